@@ -4,7 +4,7 @@ from alembic import context
 from sqlalchemy import Connection
 
 from gazelens.settings import Settings
-from gazelens.store.database import open_engine
+from gazelens.store.engines import open_engine
 from gazelens.store.schema import Base
 
 

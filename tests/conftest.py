@@ -13,8 +13,9 @@ from gazelens.jobs.kinds.attribute import Attribute
 from gazelens.jobs.kinds.tag import Tag
 from gazelens.settings import Settings
 from gazelens.store.database import Store
+from gazelens.store.schema import Base
 from gazelens.web.app import create_app
-from tests import made_up
+from tests import made_up, services
 from tests.support import add_corpus, run_job
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -73,15 +74,50 @@ def span_model(tmp_path_factory):
     return made_up.save_model(tmp_path_factory.mktemp("span"), "ForQuestionAnswering")
 
 
-def _open(home):
-    store = Store(Settings(home=home))
+@pytest.fixture(scope="session")
+def postgres():
+    with services.Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def database():
+    """Which one a test's stores use; see the markers both_databases and postgresql."""
+    return "sqlite"
+
+
+def pytest_generate_tests(metafunc):
+    for marker, names in (("postgresql", []), ("both_databases", ["sqlite"])):
+        if "database" in metafunc.fixturenames and metafunc.definition.get_closest_marker(marker):
+            metafunc.parametrize("database", [*names, "postgresql"])
+            break
+
+
+def _open(home, url=None):
+    store = Store(Settings(home=home, database_url=url))
     yield store
     store.engine.dispose()
 
 
+@pytest.fixture(scope="session")
+def empty_template(postgres, tmp_path_factory):
+    url = postgres.create_database()
+    Store(Settings(home=tmp_path_factory.mktemp("empty"), database_url=url)).engine.dispose()
+    return url
+
+
+def _url(request, database, template):
+    if database == "sqlite":
+        return None
+    server = request.getfixturevalue("postgres")
+    url = server.create_database(like=request.getfixturevalue(template))
+    request.addfinalizer(lambda: server.drop_database(url))
+    return url
+
+
 @pytest.fixture
-def empty_store(tmp_path):
-    yield from _open(tmp_path / "empty")
+def empty_store(request, tmp_path, database):
+    yield from _open(tmp_path / "empty", _url(request, database, "empty_template"))
 
 
 @pytest.fixture
@@ -105,9 +141,22 @@ def filled_home(tmp_path_factory, classifier, span_model):
     return home
 
 
+@pytest.fixture(scope="session")
+def filled_template(postgres, empty_template, filled_home):
+    """The same rows in PostgreSQL."""
+    url = postgres.create_database(like=empty_template)
+    for source, target in zip(_open(filled_home), _open(filled_home, url), strict=True):
+        with source.read() as reading, target.write() as writing:
+            for table in Base.metadata.sorted_tables:
+                if rows := reading.execute(table.select()).mappings().all():
+                    writing.execute(table.insert(), rows)
+    return url
+
+
 @pytest.fixture
-def filled(filled_home, tmp_path):
-    yield from _open(shutil.copytree(filled_home, tmp_path / "filled"))
+def filled(request, filled_home, tmp_path, database):
+    home = shutil.copytree(filled_home, tmp_path / "filled")
+    yield from _open(home, _url(request, database, "filled_template"))
 
 
 @pytest.fixture
@@ -121,7 +170,9 @@ def cli(monkeypatch, capsys):
     """Runs the command in this process; returns its exit code, output and error output."""
 
     def run(store, *arguments):
-        monkeypatch.setenv("GAZELENS_HOME", str(store.settings.home))
+        for name, value in store.settings.as_environment().items():
+            if name in ("GAZELENS_HOME", "GAZELENS_DATABASE_URL"):
+                monkeypatch.setenv(name, value)
         monkeypatch.setattr(sys, "argv", ["gazelens", *map(str, arguments)])
         capsys.readouterr()
         with pytest.raises(SystemExit) as ended:

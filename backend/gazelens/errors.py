@@ -9,5 +9,16 @@ class NotFound(GazelensError):
     """A corpus, item, run, job or result that does not exist."""
 
 
+class Forbidden(GazelensError):
+    """Something that this user may see but not do."""
+
+
 class Unreachable(GazelensError):
     """A download that failed for reasons outside Gazelens; trying again may help."""
+
+
+class DatabaseDown(Exception):
+    """The database does not answer for now. Jobs wait for it, and pages say so.
+
+    It is no GazelensError, so that nothing takes it for a fault of the user's input.
+    """

@@ -1,6 +1,7 @@
 """Settings, read from GAZELENS_* environment variables."""
 
 from pathlib import Path
+from typing import Literal
 
 from platformdirs import user_data_path
 from pydantic import Field, field_validator
@@ -11,7 +12,11 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="GAZELENS_", env_ignore_empty=True)
 
     home: Path = Field(default_factory=lambda: user_data_path("gazelens", appauthor=False))
-    database_url: str | None = None
+    database_url: str | None = Field(None, repr=False)
+    broker_url: str | None = Field(None, repr=False)
+    lease_seconds: float = Field(30, ge=3, le=3600)
+    turn_seconds: float = Field(60, ge=1, le=10**7)
+    log_to: Literal["file", "stderr"] = "file"
     device: str = "auto"
     spacy_model: str | None = None
     github_mirror: str = "https://raw.githubusercontent.com"
@@ -34,6 +39,11 @@ class Settings(BaseSettings):
     def uploads(self) -> Path:
         """Files that wait for the user to confirm their import."""
         return self.home / "uploads"
+
+    @property
+    def models(self) -> Path:
+        """A model's folder in here is named models/NAME."""
+        return self.home / "models"
 
     def as_environment(self) -> dict[str, str]:
         """The variables that give another process these settings."""

@@ -8,6 +8,8 @@ from gazelens.web.app import create_app
 from tests.importing.conftest import BOXES, asc
 from tests.support import drain
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture
 def web(empty_store):

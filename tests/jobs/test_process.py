@@ -17,6 +17,8 @@ from tests import paragraph
 from tests.paragraph import counts, stored
 from tests.support import add_corpus, run_job
 
+pytestmark = pytest.mark.both_databases
+
 AS_RECORDED = [1, 1, 1, 1, 0, 1, 0, 1, 0]
 CLEAN = Process(corpus="page", min_duration=80, max_duration=800, drift="attach")
 

@@ -10,6 +10,8 @@ from gazelens.store import queue
 from gazelens.store.schema import now
 from tests.support import drain, refreshed, submit
 
+pytestmark = pytest.mark.both_databases
+
 TAG = Tag(corpus="story")
 
 

@@ -1,12 +1,10 @@
-import sqlite3
-from contextlib import closing
 from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, func, select, text
 from sqlalchemy.exc import IntegrityError
 
 from gazelens.errors import GazelensError
@@ -19,11 +17,14 @@ from gazelens.views.maps import open_corpus
 from tests import made_up
 from tests.support import add_corpus
 
+pytestmark = pytest.mark.both_databases
+
 
 def test_the_migrations_build_exactly_the_models(empty_store):
     with empty_store.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
-        assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
+        if connection.dialect.name == "sqlite":
+            assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
 
 
 def test_questions_conditions_rereadings_and_screens_come_back_whole(store):
@@ -64,11 +65,8 @@ def test_a_corpus_takes_its_data_and_scores_with_it(filled):
 
 
 def test_a_newer_or_damaged_database_is_left_alone(empty_store, tmp_path):
-    with (
-        closing(sqlite3.connect(empty_store.settings.home / "gazelens.db")) as connection,
-        connection,
-    ):
-        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    with empty_store.write() as session:
+        session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(GazelensError, match="newer Gazelens"):
         Store(empty_store.settings)
     (tmp_path / "gazelens.db").write_text("not a database " * 20)

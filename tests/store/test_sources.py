@@ -5,6 +5,8 @@ from gazelens.errors import GazelensError
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.sources import Source
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture
 def story(filled):

@@ -16,6 +16,8 @@ from gazelens.web.app import create_app
 from tests import made_up
 from tests.support import add_corpus
 
+pytestmark = pytest.mark.both_databases
+
 READERS = ["ana", "bo", "cy", "di", "ed", "fay", "gus", "a/b?<i>&c"]
 VERSIONS = {
     "easy": "The horse that ran past barn {} fell.",

@@ -15,6 +15,8 @@ from gazelens.store.schema import ImportRow
 from tests import made_up
 from tests.support import run_job
 
+pytestmark = pytest.mark.both_databases
+
 
 def view(client, name, corpus="reviews", **query):
     response = client.get(f"/api/v1/corpora/{corpus}/{name}", params=query)

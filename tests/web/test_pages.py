@@ -15,6 +15,8 @@ from gazelens.web.app import create_app
 from tests import made_up
 from tests.support import add_corpus, drain
 
+pytestmark = pytest.mark.both_databases
+
 
 def api(client, path, **query):
     response = client.get(f"/api/v1/{path}", params=query)

@@ -10,6 +10,8 @@ from tests import paragraph
 from tests.paragraph import counts, stored
 from tests.support import add_corpus, run_job
 
+pytestmark = pytest.mark.both_databases
+
 PAGES, API = "/corpora/page/trials", "/api/v1/corpora/page/trials"
 
 

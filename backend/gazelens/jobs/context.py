@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from gazelens.store import queue
 from gazelens.store.database import Store
-from gazelens.store.results import plain
+from gazelens.store.packing import plain
 from gazelens.store.schema import CheckpointRow, JobRow, Json
 
 

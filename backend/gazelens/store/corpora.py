@@ -8,8 +8,10 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from gazelens.catalogue.entries import About
-from gazelens.errors import NotFound
+from gazelens.errors import GazelensError, NotFound
 from gazelens.gaze.measures import MEASURES
+from gazelens.store.access import access_of
+from gazelens.store.locks import ROW, is_writing, lock_corpus
 from gazelens.store.packing import unpack
 from gazelens.store.schema import (
     AnnotationRow,
@@ -63,20 +65,43 @@ class Corpus:
 
 
 def corpus_rows(session: Session) -> Sequence[CorpusRow]:
-    return session.scalars(select(CorpusRow).order_by(CorpusRow.created_at)).all()
+    """Those that the session's user may see."""
+    query = select(CorpusRow).where(access_of(session).corpora())
+    return session.scalars(query.order_by(CorpusRow.created_at)).all()
 
 
-def find_corpus(session: Session, name: str) -> CorpusRow | None:
-    return session.scalar(select(CorpusRow).where(CorpusRow.name == name))
+def find_corpus(session: Session, name: str, changing: bool = True) -> CorpusRow | None:
+    """A corpus that the user may not see does not exist for them.
+
+    A writing session locks the name, and needs the right to change the corpus unless it only adds
+    or removes what derives from it.
+    """
+    access = access_of(session)
+    if is_writing(session):
+        lock_corpus(session, name)
+    row = session.scalar(select(CorpusRow).where(CorpusRow.name == name, access.corpora()))
+    if row and changing and is_writing(session):
+        access.require_manager(row)
+    return row
 
 
-def corpus_row(session: Session, name: str) -> CorpusRow:
-    row = find_corpus(session, name)
+def corpus_row(session: Session, name: str, changing: bool = True) -> CorpusRow:
+    row = find_corpus(session, name, changing)
     if row is None:
         names = ", ".join(row.name for row in corpus_rows(session))
         cure = f"Choose from: {names}." if names else "Add one with `gazelens corpus add`."
         raise NotFound(f"There is no corpus {name!r}. {cure}")
     return row
+
+
+def name_is_taken(session: Session, name: str) -> bool:
+    """By anyone: names are the one thing that private corpora have in common."""
+    return session.scalar(select(CorpusRow.id).where(CorpusRow.name == name)) is not None
+
+
+def require_free_name(session: Session, name: str) -> None:
+    if name_is_taken(session, name):
+        raise GazelensError(f"The name {name} is taken on this server. Choose another.")
 
 
 def describe_corpus(session: Session, row: CorpusRow) -> Corpus:
@@ -184,7 +209,8 @@ def item_keys(session: Session, corpus_id: str) -> Sequence[str]:
 
 def touch(session: Session, corpus_id: str) -> int:
     """Every change to a corpus's data ends with this: views follow, and results go stale."""
-    corpus = session.get_one(CorpusRow, corpus_id, with_for_update=True)
+    session.flush()
+    corpus = session.get_one(CorpusRow, corpus_id, populate_existing=True, with_for_update=ROW)
     corpus.revision += 1
     session.flush()
     return corpus.revision

@@ -8,16 +8,15 @@ from sqlalchemy.orm import Session
 
 from gazelens.catalogue.entries import About
 from gazelens.formats.dataset import Dataset
-from gazelens.store.corpora import touch
-from gazelens.store.packing import pack
-from gazelens.store.results import plain
+from gazelens.store.access import access_of
+from gazelens.store.corpora import require_free_name, touch
+from gazelens.store.packing import pack, plain
 from gazelens.store.schema import (
     AnnotationRow,
     CorpusRow,
     ImportRow,
     ItemRow,
     Json,
-    MappingRow,
     ReaderRow,
     TextRow,
 )
@@ -68,7 +67,10 @@ def create_corpus(
 
 
 def new_corpus(session: Session, name: str, about: About) -> CorpusRow:
-    session.add(corpus := CorpusRow(name=name, about=asdict(about)))
+    """Private to the session's user."""
+    require_free_name(session, name)
+    owner = access_of(session).user_id
+    session.add(corpus := CorpusRow(name=name, owner_id=owner, about=asdict(about)))
     session.flush()
     return corpus
 
@@ -165,12 +167,3 @@ def save_tags(
 def import_rows(session: Session, corpus_id: str) -> Sequence[ImportRow]:
     query = select(ImportRow).where(ImportRow.corpus_id == corpus_id)
     return session.scalars(query.order_by(ImportRow.created_at)).all()
-
-
-def remembered_mappings(session: Session) -> dict[str, Json]:
-    return {row.signature: row.hints for row in session.scalars(select(MappingRow))}
-
-
-def remember_mappings(session: Session, mappings: Mapping[str, Json]) -> None:
-    for signature, hints in mappings.items():
-        session.merge(MappingRow(signature=signature, hints=hints))

@@ -1,5 +1,6 @@
-"""Named arrays in one column, as safetensors: portable, typed, and never a pickle."""
+"""Values as columns hold them: JSON, or named arrays as safetensors, and never a pickle."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any, TypeVar
@@ -9,6 +10,19 @@ from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
 Columns = TypeVar("Columns")
+
+
+def plain(value: Any) -> Any:
+    """Fit for JSON. This is the one place where NaN, which means missing, becomes null."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {key: plain(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(inner) for inner in value]
+    return value
 
 
 def pack(arrays: Mapping[str, NDArray[Any]]) -> bytes:

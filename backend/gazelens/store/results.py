@@ -1,17 +1,15 @@
 """What jobs leave: tidy tables and arrays, with the revisions of their inputs."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session, defer
 
 from gazelens.errors import NotFound
-from gazelens.store.packing import pack
+from gazelens.store.packing import pack, plain
 from gazelens.store.schema import CorpusRow, JobRow, Json, ResultInputRow, ResultRow
 
 Table = list[Json]
@@ -23,19 +21,6 @@ class Result:
     inputs: Mapping[str, int] = field(default_factory=dict)  # corpus id -> revision
     arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     message: str = ""  # one line for the list of jobs
-
-
-def plain(value: Any) -> Any:
-    """Fit for JSON. This is the one place where NaN, which means missing, becomes null."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, Mapping):
-        return {key: plain(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(inner) for inner in value]
-    return value
 
 
 def save_result(session: Session, job: JobRow, result: Result) -> None:

@@ -8,7 +8,17 @@ import secrets
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, Double, ForeignKey, Index, MetaData, String, UniqueConstraint, text
+from sqlalchemy import (
+    JSON,
+    Double,
+    ForeignKey,
+    Index,
+    MetaData,
+    String,
+    UniqueConstraint,
+    false,
+    text,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedColumn, mapped_column
 
 Json = dict[str, Any]
@@ -25,6 +35,11 @@ def now() -> datetime:
 
 def _id() -> MappedColumn[Any]:
     return mapped_column(String(32), primary_key=True, default=new_id, sort_order=-1)
+
+
+def _key() -> MappedColumn[Any]:
+    """Sorted by code point, as in SQLite, whatever the locale of a PostgreSQL server."""
+    return mapped_column(String().with_variant(String(collation="C"), "postgresql"))
 
 
 def _part_of(table: str, **options: Any) -> MappedColumn[Any]:
@@ -48,11 +63,54 @@ class Base(DeclarativeBase):
     }
 
 
+class UserRow(Base):
+    """Never deleted, only disabled, so that what they own keeps its owner."""
+
+    __tablename__ = "users"
+    id: Mapped[str] = _id()
+    name: Mapped[str] = mapped_column(unique=True)
+    role: Mapped[str]
+    password_hash: Mapped[str]
+    disabled: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class CredentialRow(Base):
+    """A browser's sign-in or an API token. Only a digest of its secret is kept."""
+
+    __tablename__ = "credentials"
+    id: Mapped[str] = _id()
+    user_id: Mapped[str] = _part_of("users")
+    kind: Mapped[str]  # "browser" or "token"
+    digest: Mapped[str] = mapped_column(String(64), unique=True)
+    label: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    expires_at: Mapped[datetime | None]
+
+
+class AttemptRow(Base):
+    """A recent try at a password that has not turned out right."""
+
+    __tablename__ = "attempts"
+    id: Mapped[str] = _id()
+    name: Mapped[str]
+    address: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class AllowedModelRow(Base):
+    """While this table is empty, any model may load."""
+
+    __tablename__ = "allowed_models"
+    pattern: Mapped[str] = mapped_column(primary_key=True)
+
+
 class CorpusRow(Base):
     __tablename__ = "corpora"
     id: Mapped[str] = _id()
     name: Mapped[str] = mapped_column(unique=True)
     owner_id: Mapped[str | None] = mapped_column(String(32))  # none on a laptop
+    shared: Mapped[bool] = mapped_column(default=False, server_default=false())  # with the lab
     revision: Mapped[int] = mapped_column(default=1)  # raised by every change to its data
     about: Mapped[Json]
     recipe: Mapped[Json] = mapped_column(default=dict)  # cleaning, drift correction, period
@@ -74,7 +132,7 @@ class TextRow(Base):
     __table_args__ = (UniqueConstraint("corpus_id", "key"), Index(None, "corpus_id", "fingerprint"))
     id: Mapped[str] = _id()
     corpus_id: Mapped[str] = _part_of("corpora", index=False)
-    key: Mapped[str]
+    key: Mapped[str] = _key()
     fingerprint: Mapped[str] = mapped_column(String(64))
     word_count: Mapped[int]
     content: Mapped[str]
@@ -96,7 +154,7 @@ class ItemRow(Base):
     corpus_id: Mapped[str] = _part_of("corpora", index=False)
     text_id: Mapped[str] = _part_of("texts")
     import_id: Mapped[str | None] = mapped_column(ForeignKey("imports.id", ondelete="SET NULL"))
-    key: Mapped[str]
+    key: Mapped[str] = _key()
     position: Mapped[int]
     revision: Mapped[int]  # the corpus's, when the item came or its task last changed
     question: Mapped[str | None]
@@ -113,7 +171,7 @@ class ReaderRow(Base):
     __table_args__ = (UniqueConstraint("corpus_id", "key"),)
     id: Mapped[str] = _id()
     corpus_id: Mapped[str] = _part_of("corpora", index=False)
-    key: Mapped[str]
+    key: Mapped[str] = _key()
     simulated: Mapped[bool] = mapped_column(default=False)
     excluded: Mapped[bool] = mapped_column(default=False)
     group: Mapped[str | None]
@@ -126,7 +184,7 @@ class TrialRow(Base):
     import_id: Mapped[str] = _part_of("imports")
     item_id: Mapped[str] = _part_of("items", index=False)
     reader_id: Mapped[str] = _part_of("readers")
-    condition: Mapped[str]  # empty where there is only one
+    condition: Mapped[str] = _key()  # empty where there is only one
     repetition: Mapped[int]
     response: Mapped[str | None]
     correct: Mapped[bool | None]
@@ -159,6 +217,7 @@ class MappingRow(Base):
     """The user's corrections to a table's columns, remembered for the next with that header."""
 
     __tablename__ = "mappings"
+    owner_id: Mapped[str] = mapped_column(String(32), primary_key=True)  # empty on a laptop
     signature: Mapped[str] = mapped_column(String(64), primary_key=True)
     hints: Mapped[Json]
 
@@ -223,7 +282,10 @@ class JobRow(Base):
     parameters: Mapped[Json]
     queue: Mapped[str]
     priority: Mapped[int] = mapped_column(default=0)  # higher runs first
+    owner_id: Mapped[str | None] = mapped_column(String(32))  # none from the command line
     parent_id: Mapped[str | None] = _part_of("jobs")
+    share: Mapped[float | None]  # of its parent's work, if it is only a part of that
+    turn_at: Mapped[datetime | None]  # when it last went to the back of the queue
     status: Mapped[str] = mapped_column(default="queued")
     progress: Mapped[float] = mapped_column(default=0.0)
     message: Mapped[str] = mapped_column(default="")
@@ -235,6 +297,37 @@ class JobRow(Base):
     created_at: Mapped[datetime] = mapped_column(default=now)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+
+
+class JobInputRow(Base):
+    """A corpus that a job works on. A job and its result are as private as all of these."""
+
+    __tablename__ = "job_inputs"
+    job_id: Mapped[str] = _part_of("jobs", primary_key=True)
+    corpus_id: Mapped[str] = _part_of("corpora", primary_key=True, index=True)
+
+
+class JobLogRow(Base):
+    __tablename__ = "job_logs"
+    id: Mapped[str] = _id()
+    job_id: Mapped[str] = _part_of("jobs")
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    level: Mapped[str]
+    message: Mapped[str]
+
+
+class WorkerRow(Base):
+    """What a worker last said of itself."""
+
+    __tablename__ = "workers"
+    id: Mapped[str] = _id()
+    name: Mapped[str]
+    version: Mapped[str]
+    queues: Mapped[list[Any]]
+    device: Mapped[str | None]
+    models: Mapped[list[Any]]
+    problem: Mapped[str | None]
+    seen_at: Mapped[datetime]
 
 
 class PrerequisiteRow(Base):

@@ -14,7 +14,7 @@ from gazelens.formats.reading import Given, ImportSettings, ReadFile, read_files
 from gazelens.gaze.recipe import Recipe
 from gazelens.gaze.trials import Trial
 from gazelens.store.corpora import find_corpus, load_items
-from gazelens.store.imports import remembered_mappings
+from gazelens.store.mappings import remembered_mappings
 from gazelens.store.schema import CorpusRow, Json
 from gazelens.store.trials import load_trials
 from gazelens.store.uploads import Upload

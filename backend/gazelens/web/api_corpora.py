@@ -17,7 +17,7 @@ from gazelens.formats.writing import Table, csv_chunks, write_table
 from gazelens.store import editing
 from gazelens.store.corpora import corpus_row, corpus_rows
 from gazelens.store.imports import import_rows
-from gazelens.store.results import plain
+from gazelens.store.packing import plain
 from gazelens.store.schema import Json
 from gazelens.views.export import TableName, export_table
 from gazelens.views.maps import open_corpus

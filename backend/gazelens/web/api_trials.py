@@ -16,7 +16,7 @@ from gazelens.gaze.trials import Trial
 from gazelens.store.corpora import corpus_row, load_items, touch
 from gazelens.store.database import Store
 from gazelens.store.editing import mark_trial
-from gazelens.store.results import plain
+from gazelens.store.packing import plain
 from gazelens.store.schema import Json
 from gazelens.store.trials import load_trial, save_processed
 from gazelens.text.words import Text

@@ -9,7 +9,7 @@ from fastapi.responses import Response
 from gazelens.gaze.measures import MEASURES
 from gazelens.store import queue
 from gazelens.store.imports import import_rows
-from gazelens.store.results import plain
+from gazelens.store.packing import plain
 from gazelens.store.schema import Json
 from gazelens.text.baselines import BASELINES
 from gazelens.views.ablation import AblationChoices

@@ -13,7 +13,7 @@ from gazelens.analysis.pos import TAG_NAMES
 from gazelens.attribution.hub import short_name
 from gazelens.gaze.measures import MEASURES
 from gazelens.resources import FRONTEND
-from gazelens.store.results import plain
+from gazelens.store.packing import plain
 
 _templates = Environment(
     loader=FileSystemLoader(FRONTEND / "templates"),

@@ -17,7 +17,8 @@ from gazelens.jobs.context import Context
 from gazelens.jobs.kind import JobKind, Parameters
 from gazelens.store.corpora import find_corpus
 from gazelens.store.editing import delete_trials, prune
-from gazelens.store.imports import add_dataset, new_corpus, remember_mappings, report_on
+from gazelens.store.imports import add_dataset, new_corpus, report_on
+from gazelens.store.mappings import remember_mappings
 from gazelens.store.results import Result
 from gazelens.store.schema import ImportRow, Json
 from gazelens.views.preview import present_in, read_given, remembered_hints

@@ -1,0 +1,71 @@
+"""Who may see and change what. A session carries its user, and the store's lookups obey.
+
+A corpus is seen by its owner, and by everyone once it is shared. An admin stands in for the owner
+of a corpus that has none and may change a shared one, but does not see another's private corpus.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import ColumnElement, exists, true
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
+from gazelens.errors import Forbidden
+from gazelens.store.schema import CorpusRow, JobInputRow, JobRow
+
+Role = Literal["viewer", "member", "admin"]
+
+
+@dataclass(frozen=True)
+class Access:
+    """Without a user, this is whoever has the database itself: a laptop, or the command line."""
+
+    user_id: str | None = None
+    name: str = ""
+    role: str = "admin"
+
+    @property
+    def is_operator(self) -> bool:
+        return self.user_id is None
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == "admin"
+
+    @property
+    def works(self) -> bool:
+        """Whether they may upload and launch jobs."""
+        return self.role in ("member", "admin")
+
+    def _owns(self, owner: InstrumentedAttribute[str | None]) -> ColumnElement[bool]:
+        theirs = owner.is_not_distinct_from(self.user_id)
+        return theirs | owner.is_(None) if self.is_admin else theirs
+
+    def corpora(self) -> ColumnElement[bool]:
+        """True of the corpora that they see."""
+        return true() if self.is_operator else CorpusRow.shared | self._owns(CorpusRow.owner_id)
+
+    def jobs(self) -> ColumnElement[bool]:
+        """True of the jobs that they see, and so of the results."""
+        if self.is_operator:
+            return true()
+        inputs = exists().where(JobInputRow.job_id == JobRow.id).correlate(JobRow)
+        hidden = inputs.where(JobInputRow.corpus_id == CorpusRow.id, ~self.corpora())
+        return ~hidden & (inputs | self._owns(JobRow.owner_id))
+
+    def manages(self, row: CorpusRow | JobRow) -> bool:
+        """Whether they may change a corpus or a job that they see."""
+        return self.is_admin or (self.works and row.owner_id == self.user_id)
+
+    def require_manager(self, row: CorpusRow | JobRow) -> None:
+        if not self.manages(row):
+            what = row.name if isinstance(row, CorpusRow) else "this job"
+            raise Forbidden(f"Only its owner or an admin can change {what}. Ask one of them.")
+
+
+OPERATOR = Access()
+
+
+def access_of(session: Session) -> Access:
+    access: Access = session.info["access"]
+    return access
