@@ -100,7 +100,7 @@ def _jobs() -> None:
 
 
 def _own_mappings() -> None:
-    columns = (sa.column("signature"), sa.column("hints", JSON))
+    columns: list[Any] = [sa.column("signature"), sa.column("hints", JSON)]
     rows = op.get_bind().execute(sa.select(sa.table("mappings", *columns))).mappings().all()
     op.drop_table("mappings")
     mappings = op.create_table(

@@ -13,6 +13,14 @@ class Forbidden(GazelensError):
     """Something that this user may see but not do."""
 
 
+class NotSignedIn(GazelensError):
+    """No credentials, or wrong ones."""
+
+
+class TooManyAttempts(GazelensError):
+    """Passwords are not checked for now."""
+
+
 class Unreachable(GazelensError):
     """A download that failed for reasons outside Gazelens; trying again may help."""
 

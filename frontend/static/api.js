@@ -1,11 +1,16 @@
-const UNREACHABLE = "Gazelens does not answer. Start it again with “gazelens serve”.";
+const CSRF_TOKEN = document.querySelector("meta[name=csrf-token]")?.content;
+const UNREACHABLE = CSRF_TOKEN
+  ? "The Gazelens server does not answer. Try again shortly, or tell an admin."
+  : "Gazelens does not answer. Start it again with “gazelens serve”.";
 
 /** Send a change to the JSON API. Throws an error whose message is meant for the user. */
 export async function post(path, body, method = "POST") {
   let response;
   try {
-    const json = { headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
-    response = await fetch(path, { method, ...(body instanceof Blob ? { body } : body && json) });
+    const headers = CSRF_TOKEN ? { "x-csrf-token": CSRF_TOKEN } : {};
+    const asJson = body && !(body instanceof Blob);
+    if (asJson) headers["content-type"] = "application/json";
+    response = await fetch(path, { method, headers, body: asJson ? JSON.stringify(body) : body });
   } catch {
     throw new Error(UNREACHABLE);
   }
@@ -16,12 +21,15 @@ export async function post(path, body, method = "POST") {
 }
 
 export async function getPage() {
+  let response, page;
   try {
-    const response = await fetch(location.href);
-    return new DOMParser().parseFromString(await response.text(), "text/html");
+    response = await fetch(location.href);
+    page = new DOMParser().parseFromString(await response.text(), "text/html");
   } catch {
     throw new Error(UNREACHABLE);
   }
+  if (response.status > 500) throw new Error(page.querySelector("main .error")?.textContent ?? UNREACHABLE);
+  return page;
 }
 
 /** Show a message in an alert element, or hide the element. */

@@ -6,7 +6,7 @@ from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context, Stopped
 from gazelens.jobs.kinds.attribute import Attribute
 from gazelens.jobs.kinds.tag import Tag
-from gazelens.store import queue
+from gazelens.store import leases, queue
 from gazelens.store.schema import now
 from tests.support import drain, refreshed, submit
 
@@ -17,7 +17,7 @@ TAG = Tag(corpus="story")
 
 def claim(store, runner="a", queues=queue.QUEUES):
     with store.write() as session:
-        job = queue.claim_next(session, runner, queues)
+        job = leases.claim_next(session, runner, queues)
     return job and job.id
 
 
@@ -57,7 +57,7 @@ def test_a_runner_that_lost_its_lease_can_store_nothing(store):
 
 def test_a_job_that_keeps_killing_its_worker_fails_with_the_reason(store):
     job = submit(store, TAG)
-    for _ in range(queue.MAX_CRASHES):
+    for _ in range(leases.MAX_CRASHES):
         assert claim(store) == job.id
         act(store, expire, job)
     assert claim(store) is None

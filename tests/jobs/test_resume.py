@@ -9,7 +9,7 @@ from gazelens.jobs.kinds.ablation import Ablation
 from gazelens.jobs.kinds.attribute import Attribute
 from gazelens.jobs.kinds.tag import Tag
 from gazelens.jobs.runner import execute
-from gazelens.store import queue
+from gazelens.store import leases, queue
 from gazelens.store.results import find_result
 from gazelens.store.runs import scored_items
 from gazelens.store.schema import ScoreRow
@@ -41,7 +41,7 @@ def run_until_half(store, parameters, interrupt):
     """Run a job here, and call `interrupt` once when it is half done."""
     job, pending = submit(store, parameters), [interrupt]
     with store.write() as session:
-        queue.claim_next(session, "test", queue.QUEUES)
+        leases.claim_next(session, "test", queue.QUEUES)
 
     def watcher(status):
         if status.progress > 0.5 and pending:

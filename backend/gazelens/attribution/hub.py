@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,11 +20,16 @@ _MODEL_FILES = {".json", ".safetensors", ".bin", ".txt", ".model"}
 
 @dataclass(frozen=True)
 class ModelCard:
-    name: str  # a hub id or an absolute folder
+    name: str  # a hub id, an absolute folder, or models/NAME in the data folder
     revision: str  # a commit of the hub, or a digest of the folder
     task: TaskName
     labels: tuple[str, ...]
-    is_folder: bool = False
+    folder: Path | None = None
+
+
+def is_plain_name(name: str) -> bool:
+    """A hub id, or models/NAME: neither can reach a folder of the user's choice."""
+    return bool(re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name, re.ASCII)) and ".." not in name
 
 
 def absolute_name(name: str) -> str:
@@ -36,23 +42,27 @@ def absolute_name(name: str) -> str:
         return name
 
 
-def describe_model(name: str, revision: str | None = None) -> ModelCard:
-    name = absolute_name(name)
-    is_folder = Path(name).is_absolute() or name.startswith((".", "~"))
-    if is_folder:
-        path = Path(name) / "config.json"
-        if not path.is_file():
+def describe_model(name: str, revision: str | None = None, shelf: Path | None = None) -> ModelCard:
+    """`shelf` is where this machine has the folders that are named models/NAME."""
+    folder = None
+    if shelf and name.startswith("models/") and is_plain_name(name):
+        folder = shelf / short_name(name)
+    elif Path(name).is_absolute() or name.startswith((".", "~")):
+        folder = Path(name)
+    if folder:
+        path = folder / "config.json"
+        if not os.path.isfile(path):  # noqa: PTH113 (Path's raises on a name that is too long)
             raise GazelensError(
                 f"There is no config.json in {name}. Give the folder that save_pretrained wrote, "
                 "with the model and its tokenizer."
             )
-        revision = _folder_digest(Path(name))
+        revision = _folder_digest(folder)
     else:
         path = _download_config(name, revision)
         revision = path.parent.name
     try:
         config = json.loads(path.read_bytes())
-        return ModelCard(name, revision, _task(name, config), _labels(config), is_folder)
+        return ModelCard(name, revision, _task(name, config), _labels(config), folder)
     except (ValueError, AttributeError, TypeError) as error:
         raise GazelensError(
             f"The config.json of {name} is damaged ({error}). Save the model again."
@@ -62,6 +72,9 @@ def describe_model(name: str, revision: str | None = None) -> ModelCard:
 def _download_config(name: str, revision: str | None) -> Path:
     from huggingface_hub import errors, hf_hub_download  # slow to import
 
+    # The client makes a path in its cache out of the revision.
+    if revision and (".." in revision or not re.fullmatch(r"\w[\w./+-]{0,200}", revision)):
+        raise GazelensError(f"{revision!r} is no commit, branch or tag. Leave the revision out.")
     spelling = (
         "Check the id on huggingface.co (it looks like owner/name) or give a folder. For a "
         "private or gated model, set HF_TOKEN before you start Gazelens."

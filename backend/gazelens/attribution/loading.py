@@ -2,56 +2,47 @@
 
 import gc
 import warnings
-from collections import OrderedDict
 from importlib.metadata import version
 from typing import Any
 
 import torch
 import transformers
 
+from gazelens.attribution.devices import choose_device
 from gazelens.attribution.hub import ModelCard
+from gazelens.attribution.kept import KEPT
 from gazelens.attribution.model import Model, is_out_of_memory
 from gazelens.attribution.windows import encode
 from gazelens.errors import GazelensError, Unreachable
 from gazelens.text.words import Item, Text
 
 _KEPT_MODELS = 2
-_loaded: OrderedDict[tuple[ModelCard, torch.device], Model] = OrderedDict()
-
-
-def choose_device(name: str = "auto") -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
-    try:
-        torch.zeros(1, device=name)
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise GazelensError(
-            f"The device {name!r} cannot be used here. Set GAZELENS_DEVICE to auto or cpu."
-        ) from error
-    return torch.device(name)
 
 
 def load_model(card: ModelCard, device: str = "auto") -> Model:
     key = (card, choose_device(device))
-    if key not in _loaded:
+    if key not in KEPT:
         # An accelerator's memory is scarce, so it holds one model at a time.
-        while len(_loaded) >= (_KEPT_MODELS if key[1].type == "cpu" else 1):
-            _loaded.popitem(last=False)
+        while len(KEPT) >= (_KEPT_MODELS if key[1].type == "cpu" else 1):
+            KEPT.popitem(last=False)
             gc.collect()
-        _loaded[key] = _load(*key)
-    _loaded.move_to_end(key)
-    return _loaded[key]
+        KEPT[key] = _load(*key)
+    KEPT.move_to_end(key)
+    model: Model = KEPT[key]
+    return model
 
 
 def _load(card: ModelCard, device: torch.device) -> Model:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     source: dict[str, Any] = {"trust_remote_code": False}
-    if not card.is_folder:
+    if not card.folder:
         source["revision"] = card.revision
     try:
         with warnings.catch_warnings(action="ignore"):
-            tokenizer = transformers.AutoTokenizer.from_pretrained(card.name, **source)
+            tokenizer = transformers.AutoTokenizer.from_pretrained(
+                card.folder or card.name, **source
+            )
             network, report = _load_network(card, source)
         network.to(device)
     except Exception as error:  # transformers raises anything from OSError to KeyError
@@ -88,7 +79,7 @@ def _load_network(card: ModelCard, source: dict[str, Any]) -> tuple[Any, dict[st
     )
     # Named, so that a config.json cannot ask for an attention kernel from the hub.
     network, report = loader.from_pretrained(
-        card.name,
+        card.folder or card.name,
         attn_implementation="eager",
         dtype=torch.float32,
         output_loading_info=True,
@@ -112,7 +103,7 @@ def _explained(error: Exception, card: ModelCard, device: torch.device) -> Gazel
             "Choose a model of an architecture that Transformers includes."
         )
     reason = (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
-    if card.is_folder:
+    if card.folder:
         return GazelensError(
             f"Could not load {card.name}: {reason}. Save the model and its tokenizer there again "
             "with save_pretrained."

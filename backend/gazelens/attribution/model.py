@@ -1,5 +1,6 @@
 """A loaded model, and the one place where windows become padded batches."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ from gazelens.attribution.options import Removal
 from gazelens.attribution.windows import Window
 from gazelens.errors import GazelensError
 
+log = logging.getLogger(__name__)
 Progress = Callable[[float], None]  # the share that is done; it may raise to stop the work
 Value = TypeVar("Value")
 
@@ -113,6 +115,7 @@ class Model:
                         "smaller model, or use occlusion, which needs the least memory."
                     ) from None
                 self.batch_tokens = longest * (len(batch) // 2)
+                log.warning("Out of memory; the batch is halved to %d inputs", len(batch) // 2)
                 continue
             yield from zip(batch, values, strict=True)
             start += len(batch)

@@ -4,9 +4,13 @@ import logging
 import sys
 
 import typer
+from pydantic import ValidationError
 
-from gazelens.cli import corpora, importing, jobs, serve
-from gazelens.errors import GazelensError
+from gazelens.cli import accounts, corpora, doctor, importing, jobs, serve
+from gazelens.errors import DatabaseDown, GazelensError
+from gazelens.jobs.kind import explain_invalid
+from gazelens.logs import where_the_log_is
+from gazelens.settings import Settings
 
 app = typer.Typer(
     help="Where people look, where a model looks, and what the difference means.",
@@ -24,22 +28,34 @@ app.command()(corpora.export)
 app.command()(jobs.jobs)
 app.command()(jobs.retry)
 app.command()(jobs.worker)
+app.add_typer(accounts.user, name="user")
+app.command()(accounts.allow_models)
+app.command()(doctor.migrate)
+app.command()(doctor.doctor)
 
 
 def main() -> None:
     try:
         app(prog_name="gazelens")
-    except GazelensError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(1)
     except Exception as error:
-        logger = logging.getLogger("gazelens")
-        if not logger.handlers:
-            raise
-        logger.exception("The command failed")
-        print(
-            f"Error: unexpected {type(error).__name__}: {error}. The details are in gazelens.log "
-            "in the data folder.",
-            file=sys.stderr,
-        )
+        print(f"Error: {_explained(error)}", file=sys.stderr)
         sys.exit(1)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, GazelensError):
+        return str(error)
+    if isinstance(error, DatabaseDown):
+        return f"The database does not answer ({error}). Try again when it is back."
+    if isinstance(error, ValidationError) and error.title == Settings.__name__:
+        return explain_invalid(
+            [{**each, "loc": [f"GAZELENS_{each['loc'][0]}".upper()]} for each in error.errors()]
+        )
+    logger = logging.getLogger("gazelens")
+    if not logger.handlers:
+        raise error
+    logger.error("The command failed", exc_info=error)
+    return (
+        f"unexpected {type(error).__name__}: {error}. The details are in "
+        f"{where_the_log_is(Settings())}."
+    )

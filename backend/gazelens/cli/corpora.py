@@ -11,11 +11,13 @@ from gazelens.errors import GazelensError
 from gazelens.formats.writing import write_table
 from gazelens.jobs.kinds.add_corpus import AddCorpus
 from gazelens.store import editing
+from gazelens.store.accounts import user_row
 from gazelens.store.corpora import corpus_row, corpus_rows
+from gazelens.store.sharing import sharing_of
 from gazelens.views.export import TableName, export_table
 from gazelens.views.maps import open_corpus
 
-corpus = typer.Typer(help="Add, list and delete corpora.", no_args_is_help=True)
+corpus = typer.Typer(help="Add, list, share and delete corpora.", no_args_is_help=True)
 
 
 @corpus.command()
@@ -40,6 +42,24 @@ def list_corpora() -> None:
     states = {each.name: f"{each.items:,} items, {len(each.readers)} readers" for each in here}
     states |= {name: "in the catalogue" for name in CATALOGUE if name not in states}
     print_table([{"name": name, "state": state} for name, state in states.items()])
+
+
+@corpus.command()
+def access(
+    name: Annotated[str, typer.Argument(help="The name of a corpus.")],
+    owner: Annotated[str | None, typer.Option(help="Give it to this account.")] = None,
+    shared: Annotated[
+        bool | None, typer.Option("--shared/--private", help="Whether the whole lab sees it.")
+    ] = None,
+) -> None:
+    """Show or change who sees a corpus on a server with sign-in."""
+    with open_store().write() as session:
+        row = corpus_row(session, name)
+        row.owner_id = row.owner_id if owner is None else user_row(session, owner).id
+        row.shared = row.shared if shared is None else shared
+        sharing = sharing_of(session, row)
+    seen = "shared with the lab" if sharing.shared else "private"
+    print(f"{name} belongs to {sharing.owner or 'the admins'} and is {seen}.")
 
 
 @corpus.command()

@@ -69,7 +69,7 @@ def _given(paths: Sequence[Path], role: Role = "auto") -> Iterator[Given]:
 
 def _remembered() -> dict[str, Hints]:
     """Only from a data folder that is there: inspecting creates nothing."""
-    if not any(Settings().home.glob("*.db")):
+    if not (Settings().database_url or any(Settings().home.glob("*.db"))):
         return {}
     with open_store().read() as session:
         return remembered_hints(session)

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import signal
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
@@ -14,7 +15,7 @@ from gazelens.jobs.fields import FieldInfo, describe_fields
 from gazelens.jobs.kind import JobKind, parse_parameters
 from gazelens.jobs.kinds import KINDS
 from gazelens.jobs.worker import work
-from gazelens.store import queue
+from gazelens.store import leases, queue
 from gazelens.store.schema import JobRow, new_id
 
 run = typer.Typer(help="Run a job here, with no server.", no_args_is_help=True)
@@ -92,7 +93,7 @@ def retry(job_id: Annotated[str, typer.Argument(metavar="ID")], as_json: AsJson 
     def submit(session: Session) -> JobRow:
         job = queue.find_job(session, job_id)
         if job.status == "done" or (
-            job.status == "running" and job not in queue.abandoned(session)
+            job.status == "running" and job not in leases.abandoned(session)
         ):
             raise GazelensError(f"This job is {job.status}, so there is nothing to retry.")
         if waiting := queue.prerequisites(session, job):
@@ -109,5 +110,17 @@ def worker(
         Literal["gpu", "cpu"] | None, typer.Option("--queue", help="Serve one queue only.")
     ] = None,
 ) -> None:
-    """Work through queued jobs until stopped. `serve` starts one worker by itself."""
-    work(open_store(), new_id(), [queue_name] if queue_name else queue.QUEUES)
+    """Work through queued jobs until stopped. Without a broker, `serve` has its own worker."""
+    store, queues = open_store(), [queue_name] if queue_name else queue.QUEUES
+    started = f"Working on the queues {' and '.join(queues)}. Ctrl-C stops it."
+    if store.settings.broker_url:
+        from gazelens.jobs.broker import broker_problem  # Celery is slow to import
+        from gazelens.jobs.celery_worker import work_for_broker
+
+        problem = broker_problem(store.settings)
+        print(f"{problem} Waiting for it." if problem else started, flush=True)
+        work_for_broker(store, queues)
+    else:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        print(started, flush=True)
+        work(store, new_id(), queues)

@@ -16,9 +16,9 @@ from gazelens.errors import GazelensError
 from gazelens.jobs.context import Status
 from gazelens.jobs.kind import Parameters, enqueue
 from gazelens.jobs.runner import execute
-from gazelens.logs import log_to_file
+from gazelens.logs import start_logging
 from gazelens.settings import Settings
-from gazelens.store import queue
+from gazelens.store import leases, queue
 from gazelens.store.database import Store
 from gazelens.store.results import find_result
 from gazelens.store.schema import JobRow, Json, new_id
@@ -30,7 +30,7 @@ _SHOWN_ROWS = 12
 
 def open_store() -> Store:
     store = Store(Settings())
-    log_to_file(store.settings)
+    start_logging(store.settings)
     return store
 
 
@@ -47,7 +47,7 @@ def run_here(submit: Callable[[Session], JobRow], as_json: bool) -> None:
     store, runner = open_store(), new_id()
     with store.write() as session:
         job = submit(session)
-        queue.claim(job, runner)
+        leases.claim(session, job, runner)
     console = Console(stderr=True)
     columns = (
         TextColumn("{task.description}", markup=False),

@@ -13,28 +13,30 @@ from gazelens.cli.running import open_store
 from gazelens.errors import GazelensError
 from gazelens.jobs.kinds.demo import start_demo
 from gazelens.jobs.supervisor import Supervisor
+from gazelens.store.accounts import has_accounts
 
 
 def serve(
-    host: Annotated[str, typer.Option(help="A loopback address.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(help="An address; beyond loopback, sign-in is required.")
+    ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8765,
     no_demo: Annotated[bool, typer.Option("--no-demo", help="Do not load the demo.")] = False,
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Do not open a browser.")
     ] = False,
 ) -> None:
-    """Start the dashboard and its worker."""
+    """Start the dashboard and, unless there is a broker, its worker."""
     import uvicorn  # the other commands start faster without the web stack
 
+    from gazelens.jobs.broker import Dispatcher
     from gazelens.web.app import create_app
     from gazelens.web.guard import is_loopback
 
-    if not is_loopback(host):
-        raise GazelensError(
-            f"Gazelens has no sign-in, so it does not listen on {host}. Use 127.0.0.1, and reach "
-            f"it from elsewhere through a tunnel: ssh -L {port}:127.0.0.1:{port} HOST"
-        )
     store, listener = open_store(), _listen(host, port)
+    jobs = Dispatcher(store) if store.settings.broker_url else Supervisor(store)
+    with store.read() as session:
+        locked_out = not is_loopback(host) and not has_accounts(session)
     address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
     if not no_demo:
         with store.write() as session:
@@ -42,19 +44,23 @@ def serve(
 
     @asynccontextmanager
     async def lifespan(app: object) -> AsyncIterator[None]:
-        supervisor = Supervisor(store)
-        supervisor.start()
+        jobs.start()
         print(
             f"Gazelens is at {address} (data in {store.settings.home}). Ctrl-C stops it.",
             flush=True,
         )
+        if locked_out:
+            print("Nobody can sign in yet: run `gazelens user add NAME --role admin`.", flush=True)
         if not no_browser:
             Thread(target=webbrowser.open, args=(address,), daemon=True).start()
         yield
-        supervisor.stop()
+        jobs.stop()
 
     config = uvicorn.Config(
-        create_app(store, lifespan), log_level="warning", timeout_graceful_shutdown=3
+        create_app(store, lifespan, sign_in=not is_loopback(host)),
+        log_config=None,
+        timeout_graceful_shutdown=3,
+        server_header=False,
     )
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
@@ -67,6 +73,6 @@ def _listen(host: str, port: int) -> socket.socket:
         )
     except OSError as error:
         raise GazelensError(
-            f"Cannot listen on port {port} of {host}; Gazelens may be running already. Choose "
-            "another port with --port."
+            f"Cannot listen on port {port} of {host} ({error.strerror}). If Gazelens is running "
+            "already, choose another port with --port."
         ) from error

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, NoReturn
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from sqlalchemy.orm import Session
 
-from gazelens.attribution.hub import absolute_name
 from gazelens.errors import GazelensError
-from gazelens.jobs.context import Context
+from gazelens.jobs.context import Context, Stopped
 from gazelens.store import queue
-from gazelens.store.corpora import corpus_row
+from gazelens.store.access import access_of
+from gazelens.store.corpora import corpus_row, find_corpus
 from gazelens.store.results import Result
 from gazelens.store.schema import JobRow
 
@@ -31,7 +31,6 @@ ModelName = Annotated[
         "question-answering model.",
         json_schema_extra={"widget": "model"},
     ),
-    AfterValidator(absolute_name),
 ]
 LabelMapping = Annotated[
     dict[str, str | None] | None,
@@ -48,6 +47,7 @@ class Parameters(BaseModel):
     model_config = ConfigDict(extra="forbid")
     kind: ClassVar[str]
     queue: ClassVar[str] = "cpu"
+    changes_corpus: ClassVar[bool] = False  # if so, only its owner or an admin may launch it
 
     def title(self) -> str:
         raise NotImplementedError
@@ -78,16 +78,36 @@ def enqueue(
     after: Sequence[JobRow] = (),
     priority: int = 0,
 ) -> JobRow:
-    job = JobRow(
+    """The job belongs to the session's user."""
+    job = _row(parameters, priority=priority, owner_id=access_of(session).user_id)
+    job.parent_id = parent.id if parent else None
+    queue.add_job(session, job, [other.id for other in after])
+    link_corpus(session, job, parameters)
+    return job
+
+
+def _row(parameters: Parameters, **columns: Any) -> JobRow:
+    return JobRow(
         kind=parameters.kind,
         title=parameters.title(),
         parameters=parameters.model_dump(mode="json"),
         queue=parameters.queue,
-        priority=priority,
-        parent_id=parent.id if parent else None,
+        **columns,
     )
-    queue.add_job(session, job, [other.id for other in after])
-    return job
+
+
+def link_corpus(session: Session, job: JobRow, parameters: Parameters) -> None:
+    """From here on, the job is seen by whoever sees its corpus."""
+    name = getattr(parameters, "corpus", None)
+    if name and (corpus := find_corpus(session, name, parameters.changes_corpus)):
+        queue.add_inputs(session, job.id, [corpus.id])
+
+
+def split(context: Context, parts: Sequence[tuple[Parameters, float]]) -> NoReturn:
+    """Hand out parts, each with its share of the whole job, which is run again after the last."""
+    with context.settle() as (session, job):
+        queue.split(session, job, [_row(part, share=share) for part, share in parts])
+    raise Stopped
 
 
 def explain_invalid(problems: Sequence[Any]) -> str:

@@ -1,23 +1,29 @@
-"""Run one claimed job to its end, keeping its lease alive."""
+"""Run one claimed job until it ends, makes way or splits."""
 
 import logging
-from collections.abc import Callable, Collection
-from threading import Event, Thread
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from platform import node
 
 from sqlalchemy import delete
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
 
-from gazelens.errors import GazelensError
+from gazelens.errors import DatabaseDown, GazelensError
 from gazelens.jobs.context import Context, Status, Stopped
-from gazelens.jobs.kind import parse_parameters
+from gazelens.jobs.heartbeat import beating
+from gazelens.jobs.kind import link_corpus, parse_parameters
 from gazelens.jobs.kinds import find_kind
+from gazelens.jobs.patience import write_patiently
+from gazelens.logs import where_the_log_is
 from gazelens.store import queue
+from gazelens.store.accounts import owner_access
 from gazelens.store.database import Store
+from gazelens.store.job_logs import note
 from gazelens.store.results import save_result
 from gazelens.store.schema import CheckpointRow, JobRow
 
 log = logging.getLogger(__name__)
-_HEARTBEAT_SECONDS = 1.0
+_MAX_INTERRUPTIONS = 10
 
 
 def execute(
@@ -27,65 +33,88 @@ def execute(
     queues: Collection[str] = (),
     watcher: Callable[[Status], None] | None = None,
 ) -> None:
-    """The outcome is left in the job's row. The job makes way for more urgent ones in `queues`."""
-    context, over = Context(store, job, runner, watcher), Event()
-    heart = Thread(target=_beat, args=(context, queues, over), daemon=True)
-    heart.start()
-    try:
-        kind = find_kind(job.kind)
-        result = kind.run(parse_parameters(kind, job.parameters), context)
-        with context.write() as session:
-            finished = queue.find_job(session, job.id)
-            save_result(session, finished, result)
-            session.execute(delete(CheckpointRow).where(CheckpointRow.job_id == job.id))
-            queue.end(finished, "done")
-            finished.progress, finished.message = 1.0, result.message
-    except Stopped:
-        _end(context)
-    except Exception as error:
-        _end(context, _explained(error, job))
-    finally:
-        over.set()
-        heart.join()
+    """The outcome is left in the job's row. The job takes turns with the others in `queues`."""
+    context = Context(store, job, runner, queues, watcher)
+    with beating(context), _warnings_noted(context):
+        try:
+            _run_through_outages(context)
+        except Stopped:
+            write_patiently(store, lambda session: _end(session, context))
+        except Exception as error:
+            why = _explained(error, context)
+            write_patiently(store, lambda session: _end(session, context, why))
 
 
-def _end(context: Context, error: str | None = None) -> None:
-    with context.store.write() as session:
-        if job := queue.held(session, context.job.id, context.runner):
-            job.progress, job.message = context.status.progress, context.status.message
-            if error:
-                queue.fail(session, job, error)
-            else:
-                queue.end(job, "queued")
+def _run_through_outages(context: Context) -> None:
+    for _ in range(_MAX_INTERRUPTIONS):
+        try:
+            return _run(context)
+        except DatabaseDown as error:
+            reason = str(error)
+        context.note(f"The database was interrupted: {reason}", logging.WARNING)
+        context.say("Waiting for the database")
+        if not write_patiently(context.store, context.is_held):
+            raise Stopped
+    raise GazelensError(
+        f"The database was interrupted {_MAX_INTERRUPTIONS} times during this job ({reason}). "
+        "Check it with `gazelens doctor`, then retry."
+    )
 
 
-def _explained(error: Exception, job: JobRow) -> str:
+def _run(context: Context) -> None:
+    job, kind = context.job, find_kind(context.job.kind)
+    parameters = parse_parameters(kind, job.parameters)
+    with context.store.read() as session:
+        context.store = context.store.acting_as(owner_access(session, job.owner_id))
+    with context.write() as session:
+        note(session, job, f"Started on {node()}")
+        if job.share is None:  # its corpus may have come after it was queued
+            link_corpus(session, job, parameters)
+    result = kind.run(parameters, context)
+    with context.settle() as (session, row):
+        if row.share is None:
+            save_result(session, row, result)
+            queue.add_inputs(session, row.id, result.inputs)
+        session.execute(delete(CheckpointRow).where(CheckpointRow.job_id == job.id))
+        queue.finish(session, row, result.message)
+
+
+def _end(session: Session, context: Context, error: str | None = None) -> None:
+    if job := context.take_row(session):
+        job.progress, job.message = context.status.progress, context.status.message
+        if error:
+            queue.fail(session, job, error)
+        else:
+            note(session, job, "Paused, so that another job gets its turn")
+            queue.end(job, "queued")
+            queue.to_the_back(session, job)
+
+
+def _explained(error: Exception, context: Context) -> str:
     if isinstance(error, GazelensError):
         return str(error)
     if isinstance(error, MemoryError):
         return (
             "The job ran out of memory. Close other programs or choose a smaller model, then retry."
         )
-    log.error("Job %s (%s) failed", job.id, job.kind, exc_info=error)
+    log.error("A job failed", exc_info=error, extra={"job": context.job.id})
     return (
         f"Unexpected {type(error).__name__}: {str(error)[:300]}. Retry; if it happens again, "
-        "report it with gazelens.log from the data folder."
+        f"report it with {where_the_log_is(context.store.settings)}."
     )
 
 
-def _beat(context: Context, queues: Collection[str], over: Event) -> None:
-    while not over.wait(_HEARTBEAT_SECONDS):
-        try:
-            with context.store.write() as session:
-                job = queue.held(session, context.job.id, context.runner)
-                if job is None:
-                    context.lost.set()
-                    return
-                status = context.status
-                job.progress, job.message = status.progress, status.message
-                job.seconds_left = status.seconds_left
-                waiting = queue.next_ready(session, queues)
-                if waiting and waiting.priority > job.priority:
-                    context.outranked.set()
-        except OperationalError:
-            log.warning("The database was busy; the lease of job %s waits", context.job.id)
+@contextmanager
+def _warnings_noted(context: Context) -> Iterator[None]:
+    """The science layers know no job, so they log, and that goes into the job's own log."""
+
+    class Noting(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            context.note(record.getMessage(), record.levelno)
+
+    logger = logging.getLogger("gazelens.attribution")
+    logger.handlers, logger.propagate = [Noting()], False
+    try:
+        yield
+    finally:
+        logger.handlers, logger.propagate = [], True

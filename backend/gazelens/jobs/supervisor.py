@@ -4,9 +4,11 @@ import logging
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from threading import Event, Thread
 
-from gazelens.store import queue
+from gazelens.errors import DatabaseDown
+from gazelens.jobs.worker import describe_exit, retire
 from gazelens.store.database import Store
 from gazelens.store.schema import new_id
 
@@ -37,8 +39,8 @@ class Supervisor:
                     pass
                 worker.kill()
             # A service manager may signal the worker a moment before the server.
-            crashed = not self._stopping.wait(1)
-            if crashed:
-                log.warning("The worker ended with code %s; starting another", worker.returncode)
-            with self._store.write() as session:
-                queue.release_runner(session, runner, crashed)
+            crash = None if self._stopping.wait(1) else describe_exit(worker.returncode)
+            if crash:
+                log.warning("The worker died (%s); starting another", crash)
+            with suppress(DatabaseDown), self._store.write() as session:  # or its lease runs out
+                retire(session, runner, crash)

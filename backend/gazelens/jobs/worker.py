@@ -1,18 +1,22 @@
-"""A worker: claims jobs one at a time, for as long as it lives."""
+"""A worker without a broker: it looks into the jobs table itself, for as long as it lives."""
 
 import os
 import signal
 import sys
 import time
 from collections.abc import Collection
+from platform import node
 from threading import Thread
 
 import psutil
+from sqlalchemy.orm import Session
 
+from gazelens.errors import DatabaseDown
+from gazelens.jobs.presence import announce
 from gazelens.jobs.runner import execute
-from gazelens.logs import log_to_file
+from gazelens.logs import start_logging
 from gazelens.settings import Settings
-from gazelens.store import queue
+from gazelens.store import leases, queue, workers
 from gazelens.store.database import Store
 
 _POLL_SECONDS = 0.25
@@ -20,27 +24,46 @@ _POLL_SECONDS = 0.25
 
 def work_one(store: Store, runner: str, queues: Collection[str] = queue.QUEUES) -> bool:
     """Whether there was a job to do."""
-    with store.read() as session:  # looking needs no write lock
-        if not (queue.next_ready(session, queues) or queue.abandoned(session)):
-            return False
-    with store.write() as session:
-        job = queue.claim_next(session, runner, queues)
+    try:
+        with store.read() as session:  # looking needs no write lock
+            if not (leases.next_ready(session, queues) or leases.abandoned(session)):
+                return False
+        with store.write() as session:
+            job = leases.claim_next(session, runner, queues)
+    except DatabaseDown:
+        return False
     if job:
         execute(store, job, runner, queues)
     return job is not None
 
 
-def work(store: Store, runner: str, queues: Collection[str] = queue.QUEUES) -> None:
+def worker_name() -> str:
+    return f"{node()} {os.getpid()}"
+
+
+def retire(session: Session, worker_id: str, crash: str | None = None) -> None:
+    leases.release_runner(session, worker_id, crash)
+    workers.forget(session, worker_id)
+
+
+def describe_exit(code: int) -> str:
+    if code < 0 and -code in list(signal.Signals):
+        return f"it was killed by {signal.Signals(-code).name}"
+    return f"it ended with code {code}"
+
+
+def work(store: Store, worker_id: str, queues: Collection[str] = queue.QUEUES) -> None:
     try:
+        announce(store, worker_id, worker_name(), queues)
         while True:
-            if not work_one(store, runner, queues):
+            if not work_one(store, worker_id, queues):
                 time.sleep(_POLL_SECONDS)
     except KeyboardInterrupt:
         with store.write() as session:
-            queue.release_runner(session, runner, crashed=False)
+            retire(session, worker_id)
 
 
-def _leave_with(server: psutil.Process, store: Store, runner: str) -> None:
+def _leave_with(server: psutil.Process, store: Store, worker_id: str) -> None:
     """A killed server cannot stop its worker, so the worker watches for that itself."""
     try:
         while server.is_running() and server.status() != psutil.STATUS_ZOMBIE:
@@ -49,19 +72,18 @@ def _leave_with(server: psutil.Process, store: Store, runner: str) -> None:
         pass
     try:
         with store.write() as session:
-            queue.release_runner(session, runner, crashed=False)
+            retire(session, worker_id)
     finally:
         os._exit(0)
 
 
-def _supervised(runner: str, server_pid: str) -> None:
+def _supervised(worker_id: str, server_pid: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle
     store = Store(Settings())
-    log_to_file(store.settings)
-    Thread(
-        target=_leave_with, args=(psutil.Process(int(server_pid)), store, runner), daemon=True
-    ).start()
-    work(store, runner)
+    start_logging(store.settings)
+    server = psutil.Process(int(server_pid))
+    Thread(target=_leave_with, args=(server, store, worker_id), daemon=True).start()
+    work(store, worker_id)
 
 
 if __name__ == "__main__":

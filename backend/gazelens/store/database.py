@@ -63,13 +63,14 @@ class Store:
     @contextmanager
     def read(self) -> Iterator[Session]:
         """One consistent view of the database."""
-        with Session(self._reader, expire_on_commit=False, info={"access": self.access}) as session:
+        info = {"access": self.access, "settings": self.settings}
+        with Session(self._reader, expire_on_commit=False, info=info) as session:
             yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
         """All or nothing. It blocks other writers, so never run a model inside it."""
-        info = {"access": self.access, "writing": True}
+        info = {"access": self.access, "settings": self.settings, "writing": True}
         with Session(self._writer, expire_on_commit=False, info=info) as session, session.begin():
             yield session
 

@@ -12,13 +12,16 @@ from sqlalchemy.orm import Session
 
 from gazelens.errors import NotFound
 from gazelens.settings import Settings
+from gazelens.store.access import access_of
 from gazelens.store.corpora import touch
 from gazelens.store.imports import OWN_TAGS, import_rows
+from gazelens.store.locks import lock_queue
 from gazelens.store.schema import (
     AnnotationRow,
     CorpusRow,
     ImportRow,
     ItemRow,
+    JobInputRow,
     JobRow,
     Json,
     ReaderRow,
@@ -127,27 +130,30 @@ def delete_reader(
 def delete_corpus(session: Session, settings: Settings, corpus: CorpusRow) -> list[Path]:
     """With its runs, results and jobs. A running job finds itself gone at its next write."""
     paths = [settings.originals / row.id for row in import_rows(session, corpus.id)]
+    jobs = session.scalars(select(JobInputRow.job_id).filter_by(corpus_id=corpus.id)).all()
     results = session.scalars(select(ResultInputRow.result_id).filter_by(corpus_id=corpus.id)).all()
-    jobs = [
-        job.id
-        for job in session.scalars(select(JobRow))
-        if job.parameters.get("corpus") == corpus.name
-    ]
-    _delete_jobs(session, [*results, *jobs])
+    # Such as a failed first import, which never had the corpus as its input.
+    unlinked = ~exists().where(JobInputRow.job_id == JobRow.id)
+    earlier = session.scalars(select(JobRow).where(unlinked).filter_by(owner_id=corpus.owner_id))
+    named = [job.id for job in earlier if job.parameters.get("corpus") == corpus.name]
+    _delete_jobs(session, {*jobs, *results, *named})
     session.execute(delete(CorpusRow).where(CorpusRow.id == corpus.id))
     return paths
 
 
-def delete_run(session: Session, corpus_id: str, run_id: str) -> None:
-    """The corpus's own data is unchanged, so its revision stays."""
+def delete_run(session: Session, corpus: CorpusRow, run_id: str) -> None:
+    """For the owner of the run or of the corpus. Its data is unchanged, so its revision stays."""
     run = session.get(RunRow, run_id)
-    if run is None or run.corpus_id != corpus_id:
+    if run is None or run.corpus_id != corpus.id:
         raise NotFound(f"This corpus has no run {run_id!r}.")
+    if not access_of(session).manages(corpus):
+        access_of(session).require_manager(session.get(JobRow, run_id) or corpus)
     session.delete(run)
     _delete_jobs(session, [run_id])
 
 
 def _delete_jobs(session: Session, job_ids: Iterable[str]) -> None:
+    lock_queue(session)
     for job_id in job_ids:
         session.execute(delete(ResultRow).where(ResultRow.id == job_id))
         session.execute(delete(JobRow).where(JobRow.id == job_id))

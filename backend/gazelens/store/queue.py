@@ -1,61 +1,85 @@
 """The jobs table, which is the truth about what runs where.
 
-A job is queued, running, done, failed or cancelled. A runner holds a running job by a lease that
-it renews. Every write of the job checks the lease, so cancelling is a change of status, and a
-runner that has lost its job can store nothing more.
+A job is queued, running, done, failed or cancelled. Every write of a job checks that its runner
+still holds it (see `leases`), so cancelling is only a change of status.
+
+A job can split into parts, which several workers share. It then counts as running, with no runner,
+and is queued again when its last part is done. Parts live only that long, and users never see them.
 """
 
-from collections.abc import Collection, Sequence
-from datetime import timedelta
+import logging
+from collections.abc import Collection, Iterable, Sequence
 
-from sqlalchemy import Select, exists, select
+from sqlalchemy import Select, delete, exists, func, select, update
 from sqlalchemy.orm import Session, aliased
 
 from gazelens.errors import GazelensError, NotFound
-from gazelens.store.schema import JobRow, PrerequisiteRow, now
+from gazelens.store.access import access_of
+from gazelens.store.job_logs import note
+from gazelens.store.locks import clock, is_writing, lock_queue
+from gazelens.store.schema import JobInputRow, JobRow, PrerequisiteRow, now
 
 ACTIVE = ("queued", "running")
 QUEUES = ("gpu", "cpu")
-LEASE = timedelta(seconds=30)
-MAX_CRASHES = 3
+IS_PART = JobRow.share.is_not(None)
 
 
-def find_job(session: Session, job_id: str) -> JobRow:
-    job = session.get(JobRow, job_id)
+def _visible(session: Session) -> Select[JobRow]:
+    return select(JobRow).where(~IS_PART, access_of(session).jobs())
+
+
+def find_job(session: Session, job_id: str, hidden_too: bool = False) -> JobRow:
+    """A writing session locks the queue, so that the job can be cancelled or retried."""
+    if is_writing(session):
+        lock_queue(session)
+    query = select(JobRow).where(~IS_PART) if hidden_too else _visible(session)
+    job = session.scalar(query.where(JobRow.id == job_id))
     if job is None:
         raise NotFound(f"There is no job {job_id!r}. `gazelens jobs` lists them.")
     return job
 
 
 def recent_jobs(session: Session, limit: int = 100) -> Sequence[JobRow]:
-    return session.scalars(select(JobRow).order_by(JobRow.created_at.desc()).limit(limit)).all()
+    return session.scalars(_visible(session).order_by(JobRow.created_at.desc()).limit(limit)).all()
 
 
 def jobs_with_status(session: Session, statuses: Collection[str]) -> Sequence[JobRow]:
-    query = select(JobRow).where(JobRow.status.in_(statuses))
+    query = _visible(session).where(JobRow.status.in_(statuses))
+    return session.scalars(query.order_by(JobRow.created_at)).all()
+
+
+def hidden_active_jobs(session: Session) -> Sequence[JobRow]:
+    """Others' private jobs, which take turns with the user's. Show nothing of what they are."""
+    query = select(JobRow).where(~IS_PART, JobRow.status.in_(ACTIVE), ~access_of(session).jobs())
     return session.scalars(query.order_by(JobRow.created_at)).all()
 
 
 def latest_job(session: Session, kind: str) -> JobRow | None:
-    query = select(JobRow).where(JobRow.kind == kind).order_by(JobRow.created_at.desc())
+    query = _visible(session).where(JobRow.kind == kind).order_by(JobRow.created_at.desc())
     return session.scalar(query.limit(1))
 
 
 def family(session: Session, job: JobRow) -> list[JobRow]:
     """A job and its descendants, each before its own children."""
-    query = select(JobRow).where(JobRow.parent_id == job.id).order_by(JobRow.created_at)
+    query = _visible(session).where(JobRow.parent_id == job.id).order_by(JobRow.created_at)
     return [job, *(kin for child in session.scalars(query).all() for kin in family(session, child))]
 
 
 def add_job(session: Session, job: JobRow, after: Sequence[str] = ()) -> None:
+    job.created_at = clock(session)
     session.add(job)
     session.flush()
     session.add_all(PrerequisiteRow(job_id=job.id, after_id=other) for other in after)
 
 
+def add_inputs(session: Session, job_id: str, corpus_ids: Iterable[str]) -> None:
+    for corpus_id in corpus_ids:
+        session.merge(JobInputRow(job_id=job_id, corpus_id=corpus_id))
+
+
 def prerequisites(session: Session, job: JobRow) -> Sequence[JobRow]:
     """The jobs that this one still waits for."""
-    query = select(JobRow).join(PrerequisiteRow, PrerequisiteRow.after_id == JobRow.id)
+    query = _visible(session).join(PrerequisiteRow, PrerequisiteRow.after_id == JobRow.id)
     return session.scalars(
         query.where(PrerequisiteRow.job_id == job.id, JobRow.status != "done")
     ).all()
@@ -67,51 +91,32 @@ def _followers(session: Session, job: JobRow) -> Sequence[JobRow]:
     return session.scalars(query).all()
 
 
-def _ready(queues: Collection[str]) -> Select[JobRow]:
+def ready(queues: Collection[str]) -> Select[JobRow]:
+    """The jobs that could start, in the order of their turns."""
     other = aliased(JobRow)
     waits = exists().where(
         PrerequisiteRow.job_id == JobRow.id,
         PrerequisiteRow.after_id == other.id,
         other.status != "done",
     )
+    turn = func.coalesce(JobRow.turn_at, JobRow.created_at)
     return (
         select(JobRow)
         .where(JobRow.status == "queued", JobRow.queue.in_(queues), ~waits)
-        .order_by(JobRow.priority.desc(), JobRow.created_at)
-        .limit(1)
+        .order_by(JobRow.priority.desc(), turn, JobRow.share.desc(), JobRow.created_at)
     )
 
 
-def next_ready(session: Session, queues: Collection[str]) -> JobRow | None:
-    return session.scalar(_ready(queues))
+def parts_of(session: Session, job_id: str) -> Sequence[JobRow]:
+    return session.scalars(select(JobRow).where(IS_PART, JobRow.parent_id == job_id)).all()
 
 
-def abandoned(session: Session) -> Sequence[JobRow]:
-    query = select(JobRow).where(JobRow.status == "running", JobRow.lease_until < now())
-    return session.scalars(query).all()
-
-
-def claim_next(session: Session, runner: str, queues: Collection[str]) -> JobRow | None:
-    for lost in abandoned(session):
-        release(session, lost, crashed=True)
-    job = session.scalar(_ready(queues).with_for_update(skip_locked=True))
-    if job:
-        claim(job, runner)
-    return job
-
-
-def claim(job: JobRow, runner: str) -> None:
-    job.status, job.runner, job.lease_until = "running", runner, now() + LEASE
-    job.started_at = job.started_at or now()
-
-
-def held(session: Session, job_id: str, runner: str) -> JobRow | None:
-    """The job with its lease renewed, or None if this runner no longer has it."""
-    job = session.get(JobRow, job_id, with_for_update=True)
-    if job is None or job.status != "running" or job.runner != runner:
-        return None
-    job.lease_until = now() + LEASE
-    return job
+def to_the_back(session: Session, job: JobRow) -> None:
+    """Parts go together, so that a job in many parts has no more turns than any other."""
+    job.turn_at = clock(session)
+    if job.share is not None:
+        waiting = update(JobRow).filter_by(parent_id=job.parent_id, status="queued")
+        session.execute(waiting.where(IS_PART).values(turn_at=job.turn_at))
 
 
 def end(job: JobRow, status: str, error: str | None = None) -> None:
@@ -120,30 +125,39 @@ def end(job: JobRow, status: str, error: str | None = None) -> None:
     job.finished_at = None if status == "queued" else now()
 
 
+def split(session: Session, job: JobRow, parts: Sequence[JobRow]) -> None:
+    for part in parts:
+        part.parent_id, part.owner_id = job.id, job.owner_id
+        part.queue, part.priority = job.queue, job.priority
+        part.turn_at = job.turn_at or job.created_at
+    session.add_all(parts)
+    job.runner = job.lease_until = job.seconds_left = None
+    job.message = f"Split into {len(parts)} parts"
+    note(session, job, f"{job.message}, for several workers to share")
+
+
+def finish(session: Session, job: JobRow, message: str) -> None:
+    end(job, "done")
+    job.progress, job.message = 1.0, message
+    note(session, job, f"Done: {message}" if message else "Done")
+    if job.share is not None and job.parent_id:
+        to_the_back(session, job)
+        if all(part.status == "done" for part in parts_of(session, job.parent_id)):
+            _drop_parts(session, job.parent_id)
+            end(session.get_one(JobRow, job.parent_id), "queued")
+
+
+def _drop_parts(session: Session, job_id: str) -> None:
+    session.execute(delete(JobRow).where(IS_PART, JobRow.parent_id == job_id))
+
+
 def fail(session: Session, job: JobRow, error: str) -> None:
     """The jobs that wait for it are cancelled, and come back with its retry."""
+    if job.share is not None:
+        job = session.get_one(JobRow, job.parent_id)
     end(job, "failed", error)
+    note(session, job, f"Failed: {error}", logging.ERROR)
     cancel(session, job)
-
-
-def release(session: Session, job: JobRow, crashed: bool = False) -> None:
-    """Back into the queue, unless it has taken its runner down too often."""
-    job.crashes += crashed
-    if job.crashes < MAX_CRASHES:
-        end(job, "queued")
-        return
-    fail(
-        session,
-        job,
-        f"The worker died {job.crashes} times during this job. Most often the system has run out "
-        "of memory: close other programs or choose a smaller model, then retry.",
-    )
-
-
-def release_runner(session: Session, runner: str, crashed: bool) -> None:
-    for job in jobs_with_status(session, ["running"]):
-        if job.runner == runner:
-            release(session, job, crashed)
 
 
 def cancel(session: Session, job: JobRow) -> None:
@@ -151,6 +165,8 @@ def cancel(session: Session, job: JobRow) -> None:
     was_done = job.status == "done"
     if job.status in ACTIVE:
         end(job, "cancelled")
+        note(session, job, _by(session, "Cancelled"))
+    _drop_parts(session, job.id)
     for follower in _followers(session, job):
         if follower.parent_id == job.id or not was_done:
             cancel(session, follower)
@@ -166,5 +182,12 @@ def retry(session: Session, job: JobRow) -> None:
         if job.status in ("failed", "cancelled"):
             job.crashes = 0
             end(job, "queued")
+            to_the_back(session, job)
+            note(session, job, _by(session, "Queued again"))
             stopped += prerequisites(session, job)
             stopped += [other for other in _followers(session, job) if other.status == "cancelled"]
+
+
+def _by(session: Session, deed: str) -> str:
+    name = access_of(session).name
+    return f"{deed} by {name}" if name else deed

@@ -9,6 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, defer
 
 from gazelens.errors import NotFound
+from gazelens.store.access import access_of
 from gazelens.store.packing import pack, plain
 from gazelens.store.schema import CorpusRow, JobRow, Json, ResultInputRow, ResultRow
 
@@ -41,7 +42,8 @@ def save_result(session: Session, job: JobRow, result: Result) -> None:
 
 
 def find_result(session: Session, result_id: str) -> ResultRow:
-    row = session.get(ResultRow, result_id)
+    query = select(ResultRow).join(JobRow, JobRow.id == ResultRow.id)
+    row = session.scalar(query.where(ResultRow.id == result_id, access_of(session).jobs()))
     if row is None:
         raise NotFound(f"There is no result {result_id!r}. A job has one only once it is done.")
     return row
@@ -53,7 +55,9 @@ def results_on(session: Session, corpus_id: str, kind: str) -> Sequence[ResultRo
         select(ResultRow)
         .options(defer(ResultRow.tables), defer(ResultRow.arrays))
         .join(ResultInputRow)
+        .join(JobRow, JobRow.id == ResultRow.id)
         .where(ResultInputRow.corpus_id == corpus_id, ResultRow.kind == kind)
+        .where(access_of(session).jobs())
         .order_by(ResultRow.created_at.desc())
     ).all()
 

@@ -3,15 +3,19 @@
 import re
 import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel
+from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from gazelens.errors import GazelensError, NotFound
 from gazelens.formats.files import MAX_FILES, MAX_UPLOAD_BYTES
 from gazelens.formats.reading import Given, ImportSettings, Role
 from gazelens.settings import Settings
-from gazelens.store.schema import new_id
+from gazelens.store.queue import ACTIVE
+from gazelens.store.schema import JobRow, new_id
 
 _KEPT_SECONDS = 24 * 3600
 
@@ -21,24 +25,35 @@ class _Label(BaseModel):
     role: Role
 
 
+def discard_old_uploads(session: Session, settings: Settings) -> None:
+    """Not those whose import still waits for a worker."""
+    waiting = select(JobRow.parameters).where(JobRow.kind == "import", JobRow.status.in_(ACTIVE))
+    needed = {parameters.get("upload") for parameters in session.scalars(waiting)}
+    for old in settings.uploads.glob("*"):
+        with suppress(FileNotFoundError):
+            if old.name not in needed and old.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                shutil.rmtree(old, ignore_errors=True)
+
+
 class Upload:
     """A folder with each file under a name of ours, and the user's name for it beside."""
 
-    def __init__(self, settings: Settings, upload_id: str) -> None:
+    def __init__(self, settings: Settings, upload_id: str, owner_id: str | None = None) -> None:
+        """Another user's upload does not exist for `owner_id`."""
         self.id, self.folder = upload_id, settings.uploads / upload_id
-        if not re.fullmatch(r"[0-9a-f]{16}", upload_id) or not self.folder.is_dir():
+        exists = re.fullmatch(r"[0-9a-f]{16}", upload_id) and self.folder.is_dir()
+        if not exists or (owner_id and not (self.folder / f"{owner_id}.owner").exists()):
             raise NotFound(
                 "This upload is gone: it was imported, discarded or a day old. Add the files again."
             )
 
     @classmethod
-    def create(cls, settings: Settings) -> "Upload":
-        for old in settings.uploads.glob("*"):
-            if old.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                shutil.rmtree(old, ignore_errors=True)
+    def create(cls, settings: Settings, owner_id: str | None = None) -> "Upload":
         upload_id = new_id()
         (settings.uploads / upload_id).mkdir(parents=True)
-        return cls(settings, upload_id)
+        if owner_id:
+            (settings.uploads / upload_id / f"{owner_id}.owner").touch()
+        return cls(settings, upload_id, owner_id)
 
     def files(self) -> list[Given]:
         return [

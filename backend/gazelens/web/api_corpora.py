@@ -19,6 +19,7 @@ from gazelens.store.corpora import corpus_row, corpus_rows
 from gazelens.store.imports import import_rows
 from gazelens.store.packing import plain
 from gazelens.store.schema import Json
+from gazelens.store.sharing import Sharing, sharing_of
 from gazelens.views.export import TableName, export_table
 from gazelens.views.maps import open_corpus
 from gazelens.views.table import VIEWS, ViewKind
@@ -37,7 +38,10 @@ def csv_response(tables: dict[str, list[Json]], table: str, stem: str) -> Respon
 
 @router.get("/corpora")
 def list_corpora(session: Reading) -> list[Json]:
-    return [asdict(open_corpus(session, row.name)) for row in corpus_rows(session)]
+    return [
+        asdict(open_corpus(session, row.name)) | asdict(sharing_of(session, row))
+        for row in corpus_rows(session)
+    ]
 
 
 @router.get("/corpora/{name}")
@@ -46,6 +50,7 @@ def get_corpus(maps: CorpusMaps) -> Json:
     run_fields = ("id", "model", "method", "options", "label_map", "provenance")
     return {
         **asdict(maps.corpus),
+        **asdict(sharing_of(maps.session, corpus_row(maps.session, maps.corpus.name))),
         "imports": [
             {"id": row.id, "files": row.files, **row.report}
             for row in import_rows(maps.session, maps.corpus.id)
@@ -72,6 +77,20 @@ def change_corpus(store: TheStore, name: str, changes: CorpusChanges) -> Json:
         return row.about
 
 
+class SharingChange(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    shared: bool = Field(description="Whether everyone who can sign in sees it.")
+
+
+@router.put("/corpora/{name}/sharing")
+def share_corpus(store: TheStore, name: str, change: SharingChange) -> Sharing:
+    """Its files, runs, results and jobs follow it, whoever launched them."""
+    with store.write() as session:
+        row = corpus_row(session, name)
+        row.shared = change.shared
+        return sharing_of(session, row)
+
+
 @router.delete("/corpora/{name}")
 def delete_corpus(store: TheStore, name: str) -> Json:
     """With its files, runs and results."""
@@ -95,7 +114,7 @@ def delete_import(store: TheStore, name: str, import_id: str) -> Json:
 @router.delete("/corpora/{name}/runs/{run_id}")
 def delete_run(store: TheStore, name: str, run_id: str) -> Json:
     with store.write() as session:
-        editing.delete_run(session, corpus_row(session, name).id, run_id)
+        editing.delete_run(session, corpus_row(session, name, changing=False), run_id)
     return {"deleted": run_id}
 
 

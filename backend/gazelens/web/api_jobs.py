@@ -11,12 +11,14 @@ from gazelens.attribution.labels import unnamed
 from gazelens.catalogue.entries import CATALOGUE
 from gazelens.jobs.kind import Parameters, enqueue
 from gazelens.jobs.kinds import KINDS
-from gazelens.jobs.kinds.add_corpus import AddCorpus
-from gazelens.jobs.kinds.attribute import ModelOnCorpus, fit_model
+from gazelens.jobs.kinds.add_corpus import AddCorpus, own_name
+from gazelens.jobs.models import ModelOnCorpus, fit_model
 from gazelens.store import queue
 from gazelens.store.database import Store
+from gazelens.store.job_logs import job_log
 from gazelens.store.results import find_result, is_stale
 from gazelens.store.schema import Json
+from gazelens.store.workers import live_workers
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.web.api_corpora import csv_response
 from gazelens.web.dependencies import Reading, TheStore, annotated
@@ -31,6 +33,7 @@ class Job(BaseModel):
     kind: str
     title: str
     parameters: Json
+    queue: str
     status: str
     progress: float
     message: str
@@ -39,6 +42,25 @@ class Job(BaseModel):
     parent_id: str | None
     created_at: Moment
     finished_at: Moment | None
+
+
+class LogLine(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+    created_at: Moment
+    level: str
+    message: str
+
+
+class Worker(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+    id: str
+    name: str
+    version: str
+    queues: list[str]
+    device: str | None
+    models: list[str]
+    problem: str | None
+    seen_at: Moment
 
 
 def submit(store: Store, parameters: Parameters) -> Job:
@@ -55,7 +77,9 @@ def list_catalogue() -> list[Json]:
 
 @router.post("/catalogue/{name}", status_code=202)
 def add_corpus(store: TheStore, name: str) -> Job:
-    return submit(store, AddCorpus(corpus=name))
+    with store.read() as session:
+        own = own_name(session, name)
+    return submit(store, AddCorpus(corpus=own, entry=None if own == name else name))
 
 
 @router.get("/jobs")
@@ -68,17 +92,32 @@ def get_job(session: Reading, job_id: str) -> Job:
     return Job.model_validate(queue.find_job(session, job_id))
 
 
+@router.get("/jobs/{job_id}/log")
+def get_job_log(session: Reading, job_id: str) -> list[LogLine]:
+    """Its last 500 lines."""
+    lines = job_log(session, queue.find_job(session, job_id))
+    return [LogLine.model_validate(line) for line in lines]
+
+
+@router.get("/workers")
+def list_workers(session: Reading) -> list[Worker]:
+    """Those that are alive."""
+    return [Worker.model_validate(worker) for worker in live_workers(session)]
+
+
 @router.post("/jobs/{job_id}/cancel")
 def cancel_job(store: TheStore, job_id: str) -> Job:
     with store.write() as session:
-        queue.cancel(session, job := queue.find_job(session, job_id))
+        store.access.require_manager(job := queue.find_job(session, job_id))
+        queue.cancel(session, job)
         return Job.model_validate(job)
 
 
 @router.post("/jobs/{job_id}/retry")
 def retry_job(store: TheStore, job_id: str) -> Job:
     with store.write() as session:
-        queue.retry(session, job := queue.find_job(session, job_id))
+        store.access.require_manager(job := queue.find_job(session, job_id))
+        queue.retry(session, job)
         return Job.model_validate(job)
 
 

@@ -13,7 +13,7 @@ from gazelens.jobs.kind import parse_parameters
 from gazelens.jobs.kinds import import_files
 from gazelens.store.imports import report_on
 from gazelens.store.schema import Json
-from gazelens.store.uploads import Upload
+from gazelens.store.uploads import Upload, discard_old_uploads
 from gazelens.views.preview import preview, summarise
 from gazelens.web.api_jobs import Job, submit
 from gazelens.web.dependencies import Reading, TheStore
@@ -22,7 +22,7 @@ router = APIRouter(tags=["uploads"])
 
 
 def _upload(store: TheStore, upload_id: str) -> Upload:
-    return Upload(store.settings, upload_id)
+    return Upload(store.settings, upload_id, store.access.user_id)
 
 
 TheUpload = Annotated[Upload, Depends(_upload)]
@@ -33,8 +33,9 @@ class Destination(BaseModel):
 
 
 @router.post("/uploads", status_code=201)
-def create_upload(store: TheStore) -> Json:
-    return {"id": Upload.create(store.settings).id}
+def create_upload(store: TheStore, session: Reading) -> Json:
+    discard_old_uploads(session, store.settings)
+    return {"id": Upload.create(store.settings, store.access.user_id).id}
 
 
 @router.put("/uploads/{upload_id}/files", status_code=201, max_body_size=MAX_UPLOAD_BYTES)
@@ -93,7 +94,8 @@ def get_preview(session: Reading, upload: TheUpload, corpus: str = "") -> Json:
 
 @router.post("/uploads/{upload_id}/import", status_code=202)
 def import_upload(store: TheStore, upload: TheUpload, destination: Destination) -> Job:
-    given = {"files": upload.files(), "settings": upload.settings(), "upload": upload.id}
+    files = [{**dict(file), "path": file.path.name} for file in upload.files()]
+    given = {"files": files, "settings": upload.settings(), "upload": upload.id}
     return submit(
         store, parse_parameters(import_files.KIND, {"corpus": destination.corpus, **given})
     )

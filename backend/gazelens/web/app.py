@@ -1,41 +1,46 @@
 """Put the web application together."""
 
-import logging
 import mimetypes
 from importlib.resources import files
 from typing import Any
 
-from fastapi import FastAPI, Request
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse, Response
+from anyio import Semaphore
+from fastapi import FastAPI
+from fastapi.responses import FileResponse, Response
 from fastapi.staticfiles import StaticFiles
-from starlette.exceptions import HTTPException
 from starlette.types import Lifespan
 
 from gazelens import __version__
-from gazelens.errors import GazelensError, NotFound
-from gazelens.jobs.kind import explain_invalid
 from gazelens.resources import FRONTEND
+from gazelens.store.accounts import has_accounts
 from gazelens.store.database import Store
 from gazelens.web import (
+    api_accounts,
+    api_admin,
     api_corpora,
     api_jobs,
     api_readers,
     api_trials,
     api_uploads,
+    health,
+    pages_accounts,
     pages_corpus,
     pages_jobs,
     pages_trials,
     pages_uploads,
 )
-from gazelens.web.guard import LoopbackGuard
-from gazelens.web.rendering import render
+from gazelens.web.guard import Guard
+from gazelens.web.problems import HANDLED, error_response
 
-log = logging.getLogger(__name__)
 _PLOTLY = str(files("plotly") / "package_data" / "plotly.min.js")
+# More requests than this wait their turn, which bounds memory and database connections.
+_READERS_AT_ONCE = 16
 
 
-def create_app(store: Store, lifespan: Lifespan[Any] | None = None) -> FastAPI:
+def create_app(
+    store: Store, lifespan: Lifespan[Any] | None = None, sign_in: bool = False
+) -> FastAPI:
+    """Sign-in is required if asked for, and once there is an account."""
     app = FastAPI(
         title="Gazelens",
         version=__version__,
@@ -45,16 +50,16 @@ def create_app(store: Store, lifespan: Lifespan[Any] | None = None) -> FastAPI:
         redoc_url=None,
         max_body_size=2**20,
     )
-    app.state.store = store
-    app.add_middleware(LoopbackGuard)
-    for api in (api_corpora, api_readers, api_trials, api_uploads, api_jobs):
+    with store.read() as session:
+        app.state.sign_in = sign_in or has_accounts(session)
+    app.state.store, app.state.readers = store, Semaphore(_READERS_AT_ONCE)
+    app.add_middleware(Guard)
+    app.include_router(health.router)
+    apis = (api_corpora, api_readers, api_trials, api_uploads, api_jobs, api_accounts, api_admin)
+    for api in apis:
         app.include_router(api.router, prefix="/api/v1")
-    for pages in (pages_jobs, pages_corpus, pages_trials, pages_uploads):
+    for pages in (pages_jobs, pages_corpus, pages_trials, pages_uploads, pages_accounts):
         app.include_router(pages.router, include_in_schema=False)
-
-    @app.get("/healthz")
-    def healthz() -> dict[str, str]:
-        return {"status": "ok", "version": __version__}
 
     @app.get("/static/plotly.min.js", include_in_schema=False)
     def plotly() -> Response:
@@ -64,25 +69,6 @@ def create_app(store: Store, lifespan: Lifespan[Any] | None = None) -> FastAPI:
 
     mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say text/plain
     app.mount("/static", StaticFiles(directory=FRONTEND / "static"))
-    for kind in (GazelensError, RequestValidationError, HTTPException, Exception):
-        app.add_exception_handler(kind, _error)
+    for kind in HANDLED:
+        app.add_exception_handler(kind, error_response)
     return app
-
-
-def _error(request: Request, error: Exception) -> Response:
-    if isinstance(error, GazelensError):
-        status, message = 404 if isinstance(error, NotFound) else 400, str(error)
-    elif isinstance(error, RequestValidationError):
-        status, message = 422, explain_invalid(error.errors())
-    elif isinstance(error, HTTPException):
-        status, message = error.status_code, f"{error.detail}."
-    else:
-        log.error("%s failed", request.url.path, exc_info=error)
-        status, message = (
-            500,
-            "Something went wrong. The details are in gazelens.log in the data folder.",
-        )
-    headers = getattr(error, "headers", None)
-    if request.url.path.startswith("/api/"):
-        return JSONResponse({"detail": message}, status, headers)
-    return render(request, "error.html", {"message": message, "status": status}, status)

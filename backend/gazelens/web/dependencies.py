@@ -1,34 +1,50 @@
 """What routes are handed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request
 from sqlalchemy.orm import Session
 
+from gazelens.errors import NotSignedIn
+from gazelens.store.corpora import corpus_row
 from gazelens.store.database import Store
+from gazelens.store.sharing import sharing_of
 from gazelens.views.maps import Maps, open_corpus
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 
 
-def _store(request: Request) -> Store:
+async def _store(request: Request) -> Store:
+    """As the signed-in user sees it."""
     store: Store = request.app.state.store
-    return store
+    if request.state.access is None:
+        raise NotSignedIn("Sign in first.")
+    return store.acting_as(request.state.access)
 
 
 TheStore = Annotated[Store, Depends(_store)]
 
 
-def _session(store: TheStore) -> Iterator[Session]:
+async def _turn(request: Request) -> AsyncIterator[None]:
+    """Waits without a thread: those that have a connection must find one free to finish in."""
+    async with request.app.state.readers:
+        yield
+
+
+def _session(
+    store: TheStore, turn: Annotated[None, Depends(_turn, scope="function")]
+) -> Iterator[Session]:
     with store.read() as session:
         yield session
 
 
-Reading = Annotated[Session, Depends(_session)]
+# Closed before the answer is sent, so that a slow download holds no connection.
+Reading = Annotated[Session, Depends(_session, scope="function")]
 
 
-def _maps(session: Reading, name: str) -> Maps:
+def _maps(request: Request, session: Reading, name: str) -> Maps:
+    request.state.sharing = sharing_of(session, corpus_row(session, name))
     return Maps(session, open_corpus(session, name))
 
 

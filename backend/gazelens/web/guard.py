@@ -1,16 +1,25 @@
-"""Keep other sites out of a server that has no sign-in.
+"""Stands before every route: keeps other sites and strangers out, and sets protective headers.
 
-A page on the internet can make a browser talk to a loopback port: by pointing its own name at
-127.0.0.1, which shows in the Host header, or by posting a form, which shows in Origin.
+A page on the internet can make a browser talk to a server: by posting a form, which shows in
+Origin, or by pointing its own name at 127.0.0.1, which shows in Host. The second gains nothing
+where there is sign-in.
 """
 
+import logging
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
+from fastapi import Request
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from gazelens.errors import DatabaseDown, GazelensError
+from gazelens.web.admission import READING, admit, identify, needs_no_database
+from gazelens.web.problems import error_response
+
+log = logging.getLogger(__name__)
 _HEADERS = {
     # Plotly sets styles inline and draws its downloads through blob and data addresses.
     "content-security-policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
@@ -28,33 +37,66 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-def _refusal(method: str, headers: Headers) -> tuple[int, str] | None:
+def _is_local(headers: Headers) -> bool:
     host = headers.get("host", "")
     try:
-        local = "@" not in host and is_loopback(urlsplit(f"//{host}").hostname or "")
+        return "@" not in host and is_loopback(urlsplit(f"//{host}").hostname or "")
     except ValueError:
-        local = False
-    if not local:
-        return 400, "Gazelens answers only at localhost or 127.0.0.1. Use one of these addresses."
-    if method not in ("GET", "HEAD"):
-        own = (f"http://{host}", f"https://{host}")
-        foreign = headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
-        if foreign or headers.get("origin", own[0]) not in own:
-            return 403, "Gazelens takes changes only from its own pages and from scripts."
+        return False
+
+
+def _is_foreign(headers: Headers) -> bool:
+    """The browser's own verdict comes first, since a proxy may have rewritten Host."""
+    site, host = headers.get("sec-fetch-site", "none"), headers.get("host", "")
+    if site != "none":
+        return site != "same-origin"
+    return headers.get("origin") not in (None, f"http://{host}", f"https://{host}")
+
+
+async def _refusal(request: Request) -> Response | None:
+    request.state.access = None
+    asks = not needs_no_database(request.scope["path"])
+    try:
+        access = await run_in_threadpool(identify, request) if asks else None
+        if not request.app.state.sign_in and not _is_local(request.headers):
+            return PlainTextResponse(
+                "Gazelens answers only at localhost or 127.0.0.1. Use one of these addresses.", 400
+            )
+        if request.method not in READING and _is_foreign(request.headers):
+            return PlainTextResponse(
+                "Gazelens takes changes only from its own pages and from scripts.", 403
+            )
+        request.state.access = access
+        if asks:
+            admit(request, access)
+    except (GazelensError, DatabaseDown) as error:
+        return error_response(request, error)
     return None
 
 
-class LoopbackGuard:
+class Guard:
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        request = Request(scope)
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                headers = MutableHeaders(scope=message)
+                headers.update(_HEADERS)
+                if request.app.state.sign_in and not needs_no_database(scope["path"]):
+                    headers["cache-control"] = "no-store"  # a lab's computers are shared
+                    _log_change(request, message["status"])
             await send(message)
 
-        app = self.app
-        if scope["type"] == "http" and (refusal := _refusal(scope["method"], Headers(scope=scope))):
-            app = PlainTextResponse(refusal[1], refusal[0])
-        await app(scope, receive, send_with_headers)
+        await (await _refusal(request) or self.app)(scope, receive, send_with_headers)
+
+
+def _log_change(request: Request, status: int) -> None:
+    if request.method not in READING:
+        access, client = request.state.access, request.client
+        who = {"user": access and access.name, "address": client and client.host}
+        log.info("%s %s", request.method, request.scope["path"], extra={"status": status, **who})

@@ -1,22 +1,34 @@
 """The first page, the launch forms, and the pages of jobs."""
 
+from collections.abc import Collection
+
 from fastapi import APIRouter, Request
 from fastapi.responses import Response
+from sqlalchemy.orm import Session
 
+from gazelens import __version__
 from gazelens.catalogue.entries import CATALOGUE
 from gazelens.errors import NotFound
+from gazelens.jobs.broker import broker_problem
 from gazelens.jobs.fields import describe_fields
 from gazelens.jobs.kinds import KINDS, demo
 from gazelens.jobs.kinds.ablation import default_sources
-from gazelens.jobs.kinds.add_corpus import AddCorpus
+from gazelens.jobs.kinds.add_corpus import AddCorpus, own_name
 from gazelens.jobs.kinds.process import Process
 from gazelens.store import queue
-from gazelens.store.corpora import corpus_rows
+from gazelens.store.access import access_of
+from gazelens.store.accounts import user_names
+from gazelens.store.corpora import corpus_rows, find_corpus
+from gazelens.store.database import Store
+from gazelens.store.job_logs import job_log
+from gazelens.store.models import offered_models
 from gazelens.store.results import is_stale
-from gazelens.store.schema import ResultRow, RunRow
+from gazelens.store.schema import Json, ResultRow, RunRow
+from gazelens.store.sharing import sharing_of
+from gazelens.store.workers import current_job, live_workers, unserved_queues
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.recipe import common_messages
-from gazelens.web.dependencies import Reading
+from gazelens.web.dependencies import Reading, TheStore
 from gazelens.web.pages_corpus import source_titles
 from gazelens.web.rendering import render
 from gazelens.wording import count
@@ -26,35 +38,67 @@ router = APIRouter()
 
 @router.get("/")
 def home(request: Request, session: Reading) -> Response:
-    corpora = [Maps(session, open_corpus(session, row.name)) for row in corpus_rows(session)]
-    here = {maps.corpus.name for maps in corpora}
+    rows = corpus_rows(session)
+    here = {row.name for row in rows}
     planned = queue.latest_job(session, demo.Demo.kind)
     adding = queue.jobs_with_status(session, (*queue.ACTIVE, "failed"))
     values = {
-        "corpora": corpora,
-        "catalogue": {name: entry.about for name, entry in CATALOGUE.items() if name not in here},
-        "adding": {job.parameters["corpus"]: job for job in adding if job.kind == AddCorpus.kind},
+        "corpora": [Maps(session, open_corpus(session, row.name)) for row in rows],
+        "sharings": {row.name: sharing_of(session, row) for row in rows},
+        "catalogue": {
+            name: entry.about
+            for name, entry in CATALOGUE.items()
+            if own_name(session, name) not in here and access_of(session).works
+        },
+        "adding": {
+            job.parameters.get("entry") or job.parameters["corpus"]: job
+            for job in adding
+            if job.kind == AddCorpus.kind
+        },
         "demo": queue.family(session, planned) if planned else [],
         "demo_about": CATALOGUE[demo.CORPUS].about,
     }
     return render(request, "home.html", values)
 
 
+def _obstacles(session: Session, store: Store, queues: Collection[str]) -> Json:
+    """Why jobs in these queues cannot start."""
+    return {
+        "unserved": [name for name in unserved_queues(session) if name in queues],
+        "broker_problem": broker_problem(store.settings) if queues else None,
+    }
+
+
 @router.get("/jobs")
-def jobs_page(request: Request, session: Reading) -> Response:
+def jobs_page(request: Request, store: TheStore, session: Reading) -> Response:
+    hidden = queue.hidden_active_jobs(session)
     active = sorted(
-        queue.jobs_with_status(session, queue.ACTIVE),
-        key=lambda job: (job.status != "running", -job.priority),
+        [*queue.jobs_with_status(session, queue.ACTIVE), *hidden],
+        key=lambda job: (job.status != "running", -job.priority, job.turn_at or job.created_at),
     )
-    ended = [job for job in queue.recent_jobs(session, 200) if job.status not in queue.ACTIVE]
-    return render(request, "jobs.html", {"active": active, "ended": ended})
+    values = {
+        "active": active,
+        "hidden": {job.id for job in hidden},
+        "ended": [job for job in queue.recent_jobs(session, 200) if job.status not in queue.ACTIVE],
+        "owners": user_names(session),
+        "workers": [(worker, current_job(session, worker)) for worker in live_workers(session)],
+        "version": __version__,
+        **_obstacles(session, store, queue.QUEUES),
+    }
+    return render(request, "jobs.html", values)
 
 
 @router.get("/jobs/{job_id}")
-def job_page(request: Request, session: Reading, job_id: str) -> Response:
+def job_page(request: Request, store: TheStore, session: Reading, job_id: str) -> Response:
     job = queue.find_job(session, job_id)
+    starved = job.status in queue.ACTIVE and not job.runner
+    corpus = find_corpus(session, job.parameters.get("corpus", ""))
     values = {
+        **_obstacles(session, store, [job.queue] if starved else []),
         "job": job,
+        "owners": user_names(session),
+        "log": job_log(session, job),
+        "may_delete": any(store.access.manages(row) for row in (job, corpus) if row),
         "waits_for": queue.prerequisites(session, job),
         "children": queue.family(session, job)[1:],
         "result": session.get(ResultRow, job.id),
@@ -87,10 +131,10 @@ def launch_page(
     maps = Maps(session, open_corpus(session, corpus or earlier.get("corpus") or names[0]), [])
     used = [run.row.model for run in reversed(maps.runs)]
     suitable = demo.QUESTION_MODEL if maps.corpus.has_questions else demo.SENTIMENT_MODEL
-    models = list(dict.fromkeys([*used, suitable]))
+    models = offered_models(session, [*used, suitable])
     cleaning = kind == Process.kind
     start = {
-        "model": models[0],
+        "model": models[0] if models else "",
         **(maps.corpus.recipe if cleaning and not like else {}),
         **{key: value for key, value in earlier.items() if value is not None},
     }

@@ -14,6 +14,7 @@ from gazelens.attribution.hub import short_name
 from gazelens.gaze.measures import MEASURES
 from gazelens.resources import FRONTEND
 from gazelens.store.packing import plain
+from gazelens.web.admission import csrf_token
 
 _templates = Environment(
     loader=FileSystemLoader(FRONTEND / "templates"),
@@ -48,5 +49,10 @@ def render(
         pairs += [(key, value) for key, value in changes.items() if value is not None]
         return f"?{urlencode(pairs, doseq=True, safe=':,')}" if pairs else ""
 
-    page = _templates.get_template(template).render(request=request, query=query, **values)
+    visitor = {
+        "me": getattr(request.state, "access", None),
+        "sharing": getattr(request.state, "sharing", None),
+        "csrf_token": csrf_token(request),
+    }
+    page = _templates.get_template(template).render(visitor | values, request=request, query=query)
     return HTMLResponse(page, status)

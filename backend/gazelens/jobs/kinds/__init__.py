@@ -14,10 +14,10 @@ KINDS = {
         tag.KIND,
     )
 }
-# These have a button or a command of their own.
+# These have a button or a command of their own, or only other jobs start them.
 _OWN_WAY = {
     kind.parameters.kind: kind
-    for kind in (add_corpus.KIND, import_files.KIND, demo.KIND, demo.EXTRAS)
+    for kind in (add_corpus.KIND, import_files.KIND, demo.KIND, demo.EXTRAS, attribute.PART)
 }
 
 

@@ -14,7 +14,7 @@ from gazelens.attribution.options import REMOVAL_HELP, Removal
 from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
 from gazelens.jobs.kind import JobKind
-from gazelens.jobs.kinds.attribute import ModelOnCorpus, fit_model
+from gazelens.jobs.models import ModelOnCorpus, fit_model
 from gazelens.store.corpora import item_sizes
 from gazelens.store.results import Result
 from gazelens.store.schema import Json
@@ -63,6 +63,7 @@ class Ablation(ModelOnCorpus):
         return f"Ablation of {short_name(self.model)} on {self.corpus}"
 
     def check(self, session: Session) -> None:
+        super().check(session)
         maps = Maps(session, open_corpus(session, self.corpus), [])
         for source in self.source:
             maps.get(Source.parse(source))

@@ -10,7 +10,8 @@ from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
 from gazelens.jobs.kind import JobKind, Parameters
 from gazelens.jobs.kinds.tag import tag_texts
-from gazelens.store.corpora import find_corpus
+from gazelens.store.access import access_of
+from gazelens.store.corpora import find_corpus, name_is_taken, require_free_name
 from gazelens.store.imports import create_corpus, import_rows, save_tags
 from gazelens.store.results import Result
 from gazelens.store.schema import CorpusRow
@@ -21,16 +22,26 @@ class AddCorpus(Parameters):
     kind = "add-corpus"
     corpus: str
     folder: Path | None = None
+    entry: str | None = None  # its name in the catalogue, if that is another
+    shared: bool = False
 
     def title(self) -> str:
         return f"Add {self.corpus}"
 
     def check(self, session: Session) -> None:
-        find_entry(self.corpus)
+        find_entry(self.entry or self.corpus)
+        if find_corpus(session, self.corpus) is None:
+            require_free_name(session, self.corpus)
+
+
+def own_name(session: Session, entry: str) -> str:
+    """The name of a user's copy: the catalogue's, unless another's private corpus has that."""
+    hidden = name_is_taken(session, entry) and find_corpus(session, entry) is None
+    return f"{entry}-{access_of(session).name}" if hidden else entry
 
 
 def run(parameters: AddCorpus, context: Context) -> Result:
-    name, entry = parameters.corpus, find_entry(parameters.corpus)
+    name, entry = parameters.corpus, find_entry(parameters.entry or parameters.corpus)
     with context.store.read() as session:
         if corpus := find_corpus(session, name):
             if corpus.about["credit"] != entry.about.credit or not import_rows(session, corpus.id):
@@ -53,9 +64,10 @@ def run(parameters: AddCorpus, context: Context) -> Result:
     tagger, tags = tag_texts(list(untagged.values()), entry.about.language, context, start=0.6)
     context.say("Storing")
     with context.write() as session:
-        if (corpus := find_corpus(session, name)) is None:
+        if (corpus := find_corpus(session, name, changing=False)) is None:
             pinned = [{"name": file.name, "sha256": file.sha256} for file in entry.files]
             corpus = create_corpus(session, name, entry.about, dataset, pinned)
+            corpus.shared = parameters.shared
             save_tags(session, corpus.id, tagger, tags)
         return _result(session, corpus)
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import NoReturn
 
-from pydantic import Field
+from sqlalchemy.orm import Session
 
-from gazelens.attribution.hub import ModelCard, describe_model, short_name
-from gazelens.attribution.labels import LabelMap, complete_label_map, unnamed
+from gazelens.attribution.hub import short_name
+from gazelens.attribution.labels import unnamed
 from gazelens.attribution.methods import METHODS
 from gazelens.attribution.options import MethodOptions
 from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
-from gazelens.jobs.kind import CorpusName, JobKind, LabelMapping, ModelName, Parameters
+from gazelens.jobs.kind import JobKind, split
+from gazelens.jobs.models import ModelOnCorpus, fit_model
 from gazelens.store.corpora import Corpus, item_sizes, load_items
 from gazelens.store.results import Result
 from gazelens.store.runs import load_explanations, save_explanations, scored_items
@@ -22,19 +24,9 @@ from gazelens.wording import count
 
 # A chunk is what a restart can lose: about this many batches, or one item if that is more.
 _CHUNK_BATCHES = 4
-
-
-class ModelOnCorpus(Parameters):
-    queue = "gpu"
-    corpus: CorpusName
-    model: ModelName
-    label_map: LabelMapping = None
-    revision: str | None = Field(
-        None,
-        title="Revision",
-        description="A commit, branch or tag of a hub model. By default, the latest.",
-        json_schema_extra={"advanced": True},
-    )
+# In words that the model reads. A part below this is not worth the trip through the queue.
+_SMALLEST_PART = 3000
+_MACHINE = ("device", "dtype", "versions")
 
 
 class Attribute(MethodOptions, ModelOnCorpus):
@@ -47,39 +39,13 @@ class Attribute(MethodOptions, ModelOnCorpus):
         return MethodOptions(**self.model_dump(include=set(self.relevant())))
 
 
-def fit_model(
-    parameters: ModelOnCorpus, maps: Maps, pinned: str | None
-) -> tuple[ModelCard, LabelMap]:
-    """The model and what its labels mean here: as given, as in its last run, or by a guess.
+class AttributePart(Attribute):
+    kind = "attribute-part"
+    number: int
+    items: list[str]
 
-    `pinned` is the revision that a job began with.
-    """
-    corpus = maps.corpus
-    card = describe_model(parameters.model, pinned or parameters.revision)
-    if pinned and card.revision != pinned:
-        raise GazelensError(
-            f"The files in {card.name} have changed since this job began, and one result must not "
-            "mix two models. Launch a new job."
-        )
-    if card.task == "classification":
-        earlier = [
-            run.row.label_map
-            for run in maps.runs
-            if run.row.model == card.name and run.row.provenance["revision"] == card.revision
-        ]
-        known = [
-            each
-            for each in earlier
-            if any(each.values()) and set(each.values()) <= {None, *corpus.labels}
-        ]
-        given = parameters.label_map or (known[-1] if known else None)
-        return card, complete_label_map(given, card.labels, corpus.labels)
-    if not corpus.has_questions:
-        raise GazelensError(
-            f"{card.name} answers questions, but {corpus.name} has none. Choose a sequence "
-            "classifier, or a corpus with questions."
-        )
-    return card, {}
+    def title(self) -> str:
+        return f"Part {self.number}"
 
 
 def _passes(options: MethodOptions, words: int) -> int:
@@ -99,14 +65,80 @@ def _chunks(costs: Sequence[tuple[str, int]], budget: int) -> Iterator[dict[str,
         yield chunk
 
 
+def _parts(costs: Sequence[tuple[str, int]]) -> Iterator[dict[str, int]]:
+    """Large ones first and ever smaller, so that there are few, yet the workers end together."""
+    left, part, size = sum(cost for _, cost in costs), {}, 0
+    for key, cost in costs:
+        part[key], size = cost, size + cost
+        if size >= max(_SMALLEST_PART, left / 12) or size == left:
+            yield part
+            left, part, size = left - size, {}, 0
+
+
+def _share_out(
+    parameters: Attribute,
+    context: Context,
+    row: RunRow,
+    left: Sequence[tuple[str, int]],
+    total: int,
+) -> NoReturn:
+    with context.write() as session:
+        _save_run(session, row)
+    whole = parameters.model_dump()
+    split(
+        context,
+        [
+            (AttributePart(**whole, number=number, items=list(part)), sum(part.values()) / total)
+            for number, part in enumerate(_parts(left), 1)
+        ],
+    )
+
+
+def _save_run(session: Session, row: RunRow) -> None:
+    """A run that moved between machines says on which others it was computed."""
+    stored = session.get(RunRow, row.id) or session.merge(row)
+    made = {**row.provenance, **stored.provenance}
+    here, others = {name: row.provenance[name] for name in _MACHINE}, made.get("also_on", [])
+    if here not in [{name: made[name] for name in _MACHINE}, *others]:
+        made["also_on"] = [*others, here]
+    stored.provenance = made
+    session.flush()
+
+
 def run(parameters: Attribute, context: Context) -> Result:
+    """Also runs a part, which adds its items to the run of its whole."""
+    store, options = context.store, parameters.options()
+    own = set(parameters.items) if isinstance(parameters, AttributePart) else None
+    run_id = context.job.id if own is None else str(context.job.parent_id)
+    with store.read() as session:
+        corpus = open_corpus(session, parameters.corpus)
+        begun = session.get(RunRow, run_id)
+        scored = scored_items(session, run_id)
+        costs = {
+            key: (words + 2) * _passes(options, words)
+            for key, words in item_sizes(session, corpus.id)
+            if own is None or key in own
+        }
+    if begun and costs.keys() <= scored:
+        row = begun
+    else:
+        row = _score(parameters, context, corpus, begun, costs, scored & costs.keys())
+    if own is not None:
+        return Result({}, message=count(len(costs), "item"))
+    return _finish(row, corpus, context, guessed=not parameters.label_map)
+
+
+def _score(
+    parameters: Attribute,
+    context: Context,
+    corpus: Corpus,
+    begun: RunRow | None,
+    costs: dict[str, int],
+    scored: set[str],
+) -> RunRow:
     store, options = context.store, parameters.options()
     context.say("Loading the model (a first use downloads it)")
     with store.read() as session:
-        corpus = open_corpus(session, parameters.corpus)
-        begun = session.get(RunRow, context.job.id)
-        scored = scored_items(session, context.job.id)
-        sizes = item_sizes(session, corpus.id)
         pinned = begun.provenance["revision"] if begun else None
         card, label_map = fit_model(parameters, Maps(session, corpus, []), pinned)
 
@@ -123,21 +155,24 @@ def run(parameters: Attribute, context: Context) -> Result:
         method=options.method,
         options=options.model_dump(include=set(options.relevant())),
         label_map=label_map,
-        provenance=provenance(model),
     )
+    row.provenance = provenance(model)
     if "removal" in row.options:
-        row.provenance = {**row.provenance, "removal": model.resolve_removal(options.removal)}
+        row.provenance["removal"] = model.resolve_removal(options.removal)
     task = task_for(model, row.label_map)
-    costs = [(key, (words + 2) * _passes(options, words)) for key, words in sizes]
-    total = sum(cost for _, cost in costs)
-    spent = sum(cost for key, cost in costs if key in scored)
+    total, spent = sum(costs.values()), sum(costs[key] for key in scored)
 
     def advance(before: int, cost: int, share: float) -> None:
-        stored = f"{len(scored):,} of {count(len(sizes), 'item')} stored"
+        stored = f"{len(scored):,} of {count(len(costs), 'item')} stored"
         context.advance((before + cost * share) / total, stored)
 
-    left = [(key, cost) for key, cost in costs if key not in scored]
-    for chunk in _chunks(left, _CHUNK_BATCHES * model.batch_tokens):
+    def left() -> list[tuple[str, int]]:
+        return [(key, cost) for key, cost in costs.items() if key not in scored]
+
+    for chunk in _chunks(left(), _CHUNK_BATCHES * model.batch_tokens):
+        is_large = total - spent >= 4 * _SMALLEST_PART and len(costs) - len(scored) > 1
+        if is_large and context.has_colleagues():
+            _share_out(parameters, context, row, left(), total)
         progress = partial(advance, spent, sum(chunk.values()))
         progress(0)
         with store.read() as session:
@@ -147,15 +182,15 @@ def run(parameters: Attribute, context: Context) -> Result:
             if each.scores and each.scores.values.ndim == 2:
                 row.provenance = {**row.provenance, "layers": len(each.scores.values)}
         with context.write() as session:
-            row = session.merge(row)
-            session.flush()
+            _save_run(session, row)
             save_explanations(
                 session, row, {i.key: e for i, e in zip(items, explanations, strict=True)}
             )
         scored |= chunk.keys()
         spent += sum(chunk.values())
-        context.pause_point()
-    return _finish(row, corpus, context, guessed=not parameters.label_map)
+        if spent < total:
+            context.pause_point()
+    return row
 
 
 def _finish(row: RunRow, corpus: Corpus, context: Context, guessed: bool) -> Result:
@@ -168,7 +203,7 @@ def _finish(row: RunRow, corpus: Corpus, context: Context, guessed: bool) -> Res
             f"No item could be explained: {reason}. Choose another target or model."
         )
     with context.write() as session:
-        session.merge(row).finished = True
+        session.get_one(RunRow, row.id).finished = True
     judged = summary["right"] + summary["wrong"]
     message = count(summary["items"], "item")
     message += (
@@ -194,3 +229,4 @@ KIND = JobKind(
     Attribute,
     run,
 )
+PART = JobKind("Part of a run", "Score some of a run's items.", AttributePart, run)

@@ -64,7 +64,7 @@ def _plan(parameters: Demo, context: Context) -> Result:
         return Attribute(corpus=CORPUS, model=QUESTION_MODEL, method=method, samples=samples)
 
     first = [
-        AddCorpus(corpus=CORPUS),
+        AddCorpus(corpus=CORPUS, shared=True),
         attribute("gradient"),
         attribute("attention"),
         Ablation(corpus=CORPUS, model=QUESTION_MODEL, repeats=2),
@@ -113,7 +113,7 @@ def _extras(parameters: DemoExtras, context: Context) -> Result:
         if len(queue.family(session, context.job)) == 1:
             for name in reached:
                 runs = [Attribute(corpus=name, model=SENTIMENT_MODEL, method=m) for m in methods]
-                _chain(session, context.job, [AddCorpus(corpus=name), *runs], _EXTRAS)
+                _chain(session, context.job, [AddCorpus(corpus=name, shared=True), *runs], _EXTRAS)
     skipped = [name for name, problem in problems.items() if problem]
     return Result(
         {"sources": [{"name": name, "skipped_because": why} for name, why in problems.items()]},

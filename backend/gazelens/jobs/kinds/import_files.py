@@ -10,17 +10,19 @@ from pydantic import Field, field_validator
 from sqlalchemy.orm import Session
 
 from gazelens.catalogue.entries import About
-from gazelens.errors import GazelensError
+from gazelens.errors import DatabaseDown, GazelensError
 from gazelens.formats.assembly import Assembly, assemble
 from gazelens.formats.reading import Given, ImportSettings, ReadFile, corrected_tables
-from gazelens.jobs.context import Context
+from gazelens.jobs.context import Context, Stopped
 from gazelens.jobs.kind import JobKind, Parameters
-from gazelens.store.corpora import find_corpus
+from gazelens.settings import Settings
+from gazelens.store.corpora import find_corpus, require_free_name
 from gazelens.store.editing import delete_trials, prune
 from gazelens.store.imports import add_dataset, new_corpus, report_on
 from gazelens.store.mappings import remember_mappings
+from gazelens.store.queue import ACTIVE, add_inputs
 from gazelens.store.results import Result
-from gazelens.store.schema import ImportRow, Json
+from gazelens.store.schema import ImportRow, JobRow, Json
 from gazelens.views.preview import present_in, read_given, remembered_hints
 from gazelens.wording import count
 
@@ -33,6 +35,7 @@ def check_corpus_name(name: str) -> str:
 
 class Import(Parameters):
     kind = "import"
+    changes_corpus = True
     corpus: str
     files: list[Given] = Field(min_length=1)
     settings: ImportSettings = ImportSettings()
@@ -42,6 +45,20 @@ class Import(Parameters):
 
     def check(self, session: Session) -> None:
         """The corpus need not exist."""
+        if find_corpus(session, self.corpus) is None:
+            require_free_name(session, self.corpus)
+
+    def located(self, settings: Settings) -> list[Given]:
+        """An upload's files are found through the data folder, wherever this machine has it."""
+        if not self.upload:
+            return self.files
+        folder = settings.uploads / self.upload
+        if not folder.is_dir():
+            raise GazelensError(
+                "The uploaded files are gone, or this worker's GAZELENS_HOME is not the folder "
+                "that the server uses. Add the files again."
+            )
+        return [file.model_copy(update={"path": folder / file.path.name}) for file in self.files]
 
     def title(self) -> str:
         what = self.files[0].name if len(self.files) == 1 else count(len(self.files), "file")
@@ -54,6 +71,7 @@ def run(parameters: Import, context: Context) -> Result:
         remembered, stored = remembered_hints(session), session.get(ImportRow, context.job.id)
         if stored:  # a restart came between storing and ending
             return _result(stored.report, {})
+    parameters.files = parameters.located(store.settings)
     files = read_given(
         parameters.files,
         parameters.settings,
@@ -68,12 +86,22 @@ def run(parameters: Import, context: Context) -> Result:
     try:
         while (result := _try_to_store(parameters, files, kept, context)) is None:
             context.say("The corpus changed meanwhile; matching again")
-    except BaseException:
-        shutil.rmtree(kept, ignore_errors=True)
+    except (Exception, Stopped, KeyboardInterrupt) as error:
+        if not isinstance(error, DatabaseDown):  # then nobody knows whether it was stored
+            _drop_originals(kept, context)
         raise
     if parameters.upload:
         shutil.rmtree(store.settings.uploads / parameters.upload, ignore_errors=True)
     return result
+
+
+def _drop_originals(kept: Path, context: Context) -> None:
+    """Unless another runner has taken the job over, and needs them."""
+    with context.store.read() as session:
+        job = session.get(JobRow, context.job.id)
+        taken = job and job.status in ACTIVE and job.runner != context.runner
+        if not taken and not session.get(ImportRow, context.job.id):
+            shutil.rmtree(kept, ignore_errors=True)
 
 
 def _try_to_store(
@@ -116,6 +144,7 @@ def _try_to_store(
             files=originals,
             settings=parameters.settings.model_dump(mode="json", exclude_defaults=True),
         )
+        add_inputs(session, context.job.id, [corpus.id])
         delete_trials(session, assembly.replaced)
         add_dataset(session, row, dataset)
         prune(session, corpus.id)

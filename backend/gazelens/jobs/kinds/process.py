@@ -33,6 +33,7 @@ class _OnCorpus(Parameters):
 
 class Process(Recipe, _OnCorpus):
     kind = "process"
+    changes_corpus = True
 
     def title(self) -> str:
         return f"Clean and correct {self.corpus}"

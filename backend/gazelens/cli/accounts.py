@@ -1,0 +1,120 @@
+"""Commands that say who may use a lab's server, and with which models."""
+
+import sys
+from datetime import timedelta
+from typing import Annotated
+
+import typer
+
+from gazelens.cli.running import open_store, print_table
+from gazelens.errors import GazelensError
+from gazelens.store import accounts, credentials, models
+from gazelens.store.access import Role
+from gazelens.store.corpora import corpus_rows
+from gazelens.wording import count
+
+user = typer.Typer(help="Make and change the accounts of a lab's server.", no_args_is_help=True)
+Name = Annotated[str, typer.Argument(help="The account's name.")]
+
+
+def _read_password() -> str:
+    """Never an option, which would show in the list of processes."""
+    if sys.stdin.isatty():
+        password: str = typer.prompt("Password", hide_input=True, confirmation_prompt=True)
+    elif not (password := sys.stdin.readline().rstrip("\r\n")):
+        raise GazelensError("Run this in a terminal, or give the password on standard input.")
+    return accounts.hash_password(password)
+
+
+@user.command()
+def add(
+    name: Name, role: Annotated[Role, typer.Option(help="What they may do.")] = "member"
+) -> None:
+    """Make an account. Its password is asked for, or read from standard input."""
+    store = open_store()
+    with store.read() as session:
+        accounts.check_new_name(session, name)
+        first = not accounts.has_accounts(session)
+        ownerless = [row for row in corpus_rows(session) if not row.owner_id and not row.shared]
+    hashed = _read_password()
+    with store.write() as session:
+        print(f"Made the {role} {accounts.add_user(session, name, role, hashed).name}.")
+    if first:
+        print("From now on, this Gazelens requires sign-in at every address.")
+    if first and ownerless:
+        print(
+            f"Only admins see what has no owner: {count(len(ownerless), 'corpus', 'corpora')}. "
+            "`gazelens corpus access` gives a corpus away or shares it."
+        )
+
+
+@user.command("list")
+def list_users() -> None:
+    """List the accounts."""
+    with open_store().read() as session:
+        rows = [
+            {"name": row.name, "role": row.role, "state": "disabled" if row.disabled else "active"}
+            for row in accounts.user_rows(session)
+        ]
+    if rows:
+        print_table(rows)
+    else:
+        print("No accounts yet.")
+
+
+@user.command()
+def change(
+    name: Name,
+    role: Annotated[Role | None, typer.Option(help="What they may do.")] = None,
+    password: Annotated[bool, typer.Option("--password", help="Ask for a new password.")] = False,
+    disabled: Annotated[
+        bool | None,
+        typer.Option("--disable/--enable", help="Disabling also revokes the account's tokens."),
+    ] = None,
+) -> None:
+    """Change an account's role or password, or disable it."""
+    if role is None and disabled is None and not password:
+        raise GazelensError("Give --role, --password, --disable or --enable.")
+    store = open_store()
+    with store.read() as session:
+        accounts.user_row(session, name)
+    hashed = _read_password() if password else None
+    with store.write() as session:
+        row = accounts.user_row(session, name)
+        row.role = role or row.role
+        if hashed:
+            accounts.set_password(session, row, hashed)
+        if disabled is not None:
+            accounts.set_disabled(session, row, disabled)
+    print(f"Changed the {'disabled ' * row.disabled}{row.role} {row.name}.")
+
+
+@user.command()
+def token(
+    name: Name,
+    label: Annotated[str, typer.Option(help="What it is for.")] = "Made by command",
+    days: Annotated[int | None, typer.Option(min=1, max=3650, help="When it expires.")] = None,
+) -> None:
+    """Print a new API token that acts as this account."""
+    with open_store().write() as session:
+        if (row := accounts.user_row(session, name)).disabled:
+            raise GazelensError(f"{row.name} is disabled. Enable the account first.")
+        life = timedelta(days=days) if days else None
+        _, secret = credentials.issue(session, row.id, "token", label, life)
+    print(secret)
+
+
+def allow_models(
+    patterns: Annotated[
+        list[str] | None, typer.Argument(help="Model names; * stands for anything.")
+    ] = None,
+    anything: Annotated[bool, typer.Option("--any", help="Lift the restriction.")] = False,
+) -> None:
+    """Replace the list of models that may load. With no argument, show it."""
+    if patterns and anything:
+        raise GazelensError("Give patterns or --any, not both.")
+    with open_store().write() as session:
+        if patterns or anything:
+            models.allow_models(session, patterns or [])
+        allowed = models.allowed_models(session)
+    print(f"Only these models load: {', '.join(allowed)}" if allowed else "Any model may load.")

@@ -1,0 +1,47 @@
+"""Commands that prepare and check an installation."""
+
+import json
+from platform import node
+from typing import Annotated
+
+import typer
+
+from gazelens.cli.running import AsJson, open_store
+from gazelens.errors import GazelensError
+from gazelens.settings import Settings
+from gazelens.store.engines import describe
+from gazelens.store.workers import live_workers
+
+
+def migrate() -> None:
+    """Create or upgrade the database's tables. Every other command does this too."""
+    print(f"The database {describe(open_store().engine)} is up to date.")
+
+
+def doctor(
+    worker: Annotated[
+        bool, typer.Option("--worker", help="Only check that a worker on this machine is alive.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Check the database, the broker, the workers, the device, the disk and the models."""
+    if worker:
+        return _check_own_worker()
+    from gazelens.jobs.checks import examine  # Celery is slow to import
+
+    findings = []
+    for finding in examine(Settings()):
+        findings.append(finding)
+        if not as_json:
+            print(f"{finding.state:8}{finding.check:10}{finding.message}", flush=True)
+    if as_json:
+        print(json.dumps({"checks": [vars(finding) for finding in findings]}))
+    if failed := [finding.check for finding in findings if finding.state == "failed"]:
+        raise GazelensError(f"These checks failed: {', '.join(failed)}.")
+
+
+def _check_own_worker() -> None:
+    with open_store().read() as session:
+        own = [each for each in live_workers(session) if each.name.startswith(f"{node()} ")]
+    if all(each.problem for each in own):
+        raise GazelensError(own[0].problem if own else "No worker is alive on this machine.")

@@ -1,0 +1,64 @@
+"""What the job kinds that run a model on a corpus have in common."""
+
+from pydantic import Field
+from sqlalchemy.orm import Session
+
+from gazelens.attribution.hub import ModelCard, describe_model
+from gazelens.attribution.labels import LabelMap, complete_label_map
+from gazelens.errors import GazelensError
+from gazelens.jobs.kind import CorpusName, LabelMapping, ModelName, Parameters
+from gazelens.store.models import permitted_model
+from gazelens.views.maps import Maps
+
+
+class ModelOnCorpus(Parameters):
+    queue = "gpu"
+    corpus: CorpusName
+    model: ModelName
+    label_map: LabelMapping = None
+    revision: str | None = Field(
+        None,
+        title="Revision",
+        description="A commit, branch or tag of a hub model. By default, the latest.",
+        json_schema_extra={"advanced": True},
+    )
+
+    def check(self, session: Session) -> None:
+        super().check(session)
+        self.model = permitted_model(session, self.model)
+
+
+def fit_model(
+    parameters: ModelOnCorpus, maps: Maps, pinned: str | None
+) -> tuple[ModelCard, LabelMap]:
+    """The model and what its labels mean here: as given, as in its last run, or by a guess.
+
+    `pinned` is the revision that a job began with.
+    """
+    corpus, name = maps.corpus, permitted_model(maps.session, parameters.model)
+    revision = pinned or parameters.revision
+    card = describe_model(name, revision, maps.session.info["settings"].models)
+    if pinned and card.revision != pinned:
+        raise GazelensError(
+            f"The files in {card.name} have changed since this job began, and one result must not "
+            "mix two models. Launch a new job."
+        )
+    if card.task == "classification":
+        earlier = [
+            run.row.label_map
+            for run in maps.runs
+            if run.row.model == card.name and run.row.provenance["revision"] == card.revision
+        ]
+        known = [
+            each
+            for each in earlier
+            if any(each.values()) and set(each.values()) <= {None, *corpus.labels}
+        ]
+        given = parameters.label_map or (known[-1] if known else None)
+        return card, complete_label_map(given, card.labels, corpus.labels)
+    if not corpus.has_questions:
+        raise GazelensError(
+            f"{card.name} answers questions, but {corpus.name} has none. Choose a sequence "
+            "classifier, or a corpus with questions."
+        )
+    return card, {}

@@ -1,0 +1,41 @@
+"""A worker says that it is alive, what device it has and which models it keeps loaded."""
+
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from threading import Thread
+
+from gazelens import __version__
+from gazelens.attribution.hub import short_name
+from gazelens.attribution.kept import kept_names
+from gazelens.errors import DatabaseDown, GazelensError
+from gazelens.store import workers
+from gazelens.store.database import Store
+from gazelens.store.schema import WorkerRow
+
+
+def announce(store: Store, worker_id: str, name: str, queues: Collection[str]) -> None:
+    """For as long as this process lives. Call it only where CUDA may be initialised."""
+    device = None if "gpu" in queues else "cpu"
+
+    def report() -> None:
+        row = WorkerRow(id=worker_id, name=name, version=__version__, queues=list(queues))
+        row.device, row.models = device, [short_name(model) for model in kept_names()]
+        with suppress(DatabaseDown), store.write() as session:
+            workers.report(session, row)
+
+    def keep_reporting() -> None:
+        while True:
+            time.sleep(min(3, store.settings.lease_seconds / 4))
+            report()
+
+    report()
+    Thread(target=keep_reporting, daemon=True).start()
+    if device is None:
+        from gazelens.attribution.devices import describe_device
+
+        try:
+            device = describe_device(store.settings.device)
+        except GazelensError as error:
+            device = str(error)
+        report()

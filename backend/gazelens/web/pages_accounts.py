@@ -1,0 +1,41 @@
+"""The pages for signing in, for one's own account and for admins."""
+
+import re
+
+from fastapi import APIRouter, Request
+from fastapi.responses import RedirectResponse, Response
+
+from gazelens.store.accounts import MIN_PASSWORD, has_accounts, user_rows
+from gazelens.store.credentials import tokens_of
+from gazelens.store.models import allowed_models, shelved_models
+from gazelens.web.api_accounts import UserId
+from gazelens.web.dependencies import Reading, TheStore
+from gazelens.web.rendering import render
+
+router = APIRouter()
+
+
+@router.get("/sign-in")
+def sign_in_page(request: Request, then: str = "/") -> Response:
+    # Only a path of this server: browsers read //host and /\host as another site.
+    then = then if re.fullmatch(r"/(?![/\\])[!-~]*", then) else "/"
+    if request.state.access:
+        return RedirectResponse(then, 303)
+    with request.app.state.store.read() as session:
+        return render(request, "sign-in.html", {"then": then, "anyone": has_accounts(session)})
+
+
+@router.get("/account")
+def account_page(request: Request, session: Reading, user_id: UserId) -> Response:
+    values = {"tokens": tokens_of(session, user_id), "shortest": MIN_PASSWORD}
+    return render(request, "account.html", values)
+
+
+@router.get("/admin")
+def admin_page(request: Request, store: TheStore, session: Reading) -> Response:
+    values = {
+        "users": user_rows(session),
+        "allowed": allowed_models(session),
+        "shelved": shelved_models(store.settings),
+    }
+    return render(request, "admin.html", values)
