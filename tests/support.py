@@ -74,6 +74,11 @@ class Server:
         self.process, self.url = process, url
         self.http = httpx2.Client(base_url=url, trust_env=False, timeout=60)
 
+    def stop(self):
+        self.http.close()
+        with self.process:
+            self.process.terminate()
+
     def job(self, job_id):
         return self.http.get(f"/api/v1/jobs/{job_id}").json()
 
@@ -85,18 +90,21 @@ class Server:
         return self.job(job_id)
 
 
+def start_server(arguments, **options):
+    process = subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True, **options)
+    port = re.search(r"http://\S+:(\d+)/", process.stdout.readline())[1]
+    return Server(process, f"http://127.0.0.1:{port}")
+
+
 @contextmanager
 def serving(home, demo=False, command=COMMAND, **extra):
     arguments = [*command, "serve", "--port", "0", "--no-browser", *["--no-demo"] * (not demo)]
-    options = {"env": environment(home, **extra), "cwd": home.parent, "text": True}
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, **options) as process:
-        try:
-            server = Server(process, re.search(r"http://\S+(?=/)", process.stdout.readline())[0])
-            with server.http:
-                assert server.http.get("/healthz").status_code == 200
-                yield server
-        finally:
-            process.terminate()
+    server = start_server(arguments, env=environment(home, **extra), cwd=home.parent)
+    try:
+        assert server.http.get("/healthz").status_code == 200
+        yield server
+    finally:
+        server.stop()
 
 
 class _QuietHandler(SimpleHTTPRequestHandler):

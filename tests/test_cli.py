@@ -99,7 +99,8 @@ def test_a_formula_stays_text(cli, store, tmp_path):
         ("export story --output a.doc", "must end in .csv"),
         ("export story --output no-such-folder/a.xlsx", "its folder exists"),
         ("retry nothing", "no job"),
-        ("serve --host 0.0.0.0", "no sign-in"),
+        ("user change nobody --role admin", "no account"),
+        ("user add ../x", "name has up to"),
     ],
 )
 def test_a_failure_is_one_message_and_no_traceback(

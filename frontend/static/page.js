@@ -19,6 +19,7 @@ for (const form of document.querySelectorAll("form[data-apply]")) {
   form.addEventListener("change", apply);
   form.addEventListener("submit", apply);
 }
+for (const field of document.querySelectorAll(".guest form[data-post] :is(input, textarea)")) field.readOnly = true;
 document.getElementById(sessionStorage.getItem("focus"))?.focus({ preventScroll: true });
 sessionStorage.removeItem("focus");
 addEventListener("pageshow", () => main.removeAttribute("aria-busy"));

@@ -1,3 +1,6 @@
+import shutil
+from copy import copy
+
 import pytest
 from fastapi.testclient import TestClient
 
@@ -46,6 +49,19 @@ def test_the_preview_is_what_the_import_reports_and_the_original_comes_back(web,
     )
     assert web.get(f"/api/v1/corpora/my study/imports/{job}/files/0").text == padded
     assert web.get(path).status_code == 404 and not list(empty_store.settings.uploads.iterdir())
+
+
+def test_a_worker_finds_an_upload_wherever_it_has_the_data_folder(web, empty_store, tmp_path):
+    path = upload(web, **{"ana.asc": asc([50, 250]), "keeper.csv": BOXES})
+    job = f"/api/v1/jobs/{web.post(f'{path}/import', json={'corpus': 'far'}).json()['id']}"
+    worker = copy(empty_store)
+    worker.settings = empty_store.settings.model_copy(update={"home": tmp_path / "mounted"})
+    drain(worker)
+    assert "GAZELENS_HOME" in web.get(job).json()["error"]
+    shutil.copytree(empty_store.settings.uploads, worker.settings.uploads)
+    web.post(f"{job}/retry")
+    drain(worker)
+    assert web.get(job).json()["status"] == "done"
 
 
 @pytest.mark.parametrize(

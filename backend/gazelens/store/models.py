@@ -31,7 +31,8 @@ def permitted_model(session: Session, name: str) -> str:
     """The name as a job stores it. A user's name for a model never touches the file system."""
     name = name.strip()
     if access_of(session).is_operator:
-        name = absolute_name(name)
+        if name not in shelved_models(session.info["settings"]):
+            name = absolute_name(name)
     elif not is_plain_name(name):
         raise Forbidden(
             "This server does not load a model from a path. Give a Hugging Face id, or ask an "

@@ -1,0 +1,156 @@
+"""Walks the application's own list of routes, so that a new one is covered without being named."""
+
+import re
+
+import pytest
+from fastapi.routing import iter_route_contexts
+
+from gazelens.store.schema import Base
+from gazelens.views.table import VIEWS
+from tests.importing.conftest import BOXES, asc
+from tests.importing.test_upload import upload
+from tests.support import drain
+
+pytestmark = pytest.mark.both_databases
+OPEN = {"GET /healthz", "GET /sign-in", "POST /api/v1/sign-in", "GET /static/plotly.min.js"}
+# These change something, but nothing that is ada's.
+NOBODYS = {"POST /api/v1/catalogue/{name}", "POST /api/v1/uploads", "POST /api/v1/sign-in"}
+FILES = {"secret-reader.asc": asc([50, 250]), "keeper.csv": BOXES}
+
+
+class Walk:
+    """Fills each route in with ada's private things."""
+
+    def __init__(self, people):
+        self.people, self.ada = people, people.script("ada")
+        ada, api = self.ada, "/api/v1/corpora/reviews"
+        imported = ada.post(f"{upload(ada, **FILES)}/import", json={"corpus": "pilot"}).json()["id"]
+        drain(people.store)
+        run = ada.get(api).json()["runs"][0]["id"]
+        waiting = ada.post("/api/v1/jobs/tag", json={"corpus": "reviews"}).json()["id"]
+        self.values = {
+            "name": "reviews",
+            "import_id": imported,
+            "kept_as": "0",
+            "run_id": run,
+            "result_id": run,
+            "job_id": waiting,
+            "trial_id": ada.get(f"{api}/trials").json()["trials"][0]["id"],
+            "index": "0",
+            "upload_id": upload(ada, **FILES).rsplit("/", 1)[1],
+            "file_id": "0",
+            "token_id": ada.get("/api/v1/account").json()["tokens"][0]["id"],
+            "kind": "attribute",
+            "table": "summary",
+        }
+        self.secrets = ["reviews", "Reviews", "pilot", "secret-reader", "gardeners", run]
+
+    def routes(self):
+        for route in iter_route_contexts(self.people.app.routes):
+            for method in sorted((route.methods or set()) - {"HEAD"}):
+                yield f"{method} {route.path}"
+
+    def ask(self, client, route):
+        method, path = route.split()
+        values, query = dict(self.values), {"item": "r0", "reader": "ana", "corpus": "reviews"}
+        if "/imports/" in path:
+            values["name"] = "pilot"
+        if "/catalogue/" in path:
+            values["name"] = "etsa2"
+        if "/uploads/" in path:
+            query = {"name": "more.csv"}
+        if view := next((view for view in VIEWS if f"/{view}/{{table}}" in path), None):
+            tables = self.ada.get(f"/api/v1/corpora/reviews/{view}", params=query).json()["tables"]
+            values["table"] = next(iter(tables))
+        body = {
+            "attribute": {"corpus": "reviews", "model": "models/tiny"},
+            "ablation": {"corpus": "reviews", "model": "models/tiny"},
+            "check": {"corpus": "reviews", "model": "models/tiny"},
+            "process": {"corpus": "reviews"},
+            "tag": {"corpus": "reviews"},
+            "import": {"corpus": "taken over"},
+            "sharing": {"shared": True},
+            "regions": {"lines": ""},
+            "allowed-models": {"lines": "none"},
+            "{trial_id}": {"excluded": True},
+            "{index}": {"discard": True},
+        }.get(path.rsplit("/", 1)[1], {})
+        json = None if method == "GET" else body
+        return client.request(method, path.format(**values), params=query, json=json)
+
+    def stored(self):
+        with self.people.store.read() as session:
+            tables = Base.metadata.sorted_tables
+            rows = {table.name: sorted(map(repr, session.execute(table.select()))) for table in tables}
+        return rows, sorted(self.people.store.settings.uploads.rglob("*"))
+
+
+@pytest.fixture
+def walk(people):
+    return Walk(people)
+
+
+def test_the_walk_reaches_what_the_owner_can_see(walk):
+    """Or else its refusals below would prove nothing."""
+    routes = list(walk.routes())
+    assert len(routes) > 80
+    for route in routes:
+        if route.startswith("GET") and "admin" not in route and route != "GET /sign-in":
+            assert walk.ask(walk.ada, route).status_code == 200, route
+    mounts = [each.path for each in iter_route_contexts(walk.people.app.routes) if not each.methods]
+    assert mounts == ["/static"]
+
+
+def test_a_stranger_gets_nothing_but_the_sign_in_page(walk):
+    before = walk.stored()
+    for headers in ({}, {"authorization": "Bearer guess"}, {"cookie": "gazelens_session=guess"}):
+        stranger, let_in = walk.people.stranger(headers=headers), set()
+        for route in walk.routes():
+            answer = walk.ask(stranger, route)
+            to_sign_in = answer.headers.get("location", "").startswith("/sign-in?then=")
+            if answer.status_code != 401 and not to_sign_in:
+                let_in.add(route)
+        assert let_in == OPEN
+    assert walk.stored() == before
+
+
+@pytest.mark.parametrize("name", ["ben", "vera", "root"])
+def test_nobody_else_sees_or_changes_what_is_private(walk, name):
+    client = walk.people.script(name)
+    before = walk.stored()
+    for route in set(walk.routes()) - NOBODYS - OPEN:
+        if name == "root" and re.match("(PUT|POST) /api/v1/admin", route):
+            continue
+        answer = walk.ask(client, route)
+        if "{" in route and route != "GET /launch/{kind}":
+            assert answer.status_code in (403, 404), route
+        if answer.status_code < 400:
+            assert [secret for secret in walk.secrets if secret in answer.text] == [], route
+    assert walk.stored() == before
+
+
+@pytest.mark.parametrize("name", ["ben", "vera"])
+def test_what_is_shared_can_be_read_but_not_changed(walk, name):
+    for corpus in ("reviews", "pilot"):
+        walk.ada.put(f"/api/v1/corpora/{corpus}/sharing", json={"shared": True})
+    client = walk.people.script(name)
+    deriving = {f"POST /api/v1/jobs/{kind}" for kind in ("attribute", "ablation", "tag")}
+    before = walk.stored()
+    for route in set(walk.routes()) - NOBODYS - OPEN - (deriving if name == "ben" else set()):
+        answer = walk.ask(client, route)
+        if re.match("GET (/api/v1)?/(corpora|jobs|results)", route):
+            assert answer.status_code == 200, route
+        elif "admin" in route or re.match("(?!GET).*/(corpora|jobs)/", route):
+            assert answer.status_code == 403, route
+    assert walk.stored() == before
+
+
+def test_a_browser_changes_nothing_without_its_csrf_token(walk):
+    browser, other = walk.people.browser("ada"), walk.people.browser("ada")
+    before = walk.stored()
+    for token in ("", other.headers["x-csrf-token"]):
+        browser.headers["x-csrf-token"] = token
+        for route in set(walk.routes()) - OPEN:
+            if not route.startswith("GET"):
+                assert walk.ask(browser, route).status_code == 403, route
+    assert walk.stored() == before
