@@ -62,9 +62,6 @@ class _Service:
 class Postgres(_Service):
     stop_signal = signal.SIGQUIT  # its next start is a recovery from a crash
 
-    def __init__(self, *options):
-        self.options = options
-
     def prepare(self):
         if hasattr(os, "geteuid") and os.geteuid() == 0:  # it refuses to run as root
             self.user = "nobody"
@@ -78,7 +75,7 @@ class Postgres(_Service):
 
     def command(self):
         options = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off"]
-        settings = [f"--{option}" for option in [*options, *self.options]]
+        settings = [f"--{option}" for option in options]
         return [program("postgres"), "-D", "data", "-p", str(self.port), *settings]
 
     def url(self, name):
@@ -94,6 +91,11 @@ class Postgres(_Service):
         except psycopg.OperationalError:
             return False
         return True
+
+    def require_password(self, user):
+        rules = self.folder / "data" / "pg_hba.conf"
+        rules.write_text(f"host all {user} all scram-sha-256\n{rules.read_text()}")
+        self.execute("SELECT pg_reload_conf()")
 
     def create_database(self, like="/template1"):
         name = f"test_{secrets.token_hex(4)}"

@@ -43,7 +43,16 @@ class Walk:
             "kind": "attribute",
             "table": "summary",
         }
-        self.secrets = ["reviews", "Reviews", "pilot", "secret-reader", "gardeners", run]
+        self.secrets = [
+            '"reviews',
+            "/reviews",
+            "on reviews",
+            "Reviews",
+            "pilot",
+            "secret-reader",
+            "gardeners",
+            run,
+        ]
 
     def routes(self):
         for route in iter_route_contexts(self.people.app.routes):
@@ -81,7 +90,9 @@ class Walk:
     def stored(self):
         with self.people.store.read() as session:
             tables = Base.metadata.sorted_tables
-            rows = {table.name: sorted(map(repr, session.execute(table.select()))) for table in tables}
+            rows = {
+                table.name: sorted(map(repr, session.execute(table.select()))) for table in tables
+            }
         return rows, sorted(self.people.store.settings.uploads.rglob("*"))
 
 

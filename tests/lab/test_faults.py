@@ -241,7 +241,9 @@ def test_out_of_memory_halves_the_batch(lab, ends_well):
         ends_well(job_id := lab.launch(WIDE))
     finally:
         process.rlimit(psutil.RLIMIT_AS, limits)
-    assert any(line.startswith("Out of memory; the batch is halved") for line in lab.job_log(job_id))
+    assert any(
+        line.startswith("Out of memory; the batch is halved") for line in lab.job_log(job_id)
+    )
 
 
 def test_a_job_that_always_kills_its_worker_fails_with_the_reason(lab, ends_well):

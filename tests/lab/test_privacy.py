@@ -99,7 +99,9 @@ def test_a_job_can_do_only_what_its_owner_can_do_when_it_runs(people, cli):
 def test_the_command_line_gives_a_corpus_away(people, cli):
     _, out, _ = cli(people.store, "corpus", "access", "story", "--owner", "ben")
     assert "belongs to ben and is private" in out
-    assert [each["name"] for each in people.script("ben").get("/api/v1/corpora").json()] == ["story"]
+    assert [each["name"] for each in people.script("ben").get("/api/v1/corpora").json()] == [
+        "story"
+    ]
     assert people.script("ada").get("/api/v1/corpora/story").status_code == 404
 
 

@@ -1,17 +1,23 @@
 from dataclasses import asdict, replace
+from datetime import datetime
 
 import numpy as np
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import delete, func, select, text
+from sqlalchemy import MetaData, delete, func, select, text
 from sqlalchemy.exc import IntegrityError
 
 from gazelens.errors import GazelensError
+from gazelens.formats.dataset import Dataset
 from gazelens.settings import Settings
 from gazelens.store.corpora import corpus_rows, load_items
-from gazelens.store.database import Store
-from gazelens.store.schema import Base, CorpusRow, TextRow
+from gazelens.store.database import Store, migration_config
+from gazelens.store.editing import reader_rows
+from gazelens.store.leases import next_ready
+from gazelens.store.mappings import remembered_mappings
+from gazelens.store.schema import Base, CorpusRow, JobInputRow, TextRow
 from gazelens.store.trials import load_trials
 from gazelens.views.maps import open_corpus
 from tests import made_up
@@ -61,7 +67,7 @@ def test_a_corpus_takes_its_data_and_scores_with_it(filled):
             for table in tables
             if session.scalar(select(func.count()).select_from(table))
         }
-    assert left == {"jobs", "results"}
+    assert left == {"jobs", "job_logs", "results"}
 
 
 def test_a_newer_or_damaged_database_is_left_alone(empty_store, tmp_path):
@@ -72,3 +78,44 @@ def test_a_newer_or_damaged_database_is_left_alone(empty_store, tmp_path):
     (tmp_path / "gazelens.db").write_text("not a database " * 20)
     with pytest.raises(GazelensError, match="Cannot open the database"):
         Store(Settings(home=tmp_path))
+
+
+def test_the_first_schema_is_upgraded_with_its_rows(empty_store):
+    engine, config, moment = empty_store.engine, migration_config(), datetime(2026, 1, 1)
+    Base.metadata.drop_all(engine)
+    with engine.begin() as connection:
+        connection.execute(text("DROP TABLE alembic_version"))
+        config.attributes["connection"] = connection
+        command.upgrade(config, "0001")
+        old = MetaData()
+        old.reflect(connection)
+        named = {"name": "study", "revision": 3, "about": {}, "recipe": {}, "created_at": moment}
+        job = {"kind": "tag", "title": "", "queue": "cpu", "priority": 0, "status": "queued"}
+        job |= {"progress": 0, "message": "", "crashes": 0, "created_at": moment}
+        for table, row in [
+            ("corpora", {"id": "c", **named}),
+            (
+                "readers",
+                {"id": "r", "corpus_id": "c", "key": "ana", "simulated": True, "excluded": False},
+            ),
+            ("jobs", {"id": "j", "parameters": {"corpus": "study"}, **job}),
+            ("mappings", {"signature": "header", "hints": {"time_unit": "s"}}),
+        ]:
+            connection.execute(old.tables[table].insert().values(row))
+    upgraded = Store(empty_store.settings)
+    with upgraded.read() as session:
+        assert [(row.name, row.shared) for row in corpus_rows(session)] == [("study", False)]
+        assert [row.key for row in reader_rows(session, "c")] == ["ana"]
+        assert session.get(JobInputRow, ("j", "c")) and next_ready(session, ["cpu"]).id == "j"
+        assert remembered_mappings(session) == {"header": {"time_unit": "s"}}
+    upgraded.engine.dispose()
+
+
+def test_readers_sort_alike_and_missing_variables_are_null_in_both_databases(empty_store):
+    item = made_up.reviews().items[0]
+    readers = ["B", "a", "b", "s-10", "s1", "é"]
+    trials = [made_up.read(item, name, [0], variables={"rt": np.nan}) for name in readers[::-1]]
+    add_corpus(empty_store, "sorted", Dataset([item], trials))
+    with empty_store.read() as session:
+        found = list(load_trials(session, open_corpus(session, "sorted").id))
+    assert [trial.reader for trial in found] == readers and found[0].variables == {"rt": None}
