@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from gazelens.cli import corpora, importing, jobs, serve
+from gazelens.cli import backup, corpora, importing, jobs, serve
 from gazelens.errors import GazelensError
 
 app = typer.Typer(
@@ -21,6 +21,8 @@ app.command("import")(importing.import_)
 app.add_typer(corpora.corpus, name="corpus")
 app.add_typer(jobs.run, name="run")
 app.command()(corpora.export)
+app.command()(backup.backup)
+app.command()(backup.restore)
 app.command()(jobs.jobs)
 app.command()(jobs.retry)
 app.command()(jobs.worker)

@@ -1,0 +1,114 @@
+"""Which tables an archive holds, and which of their rows belong to a corpus or a job.
+
+A job, its run, its result and its import share one id, so together they are one piece of *work*.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from sqlalchemy import Column, ColumnElement, Connection, Select, Table, bindparam, select
+
+from gazelens.store.schema import Base, Json
+
+TABLES = Base.metadata.tables
+Query = Select[*tuple[Any, ...]]
+
+# Each table with the column that leads to its corpus. A table comes after those it refers to.
+DATA = {
+    "imports": "corpus_id",
+    "texts": "corpus_id",
+    "items": "corpus_id",
+    "readers": "corpus_id",
+    "trials": "item_id",
+    "recordings": "trial_id",
+    "outputs": "item_id",
+}
+IN_CORPUS = {**DATA, "annotations": "text_id", "runs": "corpus_id", "scores": "run_id"}
+# Each table with the column that names its work.
+WORK = {
+    "jobs": "id",
+    "job_inputs": "job_id",
+    "job_logs": "job_id",
+    "checkpoints": "job_id",
+    "prerequisites": "job_id",
+    "runs": "id",
+    "outputs": "run_id",
+    "scores": "run_id",
+    "results": "id",
+    "result_inputs": "result_id",
+}
+ACCOUNTS = ("users", "credentials", "allowed_models")
+ARCHIVED = tuple(dict.fromkeys([*ACCOUNTS, "mappings", "corpora", *IN_CORPUS, *WORK]))
+LEFT_OUT = {
+    "workers": "they describe processes, which announce themselves again",
+    "attempts": "they matter for minutes",
+}
+
+
+def among(column: ColumnElement[Any], ids: Collection[str]) -> ColumnElement[bool]:
+    """Written into the statement, because a database takes only so many parameters."""
+    return column.in_(bindparam(None, sorted(ids), expanding=True, literal_execute=True))
+
+
+def referred(column: Column[Any]) -> Table:
+    return next(iter(column.foreign_keys)).column.table
+
+
+def of_corpora(name: str, corpus_ids: Collection[str]) -> Query:
+    """Without what runs generated, which is their work."""
+    table = TABLES[name]
+    query, column = select(table), table.c[IN_CORPUS.get(name, "id")]
+    if name == "outputs":
+        query = query.where(table.c.run_id.is_(None))
+    while column.name not in ("corpus_id", "id"):
+        whole = referred(column)
+        query = query.join(whole, column == whole.c.id)
+        column = whole.c[IN_CORPUS[whole.name]]
+    return query.where(among(column, corpus_ids))
+
+
+def of_work(name: str, work_ids: Collection[str]) -> Query:
+    table = TABLES[name]
+    query = select(table).where(among(table.c[WORK[name]], work_ids))
+    return query.where(among(table.c.after_id, work_ids)) if name == "prerequisites" else query
+
+
+def stream(connection: Connection, query: Query) -> Iterator[Json]:
+    # A result can have a row for each trial in its tables.
+    at_once = 2 if query.selected_columns.contains_column(TABLES["results"].c.tables) else 200
+    with connection.execute(query.execution_options(yield_per=at_once)) as rows:
+        names = [str(name) for name in rows.keys()]  # noqa: SIM118 (it is no dict)
+        for row in rows:
+            yield dict(zip(names, row, strict=True))
+
+
+def ids_in(connection: Connection, name: str, column: str = "id") -> set[str]:
+    return set(connection.scalars(select(TABLES[name].c[column])))
+
+
+def corpora_of_work(connection: Connection, by_name: bool = True) -> dict[str, set[str]]:
+    """The ids of the corpora that each piece of work is about; a failed import may have none.
+
+    With `by_name`, a job that records no input is about the corpus that its parameters name.
+    """
+    found: dict[str, set[str]] = defaultdict(set)
+    for name in ("job_inputs", "result_inputs", "runs", "imports"):
+        table = TABLES[name]
+        pairs = select(table.c[WORK.get(name, "id")], table.c.corpus_id)
+        for work_id, corpus_id in connection.execute(pairs):
+            found[work_id].add(corpus_id)
+    corpora = TABLES["corpora"]
+    named = {row.name: row.id for row in connection.execute(select(corpora.c.name, corpora.c.id))}
+    for table in (TABLES["jobs"], TABLES["results"]):
+        for row in stream(connection, select(table.c.id, table.c.parameters)):
+            name = str(row["parameters"].get("corpus", ""))
+            if not found[row["id"]] and by_name and name in named:
+                found[row["id"]].add(named[name])
+    return dict(found)
+
+
+def shares(connection: Connection) -> set[str]:
+    """Jobs that are only a part of their parent, which makes them anew when it goes on."""
+    jobs = TABLES["jobs"]
+    return set(connection.scalars(select(jobs.c.id).where(jobs.c.share.is_not(None))))

@@ -1,0 +1,72 @@
+"""Move unpacked originals and models into the data folder, and take them back on failure."""
+
+import filecmp
+import os
+import shutil
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from gazelens.store.backup.archive import Refused
+from gazelens.store.editing import remove_files
+from gazelens.store.schema import Json
+
+
+def kept_names(files: Sequence[Json]) -> list[str]:
+    """Of an import's files. Those of the catalogue are not kept."""
+    return [file["kept_as"] for file in files if "kept_as" in file]
+
+
+def _same(unpacked: Path, present: Path) -> bool:
+    if unpacked.is_dir():
+        return all(_same(inner, present / inner.name) for inner in unpacked.iterdir())
+    return present.is_file() and filecmp.cmp(unpacked, present, shallow=False)
+
+
+class Placement:
+    """Files go in before the commit: a crash then leaves spare files, never too few."""
+
+    def __init__(self, unpacked: Path, home: Path) -> None:
+        self._unpacked, self._home = unpacked, home
+        self._placed: list[Path] = []
+
+    def _move(self, source: Path, target: Path) -> None:
+        target.parent.mkdir(exist_ok=True)
+        self._placed.append(target)
+        shutil.move(source, target)
+
+    def add_originals(self, import_ids: Iterable[str]) -> int:
+        """Also those of an import that is here but has lost them. Returns how many."""
+        added = 0
+        for import_id in import_ids:
+            source, target = (
+                root / "originals" / import_id for root in (self._unpacked, self._home)
+            )
+            files = sorted(source.iterdir()) if source.is_dir() else []
+            if files and not os.path.lexists(target):
+                self._move(source, target)
+                added += len(files)
+                continue
+            for file in files:
+                if not os.path.lexists(present := target / file.name):
+                    self._move(file, present)
+                    added += 1
+                elif not _same(file, present):
+                    raise Refused(f"{present} is here with other content. Move it away first.")
+        return added
+
+    def add_models(self) -> tuple[list[str], list[str]]:
+        """The names of those that were added, and of those that are here with other files."""
+        added, different = [], []
+        for source in sorted(self._unpacked.glob("models/*")):
+            if not os.path.lexists(target := self._home / "models" / source.name):
+                self._move(source, target)
+                added.append(source.name)
+            elif not _same(source, target):
+                different.append(source.name)
+        return added, different
+
+    def undo(self) -> None:
+        for path in self._placed:
+            with suppress(OSError):
+                remove_files([path])

@@ -1,0 +1,45 @@
+"""Fit arriving jobs and results to this installation."""
+
+from collections.abc import Mapping
+
+from gazelens.store.queue import ACTIVE
+from gazelens.store.schema import Json, now
+
+
+def without_paths(kind: str, parameters: Json) -> Json:
+    """Nothing may make a retry read, or delete, a path that another machine or a stranger chose.
+
+    An import then lacks a required parameter and fails; a catalogue corpus is downloaded.
+    """
+    if kind == "add-corpus":
+        return {**parameters, "folder": None}
+    if kind == "import":
+        files = parameters.get("files")
+        named = [
+            {key: value for key, value in file.items() if key != "path"}
+            for file in (files if isinstance(files, list) else ())
+            if isinstance(file, dict)
+        ]
+        return {**parameters, "files": named, "upload": None}
+    return parameters
+
+
+def fit(row: Json, names: Mapping[str, str]) -> Json:
+    """A job or a result. `names` gives each corpus's name here by its name in the archive."""
+    row = {**row, "parameters": without_paths(row["kind"], row["parameters"])}
+    old = row["parameters"].get("corpus")
+    if isinstance(old, str) and old in names:
+        row["parameters"] = {**row["parameters"], "corpus": names[old]}
+        if row.get("title", "").endswith(f" {old}"):
+            row["title"] = row["title"].removesuffix(old) + names[old]
+    return row
+
+
+def at_rest(job: Json) -> Json:
+    """So that nothing starts by itself."""
+    job = {**job, "runner": None, "lease_until": None, "seconds_left": None}
+    if job["status"] in ACTIVE:
+        job |= {"status": "cancelled", "finished_at": now()}
+    if job["kind"] == "import" and job["status"] != "done" and not job["error"]:
+        job["error"] = "A backup does not hold the files of an unfinished import. Add them again."
+    return job

@@ -1,0 +1,163 @@
+"""Add staged rows to the installation in one transaction. It only ever inserts."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import timedelta
+from graphlib import TopologicalSorter
+
+from sqlalchemy import Connection
+from sqlalchemy.orm import Session
+
+from gazelens.store.backup import contents, jobs
+from gazelens.store.backup.archive import Refused
+from gazelens.store.backup.contents import TABLES, ids_in, of_corpora, of_work, stream
+from gazelens.store.backup.owners import Owners, add_accounts, add_mappings, find_owner
+from gazelens.store.backup.planning import Arrival, Choices, states
+from gazelens.store.backup.rows import insert_all
+from gazelens.store.locks import lock_corpus, lock_queue
+from gazelens.store.queue import ACTIVE
+from gazelens.store.schema import Json, now
+from gazelens.wording import count, some
+
+
+class Merge:
+    def __init__(
+        self,
+        source: Connection,
+        session: Session,
+        arrivals: Sequence[Arrival],
+        say: Callable[[str], None],
+    ) -> None:
+        self.source, self.session, self.target = source, session, session.connection()
+        self.arrivals, self.say = {arrival.id: arrival for arrival in arrivals}, say
+        self.added: dict[str, Counter[str]] = {arrival.id: Counter() for arrival in arrivals}
+
+    def run(self, choices: Choices) -> list[str]:
+        """Returns what to tell the user."""
+        for name in sorted(arrival.name for arrival in self.arrivals.values()):
+            lock_corpus(self.session, name)
+        was_empty = self._check_plan_holds()
+        had_accounts = bool(ids_in(self.target, "users"))
+        notes = add_accounts(self.source, self.target, choices.accounts)
+        chosen = None if choices.owner is None else find_owner(choices.owner, self.target)
+        owners = Owners(ids_in(self.target, "users"), chosen, had_accounts)
+        ownerless = self._add_corpora(owners)
+        # Not sooner: the queue would stand still for as long as the trials take.
+        lock_queue(self.session)
+        self._add_tags()
+        stopped = self._add_work(owners, was_empty)
+        if mappings := add_mappings(self.source, self.target, owners):
+            notes.append(f"Added {count(mappings, 'remembered mapping')}.")
+        if stopped:
+            notes.append(f"Cancelled {count(stopped, 'unfinished job')}; Retry goes on from there.")
+        if ownerless and had_accounts:
+            notes.append(
+                f"Only admins see {some(ownerless)}, for lack of an owner here. To give a corpus "
+                "to someone, delete it and restore it with --owner USER."
+            )
+        return [*map(self._describe, self.arrivals.values()), *notes]
+
+    def _check_plan_holds(self) -> bool:
+        """Returns whether the installation has no corpus."""
+        here = states(self.target)
+        names = {corpus.name for corpus in here.values()}
+        for arrival in self.arrivals.values():
+            if here.get(arrival.id) != arrival.present or (
+                arrival.present is None and arrival.name in names
+            ):
+                raise Refused(f"{arrival.name} was made or changed meanwhile. Restore it again.")
+        return not here
+
+    def _add_corpora(self, owners: Owners) -> list[str]:
+        """Returns the names of those without an owner."""
+        ownerless, moment = [], now()
+        for number, arrival in enumerate(self.arrivals.values()):
+            if arrival.present:
+                continue
+            (row,) = stream(self.source, of_corpora("corpora", [arrival.id]))
+            # The time of arrival tells it from a deleted corpus with the same id and revision.
+            arrived = moment + timedelta(microseconds=number)
+            row = {**owners.corpus(row), "name": arrival.name, "created_at": arrived}
+            insert_all(self.target, TABLES["corpora"], [row])
+            ownerless += [arrival.name] * (row["owner_id"] is None)
+            for name in contents.DATA:
+                self.say(f"Storing the {name} of {arrival.name}")
+                rows = stream(self.source, of_corpora(name, [arrival.id]))
+                self.added[arrival.id][name] = insert_all(self.target, TABLES[name], rows)
+        return ownerless
+
+    def _add_tags(self) -> None:
+        table = TABLES["annotations"]
+        for corpus_id in self.arrivals:
+            query = of_corpora("annotations", [corpus_id])
+            keys = query.with_only_columns(*table.primary_key, maintain_column_froms=True)
+            here = {tuple(key) for key in self.target.execute(keys)}
+            rows = stream(self.source, query)
+            new = (row for row in rows if (row["text_id"], row["layer"]) not in here)
+            self.added[corpus_id]["annotations"] = insert_all(self.target, table, new)
+
+    def _new_work(self, was_empty: bool) -> dict[str, set[str]]:
+        """A job without a corpus, such as a failed import, would mean another's in a used place."""
+        elsewhere = contents.corpora_of_work(self.target, by_name=False)
+        here = set().union(*(ids_in(self.target, name) for name in ("jobs", "results", "runs")))
+        shares, new = contents.shares(self.source), {}
+        for work_id, corpora in contents.corpora_of_work(self.source).items():
+            if work_id in shares or not (corpora <= self.arrivals.keys() if corpora else was_empty):
+                continue
+            if elsewhere.get(work_id, set()) - corpora:
+                raise Refused(
+                    f"the id {work_id} of one of its jobs is used here for another corpus. Leave "
+                    "its corpus out with --skip NAME."
+                )
+            if work_id not in here:
+                new[work_id] = corpora
+        return new
+
+    def _add_work(self, owners: Owners, was_empty: bool) -> int:
+        """Returns how many jobs were queued or running."""
+        self.say("Storing runs and results")
+        work = self._new_work(was_empty)
+        names = {arrival.archived.name: arrival.name for arrival in self.arrivals.values()}
+        archived = {row["id"]: row for row in stream(self.source, of_work("jobs", work))}
+        for name in contents.WORK:
+            if name == "jobs":
+                rows = _jobs(archived, names, owners)
+            else:
+                rows = stream(self.source, of_work(name, work))
+            insert_all(self.target, TABLES[name], (self._fit(name, r, names) for r in rows))
+        for name in ("jobs", "runs", "results"):
+            for work_id in ids_in(self.source, name) & work.keys():
+                for corpus_id in work[work_id]:
+                    self.added[corpus_id][name] += 1
+        return sum(row["status"] in ACTIVE for row in archived.values())
+
+    def _fit(self, table: str, row: Json, names: Mapping[str, str]) -> Json:
+        """Equal data can have two revision numbers. What was current stays so, and nothing else."""
+        if table == "results":
+            return jobs.fit(row, names)
+        column = {"runs": "corpus_revision", "result_inputs": "revision"}.get(table)
+        if column and (present := (arrival := self.arrivals[row["corpus_id"]]).present):
+            if row[column] == arrival.archived.revision:
+                row[column] = present.revision
+            else:  # a run's is compared with the items', a result's with the corpus's
+                row[column] = min(row[column], present.revision - (table == "result_inputs"))
+        return row
+
+    def _describe(self, arrival: Arrival) -> str:
+        added, old = self.added[arrival.id], arrival.archived.name
+        named = old if old == arrival.name else f"{old} as {arrival.name}"
+        if arrival.present is None:
+            sizes = (count(added[f"{noun}s"], noun) for noun in ("item", "trial", "run", "result"))
+            return f"Restored {named}: {', '.join(sizes)}."
+        nouns = {"runs": "run", "results": "result", "jobs": "job", "annotations": "tagged text"}
+        new = ", ".join(count(added[name], noun) for name, noun in nouns.items() if added[name])
+        return f"Found {named} here with the same data; added {new or 'nothing'}."
+
+
+def _jobs(archived: Mapping[str, Json], names: Mapping[str, str], owners: Owners) -> Iterator[Json]:
+    """Parents first. A job whose parent does not arrive with it stands alone."""
+    parents = {job_id: {row["parent_id"]} & archived.keys() for job_id, row in archived.items()}
+    for job_id in TopologicalSorter(parents).static_order():
+        row = jobs.at_rest(jobs.fit(archived[job_id], names))
+        parent_id = row["parent_id"] if parents[job_id] else None
+        yield {**row, "parent_id": parent_id, "owner_id": owners.of(row["owner_id"])}

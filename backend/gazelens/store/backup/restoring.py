@@ -1,0 +1,74 @@
+"""Restore an archive wholly, or not at all."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from sqlalchemy.exc import IntegrityError, OperationalError
+
+from gazelens.errors import DatabaseDown, GazelensError
+from gazelens.store.backup import archive
+from gazelens.store.backup.checks import check
+from gazelens.store.backup.contents import of_corpora
+from gazelens.store.backup.files import Placement
+from gazelens.store.backup.merging import Merge
+from gazelens.store.backup.owners import find_owner
+from gazelens.store.backup.planning import Choices, plan
+from gazelens.store.backup.staging import Staged, stage
+from gazelens.store.database import Store
+from gazelens.wording import count, some
+
+
+def restore(
+    store: Store, path: Path, choices: Choices, say: Callable[[str], None] = lambda message: None
+) -> list[str]:
+    """Returns what to tell the user."""
+    with ExitStack() as stack:
+        try:
+            reader = stack.enter_context(archive.reading(path))
+            staged = stack.enter_context(stage(reader, store.settings.home, say))
+            say("Checking the backup")
+            check(staged)
+            return _store(staged, store, choices, say)
+        except (GazelensError, DatabaseDown, IntegrityError, OperationalError, OSError) as error:
+            reason = _explained(error, store)
+            raise GazelensError(f"Cannot restore {path}: {reason} Nothing was changed.") from error
+
+
+def _explained(error: Exception, store: Store) -> str:
+    if isinstance(error, GazelensError):
+        return str(error)
+    reason = str(getattr(error, "orig", error)).splitlines()[0]
+    if isinstance(error, IntegrityError):
+        return (
+            f"one of its rows clashes with one that is here ({reason}). Try again, or leave its "
+            "corpus out with --skip NAME."
+        )
+    return f"{reason}. Check that the database answers and that {store.settings.home} has room."
+
+
+def _store(staged: Staged, store: Store, choices: Choices, say: Callable[[str], None]) -> list[str]:
+    if choices.owner is not None:  # a slip should not wait until all questions are answered
+        with store.read() as session:
+            find_owner(choices.owner, session.connection(), staged.connection)
+    arrivals, skipped = plan(staged, store, choices, say)
+    imports = staged.connection.execute(of_corpora("imports", [each.id for each in arrivals]))
+    import_ids = [row.id for row in imports]
+    placement = Placement(staged.folder, store.settings.home)
+    try:
+        with store.write() as session:
+            notes = Merge(staged.connection, session, arrivals, say).run(choices)
+            originals = placement.add_originals(import_ids)
+            models, different = placement.add_models()
+    except BaseException:
+        placement.undo()
+        raise
+    if originals:
+        notes.append(f"Added {count(originals, 'original file')}.")
+    if models:
+        notes.append(f"Added {count(len(models), 'model')}: {some(models)}.")
+    if different:
+        notes.append(f"Left out models that are here with other files: {some(different)}.")
+    if skipped:
+        notes.append(f"Skipped {some(skipped)}.")
+    return notes or ["The backup holds nothing to add."]

@@ -1,0 +1,194 @@
+"""Write an archive from one consistent view of the database."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from alembic.runtime.migration import MigrationContext
+from sqlalchemy import Connection, select
+
+from gazelens import __version__
+from gazelens.errors import GazelensError
+from gazelens.store.backup import archive, contents
+from gazelens.store.backup.contents import TABLES, Query, of_corpora, of_work, stream
+from gazelens.store.backup.files import kept_names
+from gazelens.store.backup.rows import to_line
+from gazelens.store.corpora import corpus_row, corpus_rows
+from gazelens.store.database import Store
+from gazelens.store.schema import CorpusRow, ImportRow, Json, now
+
+Say = Callable[[str], None]
+
+
+@dataclass
+class Saved:
+    rows: dict[str, int] = field(default_factory=dict)  # by table
+    files: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+
+class _Overtaken(Exception):
+    """A file of the snapshot was deleted before it could be copied."""
+
+
+def back_up(
+    store: Store,
+    path: Path,
+    names: Sequence[str] = (),
+    models: bool = True,
+    say: Say = lambda message: None,
+) -> Saved:
+    """Everything, or only the corpora with these names."""
+    try:
+        _require_free(path)
+        # Only its owner can read a file that mkstemp made.
+        handle, unfinished = tempfile.mkstemp(".partial", f".{path.name[:100]}.", path.parent)
+        try:
+            with os.fdopen(handle, "wb") as file:
+                while (saved := _attempt(store, file, names, models, say)) is None:
+                    file.seek(0)
+                    file.truncate()
+                file.flush()
+                os.fsync(file.fileno())
+            _require_free(path)
+            Path(unfinished).rename(path)
+        finally:
+            Path(unfinished).unlink(missing_ok=True)
+    except OSError as error:
+        raise GazelensError(
+            f"Cannot write {path}: {error.strerror or error}. Check that its folder exists, is "
+            "yours to write to and has room."
+        ) from error
+    return saved
+
+
+def _require_free(path: Path) -> None:
+    if os.path.lexists(path):
+        raise GazelensError(f"{path} exists already. Choose another name, or delete it first.")
+
+
+def _attempt(
+    store: Store, file: IO[bytes], names: Sequence[str], models: bool, say: Say
+) -> Saved | None:
+    saved = Saved()
+    with store.read() as session, archive.writing(file) as writer:
+        connection = session.connection()
+        corpora = [corpus_row(session, name) for name in names] or corpus_rows(session)
+        # Files first: they are outside the snapshot, so the sooner the safer.
+        say("Copying the original files")
+        try:
+            for row in stream(connection, of_corpora("imports", [each.id for each in corpora])):
+                _add_originals(store, writer, row, saved)
+        except _Overtaken:
+            return None
+        for name, rows in _tables(connection, corpora, whole=not names):
+            say(f"Copying {name}")
+            writer.add_table(name, map(to_line, rows))
+            saved.rows[name] = writer.members[f"tables/{name}.jsonl"].rows or 0
+        revision = MigrationContext.configure(connection).get_current_revision()
+        session.close()  # models can take long, and an open snapshot holds up the database's upkeep
+        if models and not names:
+            say("Copying the models")
+            _add_models(store.settings.models, writer, saved)
+        writer.finish(
+            archive.Manifest(
+                format=archive.FORMAT,
+                gazelens=__version__,
+                revision=str(revision),
+                created_at=now(),
+                members=writer.members,
+            )
+        )
+    return saved
+
+
+def _tables(
+    connection: Connection, corpora: Sequence[CorpusRow], whole: bool
+) -> Iterator[tuple[str, Iterator[Json]]]:
+    corpus_ids = {corpus.id for corpus in corpora}
+    work = {
+        work_id
+        for work_id, about in contents.corpora_of_work(connection).items()
+        if whole or (about and about <= corpus_ids)
+    } - contents.shares(connection)
+
+    def queries(name: str) -> Iterator[Query]:
+        table = TABLES[name]
+        if name in ("corpora", "annotations", *contents.DATA):
+            yield of_corpora(name, corpus_ids)
+        if name in contents.WORK:
+            yield of_work(name, work)
+        if whole and name in (*contents.ACCOUNTS, "mappings"):
+            query = select(table)
+            yield query.where(table.c.kind == "token") if name == "credentials" else query
+        elif name == "mappings":
+            owners = {corpus.owner_id or "" for corpus in corpora}
+            yield select(table).where(table.c.owner_id.in_(owners))
+
+    def rows(name: str) -> Iterator[Json]:
+        for query in queries(name):
+            for row in stream(connection, query):
+                if name == "jobs" and row["parent_id"] not in work:
+                    row["parent_id"] = None
+                yield row
+
+    return ((name, rows(name)) for name in contents.ARCHIVED)
+
+
+def _add_file(writer: archive.Writer, name: str, path: Path, compress: bool) -> bool:
+    """False if it is gone."""
+    try:
+        source = path.open("rb")
+    except FileNotFoundError:
+        return False
+    except OSError as error:
+        raise _unreadable(error) from error
+    with source:
+        writer.add(name, iter(partial(source.read, archive.CHUNK_BYTES), b""), compress)
+    return True
+
+
+def _unreadable(error: OSError) -> GazelensError:
+    return GazelensError(
+        f"Cannot read {error.filename}: {error.strerror}. Run the backup as the user that runs "
+        "Gazelens."
+    )
+
+
+def _add_originals(store: Store, writer: archive.Writer, imported: Json, saved: Saved) -> None:
+    for kept_as in kept_names(imported["files"]):
+        path = store.settings.originals / imported["id"] / kept_as
+        if _add_file(writer, f"originals/{imported['id']}/{kept_as}", path, compress=True):
+            saved.files += 1
+            continue
+        with store.read() as session:
+            current = session.get(ImportRow, imported["id"])
+            if current is None or kept_as not in kept_names(current.files):
+                raise _Overtaken
+        saved.warnings.append(f"The original file {path} is gone. What it imported is backed up.")
+
+
+def _add_models(folder: Path, writer: archive.Writer, saved: Saved) -> None:
+    def fail(error: OSError) -> None:
+        raise _unreadable(error) from error
+
+    def leave_out(path: Path, reason: str) -> None:
+        saved.warnings.append(f"{str(path)!r} was left out: {reason}.")
+
+    for model in sorted(filter(Path.is_dir, folder.iterdir())) if folder.is_dir() else ():
+        for inner, folders, files in os.walk(model, onerror=fail):
+            for link in filter(Path.is_symlink, (Path(inner, name) for name in folders)):
+                leave_out(link, "it is a link to a folder")
+            for path in sorted(Path(inner, name) for name in files):
+                parts = ("models", *path.relative_to(folder).parts)
+                if not all(map(archive.is_portable, parts)):
+                    leave_out(path, "not every system allows its name")
+                # Weights hardly shrink.
+                elif path.is_file() and _add_file(writer, "/".join(parts), path, compress=False):
+                    saved.files += 1
+                else:
+                    leave_out(path, "it is no file")

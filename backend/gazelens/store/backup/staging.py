@@ -1,0 +1,131 @@
+"""Unpack an archive into a database and a folder of its own.
+
+The database is built at the archive's revision and then migrated like any other, so an old archive
+needs no code here. Its tables come from our migrations; the archive gives values only.
+"""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from alembic import command
+from alembic.script import ScriptDirectory
+from sqlalchemy import URL, Connection, MetaData, Table, create_engine
+from sqlalchemy.exc import IntegrityError, StatementError
+
+from gazelens.store.backup.archive import Damaged, Newer, Reader, Refused
+from gazelens.store.backup.rows import insert_all, line_parser
+from gazelens.store.database import migration_config
+from gazelens.store.schema import Json
+
+_PREFIX = "restoring-"
+_ABANDONED_SECONDS = 7 * 24 * 3600
+
+
+@dataclass(frozen=True)
+class Staged:
+    """Foreign keys are not enforced here, so that ids can change."""
+
+    connection: Connection
+    folder: Path  # laid out like a data folder
+
+
+@contextmanager
+def stage(reader: Reader, home: Path, say: Callable[[str], None]) -> Iterator[Staged]:
+    """In the data folder: it is as private as the data, and files need only be renamed."""
+    manifest, scripts = reader.manifest, ScriptDirectory.from_config(migration_config())
+    if manifest.revision not in {script.revision for script in scripts.walk_revisions()}:
+        raise Newer(manifest.gazelens)
+    for old in home.glob(f"{_PREFIX}*"):  # a restore that was killed
+        if old.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+            shutil.rmtree(old, ignore_errors=True)
+    needed = sum(member.size for member in manifest.members.values())
+    if needed > (free := shutil.disk_usage(home).free):
+        raise Refused(
+            f"it unpacks to {needed // 10**6:,} MB, and {home} has {free // 10**6:,} MB free. "
+            "Make room."
+        )
+    with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=home, ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        url = URL.create("sqlite", database=str(folder / "staged.db"))
+        engine = create_engine(url, hide_parameters=True)
+        try:
+            with engine.connect() as connection:
+                for pragma in ("journal_mode = OFF", "synchronous = OFF", "cache_size = -65536"):
+                    connection.exec_driver_sql(f"PRAGMA {pragma}")
+                _migrate(connection, manifest.revision)
+                _unpack(reader, connection, folder, say)
+                _check_references(connection)
+                try:
+                    _migrate(connection, "head")
+                except (StatementError, ValueError) as error:
+                    reason = getattr(error, "orig", error)
+                    raise Damaged(f"its tables cannot be brought up to date ({reason})") from error
+                yield Staged(connection, folder)
+        finally:
+            engine.dispose()
+
+
+def _migrate(connection: Connection, revision: str) -> None:
+    """With foreign keys on, as migrations expect. They can only be set between transactions."""
+    connection.commit()
+    connection.exec_driver_sql("PRAGMA foreign_keys = ON")
+    config = migration_config()
+    config.attributes["connection"] = connection
+    command.upgrade(config, revision)
+    connection.commit()
+    connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+
+
+def _unpack(
+    reader: Reader, connection: Connection, folder: Path, say: Callable[[str], None]
+) -> None:
+    schema = MetaData()
+    schema.reflect(connection, only=lambda name, _: name != "alembic_version")
+    tables = {f"tables/{name}.jsonl": table for name, table in schema.tables.items()}
+    for name in reader.manifest.members:
+        say(f"Reading {name}")
+        top, *rest = name.split("/")
+        if name in tables:
+            _load(reader, name, connection, tables[name])
+        elif (top == "originals" and len(rest) == 2) or (top == "models" and len(rest) >= 2):
+            path = folder.joinpath(top, *rest)
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("xb") as file:
+                    file.writelines(reader.chunks(name))
+            except (FileExistsError, NotADirectoryError) as error:
+                raise Damaged(f"the name {name} clashes with that of another file") from error
+        else:
+            raise Damaged(f"{name} is no part of a backup")
+
+
+def _load(reader: Reader, name: str, connection: Connection, table: Table) -> None:
+    parse = line_parser(table)
+
+    def rows() -> Iterator[Json]:
+        for number, line in enumerate(reader.chunks(name, lines=True), 1):
+            try:
+                yield parse(line)
+            except ValueError as error:
+                raise Damaged(f"{name}, line {number:,}: {error}") from error
+
+    try:
+        loaded = insert_all(connection, table, rows())
+    except IntegrityError as error:
+        raise Damaged(f"{name} holds a row twice ({error.orig})") from error
+    if loaded != reader.manifest.members[name].rows:
+        raise Damaged(f"{name} does not have the number of rows that the manifest gives")
+
+
+def _check_references(connection: Connection) -> None:
+    if broken := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
+        table, line, other, _ = broken  # rows were numbered as they came
+        raise Damaged(
+            f"tables/{table}.jsonl, line {line:,}: it refers to a row of {other} that the backup "
+            "does not hold"
+        )

@@ -1,0 +1,121 @@
+import os
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from gazelens.formats.dataset import Dataset
+from gazelens.gaze.trials import Trial
+from gazelens.jobs.kinds.import_files import check_corpus_name
+from gazelens.store import editing
+from gazelens.store.backup.contents import ARCHIVED, LEFT_OUT, TABLES
+from gazelens.store.backup.planning import Choices
+from gazelens.store.backup.restoring import restore
+from gazelens.store.backup.saving import back_up
+from gazelens.store.corpora import corpus_row
+from gazelens.store.schema import JobRow, MappingRow, PrerequisiteRow
+from tests import made_up
+from tests.backup.helpers import add, add_account, everything, one, rows, unzip
+from tests.support import add_corpus
+
+
+def delete(store, name):
+    with store.write() as session:
+        paths = editing.delete_corpus(session, store.settings, corpus_row(session, name))
+    editing.remove_files(paths)
+
+
+def test_every_table_is_archived_or_left_out_on_purpose():
+    assert sorted([*ARCHIVED, *LEFT_OUT]) == sorted(TABLES), "See store/backup/contents.py."
+
+
+def test_the_file_is_private_and_never_overwritten(cli, laptop, tmp_path):
+    (folder := tmp_path / "out").mkdir()
+    code, out, _ = cli(laptop, "backup", path := folder / "all.zip")
+    assert code == 0 and "3 corpora, 31 trials, 8 runs, 13 results, 0 accounts, 3 files" in out
+    assert os.name == "nt" or path.stat().st_mode & 0o777 == 0o600
+    written = path.read_bytes()
+    for arguments, said in [
+        ([path], "exists already"),
+        ([folder / "no" / "such.zip"], "Check that its folder exists"),
+        ([folder / "typo.zip", "--corpus", "stroy"], "There is no corpus 'stroy'"),
+    ]:
+        code, _, err = cli(laptop, "backup", *arguments)
+        assert code == 1 and said in err
+    assert [each.read_bytes() for each in folder.iterdir()] == [written]
+    assert cli(laptop, "backup", folder / "small.zip", "--no-models")[0] == 0
+    assert {name.split("/")[0] for name in unzip(folder / "small.zip")[2]} == {"originals"}
+
+
+def test_one_corpus_comes_without_a_trace_of_the_others(cli, laptop, tmp_path):
+    user = add_account(laptop, "ana")
+    demo = JobRow(id="de", kind="demo", title="Demo", parameters={}, queue="cpu")
+    step = {"kind": "tag", "title": "Tag", "queue": "cpu", "parent_id": "de"}
+    add(
+        laptop,
+        demo,
+        JobRow(id="a1", parameters={"corpus": "reviews"}, **step),
+        JobRow(id="a2", parameters={"corpus": "story"}, **step),
+        JobRow(id="a3", parameters={"corpus": "story"}, **step | {"parent_id": "a2"}, share=0.5),
+        PrerequisiteRow(job_id="a2", after_id="a1"),
+        PrerequisiteRow(job_id="a2", after_id="a3"),
+        MappingRow(owner_id=user, signature="hers", hints={}),
+        MappingRow(owner_id="", signature="mine", hints={}),
+    )
+    path = tmp_path / "story.zip"
+    assert cli(laptop, "backup", path, "--corpus", "story")[0] == 0
+    _, tables, files = unzip(path)
+    assert not any([files, tables["users"], tables["credentials"], tables["prerequisites"]])
+    assert [row["signature"] for row in tables["mappings"]] == ["mine"]
+    assert [(j["id"], j["parent_id"]) for j in tables["jobs"] if j["status"] != "done"] == [
+        ("a2", None)
+    ]
+    delete(laptop, "reviews")
+    delete(laptop, "study")
+    for name in ("corpora", "texts", "annotations", "trials", "outputs", "scores", "results"):
+        assert len(tables[name]) == len(rows(laptop, name)) > 0
+
+
+@pytest.mark.both_databases
+def test_changes_during_a_backup_are_not_in_it(store, tmp_path):
+    def meddle(step):
+        if step == "Copying trials":
+            delete(store, "story")
+            add_corpus(store, "late", made_up.reviews())
+
+    before = everything(store)
+    counts = back_up(store, tmp_path / "all.zip", say=meddle).rows
+    assert counts == {name: len(before[name]) for name in ARCHIVED}
+
+
+def test_it_starts_over_if_an_original_is_deleted_under_it(laptop, tmp_path):
+    def meddle(step):
+        if rows(laptop, "corpora", name="study"):
+            delete(laptop, "study")
+
+    saved = back_up(laptop, tmp_path / "all.zip", say=meddle)
+    assert (saved.rows["corpora"], saved.warnings) == (2, [])
+    assert len(unzip(tmp_path / "all.zip")[1]["corpora"]) == 2
+
+
+def test_a_lost_original_is_reported_and_the_rest_is_saved(cli, laptop, empty_store, tmp_path):
+    (laptop.settings.originals / one(laptop, "jobs", kind="import")["id"] / "0").unlink()
+    code, _, err = cli(laptop, "backup", tmp_path / "all.zip")
+    assert code == 0 and "Warning: The original file" in err
+    assert "Added 1 original file" in cli(empty_store, "restore", tmp_path / "all.zip")[1]
+
+
+@pytest.mark.both_databases
+def test_a_corpus_never_sits_in_memory(empty_store, tmp_path):
+    item, measures = made_up.reviews().items[0], {"total_time": np.zeros(5000)}
+    trials = [Trial(item.key, "ana", measures, repetition=number) for number in range(2000)]
+    add_corpus(empty_store, "large", Dataset([item], trials))
+    tracemalloc.start()
+    try:
+        back_up(empty_store, tmp_path / "all.zip")
+        delete(empty_store, "large")
+        restore(empty_store, tmp_path / "all.zip", Choices(check_corpus_name))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 0.7 * len(trials) * measures["total_time"].nbytes
