@@ -64,7 +64,7 @@ def restore(cli):
     """Returns what it printed. If it is expected to fail, nothing may change."""
 
     def run(store, path, *options, fails=False):
-        before = everything(store)
+        before = fails and everything(store)
         code, out, err = cli(store, "restore", path, *options)
         assert code == int(fails), err
         assert not list(store.settings.home.glob("restoring-*"))

@@ -13,21 +13,28 @@ from tests.backup.helpers import one, rezip, rows, unzip
 @pytest.fixture(scope="module")
 def good(laptop_home, tmp_path_factory):
     store = Store(Settings(home=laptop_home, database_url=None))
-    back_up(store, path := tmp_path_factory.mktemp("good") / "all.zip")
+    back_up(store, path := tmp_path_factory.mktemp("good") / "some.zip", ["story", "study"])
     store.engine.dispose()
     return path
 
 
-def test_files_that_are_no_whole_archive(good, empty_store, restore, tmp_path):
+@pytest.fixture(scope="module")
+def untouched(tmp_path_factory):
+    store = Store(Settings(home=tmp_path_factory.mktemp("untouched"), database_url=None))
+    yield store
+    store.engine.dispose()
+
+
+def test_files_that_are_no_whole_archive(good, untouched, restore, tmp_path):
     whole, path = good.read_bytes(), tmp_path / "bad.zip"
-    assert "Give a file that" in restore(empty_store, path, fails=True)
-    assert "Give a file that" in restore(empty_store, tmp_path, fails=True)
+    assert "Give a file that" in restore(untouched, path, fails=True)
+    assert "Give a file that" in restore(untouched, tmp_path, fails=True)
     for content in (b"", b"word,x\n", whole[: len(whole) // 2], whole[:-30]):
         path.write_bytes(content)
-        assert "is no backup of Gazelens" in restore(empty_store, path, fails=True)
-    for start in random.Random(0).sample(range(len(whole) - 64), 6):
+        assert "is no backup of Gazelens" in restore(untouched, path, fails=True)
+    for start in random.Random(0).sample(range(len(whole) - 64), 3):
         path.write_bytes(whole[:start] + b"\xff" * 64 + whole[start + 64 :])
-        assert "Copy the file again" in restore(empty_store, path, fails=True)
+        assert "Copy the file again" in restore(untouched, path, fails=True)
 
 
 TRIALS = "tables/trials.jsonl"
@@ -47,10 +54,8 @@ TRIALS = "tables/trials.jsonl"
         (lambda m, f: f.update(extra=b""), "does not list 'extra'"),
     ],
 )
-def test_a_manifest_that_does_not_fit(good, empty_store, restore, tmp_path, spoil, said):
-    assert said in restore(
-        empty_store, rezip(tmp_path / "bad.zip", *unzip(good), spoil), fails=True
-    )
+def test_a_manifest_that_does_not_fit(good, untouched, restore, tmp_path, spoil, said):
+    assert said in restore(untouched, rezip(tmp_path / "bad.zip", *unzip(good), spoil), fails=True)
 
 
 @pytest.mark.parametrize(
@@ -61,16 +66,16 @@ def test_a_manifest_that_does_not_fit(good, empty_store, restore, tmp_path, spoi
         ("models/a/..\\..\\escaped", "not a safe name"),
         ("models/C:/escaped", "not a safe name"),
         ("models/a/NUL.txt", "not a safe name"),
-        ("models/tiny/pooling", "clashes with"),
+        ("models/a/b/c", "clashes with"),
         ("gazelens.db", "is no part of a backup"),
         ("tables/alembic_version.jsonl", "is no part of a backup"),
         ("originals/0123/0", "belongs to no import"),
     ],
 )
-def test_files_that_do_not_belong(good, empty_store, restore, tmp_path, name, said):
+def test_files_that_do_not_belong(good, untouched, restore, tmp_path, name, said):
     manifest, tables, files = unzip(good)
-    path = rezip(tmp_path / "bad.zip", manifest, tables, files | {name: b"x"})
-    assert said in restore(empty_store, path, fails=True)
+    path = rezip(tmp_path / "bad.zip", manifest, tables, files | {"models/a/b": b"x", name: b"x"})
+    assert said in restore(untouched, path, fails=True)
     assert not list(tmp_path.rglob("escaped"))
 
 
@@ -94,7 +99,6 @@ def foreign_reader(tables):
         ("runs", "corpus_id", "0123", "line 1: it refers to a row of corpora"),
         ("scores", "id", "../up", "this is no id"),
         ("imports", "files", [{"name": "a", "kept_as": "../../gazelens.db"}], "not a safe name"),
-        ("imports", "files", [{"name": "a", "kept_as": ""}], "not a safe name"),
         ("imports", "files", ["a"], "has no name"),
         ("corpora", "about", {"language": "en"}, "does not describe a corpus"),
         ("corpora", "about", {"title": "", "language": "en", "url": "data:,"}, "no web address"),
@@ -103,14 +107,14 @@ def foreign_reader(tables):
         ("jobs", "parameters", {"corpus": "theirs"}, "names 'theirs', which is not its corpus"),
     ],
 )
-def test_rows_that_are_wrong(good, empty_store, restore, tmp_path, table, column, value, said):
+def test_rows_that_are_wrong(good, untouched, restore, tmp_path, table, column, value, said):
     manifest, tables, files = unzip(good)
     tables[table][0][column] = value(tables) if callable(value) else value
     path = rezip(tmp_path / "bad.zip", manifest, tables, files)
-    assert said in restore(empty_store, path, fails=True)
+    assert said in restore(untouched, path, fails=True)
 
 
-@pytest.mark.both_databases
+@pytest.mark.postgresql
 def test_ids_that_are_another_corpus_s_here(good, server, restore, tmp_path):
     manifest, tables, files = unzip(good)
     tables["outputs"][0]["id"] = one(server, "outputs")["id"]

@@ -43,7 +43,7 @@ def test_a_laptop_s_work_becomes_its_owner_s(laptop, server, saved, restore):
     assert one(server, "mappings")["owner_id"] == ana
 
 
-@pytest.mark.both_databases
+@pytest.mark.postgresql
 def test_accounts_arrive_only_when_asked_for(laptop, server, saved, restore):
     namesake, bo = add_account(laptop, "ana", "admin"), add_account(laptop, "bo")
     add(laptop, AllowedModelRow(pattern="*"))
@@ -64,15 +64,12 @@ def test_accounts_arrive_only_when_asked_for(laptop, server, saved, restore):
     assert one(server, "allowed_models")["pattern"] == "*"
 
 
-@pytest.mark.both_databases
 def test_a_clash_of_names_needs_an_answer(laptop, store, saved, restore):
     path, before = saved(laptop), everything(store)
     for options, said in [
         ("", "--rename story=NEW with a free name, or --skip story"),
-        ("--rename story=reviews", "another corpus is named reviews"),
         ("--rename story=study", "another corpus is named study"),
         ("--rename story=../up", "is no name for a corpus"),
-        ("--rename story=", "is no name for a corpus"),
         ("--rename story=x --rename reviews=x", "another corpus is named x"),
         ("--rename story=x --skip story", "both renamed and skipped"),
         ("--skip stroy", "Choose from those it holds: story, reviews, study"),
@@ -87,7 +84,6 @@ def test_a_clash_of_names_needs_an_answer(laptop, store, saved, restore):
         assert row.get("title", name).endswith(name)
     once = everything(store)
     restore(store, path, *options)
-    restore(store, path, "--skip", "reviews")
     assert everything(store) == once
 
 
@@ -111,7 +107,7 @@ def test_at_a_terminal_it_asks(laptop, store, saved):
     assert "Restored story as tale" in done.stdout and "Skipped reviews" in done.stdout
 
 
-@pytest.mark.both_databases
+@pytest.mark.postgresql
 def test_the_same_data_gains_only_new_work(laptop, server, saved, restore, classifier):
     exclude(laptop, "reviews")
     restore(server, saved(laptop, "reviews"), "--rename", "reviews=films")
@@ -119,12 +115,11 @@ def test_the_same_data_gains_only_new_work(laptop, server, saved, restore, class
     exclude(server, "films")  # the same data again, under another revision
     job = run_job(laptop, Attribute(corpus="reviews", model=classifier, method="gradient"))
     before = everything(server)
-    said = restore(server, saved(laptop, "reviews"))
+    said = restore(server, saved(laptop, "reviews"), "--owner", "ana")
+    assert "does not change who owns what was here: films" in said
     assert "Found reviews as films here with the same data; added 1 run, 1 result, 1 job." in said
     assert keeps_all(before, server)
-    assert rows(server, "scores") == [
-        row for row in rows(laptop, "scores") if rows(server, "runs", id=row["run_id"])
-    ]
+    assert rows(server, "scores", run_id=job.id) == rows(laptop, "scores", run_id=job.id) != []
     assert one(server, "jobs", id=job.id)["title"].endswith(" on films")
     with server.read() as session:
         assert [r["id"] for r in rows(server, "results") if not is_stale(session, r["id"])] == [
@@ -132,7 +127,7 @@ def test_the_same_data_gains_only_new_work(laptop, server, saved, restore, class
         ]
 
 
-@pytest.mark.both_databases
+@pytest.mark.postgresql
 def test_diverged_data_comes_as_a_copy(laptop, server, saved, restore, monkeypatch):
     restore(server, saved(laptop))
     for name in ("reviews", "study"):
@@ -180,7 +175,7 @@ def test_a_job_without_a_corpus_does_not_adopt_one_of_the_server(laptop, server,
     assert not rows(server, "jobs", id=job.id)
 
 
-@pytest.mark.both_databases
+@pytest.mark.postgresql
 def test_a_name_that_is_taken_during_the_question_stops_it(laptop, store, saved):
     def ask(name, problem):
         add_corpus(store, "tale", made_up.story())

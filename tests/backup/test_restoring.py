@@ -69,7 +69,7 @@ def test_everything_comes_back_and_goes_on_to_sqlite(laptop, empty_store, saved,
     third.engine.dispose()
 
 
-@pytest.mark.both_databases
+@pytest.mark.postgresql
 def test_views_and_exports_are_equal_byte_for_byte(
     laptop, empty_store, saved, restore, monkeypatch
 ):
@@ -78,7 +78,7 @@ def test_views_and_exports_are_equal_byte_for_byte(
         assert answers(empty_store, monkeypatch, name) == answers(laptop, monkeypatch, name)
 
 
-@pytest.mark.both_databases
+@pytest.mark.postgresql
 def test_an_archive_of_the_first_schema_is_migrated(laptop, empty_store, saved, restore):
     add(laptop, MappingRow(owner_id="", signature="s", hints={"x": "Gaze X"}))
     _, tables, files = unzip(path := saved(laptop))

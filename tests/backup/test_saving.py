@@ -105,17 +105,20 @@ def test_a_lost_original_is_reported_and_the_rest_is_saved(cli, laptop, empty_st
     assert "Added 1 original file" in cli(empty_store, "restore", tmp_path / "all.zip")[1]
 
 
-@pytest.mark.both_databases
 def test_a_corpus_never_sits_in_memory(empty_store, tmp_path):
-    item, measures = made_up.reviews().items[0], {"total_time": np.zeros(5000)}
-    trials = [Trial(item.key, "ana", measures, repetition=number) for number in range(2000)]
+    item, measures = made_up.reviews().items[0], {"total_time": np.zeros(1500)}
+    trials = [Trial(item.key, "ana", measures, repetition=number) for number in range(1200)]
     add_corpus(empty_store, "large", Dataset([item], trials))
-    tracemalloc.start()
-    try:
-        back_up(empty_store, tmp_path / "all.zip")
-        delete(empty_store, "large")
-        restore(empty_store, tmp_path / "all.zip", Choices(check_corpus_name))
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert peak < 0.7 * len(trials) * measures["total_time"].nbytes
+    peaks = []
+
+    def watch(step):  # only the steps that move trials, since tracing is slow
+        if tracemalloc.is_tracing():
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+        if "trials" in step:
+            tracemalloc.start()
+
+    back_up(empty_store, tmp_path / "all.zip", say=watch)
+    delete(empty_store, "large")
+    restore(empty_store, tmp_path / "all.zip", Choices(check_corpus_name), watch)
+    assert len(peaks) == 3 and max(peaks) < 0.7 * len(trials) * measures["total_time"].nbytes

@@ -55,6 +55,8 @@ class Merge:
                 f"Only admins see {some(ownerless)}, for lack of an owner here. To give a corpus "
                 "to someone, delete it and restore it with --owner USER."
             )
+        if chosen and (others := self._owned_by_others(chosen)):
+            notes.append(f"--owner does not change who owns what was here: {some(others)}.")
         return [*map(self._describe, self.arrivals.values()), *notes]
 
     def _check_plan_holds(self) -> bool:
@@ -85,6 +87,10 @@ class Merge:
                 rows = stream(self.source, of_corpora(name, [arrival.id]))
                 self.added[arrival.id][name] = insert_all(self.target, TABLES[name], rows)
         return ownerless
+
+    def _owned_by_others(self, owner_id: str) -> list[str]:
+        rows = stream(self.target, of_corpora("corpora", self.arrivals))
+        return [row["name"] for row in rows if row["owner_id"] != owner_id]
 
     def _add_tags(self) -> None:
         table = TABLES["annotations"]

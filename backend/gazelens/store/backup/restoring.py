@@ -55,13 +55,16 @@ def _store(staged: Staged, store: Store, choices: Choices, say: Callable[[str], 
     imports = staged.connection.execute(of_corpora("imports", [each.id for each in arrivals]))
     import_ids = [row.id for row in imports]
     placement = Placement(staged.folder, store.settings.home)
+    committing = False
     try:
         with store.write() as session:
             notes = Merge(staged.connection, session, arrivals, say).run(choices)
             originals = placement.add_originals(import_ids)
             models, different = placement.add_models()
-    except BaseException:
-        placement.undo()
+            committing = True
+    except BaseException as error:
+        if isinstance(error, Exception) or not committing:  # Ctrl-C does not stop a commit
+            placement.undo()
         raise
     if originals:
         notes.append(f"Added {count(originals, 'original file')}.")

@@ -85,7 +85,7 @@ def _unpack(
     reader: Reader, connection: Connection, folder: Path, say: Callable[[str], None]
 ) -> None:
     schema = MetaData()
-    schema.reflect(connection, only=lambda name, _: name != "alembic_version")
+    schema.reflect(connection, resolve_fks=False, only=lambda name, _: name != "alembic_version")
     tables = {f"tables/{name}.jsonl": table for name, table in schema.tables.items()}
     for name in reader.manifest.members:
         say(f"Reading {name}")
