@@ -57,6 +57,7 @@ def test_one_corpus_comes_without_a_trace_of_the_others(cli, laptop, tmp_path):
         JobRow(id="a1", parameters={"corpus": "reviews"}, **step),
         JobRow(id="a2", parameters={"corpus": "story"}, **step),
         JobRow(id="a3", parameters={"corpus": "story"}, **step | {"parent_id": "a2"}, share=0.5),
+        JobRow(id="a4", parameters={"corpus": "story"}, owner_id=user, **step),  # meant another
         PrerequisiteRow(job_id="a2", after_id="a1"),
         PrerequisiteRow(job_id="a2", after_id="a3"),
         MappingRow(owner_id=user, signature="hers", hints={}),

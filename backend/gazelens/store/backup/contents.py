@@ -90,7 +90,7 @@ def ids_in(connection: Connection, name: str, column: str = "id") -> set[str]:
 def corpora_of_work(connection: Connection, by_name: bool = True) -> dict[str, set[str]]:
     """The ids of the corpora that each piece of work is about; a failed import may have none.
 
-    With `by_name`, a job that records no input is about the corpus that its parameters name.
+    With `by_name`, a job that records no input is about its owner's corpus of the name it gives.
     """
     found: dict[str, set[str]] = defaultdict(set)
     for name in ("job_inputs", "result_inputs", "runs", "imports"):
@@ -98,14 +98,13 @@ def corpora_of_work(connection: Connection, by_name: bool = True) -> dict[str, s
         pairs = select(table.c[WORK.get(name, "id")], table.c.corpus_id)
         for work_id, corpus_id in connection.execute(pairs):
             found[work_id].add(corpus_id)
-    corpora = TABLES["corpora"]
-    named = {row.name: row.id for row in connection.execute(select(corpora.c.name, corpora.c.id))}
-    for table in (TABLES["jobs"], TABLES["results"]):
-        for row in stream(connection, select(table.c.id, table.c.parameters)):
-            name = str(row["parameters"].get("corpus", ""))
-            if not found[row["id"]] and by_name and name in named:
-                found[row["id"]].add(named[name])
-    return dict(found)
+    corpora, jobs = TABLES["corpora"], TABLES["jobs"]
+    named = {(row.owner_id, row.name): row.id for row in connection.execute(select(corpora))}
+    for job in stream(connection, select(*jobs.c["id", "owner_id", "parameters"])):
+        own = named.get((job["owner_id"], str(job["parameters"].get("corpus"))))
+        if not found[job["id"]] and by_name and own:
+            found[job["id"]].add(own)
+    return {result_id: set() for result_id in ids_in(connection, "results")} | found
 
 
 def shares(connection: Connection) -> set[str]:
