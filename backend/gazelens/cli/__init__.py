@@ -6,7 +6,7 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from gazelens.cli import accounts, corpora, doctor, importing, jobs, serve
+from gazelens.cli import accounts, backup, corpora, doctor, importing, jobs, serve
 from gazelens.errors import DatabaseDown, GazelensError
 from gazelens.jobs.kind import explain_invalid
 from gazelens.logs import where_the_log_is
@@ -25,6 +25,8 @@ app.command("import")(importing.import_)
 app.add_typer(corpora.corpus, name="corpus")
 app.add_typer(jobs.run, name="run")
 app.command()(corpora.export)
+app.command()(backup.backup)
+app.command()(backup.restore)
 app.command()(jobs.jobs)
 app.command()(jobs.retry)
 app.command()(jobs.worker)
