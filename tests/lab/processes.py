@@ -45,7 +45,8 @@ class Lab:
         command = [*COMMAND, "worker", "--queue", queue]
         worker = subprocess.Popen(command, stdout=subprocess.DEVNULL, **self._options(**extra))
         self.workers.append(worker)
-        wait_for(lambda: (row := self.row_of(worker)) and row.device)
+        wait_for(lambda: worker.poll() is not None or getattr(self.row_of(worker), "device", None))
+        assert worker.poll() is None
         return worker
 
     def row_of(self, worker):

@@ -3,12 +3,14 @@
 import shutil
 import sys
 import time
+from contextlib import contextmanager
 
 import numpy as np
 import psutil
 import pytest
 from sqlalchemy import func, select
 
+from gazelens.errors import DatabaseDown
 from gazelens.jobs.broker import TASK, celery_app
 from gazelens.jobs.kinds.attribute import Attribute
 from gazelens.settings import Settings
@@ -83,10 +85,17 @@ def scores(lab, job_id):
         return session.scalar(select(func.count()).where(ScoreRow.run_id == job_id))
 
 
-def under_way(lab):
-    job_id = lab.launch(LONG)
-    wait_for(lambda: scores(lab, job_id))
-    return job_id
+@contextmanager
+def under_way(lab, job_id):
+    """Lets a job through one write at a time, and holds it up once it has stored some items."""
+    while True:
+        with lab.holding_up("reviews"):
+            assert row(lab, job_id).status in queue.ACTIVE
+            if stored := scores(lab, job_id):
+                assert stored < ITEMS
+                yield
+                return
+            time.sleep(0.05)
 
 
 def pages_answer(lab):
@@ -127,8 +136,7 @@ def test_only_the_spawned_process_has_torch_and_it_reports_its_model(lab, ends_w
 
 
 def test_the_process_that_runs_the_job_is_killed(lab, ends_well):
-    job_id = under_way(lab)
-    with lab.holding_up("reviews"):
+    with under_way(lab, job_id := lab.launch(LONG)):
         job_process(lab.workers[0]).kill()
         wait_for(lambda: row(lab, job_id).crashes)
         pages_answer(lab)
@@ -137,8 +145,7 @@ def test_the_process_that_runs_the_job_is_killed(lab, ends_well):
 
 
 def test_the_whole_worker_is_killed(lab, ends_well):
-    job_id = under_way(lab)
-    with lab.holding_up("reviews"):
+    with under_way(lab, job_id := lab.launch(LONG)):
         lab.workers[0].kill()
         wait_for(lambda: row(lab, job_id).status == "queued")
     wait_for(lambda: "No worker serves the gpu" in lab.web.http.get(f"/jobs/{job_id}").text)
@@ -147,9 +154,11 @@ def test_the_whole_worker_is_killed(lab, ends_well):
 
 
 def test_the_web_process_is_killed(lab, ends_well):
-    first, second = under_way(lab), lab.launch(LONG)
-    lab.web.process.kill()
-    assert row(lab, second).status != "done"
+    first, second = lab.launch(LONG), lab.launch(LONG)
+    with under_way(lab, first):
+        lab.web.process.kill()
+        with lab.redis.client() as redis:
+            redis.delete("gpu")  # so the worker must find the second job by itself
     wait_for(lambda: row(lab, second).status == "done")
     lab.start_web()
     ends_well(first)
@@ -171,8 +180,8 @@ def test_redis_is_down_at_submission(lab, ends_well):
 
 
 def test_redis_restarts_empty(lab, ends_well):
-    first, second = under_way(lab), lab.launch(LONG)
-    with lab.holding_up("reviews"), lab.redis.client() as redis:
+    first, second = lab.launch(LONG), lab.launch(LONG)
+    with under_way(lab, first), lab.redis.client() as redis:
         wait_for(lambda: redis.llen("gpu"))
         lab.redis.stop()
         lab.redis.start()
@@ -181,8 +190,8 @@ def test_redis_restarts_empty(lab, ends_well):
 
 
 def test_postgresql_crashes_and_stays_down_for_longer_than_a_lease(lab, ends_well):
-    job_id = under_way(lab)
-    lab.postgres.stop()
+    with pytest.raises(DatabaseDown), under_way(lab, job_id := lab.launch(LONG)):
+        lab.postgres.stop()
     page, answer = lab.web.http.get("/jobs"), lab.web.http.get(f"/api/v1/jobs/{job_id}")
     assert (page.status_code, answer.status_code) == (503, 503)
     assert "The database is down" in page.text and "database" in answer.json()["detail"]
@@ -194,8 +203,7 @@ def test_postgresql_crashes_and_stays_down_for_longer_than_a_lease(lab, ends_wel
 
 
 def test_a_job_outlives_the_visibility_timeout_and_messages_arrive_twice(lab, ends_well):
-    job_id = under_way(lab)
-    with lab.holding_up("reviews"), lab.redis.client() as redis:
+    with under_way(lab, job_id := lab.launch(LONG)), lab.redis.client() as redis:
         holder, unacknowledged = row(lab, job_id).runner, set(redis.hkeys("unacked"))
         assert unacknowledged
         time.sleep(LEASE_SECONDS + 1)
@@ -214,13 +222,13 @@ def test_two_workers_share_a_large_job_and_one_may_leave(lab, ends_well, tmp_pat
     # Another machine has the shared folder at another path.
     shutil.copytree(lab.store.settings.models, tmp_path / "mounted" / "models")
     other = lab.start_worker(GAZELENS_HOME=str(tmp_path / "mounted"))
-    job_id = under_way(lab)
+    job_id = lab.launch(LONG)
 
     def busy_parts():
         with lab.store.read() as session:
             return [part for part in queue.parts_of(session, job_id) if part.status == "running"]
 
-    with lab.holding_up("reviews"):
+    with under_way(lab, job_id):
         wait_for(lambda: len(busy_parts()) == 2)
         wait_for(lambda: "parts done, 2 running" in lab.web.job(job_id)["message"])
         assert lab.web.job(job_id)["status"] == "running"
@@ -247,8 +255,7 @@ def test_out_of_memory_halves_the_batch(lab, ends_well):
 
 
 def test_a_job_that_always_kills_its_worker_fails_with_the_reason(lab, ends_well):
-    job_id = lab.launch(LONG)
-    with lab.holding_up("reviews"):
+    with under_way(lab, job_id := lab.launch(LONG)):
         for crashes in range(1, leases.MAX_CRASHES + 1):
             wait_for(lambda: row(lab, job_id).status == "running")
             job_process(lab.workers[0]).kill()  # as the system does when memory runs out

@@ -1,0 +1,185 @@
+"""A lab's server under load: many clients during a run, and two workers sharing a run.
+
+Set GAZELENS_DATABASE_URL and GAZELENS_BROKER_URL to an empty PostgreSQL database and an empty Redis
+database, and GAZELENS_HOME to a new folder. The corpora are simulated; the model is real.
+
+    python benchmarks/lab.py clients [--texts 5000] [--clients 50] [--seconds 60]
+    python benchmarks/lab.py workers [--texts 2000] [--rounds 3]
+"""
+
+import argparse
+import os
+import random
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import generated
+import httpx2
+import psutil
+
+from gazelens.jobs.kind import enqueue
+from gazelens.jobs.kinds.attribute import Attribute
+from gazelens.jobs.kinds.demo import SENTIMENT_MODEL
+from gazelens.settings import Settings
+from gazelens.store import accounts, credentials, queue
+from gazelens.store.corpora import find_corpus
+from gazelens.store.database import Store
+from gazelens.store.schema import JobRow, new_id
+from gazelens.store.workers import live_workers
+
+GAZELENS = [sys.executable, "-P", "-m", "gazelens"]
+ONE_THREAD = {**os.environ, "OMP_NUM_THREADS": "1"}
+PAGES = ("overview", "texts", "texts?sort=sd&page=3", "pos", "sdpc", "readers", "trials")
+
+
+def add_corpus(store: Store, texts: int) -> str:
+    name = f"simulated-{texts}"
+    with store.read() as session:
+        if find_corpus(session, name):
+            return name
+    gaze, table = generated.write_files(store.settings.home / name, texts)
+    command = [*GAZELENS, "import", str(gaze), "--texts", str(table), "--corpus", name]
+    subprocess.run(command, check=True, capture_output=True)
+    generated.complete(store, name)
+    return name
+
+
+@contextmanager
+def running(*arguments: str, **variables: str) -> Iterator[subprocess.Popen[str]]:
+    environment = {**ONE_THREAD, **variables}
+    command = [*GAZELENS, *arguments]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def launch(store: Store, corpus: str, method: str = "gradient") -> str:
+    with store.write() as session:
+        return enqueue(session, Attribute(corpus=corpus, model=SENTIMENT_MODEL, method=method)).id
+
+
+def look_up(store: Store, job_id: str) -> JobRow:
+    with store.read() as session:
+        job = queue.find_job(session, job_id)
+    if job.error:
+        sys.exit(job.error)
+    return job
+
+
+def wait_for_end(store: Store, job_id: str) -> float:
+    """Seconds from its launch to its end."""
+    while (job := look_up(store, job_id)).finished_at is None:
+        time.sleep(0.5)
+    return (job.finished_at - job.created_at).total_seconds()
+
+
+def browse(
+    address: str, token: str, corpus: str, texts: int, until: float, seed: int
+) -> list[tuple[str, float]]:
+    """One client, which never pauses. Each request gives its outcome and its seconds."""
+    chance, outcomes = random.Random(seed), []
+    headers = {"authorization": f"Bearer {token}"}
+    with httpx2.Client(base_url=address, headers=headers, timeout=120, trust_env=False) as client:
+        while (began := time.monotonic()) < until:
+            views = [*PAGES, *(f"text?item=t{chance.randrange(texts)}" for _ in range(5))]
+            path = chance.choice(["/", "/jobs", *(f"/corpora/{corpus}/{view}" for view in views)])
+            try:
+                outcome = str(client.get(path).status_code)
+            except httpx2.HTTPError as error:
+                outcome = type(error).__name__
+            outcomes.append((outcome, time.monotonic() - began))
+    return outcomes
+
+
+def clients(store: Store, options: argparse.Namespace) -> None:
+    texts = options.texts or 5000
+    corpus = add_corpus(store, texts)
+    with store.write() as session:
+        user = accounts.add_user(session, new_id(), "admin", accounts.hash_password(new_id()))
+        _, token = credentials.issue(session, user.id, "token")
+    with running("serve", "--port", "0", "--no-demo", "--no-browser") as web, running("worker"):
+        assert web.stdout
+        (address,) = re.findall(r"http://\S+(?=/)", web.stdout.readline())
+        job_id = launch(store, corpus, "integrated-gradients")
+        while not (before := look_up(store, job_id).progress):
+            time.sleep(0.5)
+        until, peak = time.monotonic() + options.seconds, 0
+        with ThreadPoolExecutor(options.clients) as pool:
+            asked = [
+                pool.submit(browse, address, token, corpus, texts, until, seed)
+                for seed in range(options.clients)
+            ]
+            while not all(each.done() for each in asked):
+                peak = max(peak, psutil.Process(web.pid).memory_info().rss)
+                time.sleep(0.1)
+        job = look_up(store, job_id)
+        with store.write() as session:
+            queue.cancel(session, queue.find_job(session, job_id))
+    outcomes, seconds = zip(*(outcome for each in asked for outcome in each.result()), strict=True)
+    cuts = statistics.quantiles(seconds, n=20)
+    print(f"{options.clients} clients, {texts:,} texts; answers: {dict(Counter(outcomes))}")
+    print(f"Seconds: median {cuts[9]:.2f}, 95th percentile {cuts[18]:.2f}, most {max(seconds):.2f}")
+    print(f"Web process: {peak / 10**6:.0f} MB at most")
+    print(f"The run is {job.status}: {before:.2%} to {job.progress:.2%}, {job.crashes} crashes")
+
+
+def workers(store: Store, options: argparse.Namespace) -> None:
+    """Against two workers that share nothing: each has its own SQLite file and runs all texts."""
+    texts = options.texts or 2000
+    corpus = add_corpus(store, texts)
+    apart = [copy_to_laptop(store, corpus, store.settings.home / f"apart-{n}") for n in (1, 2)]
+    with ExitStack() as stack:
+        for each in (store, store, *apart):
+            stack.enter_context(running("worker", **each.settings.as_environment()))
+        while True:
+            with store.read() as session:
+                if sum(bool(worker.device) for worker in live_workers(session)) == 2:
+                    break
+            time.sleep(0.5)
+        # So that all four have the model loaded.
+        for each, job_id in [(each, launch(each, corpus)) for each in (store, *apart)]:
+            wait_for_end(each, job_id)
+        ratios = []
+        for _ in range(options.rounds):
+            shared = texts / wait_for_end(store, launch(store, corpus))
+            launched = [(each, launch(each, corpus)) for each in apart]
+            alone = sum(texts / wait_for_end(*each) for each in launched)
+            ratios.append(shared / alone)
+            print(f"Texts a second: {shared:.1f} sharing, {alone:.1f} apart", flush=True)
+    print(f"Sharing reaches {statistics.median(ratios):.1%} (median of {options.rounds} rounds)")
+
+
+def copy_to_laptop(store: Store, corpus: str, home: Path) -> Store:
+    laptop = Store(Settings(home=home, database_url=None, broker_url=None))
+    archive = str(home / f"{new_id()}.zip")
+    subprocess.run([*GAZELENS, "backup", archive, "--corpus", corpus], check=True)
+    environment = {**os.environ, **laptop.settings.as_environment()}
+    subprocess.run([*GAZELENS, "restore", archive], env=environment, check=True)
+    return laptop
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["clients", "workers"])
+    parser.add_argument("--texts", type=int)
+    parser.add_argument("--clients", type=int, default=50)
+    parser.add_argument("--seconds", type=int, default=60)
+    parser.add_argument("--rounds", type=int, default=3)
+    options, settings = parser.parse_args(), Settings()
+    if not (settings.database_url and settings.broker_url):
+        sys.exit(__doc__)
+    {"clients": clients, "workers": workers}[options.what](Store(settings), options)
+
+
+if __name__ == "__main__":
+    main()
