@@ -15,7 +15,7 @@ from gazelens.jobs.kind import link_corpus, parse_parameters
 from gazelens.jobs.kinds import find_kind
 from gazelens.jobs.patience import write_patiently
 from gazelens.logs import where_the_log_is
-from gazelens.store import queue
+from gazelens.store import queue, workers
 from gazelens.store.accounts import owner_access
 from gazelens.store.database import Store
 from gazelens.store.job_logs import note
@@ -67,7 +67,7 @@ def _run(context: Context) -> None:
     with context.store.read() as session:
         context.store = context.store.acting_as(owner_access(session, job.owner_id))
     with context.write() as session:
-        note(session, job, f"Started on {node()}")
+        note(session, job, f"Started on {workers.name_of(session, context.runner) or node()}")
         if job.share is None:  # its corpus may have come after it was queued
             link_corpus(session, job, parameters)
     result = kind.run(parameters, context)

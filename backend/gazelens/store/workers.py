@@ -39,6 +39,11 @@ def unserved_queues(session: Session) -> list[str]:
     return [queue for queue in QUEUES if not serving(session, queue)]
 
 
+def name_of(session: Session, runner: str) -> str | None:
+    """None for a runner that is no worker, such as `gazelens run`."""
+    return session.scalar(select(WorkerRow.name).filter_by(id=runner.split()[0]))
+
+
 def current_job(session: Session, worker: WorkerRow) -> JobRow | None:
     """Whoever's it is; for a part, its whole."""
     query = select(JobRow).where(JobRow.status == "running", JobRow.runner.startswith(worker.id))

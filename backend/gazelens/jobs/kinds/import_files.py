@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field, field_validator
 from sqlalchemy.orm import Session
@@ -42,6 +43,13 @@ class Import(Parameters):
     upload: str | None = None  # removed once its files are kept
 
     _name = field_validator("corpus")(check_corpus_name)
+
+    @field_validator("files", mode="before")
+    @classmethod
+    def _have_paths(cls, files: Any) -> Any:
+        if any(isinstance(file, dict) and "path" not in file for file in files):
+            raise ValueError("This import came with a backup, without its files. Add them again")
+        return files
 
     def check(self, session: Session) -> None:
         """The corpus need not exist."""
