@@ -26,6 +26,8 @@ EXPOSE 8765
 CMD ["gazelens", "serve", "--host", "0.0.0.0", "--no-demo", "--no-browser"]
 
 FROM runtime AS cuda
+# Or PyTorch may hand an operation to Triton, which needs a C compiler.
+ENV TORCH_DISABLE_NATIVE_JIT=1
 COPY --from=cuda-builder /opt/gazelens /opt/gazelens
 
 FROM runtime AS cpu

@@ -50,9 +50,11 @@ def test_accounts_arrive_only_when_asked_for(laptop, server, saved, restore):
     with laptop.write() as session:
         session.execute(update(CorpusRow).values(owner_id=bo, shared=True))
     path, before = saved(laptop), everything(server)
-    said = restore(server, path, "--skip", "study")
+    assert "has no account here" in restore(server, path, fails=True)
+    assert everything(server) == before
+    said = restore(server, path, "--skip", "study", "--owner", "root")
     assert "Left out 2 accounts and 1 allowed model" in said
-    assert "Only admins see story, reviews" in said and not rows(server, "corpora", shared=True)
+    assert not rows(server, "corpora", shared=True)
     for table in ("users", "credentials", "allowed_models"):
         assert rows(server, table) == before[table]
     assert "names are taken here: ana" in restore(server, path, "--accounts")
@@ -165,7 +167,7 @@ def test_a_run_that_came_unfinished_does_not_keep_out_the_finished(laptop, serve
     assert "added 1 run, 1 result, 1 job" in restore(server, finished)
     assert keeps_all(before, server) and len(rows(server, "runs", finished=True)) == 8
     with server.write() as session:
-        editing.delete_run(session, run["corpus_id"], run["id"])
+        editing.delete_run(session, session.get(CorpusRow, run["corpus_id"]), run["id"])
     assert restore(server, finished).count("added nothing") == 3
 
 

@@ -11,14 +11,13 @@ from gazelens.jobs.kinds.add_corpus import AddCorpus
 from gazelens.jobs.kinds.import_files import Import
 from gazelens.jobs.kinds.tag import Tag
 from gazelens.settings import Settings
-from gazelens.store import queue
+from gazelens.store import leases, queue
 from gazelens.store.backup.contents import LEFT_OUT
 from gazelens.store.backup.jobs import without_paths
 from gazelens.store.database import Store, migration_config
 from gazelens.store.schema import (
     AllowedModelRow,
     CheckpointRow,
-    JobInputRow,
     JobLogRow,
     JobRow,
     MappingRow,
@@ -43,7 +42,6 @@ def comparable(store):
 @pytest.mark.both_databases
 def test_everything_comes_back_and_goes_on_to_sqlite(laptop, empty_store, saved, restore, tmp_path):
     user, job = add_account(laptop, "ana"), rows(laptop, "jobs", kind="ablation")[0]
-    corpus = one(laptop, "corpora", name=job["parameters"]["corpus"])
     ended = {"kind": "demo", "title": "Démo", "parameters": {}, "queue": "cpu", "status": "failed"}
     add(
         laptop,
@@ -52,7 +50,6 @@ def test_everything_comes_back_and_goes_on_to_sqlite(laptop, empty_store, saved,
         PrerequisiteRow(job_id="00", after_id=job["id"]),
         CheckpointRow(job_id="00", key="", value={"z": 0.1, "a": [None, 1e-300]}),
         JobLogRow(job_id="f0", level="info", message="two\nlines"),
-        JobInputRow(job_id=job["id"], corpus_id=corpus["id"]),
         MappingRow(owner_id=user, signature="s", hints={"x": "Gaze X"}),
         AllowedModelRow(pattern="distilbert*"),
     )
@@ -109,7 +106,7 @@ def test_an_archive_of_the_first_schema_is_migrated(laptop, empty_store, saved, 
 def test_unfinished_jobs_wait_for_a_retry(store, laptop, saved, restore, cli):
     waiting, running = (submit(laptop, Tag(corpus="study")) for _ in range(2))
     with laptop.write() as session:
-        queue.claim(queue.find_job(session, running.id), "runner")
+        leases.claim(session, queue.find_job(session, running.id), "runner")
     assert "Cancelled 2 unfinished jobs" in restore(store, saved(laptop, "study"))
     for job in (waiting, running):
         row = one(store, "jobs", id=job.id)

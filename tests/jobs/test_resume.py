@@ -3,16 +3,19 @@
 import numpy as np
 import psutil
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 
+from gazelens.formats.dataset import Dataset
 from gazelens.jobs.kinds.ablation import Ablation
 from gazelens.jobs.kinds.attribute import Attribute
 from gazelens.jobs.kinds.tag import Tag
 from gazelens.jobs.runner import execute
 from gazelens.store import leases, queue
+from gazelens.store.imports import add_dataset
 from gazelens.store.results import find_result
 from gazelens.store.runs import scored_items
-from gazelens.store.schema import ScoreRow
+from gazelens.store.schema import ImportRow, ItemRow, ScoreRow
+from gazelens.text.words import Item, Text
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.sources import Source
 from tests import made_up
@@ -142,3 +145,37 @@ def test_a_run_survives_the_death_of_its_worker_and_of_the_server(store, classif
 def test_a_job_that_cannot_work_says_what_to_do(store, span_model, corpus, options, message):
     job = run_job(store, Attribute(corpus=corpus, model=span_model, **options), expect="failed")
     assert message in job.error
+
+
+def test_scores_never_land_on_another_text_that_took_an_items_key(store, classifier):
+    def replace_items(job):
+        with store.write() as session:
+            corpus_id = open_corpus(session, "reviews").id
+            session.execute(delete(ItemRow).filter_by(corpus_id=corpus_id, key="r0"))
+            other = Item("r0", Text.split("other", "Quite another film."))
+            add_dataset(session, ImportRow(corpus_id=corpus_id, files=[]), Dataset([other]))
+
+    job = run_until_half(store, Attribute(corpus="reviews", model=classifier), replace_items)
+    with store.read() as session:
+        assert scored_items(session, job.id) == {f"r{number}" for number in range(1, 8)}
+
+
+def test_a_worker_with_a_broken_device_takes_no_model_jobs(store, classifier):
+    model, tag = submit(store, lime(classifier)), submit(store, Tag(corpus="story"))
+    with serving(store.settings.home, GAZELENS_DEVICE="cuda:99") as server:
+        assert server.wait_until_ended(tag.id)["status"] == "done"
+        page = server.http.get("/jobs").text
+    assert "No worker serves the gpu queue" in page and "Set GAZELENS_DEVICE" in page
+    assert refreshed(store, model).status == "queued"
+
+
+def test_a_cuda_error_ends_the_process_and_not_the_job(store, classifier):
+    def fail(job):
+        raise RuntimeError("CUDA error: unspecified launch failure")  # as a GPU would
+
+    with pytest.raises(SystemExit):
+        run_until_half(store, lime(classifier), fail)
+    with store.read() as session:
+        (job,) = queue.jobs_with_status(session, ["queued"])
+    drain(store)
+    assert (refreshed(store, job).status, job.crashes) == ("done", 1)

@@ -202,6 +202,18 @@ def test_postgresql_crashes_and_stays_down_for_longer_than_a_lease(lab, ends_wel
     assert any("database was interrupted" in line for line in lab.job_log(job_id))
 
 
+def test_a_worker_that_starts_a_process_while_postgresql_is_down_is_seen_again(lab, ends_well):
+    (worker,), logged = lab.workers, len(lab.process_log())
+    lab.postgres.stop()
+    job_process(worker).kill()
+    wait_for(lambda: "Cannot open the database" in str(lab.process_log()[logged:]))
+    lab.postgres.start()
+    ends_well(lab.launch(LONG))
+    wait_for(lambda: getattr(lab.row_of(worker), "models", None))
+    seen = lab.row_of(worker).seen_at
+    wait_for(lambda: lab.row_of(worker).seen_at > seen)
+
+
 def test_a_job_outlives_the_visibility_timeout_and_messages_arrive_twice(lab, ends_well):
     with under_way(lab, job_id := lab.launch(LONG)), lab.redis.client() as redis:
         holder, unacknowledged = row(lab, job_id).runner, set(redis.hkeys("unacked"))

@@ -2,11 +2,13 @@
 
 import pytest
 
+from gazelens.jobs.kinds.attribute import Attribute
+from gazelens.jobs.worker import work_one
 from gazelens.store.access import Access
 from gazelens.store.mappings import remember_mappings, remembered_mappings
 from tests.importing.conftest import BOXES, asc
 from tests.importing.test_upload import upload
-from tests.support import drain
+from tests.support import drain, submit
 
 pytestmark = pytest.mark.both_databases
 RUN = {"corpus": "reviews", "model": "models/tiny"}
@@ -92,7 +94,7 @@ def test_an_admin_can_stop_a_private_job_without_seeing_it(people):
 def test_a_job_can_do_only_what_its_owner_can_do_when_it_runs(people, cli):
     share(ada := people.script("ada"))
     launched = people.script("ben").post("/api/v1/jobs/attribute", json=RUN)
-    cli(people.store, "user", "change", "ben", "--disable")
+    cli(people.store, "user", "change", "ben", "--role", "viewer")
     assert "may no longer" in ended(people, ada, launched)["error"]
 
 
@@ -133,4 +135,54 @@ def test_an_admin_restricts_the_models_also_for_jobs_that_wait(people, cli):
     assert "Models/*" in cli(people.store, "allow-models", "Models/*")[1]
     assert 'value="models/tiny"' in ada.get("/launch/attribute?corpus=reviews").text
     assert ended(people, ada, ada.post("/api/v1/jobs/attribute", json=RUN))["status"] == "done"
+    chosen = {**RUN, "revision": "refs/pr/1"}
+    assert "allow models/tiny@refs/pr/1" in ada.post("/api/v1/jobs/attribute", json=chosen).text
     assert "Any model" in cli(people.store, "allow-models", "--any")[1]
+
+
+def test_losing_sight_of_a_corpus_stops_ones_jobs_and_gives_no_name_away(people, cli):
+    ada, ben = people.script("ada"), people.script("ben")
+    ended(people, ben, import_into(ben, "patients"))
+    share(ada)
+    first, second, third = (ben.post("/api/v1/jobs/attribute", json=RUN) for _ in range(3))
+    assert ada.post(f"/api/v1/jobs/{first.json()['id']}/cancel").status_code == 200
+    own = ada.post("/api/v1/jobs/tag", json={"corpus": "reviews"})
+    share(ada, False)
+    assert [ended(people, ada, job)["status"] for job in (second, own)] == ["cancelled", "done"]
+    _, _, err = cli(people.store, "retry", third.json()["id"])
+    assert "private to its owner" in err and "patients" not in ada.get("/jobs").text
+
+    share(ada)
+    launched = ben.post("/api/v1/jobs/attribute", json=RUN)
+    cli(people.store, "user", "change", "ben", "--disable")
+    assert ended(people, ada, launched)["status"] == "cancelled"
+
+
+def test_an_admins_new_corpus_does_not_join_one_that_was_shared_meanwhile(people):
+    ada, root = people.script("ada"), people.script("root")
+    import_into(ada, "pilot")
+    late = import_into(root, "pilot")
+    work_one(people.store, "test")
+    ada.put("/api/v1/corpora/pilot/sharing", json={"shared": True})
+    assert "is taken" in ended(people, root, late)["error"]
+    assert ada.get(f"/api/v1/jobs/{late.json()['id']}").status_code == 404
+
+
+def test_a_job_from_the_command_line_lends_no_rights_to_whoever_retries_it(people, classifier):
+    share(people.script("ada"))
+    root, job = (
+        people.script("root"),
+        submit(people.store, Attribute(**RUN | {"model": classifier})),
+    )
+    for action in ("cancel", "retry"):
+        assert root.post(f"/api/v1/jobs/{job.id}/{action}").status_code == 200
+    drain(people.store)
+    assert "from a path" in root.get(f"/api/v1/jobs/{job.id}").json()["error"]
+
+
+def test_deleting_a_corpus_removes_the_files_of_an_import_that_never_ran(people):
+    ada, settings = people.script("ada"), people.store.settings
+    ended(people, ada, import_into(ada, "pilot"))
+    import_into(ada, "pilot")
+    ada.delete("/api/v1/corpora/pilot")
+    assert [*settings.uploads.iterdir(), *settings.originals.iterdir()] == []

@@ -102,6 +102,8 @@ def test_the_first_schema_is_upgraded_with_its_rows(empty_store):
             ("mappings", {"signature": "header", "hints": {"time_unit": "s"}}),
         ]:
             connection.execute(old.tables[table].insert().values(row))
+    with pytest.raises(GazelensError, match="older Gazelens"):
+        Store(empty_store.settings, upgrade=False)
     upgraded = Store(empty_store.settings)
     with upgraded.read() as session:
         assert [(row.name, row.shared) for row in corpus_rows(session)] == [("study", False)]

@@ -66,10 +66,14 @@ def list_users() -> None:
 def change(
     name: Name,
     role: Annotated[Role | None, typer.Option(help="What they may do.")] = None,
-    password: Annotated[bool, typer.Option("--password", help="Ask for a new password.")] = False,
+    password: Annotated[
+        bool, typer.Option("--password", help="Ask for a new one, and revoke its tokens.")
+    ] = False,
     disabled: Annotated[
         bool | None,
-        typer.Option("--disable/--enable", help="Disabling also revokes the account's tokens."),
+        typer.Option(
+            "--disable/--enable", help="Disabling revokes its tokens and cancels its jobs."
+        ),
     ] = None,
 ) -> None:
     """Change an account's role or password, or disable it."""
@@ -84,6 +88,7 @@ def change(
         row.role = role or row.role
         if hashed:
             accounts.set_password(session, row, hashed)
+            accounts.revoke_all(session, row)  # whoever knew the old one could have made a token
         if disabled is not None:
             accounts.set_disabled(session, row, disabled)
     print(f"Changed the {'disabled ' * row.disabled}{row.role} {row.name}.")

@@ -13,7 +13,7 @@ from gazelens.jobs.kinds.add_corpus import AddCorpus
 from gazelens.store import editing
 from gazelens.store.accounts import user_row
 from gazelens.store.corpora import corpus_row, corpus_rows
-from gazelens.store.sharing import sharing_of
+from gazelens.store.sharing import set_sharing
 from gazelens.views.export import TableName, export_table
 from gazelens.views.maps import open_corpus
 
@@ -55,9 +55,8 @@ def access(
     """Show or change who sees a corpus on a server with sign-in."""
     with open_store().write() as session:
         row = corpus_row(session, name)
-        row.owner_id = row.owner_id if owner is None else user_row(session, owner).id
-        row.shared = row.shared if shared is None else shared
-        sharing = sharing_of(session, row)
+        owner_id = row.owner_id if owner is None else user_row(session, owner).id
+        sharing = set_sharing(session, row, row.shared if shared is None else shared, owner_id)
     seen = "shared with the lab" if sharing.shared else "private"
     print(f"{name} belongs to {sharing.owner or 'the admins'} and is {seen}.")
 

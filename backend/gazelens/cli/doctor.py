@@ -9,12 +9,13 @@ import typer
 from gazelens.cli.running import AsJson, open_store
 from gazelens.errors import GazelensError
 from gazelens.settings import Settings
+from gazelens.store.database import Store
 from gazelens.store.engines import describe
 from gazelens.store.workers import live_workers
 
 
 def migrate() -> None:
-    """Create or upgrade the database's tables. Every other command does this too."""
+    """Create or upgrade the database's tables. The other commands do this too, except doctor."""
     print(f"The database {describe(open_store().engine)} is up to date.")
 
 
@@ -41,7 +42,9 @@ def doctor(
 
 
 def _check_own_worker() -> None:
-    with open_store().read() as session:
+    with Store(Settings(), upgrade=False).read() as session:
         own = [each for each in live_workers(session) if each.name.startswith(f"{node()} ")]
-    if all(each.problem for each in own):
-        raise GazelensError(own[0].problem if own else "No worker is alive on this machine.")
+    if not own:
+        raise GazelensError("No worker is alive on this machine.")
+    if not any(each.queues and not each.problem for each in own):
+        raise GazelensError(own[0].problem or f"Its device is {own[0].device}")

@@ -3,7 +3,9 @@
 The spawned process imports this module anew. Only there is torch imported and CUDA initialised.
 """
 
+import logging
 import re
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
@@ -13,7 +15,7 @@ from typing import Any
 from celery import current_app, shared_task, signals
 from celery.exceptions import WorkerLostError
 
-from gazelens.errors import DatabaseDown
+from gazelens.errors import DatabaseDown, GazelensError
 from gazelens.jobs.broker import TASK, Dispatcher, celery_app
 from gazelens.jobs.presence import announce
 from gazelens.jobs.worker import describe_exit, retire, work_one, worker_name
@@ -23,10 +25,19 @@ from gazelens.store import leases, workers
 from gazelens.store.database import Store
 from gazelens.store.schema import new_id
 
+log = logging.getLogger(__name__)
+
 
 @cache
-def _store() -> Store:
-    return Store(Settings())
+def _start() -> tuple[Store, list[str]]:
+    """Once in each spawned process: its store, and the queues that it can serve."""
+    while True:
+        try:
+            store = Store(Settings())
+            return store, announce(store, **current_app.conf["gazelens"])
+        except GazelensError as error:
+            log.warning("%s", error)
+            time.sleep(2)
 
 
 @signals.setup_logging.connect
@@ -36,14 +47,14 @@ def _log_our_way(**_: Any) -> None:
 
 @signals.worker_process_init.connect
 def _process_started(**_: Any) -> None:
-    announce(_store(), **current_app.conf["gazelens"])
+    _start()
 
 
 @shared_task(name=TASK, bind=True)
 def take_job(task: Any, job_id: str) -> None:
     """The id says which job the message was sent for; the table says whose turn it is."""
-    worker = task.app.conf["gazelens"]
-    work_one(_store(), f"{worker['worker_id']} {task.request.id}", worker["queues"])
+    store, queues = _start()
+    work_one(store, f"{task.app.conf['gazelens']['worker_id']} {task.request.id}", queues)
 
 
 def _cause_of_death(error: Exception) -> str:

@@ -49,7 +49,7 @@ def examine(settings: Settings) -> Iterator[Finding]:
     """One that fails does not keep the others from running."""
     store = None
     try:
-        store = Store(settings)
+        store = Store(settings, upgrade=False)
         yield _database(store)
     except GazelensError as error:
         yield Finding("database", "failed", str(error))
@@ -97,8 +97,8 @@ def _workers(store: Store) -> Finding:
     with store.read() as session:
         workers, unserved = live_workers(session), unserved_queues(session)
     found = [
-        f"{each.name} serves {' and '.join(each.queues)} on {each.device or 'its device'}."
-        + (f" {each.problem}" if each.problem else "")
+        f"{each.name} serves {' and '.join(each.queues) or 'no queue'}; its device is "
+        f"{(each.device or 'not yet known').rstrip('.')}. {each.problem or ''}".strip()
         for each in workers
     ]
     trouble = [f"No worker serves the {name} queue." for name in unserved]
@@ -110,7 +110,7 @@ def _workers(store: Store) -> Finding:
         for each in workers
         if each.version != __version__
     ]
-    if unserved and store.settings.broker_url:
+    if (unserved and store.settings.broker_url) or not all(each.queues for each in workers):
         return Finding("workers", "failed", " ".join(found + trouble))
     return Finding("workers", "warning" if trouble else "ok", " ".join(found + trouble))
 

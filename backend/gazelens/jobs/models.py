@@ -8,7 +8,10 @@ from gazelens.attribution.labels import LabelMap, complete_label_map
 from gazelens.errors import GazelensError
 from gazelens.jobs.kind import CorpusName, LabelMapping, ModelName, Parameters
 from gazelens.store.models import permitted_model
+from gazelens.store.schema import Json
 from gazelens.views.maps import Maps
+
+_MACHINE = ("device", "dtype", "versions")
 
 
 class ModelOnCorpus(Parameters):
@@ -25,7 +28,7 @@ class ModelOnCorpus(Parameters):
 
     def check(self, session: Session) -> None:
         super().check(session)
-        self.model = permitted_model(session, self.model)
+        self.model = permitted_model(session, self.model, self.revision)
 
 
 def fit_model(
@@ -35,7 +38,7 @@ def fit_model(
 
     `pinned` is the revision that a job began with.
     """
-    corpus, name = maps.corpus, permitted_model(maps.session, parameters.model)
+    corpus, name = maps.corpus, permitted_model(maps.session, parameters.model, parameters.revision)
     revision = pinned or parameters.revision
     card = describe_model(name, revision, maps.session.info["settings"].models)
     if pinned and card.revision != pinned:
@@ -62,3 +65,10 @@ def fit_model(
             "classifier, or a corpus with questions."
         )
     return card, {}
+
+
+def also_made_with(first: Json, here: Json) -> Json:
+    """The provenance of work that moved between machines names every one of them."""
+    made, others = {**here, **first}, first.get("also_on", [])
+    began, machine = ({name: each[name] for name in _MACHINE} for each in (made, here))
+    return made if machine in [began, *others] else {**made, "also_on": [*others, machine]}

@@ -1,5 +1,6 @@
 """A worker says that it is alive, what device it has and which models it keeps loaded."""
 
+import logging
 import time
 from collections.abc import Collection
 from contextlib import suppress
@@ -13,13 +14,18 @@ from gazelens.store import workers
 from gazelens.store.database import Store
 from gazelens.store.schema import WorkerRow
 
+log = logging.getLogger(__name__)
 
-def announce(store: Store, worker_id: str, name: str, queues: Collection[str]) -> None:
-    """For as long as this process lives. Call it only where CUDA may be initialised."""
-    device = None if "gpu" in queues else "cpu"
+
+def announce(store: Store, worker_id: str, name: str, queues: Collection[str]) -> list[str]:
+    """For as long as this process lives. Call it only where CUDA may be initialised.
+
+    Returns the queues that it can serve: with a broken device, it would fail everyone's models.
+    """
+    device, served = None if "gpu" in queues else "cpu", list(queues)
 
     def report() -> None:
-        row = WorkerRow(id=worker_id, name=name, version=__version__, queues=list(queues))
+        row = WorkerRow(id=worker_id, name=name, version=__version__, queues=served)
         row.device, row.models = device, [short_name(model) for model in kept_names()]
         with suppress(DatabaseDown), store.write() as session:
             workers.report(session, row)
@@ -37,5 +43,7 @@ def announce(store: Store, worker_id: str, name: str, queues: Collection[str]) -
         try:
             device = describe_device(store.settings.device)
         except GazelensError as error:
-            device = str(error)
+            device, served = f"none. {error}", [each for each in served if each != "gpu"]
+            log.error("No model can run here: %s", error)
         report()
+    return served

@@ -1,9 +1,11 @@
 """Run one claimed job until it ends, makes way or splits."""
 
 import logging
+import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from platform import node
+from typing import NoReturn
 
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
@@ -15,7 +17,7 @@ from gazelens.jobs.kind import link_corpus, parse_parameters
 from gazelens.jobs.kinds import find_kind
 from gazelens.jobs.patience import write_patiently
 from gazelens.logs import where_the_log_is
-from gazelens.store import queue, workers
+from gazelens.store import leases, queue, workers
 from gazelens.store.accounts import owner_access
 from gazelens.store.database import Store
 from gazelens.store.job_logs import note
@@ -41,6 +43,8 @@ def execute(
         except Stopped:
             write_patiently(store, lambda session: _end(session, context))
         except Exception as error:
+            if queues and _is_device_fault(error):
+                _give_up_process(context, error)
             why = _explained(error, context)
             write_patiently(store, lambda session: _end(session, context, why))
 
@@ -68,7 +72,7 @@ def _run(context: Context) -> None:
         context.store = context.store.acting_as(owner_access(session, job.owner_id))
     with context.write() as session:
         note(session, job, f"Started on {workers.name_of(session, context.runner) or node()}")
-        if job.share is None:  # its corpus may have come after it was queued
+        if job.share is None and not parameters.changes_corpus:  # its corpus may be newer than it
             link_corpus(session, job, parameters)
     result = kind.run(parameters, context)
     with context.settle() as (session, row):
@@ -88,6 +92,20 @@ def _end(session: Session, context: Context, error: str | None = None) -> None:
             note(session, job, "Paused, so that another job gets its turn")
             queue.end(job, "queued")
             queue.to_the_back(session, job)
+
+
+def _is_device_fault(error: BaseException | None) -> bool:
+    while error and "CUDA error" not in str(error):
+        error = error.__cause__
+    return error is not None
+
+
+def _give_up_process(context: Context, error: Exception) -> NoReturn:
+    """After a CUDA error, every later job in this process would fail too."""
+    log.error("The device failed", exc_info=error, extra={"job": context.job.id})
+    crash = f"its device failed ({str(error).splitlines()[0][:200]})"
+    write_patiently(context.store, lambda db: leases.release_runner(db, context.runner, crash))
+    sys.exit(1)
 
 
 def _explained(error: Exception, context: Context) -> str:

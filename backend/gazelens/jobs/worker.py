@@ -54,7 +54,7 @@ def describe_exit(code: int) -> str:
 
 def work(store: Store, worker_id: str, queues: Collection[str] = queue.QUEUES) -> None:
     try:
-        announce(store, worker_id, worker_name(), queues)
+        queues = announce(store, worker_id, worker_name(), queues)
         while True:
             if not work_one(store, worker_id, queues):
                 time.sleep(_POLL_SECONDS)

@@ -14,7 +14,8 @@ from sqlalchemy.orm import Session
 from gazelens.errors import Forbidden, GazelensError, NotFound
 from gazelens.store.access import OPERATOR, Access, Role
 from gazelens.store.locks import lock
-from gazelens.store.schema import AttemptRow, CredentialRow, UserRow, new_id
+from gazelens.store.queue import cancel_all
+from gazelens.store.schema import AttemptRow, CredentialRow, JobRow, UserRow, new_id
 
 MIN_PASSWORD, MAX_PASSWORD = 10, 1000
 _hasher = PasswordHasher()
@@ -104,7 +105,12 @@ def set_password(session: Session, user: UserRow, password_hash: str) -> None:
 def set_disabled(session: Session, user: UserRow, disabled: bool) -> None:
     user.disabled = disabled
     if disabled:
-        session.execute(delete(CredentialRow).filter_by(user_id=user.id))
+        revoke_all(session, user)
+        cancel_all(session, JobRow.owner_id == user.id)
+
+
+def revoke_all(session: Session, user: UserRow) -> None:
+    session.execute(delete(CredentialRow).filter_by(user_id=user.id))
 
 
 def access_for(user: UserRow) -> Access:

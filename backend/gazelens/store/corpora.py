@@ -11,6 +11,7 @@ from gazelens.catalogue.entries import About
 from gazelens.errors import GazelensError, NotFound
 from gazelens.gaze.measures import MEASURES
 from gazelens.store.access import access_of
+from gazelens.store.accounts import has_accounts
 from gazelens.store.locks import ROW, is_writing, lock_corpus
 from gazelens.store.packing import unpack
 from gazelens.store.schema import (
@@ -90,6 +91,8 @@ def corpus_row(session: Session, name: str, changing: bool = True) -> CorpusRow:
     if row is None:
         names = ", ".join(row.name for row in corpus_rows(session))
         cure = f"Choose from: {names}." if names else "Add one with `gazelens corpus add`."
+        if has_accounts(session):  # others may read this message, as a job's error
+            cure = "It may have been deleted, or be private to its owner."
         raise NotFound(f"There is no corpus {name!r}. {cure}")
     return row
 

@@ -37,8 +37,7 @@ def check_password(store: Store, name: str, password: str, address: str) -> User
             or sum(each.address == address for each in recent) >= _PER_ADDRESS
         ):
             raise TooManyAttempts(
-                f"Too many wrong passwords. Wait {_WINDOW.seconds // 60} minutes, or ask an admin "
-                "to set a new one."
+                f"Too many wrong passwords. Wait {_WINDOW.seconds // 60} minutes and try again."
             )
         session.add(AttemptRow(name=name, address=address))
         user = find_user(session, name)

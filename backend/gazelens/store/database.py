@@ -26,7 +26,7 @@ def migration_config() -> Config:
 
 
 class Store:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, upgrade: bool = True) -> None:
         self.settings, self.access = settings, OPERATOR
         try:
             settings.home.mkdir(parents=True, exist_ok=True)
@@ -41,7 +41,7 @@ class Store:
             self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
             self._writer = self.engine.execution_options(isolation_level="READ COMMITTED")
         try:
-            self._migrate()
+            self._migrate(upgrade)
         except (DatabaseError, DatabaseDown) as error:
             reason = str(getattr(error, "orig", error)).splitlines()[0]
             cure = (
@@ -74,7 +74,7 @@ class Store:
         with Session(self._writer, expire_on_commit=False, info=info) as session, session.begin():
             yield session
 
-    def _migrate(self) -> None:
+    def _migrate(self, upgrade: bool) -> None:
         config = migration_config()
         scripts = ScriptDirectory.from_config(config)
         with self.engine.connect() as connection:
@@ -85,6 +85,11 @@ class Store:
             raise GazelensError(
                 f"The database {describe(self.engine)} was written by a newer Gazelens. "
                 "Upgrade Gazelens to open it; nothing was changed."
+            )
+        if current and not upgrade:
+            raise GazelensError(
+                f"The database {describe(self.engine)} is from an older Gazelens. Stop whatever "
+                "uses it, then run `gazelens migrate`."
             )
         with self.write() as session:
             lock(session, "migration")  # the web server and the workers may start together

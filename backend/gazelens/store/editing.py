@@ -136,7 +136,13 @@ def delete_corpus(session: Session, settings: Settings, corpus: CorpusRow) -> li
     unlinked = ~exists().where(JobInputRow.job_id == JobRow.id)
     earlier = session.scalars(select(JobRow).where(unlinked).filter_by(owner_id=corpus.owner_id))
     named = [job.id for job in earlier if job.parameters.get("corpus") == corpus.name]
-    _delete_jobs(session, {*jobs, *results, *named})
+    doomed = {*jobs, *results, *named}
+    for job in session.scalars(select(JobRow).filter_by(kind="import")):
+        if job.id in doomed:  # one that never ended may have left files
+            paths.append(settings.originals / job.id)
+            if upload := job.parameters.get("upload"):
+                paths.append(settings.uploads / upload)
+    _delete_jobs(session, doomed)
     session.execute(delete(CorpusRow).where(CorpusRow.id == corpus.id))
     return paths
 

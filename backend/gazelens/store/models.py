@@ -27,7 +27,7 @@ def allow_models(session: Session, patterns: Iterable[str]) -> None:
     session.add_all(AllowedModelRow(pattern=pattern) for pattern in kept)
 
 
-def permitted_model(session: Session, name: str) -> str:
+def permitted_model(session: Session, name: str, revision: str | None = None) -> str:
     """The name as a job stores it. A user's name for a model never touches the file system."""
     name = name.strip()
     if access_of(session).is_operator:
@@ -39,10 +39,13 @@ def permitted_model(session: Session, name: str) -> str:
             "admin to put the model's folder into the data folder as models/NAME."
         )
     patterns = allowed_models(session)
-    if patterns and not any(fnmatchcase(name.lower(), each.lower()) for each in patterns):
+    # Anyone on the hub can add a revision to any model, by opening a pull request.
+    asked = f"{name}@{revision}" if revision else name
+    fitting = [each for each in patterns if ("@" in each) == bool(revision)]
+    if patterns and not any(fnmatchcase(asked.lower(), each.lower()) for each in fitting):
         raise Forbidden(
             f"This server loads only these models: {', '.join(patterns)}. Choose one of them, or "
-            f"ask an admin to allow {name}."
+            f"ask an admin to allow {asked}."
         )
     return name
 

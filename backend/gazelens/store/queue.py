@@ -10,7 +10,7 @@ and is queued again when its last part is done. Parts live only that long, and u
 import logging
 from collections.abc import Collection, Iterable, Sequence
 
-from sqlalchemy import Select, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Select, delete, exists, func, select, update
 from sqlalchemy.orm import Session, aliased
 
 from gazelens.errors import GazelensError, NotFound
@@ -172,6 +172,14 @@ def cancel(session: Session, job: JobRow) -> None:
             cancel(session, follower)
 
 
+def cancel_all(session: Session, which: ColumnElement[bool]) -> None:
+    lock_queue(session)
+    for job in session.scalars(
+        select(JobRow).where(which, ~IS_PART, JobRow.status.in_(ACTIVE))
+    ).all():
+        cancel(session, job)
+
+
 def retry(session: Session, job: JobRow) -> None:
     """Queue a stopped job again, with what it waits for and what was stopped along with it."""
     stopped = [kin for kin in family(session, job) if kin.status in ("failed", "cancelled")]
@@ -181,6 +189,8 @@ def retry(session: Session, job: JobRow) -> None:
         job = stopped.pop()
         if job.status in ("failed", "cancelled"):
             job.crashes = 0
+            # One from the command line must not lend its rights to a user.
+            job.owner_id = job.owner_id or access_of(session).user_id
             end(job, "queued")
             to_the_back(session, job)
             note(session, job, _by(session, "Queued again"))

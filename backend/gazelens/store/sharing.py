@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from gazelens.store.access import access_of
-from gazelens.store.schema import CorpusRow, UserRow
+from gazelens.store.queue import cancel_all
+from gazelens.store.schema import CorpusRow, JobInputRow, JobRow, UserRow
 
 
 @dataclass(frozen=True)
@@ -18,3 +20,21 @@ class Sharing:
 def sharing_of(session: Session, corpus: CorpusRow) -> Sharing:
     owner = session.get(UserRow, corpus.owner_id) if corpus.owner_id else None
     return Sharing(owner.name if owner else None, corpus.shared, access_of(session).manages(corpus))
+
+
+def set_sharing(session: Session, corpus: CorpusRow, shared: bool, owner_id: str | None) -> Sharing:
+    """The jobs of those who lose sight of the corpus are cancelled."""
+    corpus.shared, corpus.owner_id = shared, owner_id
+    on_it = JobRow.id.in_(select(JobInputRow.job_id).filter_by(corpus_id=corpus.id))
+    outsiders = select(UserRow.id).where(
+        UserRow.id != owner_id if owner_id else UserRow.role != "admin"
+    )
+    if not shared:
+        cancel_all(session, on_it & JobRow.owner_id.in_(outsiders))
+    return sharing_of(session, corpus)
+
+
+def may_stop(session: Session, job: JobRow) -> bool:
+    """Whether the user may cancel a job or delete its run: it is theirs, or its corpus is."""
+    inputs = select(CorpusRow).join(JobInputRow).where(JobInputRow.job_id == job.id)
+    return any(access_of(session).manages(row) for row in [job, *session.scalars(inputs)])

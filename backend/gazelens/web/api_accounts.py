@@ -111,7 +111,7 @@ def change_password(
         user = accounts.user_row(session, store.access.name)
         accounts.set_password(session, user, hashed)
     _start_session(request, response, store, user.id)
-    return {"notice": "Your password is changed, and your other browsers are signed out."}
+    return {"notice": "It is changed. Your other browsers are signed out; your tokens still work."}
 
 
 @router.post("/account/tokens", status_code=201, dependencies=[Depends(_in_a_browser)])

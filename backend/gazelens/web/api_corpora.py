@@ -19,7 +19,7 @@ from gazelens.store.corpora import corpus_row, corpus_rows
 from gazelens.store.imports import import_rows
 from gazelens.store.packing import plain
 from gazelens.store.schema import Json
-from gazelens.store.sharing import Sharing, sharing_of
+from gazelens.store.sharing import Sharing, set_sharing, sharing_of
 from gazelens.views.export import TableName, export_table
 from gazelens.views.maps import open_corpus
 from gazelens.views.table import VIEWS, ViewKind
@@ -87,8 +87,7 @@ def share_corpus(store: TheStore, name: str, change: SharingChange) -> Sharing:
     """Its files, runs, results and jobs follow it, whoever launched them."""
     with store.write() as session:
         row = corpus_row(session, name)
-        row.shared = change.shared
-        return sharing_of(session, row)
+        return set_sharing(session, row, change.shared, row.owner_id)
 
 
 @router.delete("/corpora/{name}")

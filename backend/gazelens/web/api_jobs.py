@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from gazelens.attribution.labels import unnamed
 from gazelens.catalogue.entries import CATALOGUE
+from gazelens.errors import Forbidden
 from gazelens.jobs.kind import Parameters, enqueue
 from gazelens.jobs.kinds import KINDS
 from gazelens.jobs.kinds.add_corpus import AddCorpus, own_name
@@ -18,6 +19,7 @@ from gazelens.store.database import Store
 from gazelens.store.job_logs import job_log
 from gazelens.store.results import find_result, is_stale
 from gazelens.store.schema import Json
+from gazelens.store.sharing import may_stop
 from gazelens.store.workers import live_workers
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.web.api_corpora import csv_response
@@ -108,7 +110,8 @@ def list_workers(session: Reading) -> list[Worker]:
 @router.post("/jobs/{job_id}/cancel")
 def cancel_job(store: TheStore, job_id: str) -> Job:
     with store.write() as session:
-        store.access.require_manager(job := queue.find_job(session, job_id))
+        if not may_stop(session, job := queue.find_job(session, job_id)):
+            raise Forbidden("Only its owner, its corpus's owner or an admin can cancel this job.")
         queue.cancel(session, job)
         return Job.model_validate(job)
 

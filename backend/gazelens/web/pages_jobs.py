@@ -18,13 +18,13 @@ from gazelens.jobs.kinds.process import Process
 from gazelens.store import queue
 from gazelens.store.access import access_of
 from gazelens.store.accounts import user_names
-from gazelens.store.corpora import corpus_rows, find_corpus
+from gazelens.store.corpora import corpus_rows
 from gazelens.store.database import Store
 from gazelens.store.job_logs import job_log
 from gazelens.store.models import offered_models
 from gazelens.store.results import is_stale
 from gazelens.store.schema import Json, ResultRow, RunRow
-from gazelens.store.sharing import sharing_of
+from gazelens.store.sharing import may_stop, sharing_of
 from gazelens.store.workers import current_job, live_workers, unserved_queues
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.recipe import common_messages
@@ -92,13 +92,12 @@ def jobs_page(request: Request, store: TheStore, session: Reading) -> Response:
 def job_page(request: Request, store: TheStore, session: Reading, job_id: str) -> Response:
     job = queue.find_job(session, job_id)
     starved = job.status in queue.ACTIVE and not job.runner
-    corpus = find_corpus(session, job.parameters.get("corpus", ""))
     values = {
         **_obstacles(session, store, [job.queue] if starved else []),
         "job": job,
         "owners": user_names(session),
         "log": job_log(session, job),
-        "may_delete": any(store.access.manages(row) for row in (job, corpus) if row),
+        "may_stop": may_stop(session, job),
         "waits_for": queue.prerequisites(session, job),
         "children": queue.family(session, job)[1:],
         "result": session.get(ResultRow, job.id),

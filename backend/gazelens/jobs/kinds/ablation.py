@@ -14,7 +14,7 @@ from gazelens.attribution.options import REMOVAL_HELP, Removal
 from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
 from gazelens.jobs.kind import JobKind
-from gazelens.jobs.models import ModelOnCorpus, fit_model
+from gazelens.jobs.models import ModelOnCorpus, also_made_with, fit_model
 from gazelens.store.corpora import item_sizes
 from gazelens.store.results import Result
 from gazelens.store.schema import Json
@@ -119,6 +119,9 @@ def run(parameters: Ablation, context: Context) -> Result:
     from gazelens.attribution.tasks import NoScores, task_for
 
     model = load_model(card, context.store.settings.device)
+    here = {**provenance(model), "removal": model.resolve_removal(parameters.removal)}
+    plan["made_with"] = also_made_with(plan.get("made_with", {}), here)
+    context.checkpoint(_PLAN, plan)
     task, shares = task_for(model, plan["label_map"]), [0.0, *sorted(set(parameters.share))]
     total, spent = sum(sizes.values()), sum(sizes.get(key, 0) for key in done)
 
@@ -154,12 +157,11 @@ def run(parameters: Ablation, context: Context) -> Result:
         spent += sizes[key]
         context.pause_point()
 
-    made_with = {**provenance(model), "removal": model.resolve_removal(parameters.removal)}
-    return _result({key: done[key] for key in sizes}, shares, plan, made_with, corpus.id)
+    return _result({key: done[key] for key in sizes}, shares, plan, corpus.id)
 
 
 def _result(
-    outcomes: dict[str, Json], shares: Sequence[float], plan: Json, made_with: Json, corpus_id: str
+    outcomes: dict[str, Json], shares: Sequence[float], plan: Json, corpus_id: str
 ) -> Result:
     kept = {key: outcome for key, outcome in outcomes.items() if "left_out" not in outcome}
     if not kept:
@@ -173,7 +175,7 @@ def _result(
         "left_out": len(outcomes) - len(kept),
         "judged": int((~np.isnan(arrays["correct"][0, 0])).sum()),
         "label_map": plan["label_map"],
-        **made_with,
+        **plan["made_with"],
     }
     tables = ablation_tables(plan["sources"], shares, arrays["probability"], arrays["correct"])
     items = [{"item_id": key, "left_out_because": o.get("left_out")} for key, o in outcomes.items()]

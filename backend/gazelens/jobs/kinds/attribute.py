@@ -1,9 +1,10 @@
 """Attribute a model's answers to the words of every item of a corpus."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import NoReturn
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from gazelens.attribution.hub import short_name
@@ -13,11 +14,11 @@ from gazelens.attribution.options import MethodOptions
 from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
 from gazelens.jobs.kind import JobKind, split
-from gazelens.jobs.models import ModelOnCorpus, fit_model
-from gazelens.store.corpora import Corpus, item_sizes, load_items
+from gazelens.jobs.models import ModelOnCorpus, also_made_with, fit_model
+from gazelens.store.corpora import Corpus, item_sizes, load_items, of_items
 from gazelens.store.results import Result
 from gazelens.store.runs import load_explanations, save_explanations, scored_items
-from gazelens.store.schema import RunRow
+from gazelens.store.schema import ItemRow, RunRow
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.runs import prediction_row, run_summary
 from gazelens.wording import count
@@ -26,7 +27,6 @@ from gazelens.wording import count
 _CHUNK_BATCHES = 4
 # In words that the model reads. A part below this is not worth the trip through the queue.
 _SMALLEST_PART = 3000
-_MACHINE = ("device", "dtype", "versions")
 
 
 class Attribute(MethodOptions, ModelOnCorpus):
@@ -94,14 +94,14 @@ def _share_out(
     )
 
 
+def _item_ids(session: Session, corpus: Corpus, keys: Iterable[str]) -> set[tuple[str, str]]:
+    query = of_items(select(ItemRow.key, ItemRow.id), corpus.id, list(keys))
+    return {(key, item_id) for key, item_id in session.execute(query)}
+
+
 def _save_run(session: Session, row: RunRow) -> None:
-    """A run that moved between machines says on which others it was computed."""
     stored = session.get(RunRow, row.id) or session.merge(row)
-    made = {**row.provenance, **stored.provenance}
-    here, others = {name: row.provenance[name] for name in _MACHINE}, made.get("also_on", [])
-    if here not in [{name: made[name] for name in _MACHINE}, *others]:
-        made["also_on"] = [*others, here]
-    stored.provenance = made
+    stored.provenance = also_made_with(stored.provenance, row.provenance)
     session.flush()
 
 
@@ -177,15 +177,17 @@ def _score(
         progress(0)
         with store.read() as session:
             items = load_items(session, corpus.id, list(chunk))
+            read = _item_ids(session, corpus, chunk)
         explanations = explain(model, task, items, options, progress)
         for each in explanations:
             if each.scores and each.scores.values.ndim == 2:
                 row.provenance = {**row.provenance, "layers": len(each.scores.values)}
         with context.write() as session:
             _save_run(session, row)
-            save_explanations(
-                session, row, {i.key: e for i, e in zip(items, explanations, strict=True)}
-            )
+            # An item may have been deleted meanwhile, and another imported under its key.
+            same = dict(read & _item_ids(session, corpus, chunk))
+            pairs = zip(items, explanations, strict=True)
+            save_explanations(session, row, {i.key: e for i, e in pairs if i.key in same})
         scored |= chunk.keys()
         spent += sum(chunk.values())
         if spent < total:

@@ -11,7 +11,7 @@ from pydantic import Field, field_validator
 from sqlalchemy.orm import Session
 
 from gazelens.catalogue.entries import About
-from gazelens.errors import DatabaseDown, GazelensError
+from gazelens.errors import GazelensError
 from gazelens.formats.assembly import Assembly, assemble
 from gazelens.formats.reading import Given, ImportSettings, ReadFile, corrected_tables
 from gazelens.jobs.context import Context, Stopped
@@ -21,9 +21,10 @@ from gazelens.store.corpora import find_corpus, require_free_name
 from gazelens.store.editing import delete_trials, prune
 from gazelens.store.imports import add_dataset, new_corpus, report_on
 from gazelens.store.mappings import remember_mappings
-from gazelens.store.queue import ACTIVE, add_inputs
+from gazelens.store.queue import add_inputs
 from gazelens.store.results import Result
-from gazelens.store.schema import ImportRow, JobRow, Json
+from gazelens.store.schema import CorpusRow, ImportRow, JobInputRow, JobRow, Json
+from gazelens.store.uploads import Upload
 from gazelens.views.preview import present_in, read_given, remembered_hints
 from gazelens.wording import count
 
@@ -74,7 +75,7 @@ class Import(Parameters):
 
 
 def run(parameters: Import, context: Context) -> Result:
-    store, kept = context.store, context.store.settings.originals / context.job.id
+    store = context.store
     with store.read() as session:
         remembered, stored = remembered_hints(session), session.get(ImportRow, context.job.id)
         if stored:  # a restart came between storing and ending
@@ -91,32 +92,33 @@ def run(parameters: Import, context: Context) -> Result:
             len(errors) > 1
         )
         raise GazelensError(f"{errors[0]}{others} Nothing was imported.")
+    # Copies wait as an upload does, so that a killed job leaves none among the originals.
+    copies = Upload.create(store.settings)
     try:
-        while (result := _try_to_store(parameters, files, kept, context)) is None:
+        while (result := _try_to_store(parameters, files, copies.folder, context)) is None:
             context.say("The corpus changed meanwhile; matching again")
-    except (Exception, Stopped, KeyboardInterrupt) as error:
-        if not isinstance(error, DatabaseDown):  # then nobody knows whether it was stored
-            _drop_originals(kept, context)
-        raise
+    finally:
+        copies.discard()
     if parameters.upload:
         shutil.rmtree(store.settings.uploads / parameters.upload, ignore_errors=True)
     return result
 
 
-def _drop_originals(kept: Path, context: Context) -> None:
-    """Unless another runner has taken the job over, and needs them."""
-    with context.store.read() as session:
-        job = session.get(JobRow, context.job.id)
-        taken = job and job.status in ACTIVE and job.runner != context.runner
-        if not taken and not session.get(ImportRow, context.job.id):
-            shutil.rmtree(kept, ignore_errors=True)
+def _target(session: Session, name: str, job: JobRow) -> CorpusRow | None:
+    """What was meant as a new corpus never joins one that somebody else has made since."""
+    corpus = find_corpus(session, name)
+    if corpus is None or not (
+        corpus.owner_id == job.owner_id or session.get(JobInputRow, (job.id, corpus.id)) is not None
+    ):
+        require_free_name(session, name)
+    return corpus
 
 
 def _try_to_store(
-    parameters: Import, files: Sequence[ReadFile], kept: Path, context: Context
+    parameters: Import, files: Sequence[ReadFile], copies: Path, context: Context
 ) -> Result | None:
     with context.store.read() as session:
-        corpus = find_corpus(session, parameters.corpus)
+        corpus = _target(session, parameters.corpus, context.job)
         seen, present = corpus and (corpus.id, corpus.revision), present_in(session, corpus)
     assembly = assemble(
         files,
@@ -131,9 +133,9 @@ def _try_to_store(
         reason = dataset.warnings[0] if dataset.warnings else "They hold no trial and no text."
         raise GazelensError(f"Nothing in {parameters.files[0].name} can be imported. {reason}")
     context.say("Storing")
-    originals = _keep_originals(parameters.files, assembly, kept)
+    originals = _keep_originals(parameters.files, assembly, copies)
     with context.write() as session:
-        corpus = find_corpus(session, parameters.corpus)
+        corpus = _target(session, parameters.corpus, context.job)
         if seen != (corpus and (corpus.id, corpus.revision)):
             return None
         language = parameters.settings.language or assembly.language
@@ -161,6 +163,12 @@ def _try_to_store(
             session,
             {key: hints.model_dump(exclude_defaults=True) for key, hints in corrections.items()},
         )
+        if not context.is_held(session):  # which it now stays until the commit
+            raise Stopped
+        kept = context.store.settings.originals / row.id
+        shutil.rmtree(kept, ignore_errors=True)
+        kept.parent.mkdir(exist_ok=True)
+        shutil.move(copies, kept)
         return _result(row.report, {corpus.id: corpus.revision})
 
 

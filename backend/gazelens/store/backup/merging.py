@@ -53,7 +53,7 @@ class Merge:
         if ownerless and had_accounts:
             notes.append(
                 f"Only admins see {some(ownerless)}, for lack of an owner here. To give a corpus "
-                "to someone, delete it and restore it with --owner USER."
+                "to someone, use `gazelens corpus access NAME --owner USER`."
             )
         if chosen and (others := self._owned_by_others(chosen)):
             notes.append(f"--owner does not change who owns what was here: {some(others)}.")

@@ -25,6 +25,12 @@ class Owners:
     def corpus(self, row: Json) -> Json:
         """What was shared with one lab is not thereby shared with another."""
         owner_id = self.of(row["owner_id"])
+        if row["owner_id"] and owner_id is None and self.had_accounts:
+            raise Refused(
+                f"the owner of {row['name']} has no account here, so the admins would see it. "
+                "--accounts brings the backup's accounts whose names are free; --owner USER gives "
+                "what arrives to one that is here; --skip NAME leaves a corpus for later."
+            )
         private = self.chosen or (self.had_accounts and owner_id is None)
         return {**row, "owner_id": owner_id, "shared": row["shared"] and not private}
 

@@ -19,6 +19,10 @@ from gazelens.store.database import Store
 from gazelens.wording import count, some
 
 
+class _Uncertain(Exception):
+    """The commit may have succeeded, so the files must stay."""
+
+
 def restore(
     store: Store, path: Path, choices: Choices, say: Callable[[str], None] = lambda message: None
 ) -> list[str]:
@@ -30,6 +34,11 @@ def restore(
             say("Checking the backup")
             check(staged)
             return _store(staged, store, choices, say)
+        except _Uncertain as error:
+            raise GazelensError(
+                f"The database stopped answering as {path} was being committed. Restore it again "
+                "when it is back; nothing will be added twice."
+            ) from error
         except (GazelensError, DatabaseDown, IntegrityError, OperationalError, OSError) as error:
             reason = _explained(error, store)
             raise GazelensError(f"Cannot restore {path}: {reason} Nothing was changed.") from error
@@ -63,6 +72,8 @@ def _store(staged: Staged, store: Store, choices: Choices, say: Callable[[str], 
             models, different = placement.add_models()
             committing = True
     except BaseException as error:
+        if committing and isinstance(error, DatabaseDown):
+            raise _Uncertain from error
         if isinstance(error, Exception) or not committing:  # Ctrl-C does not stop a commit
             placement.undo()
         raise
