@@ -63,13 +63,15 @@ def test_pairs_and_one_out_are_those_of_a_plain_loop():
 def test_split_half_recovers_a_known_reliability(readers):
     random = np.random.default_rng(2)
     maps = random.normal(size=20_000) + 2 * random.normal(size=(readers, 20_000))
-    halves = agreement.split_half(reader_maps([(range(readers), maps)]))
+    halves = agreement.split_half([reader_maps([(range(readers), maps)])], np.arange(readers))
     assert agreement.spearman_brown(halves) == pytest.approx(1 / (1 + 4 / readers), abs=0.02)
 
 
 def test_reliability_is_undefined_for_one_reader_or_opposed_ones():
-    assert np.isnan(agreement.split_half(reader_maps([([0], np.arange(5.0)[None])])))
-    opposed = agreement.split_half(reader_maps([([0, 1], np.array([[1.0, 2, 3], [3, 2, 1]]))]))
+    alone = reader_maps([([0], np.arange(5.0)[None])])
+    assert np.isnan(agreement.split_half([alone], np.arange(1)))
+    two = reader_maps([([0, 1], np.array([[1.0, 2, 3], [3, 2, 1]]))])
+    opposed = agreement.split_half([two], np.arange(2))
     assert opposed == pytest.approx(-1)
     assert np.isnan(agreement.spearman_brown(opposed))
 

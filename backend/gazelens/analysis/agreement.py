@@ -1,7 +1,7 @@
 """How alike readers are: Kendall's tau-b within texts, split halves, and tests between groups."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -57,7 +57,7 @@ def _texts(maps: ReaderMaps) -> Iterator[tuple[int, Ints, Floats]]:
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """Sums of the taus that are defined, and how many went into each."""
+    """Sums of the values that are defined, and how many went into each."""
 
     total: Floats
     count: Floats
@@ -74,6 +74,12 @@ class Tally:
         self.total[place] += np.nansum(taus)
         self.count[place] += np.count_nonzero(~np.isnan(taus))
 
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.total + other.total, self.count + other.count)
+
+    def followed_by(self, other: "Tally") -> "Tally":
+        return Tally(np.append(self.total, other.total), np.append(self.count, other.count))
+
     @property
     def mean(self) -> Floats:
         return divide(self.total, self.count)
@@ -87,6 +93,15 @@ class Agreement:
     pairs_by_item: Tally
     one_out: Tally  # by reader: against the mean of the others
     one_out_by_item: Tally
+
+    def followed_by(self, other: "Agreement") -> "Agreement":
+        """With further items of the same readers."""
+        return Agreement(
+            self.pairs + other.pairs,
+            self.pairs_by_item.followed_by(other.pairs_by_item),
+            self.one_out + other.one_out,
+            self.one_out_by_item.followed_by(other.one_out_by_item),
+        )
 
 
 def kendall_agreement(maps: ReaderMaps, readers: int) -> Agreement:
@@ -107,31 +122,59 @@ def kendall_agreement(maps: ReaderMaps, readers: int) -> Agreement:
     return found
 
 
-def reader_means(maps: ReaderMaps, readers: int) -> Floats:
-    """Each reader's mean over all the words for which they have a value."""
+def reader_totals(maps: ReaderMaps, readers: int) -> Tally:
+    """Each reader's values, over all the words for which they have one."""
     known = ~np.isnan(maps.values)
     who = maps.reader[maps.rows.row][known]
-    total = np.bincount(who, maps.values[known], readers).astype(np.float64)
-    return divide(total, np.bincount(who, minlength=readers))
+    total, count = (np.bincount(who, weights, readers) for weights in (maps.values[known], None))
+    return Tally(total.astype(np.float64), count.astype(np.float64))
 
 
-def split_half(maps: ReaderMaps) -> float:
+class _Correlation:
+    """Pearson's r of pairs that come in batches, by Chan's update of the centred sums."""
+
+    def __init__(self) -> None:
+        self._count, self._mean, self._products = 0, np.zeros(2), np.zeros((2, 2))
+        self._low, self._high = np.full(2, np.inf), np.full(2, -np.inf)
+
+    def add(self, pairs: Floats) -> None:
+        """`pairs` is (2, n)."""
+        if not (count := pairs.shape[1]):
+            return
+        mean, total = pairs.mean(axis=1), self._count + count
+        centred, shift = pairs - mean[:, None], mean - self._mean
+        self._products += centred @ centred.T + np.outer(shift, shift) * self._count * count / total
+        self._count, self._mean = total, self._mean + shift * count / total
+        self._low = np.minimum(self._low, pairs.min(axis=1))
+        self._high = np.maximum(self._high, pairs.max(axis=1))
+
+    @property
+    def value(self) -> float:
+        if self._count < 3 or (self._high - self._low).min() <= 1e-9:
+            return math.nan
+        return float(
+            np.clip(self._products[0, 1] / np.sqrt(self._products.diagonal().prod()), -1, 1)
+        )
+
+
+def split_half(parts: Iterable[ReaderMaps], readers: Ints) -> float:
     """Pearson's r over all words between the means of two halves of the readers.
 
-    The mean over seeded random splits; NaN if it is undefined for all of them.
+    The mean over seeded random splits; NaN if it is undefined for all of them. `readers` are the
+    numbers of those who have any value, in order.
     """
-    known = ~np.isnan(maps.values)
-    values, word = maps.values[known], maps.items.picking(maps.item)[1][known]
-    readers, who = np.unique(maps.reader[maps.rows.row][known], return_inverse=True)
-    random, size = np.random.default_rng(0), 2 * len(maps.items.row)
-    found = []
-    for _ in range(SPLITS):
-        place = 2 * word + (random.permutation(len(readers)) % 2)[who]
-        total = np.bincount(place, values, size).astype(np.float64)
-        halves = divide(total, np.bincount(place, minlength=size)).reshape(-1, 2)
-        a, b = halves[~np.isnan(halves[:, 0] + halves[:, 1])].T
-        if len(a) > 2 and min(np.ptp(a), np.ptp(b)) > 1e-9:
-            found.append(np.corrcoef(a, b)[0, 1])
+    random = np.random.default_rng(0)
+    splits = [(random.permutation(len(readers)) % 2, _Correlation()) for _ in range(SPLITS)]
+    for maps in parts:
+        known, words = ~np.isnan(maps.values), len(maps.items.row)
+        values, word = maps.values[known], maps.items.picking(maps.item)[1][known]
+        who = np.searchsorted(readers, maps.reader[maps.rows.row][known])
+        for half, correlation in splits:
+            place = word + (words * half)[who]
+            total = np.bincount(place, values, 2 * words).astype(np.float64)
+            halves = divide(total, np.bincount(place, minlength=2 * words)).reshape(2, words)
+            correlation.add(halves.compress(~np.isnan(halves[0] + halves[1]), axis=1))
+    found = [each.value for _, each in splits if not math.isnan(each.value)]
     return float(np.mean(found)) if found else math.nan
 
 

@@ -66,6 +66,13 @@ class PerText:
     values: Floats  # NaN wherever there is a gap
     gaps: Ints
 
+    @classmethod
+    def empty(cls, texts: int) -> "PerText":
+        return cls(np.full(texts, np.nan), np.full(texts, Gap.NO_WORDS, dtype=np.int8))
+
+    def fill(self, texts: slice, part: "PerText") -> None:
+        self.values[texts], self.gaps[texts] = part.values, part.gaps
+
     def left_out(self) -> dict[str, int]:
         counts = Counter(self.gaps[self.gaps != Gap.NONE].tolist())
         return {REASONS[Gap(gap)]: number for gap, number in counts.most_common()}

@@ -58,7 +58,10 @@ class Rows:
 
     def rank(self, values: Floats) -> Floats:
         """Ranks within each row, from 1; tied words share their mean rank."""
-        order = np.lexsort((values, self.row))
+        # Several times faster than lexsort: NumPy sorts small integers by radix.
+        order = np.argsort(values)
+        rows = self.row[order].astype(np.min_scalar_type(len(self)))
+        order = order[np.argsort(rows, kind="stable")]
         ordered = values[order]
         new = np.ones(len(values), dtype=bool)
         new[1:] = (ordered[1:] != ordered[:-1]) | (self.row[1:] != self.row[:-1])

@@ -23,10 +23,11 @@ class ReaderMaps:
     @classmethod
     def of_trials(cls, items: Rows, item: Ints, reader: Ints, values: Floats) -> "ReaderMaps":
         """A reader's trials on one item are averaged first, so that every reader counts once."""
-        pairs, which = np.unique(np.column_stack([item, reader]), axis=0, return_inverse=True)
-        merged = Rows(items.lengths[pairs[:, 0]])
+        readers = reader.max(initial=0) + 1
+        pairs, which = np.unique(item * readers + reader, return_inverse=True)
+        merged = Rows(items.lengths[pairs // readers])
         total, count = _totals(merged.picking(which)[1], values, len(merged.row))
-        return cls(items, pairs[:, 0], pairs[:, 1], divide(total, count))
+        return cls(items, pairs // readers, pairs % readers, divide(total, count))
 
     @cached_property
     def _layout(self) -> tuple[Rows, Ints]:

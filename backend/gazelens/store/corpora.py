@@ -1,15 +1,16 @@
 """Read corpora, their items and their trials."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVarTuple
 
-from sqlalchemy import Select, func, select
+import numpy as np
+from sqlalchemy import Select, delete, select
 from sqlalchemy.orm import Session
 
+from gazelens.arrays import Ints
 from gazelens.catalogue.entries import About
 from gazelens.errors import GazelensError, NotFound
-from gazelens.gaze.measures import MEASURES
 from gazelens.store.access import access_of
 from gazelens.store.locks import ROW, is_writing, lock_corpus
 from gazelens.store.packing import unpack
@@ -17,16 +18,17 @@ from gazelens.store.schema import (
     AnnotationRow,
     CorpusRow,
     ItemRow,
-    ReaderRow,
+    SummaryRow,
     TextRow,
-    TrialRow,
 )
 from gazelens.text.words import Item, Text
 
 Columns = TypeVarTuple("Columns")
 
 
+_NAMED = ItemRow.__table__.alias("named")
 MAX_LEVELS = 24
+STREAMED = {"yield_per": 2000}  # execution options, for more rows than memory should hold
 
 
 @dataclass(frozen=True)
@@ -104,61 +106,57 @@ def require_free_name(session: Session, name: str) -> None:
         raise GazelensError(f"The name {name} is taken on this server. Choose another.")
 
 
-def describe_corpus(session: Session, row: CorpusRow) -> Corpus:
-    items = session.execute(
-        select(ItemRow.labels, ItemRow.question.is_not(None), TextRow.word_count)
-        .join(TextRow)
-        .where(ItemRow.corpus_id == row.id)
-    ).all()
-    group = func.coalesce(TrialRow.group, ReaderRow.group)
-    kind = (TrialRow.condition, TrialRow.repetition, TrialRow.measure_names, TrialRow.correct)
-    trials = session.execute(
-        select(*kind, TrialRow.variables, group.label("group"), ReaderRow.key, ReaderRow.simulated)
-        .join(ReaderRow)
-        .where(ReaderRow.corpus_id == row.id, ~ReaderRow.excluded, ~TrialRow.excluded)
-    ).all()
-    measured = {
-        name for names in {trial.measure_names for trial in trials} for name in names.split()
-    }
-    variables: dict[str, set[Any]] = {}
-    for trial in trials:
-        for name, value in trial.variables.items():
-            variables.setdefault(name, set()).update([] if value is None else [value])
-    return Corpus(
-        row.id,
-        row.name,
-        row.revision,
-        About(**{**row.about, "caveats": tuple(row.about.get("caveats", ()))}),
-        items=len(items),
-        words=sum(words for _, _, words in items),
-        trials=len(trials),
-        readers=tuple(sorted({trial.key for trial in trials})),
-        simulated=any(trial.simulated for trial in trials),
-        labels=tuple(sorted({label for labels, _, _ in items for label in labels})),
-        has_questions=any(asked for _, asked, _ in items),
-        measures=tuple(name for name in MEASURES if name in measured),
-        conditions=tuple(sorted({trial.condition for trial in trials})),
-        repetitions=tuple(sorted({trial.repetition for trial in trials})),
-        groups=tuple(sorted({trial.group for trial in trials if trial.group})),
-        has_answers=any(trial.correct is not None for trial in trials),
-        variables={name: _variable(values) for name, values in variables.items()},
-        recipe=row.recipe,
-    )
-
-
-def _variable(values: set[Any]) -> Variable:
-    kinds = {type(value).__name__ for value in values}
-    kind = kinds.pop() if len(kinds) == 1 else "float" if kinds == {"int", "float"} else "str"
-    levels = sorted(values, key=str if kind == "str" else None) if len(values) <= MAX_LEVELS else []
-    return Variable(kind, tuple(dict.fromkeys(map(level, levels))))
-
-
 def of_items(
     query: Select[*Columns], corpus_id: str, keys: Sequence[str] | None
 ) -> Select[*Columns]:
     """Limit a query that joins items to a corpus, and to some of its items if named."""
-    query = query.where(ItemRow.corpus_id == corpus_id)
-    return query if keys is None else query.where(ItemRow.key.in_(keys))
+    if keys is None:
+        return query.where(ItemRow.corpus_id == corpus_id)
+    # Given the corpus here, SQLite would walk all its items in order to save a sort.
+    named = select(_NAMED.c.id).where(_NAMED.c.corpus_id == corpus_id, _NAMED.c.key.in_(keys))
+    return query.where(ItemRow.id.in_(named))
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """Items in their order, without their content."""
+
+    keys: list[str]
+    lengths: Ints  # in words
+    texts: Ints  # the same number for items on the same text
+    positions: Ints
+
+
+def load_outline(session: Session, corpus_id: str, keys: Sequence[str] | None = None) -> Outline:
+    query = select(ItemRow.key, TextRow.word_count, TextRow.key, ItemRow.position).join(TextRow)
+    query = of_items(query, corpus_id, keys).order_by(ItemRow.position)
+    rows = [] if keys == [] else session.execute(query).all()
+    numbers = {key: number for number, key in enumerate(sorted({row[2] for row in rows}))}
+    return Outline(
+        [row[0] for row in rows],
+        np.array([row[1] for row in rows], dtype=int),
+        np.array([numbers[row[2]] for row in rows], dtype=int),
+        np.array([row[3] for row in rows], dtype=int),
+    )
+
+
+def item_position(session: Session, corpus_id: str, key: str) -> int:
+    query = select(ItemRow.position).filter_by(corpus_id=corpus_id, key=key)
+    return session.execute(query).scalar_one()
+
+
+def keys_at(session: Session, corpus_id: str, positions: Sequence[int]) -> list[str]:
+    query = select(ItemRow.position, ItemRow.key).where(ItemRow.position.in_(positions))
+    found = dict(session.execute(of_items(query, corpus_id, None)).all())
+    return [found[position] for position in positions]
+
+
+def searchable_items(session: Session, corpus_id: str) -> Iterator[tuple[str, list[str]]]:
+    """In their order: each item's key, text and question as one string, and its labels."""
+    query = select(ItemRow.key, TextRow.content, ItemRow.question, ItemRow.labels).join(TextRow)
+    query = of_items(query, corpus_id, None).order_by(ItemRow.position)
+    for key, content, question, labels in session.execute(query, execution_options=STREAMED):
+        yield f"{key} {content} {question or ''}", labels
 
 
 def item_sizes(session: Session, corpus_id: str) -> list[tuple[str, int]]:
@@ -171,11 +169,12 @@ def item_sizes(session: Session, corpus_id: str) -> list[tuple[str, int]]:
 
 
 def load_items(session: Session, corpus_id: str, keys: Sequence[str] | None = None) -> list[Item]:
-    query = of_items(select(ItemRow, TextRow).join(TextRow), corpus_id, keys)
+    text = (TextRow.key.label("text_key"), TextRow.content, TextRow.words)
+    query = of_items(select(*ItemRow.__table__.columns, *text).join(TextRow), corpus_id, keys)
     return [
         Item(
             item.key,
-            Text(text.key, text.content, unpack(text.words)["spans"]),
+            Text(item.text_key, item.content, unpack(item.words)["spans"]),
             item.question,
             tuple(item.choices),
             tuple(item.labels),
@@ -184,7 +183,7 @@ def load_items(session: Session, corpus_id: str, keys: Sequence[str] | None = No
             item.variables,
             {name: (first, last) for name, (first, last) in item.regions.items()},
         )
-        for item, text in session.execute(query.order_by(ItemRow.position))
+        for item in session.execute(query.order_by(ItemRow.position))
     ]
 
 
@@ -212,5 +211,6 @@ def touch(session: Session, corpus_id: str) -> int:
     session.flush()
     corpus = session.get_one(CorpusRow, corpus_id, populate_existing=True, with_for_update=ROW)
     corpus.revision += 1
+    session.execute(delete(SummaryRow).filter_by(corpus_id=corpus_id))  # they hold readers' data
     session.flush()
     return corpus.revision

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from gazelens.catalogue.entries import About
 from gazelens.formats.dataset import Dataset
 from gazelens.store.access import access_of
-from gazelens.store.corpora import require_free_name, touch
+from gazelens.store.corpora import Corpus, require_free_name, touch
 from gazelens.store.packing import pack, plain
 from gazelens.store.schema import (
     AnnotationRow,
@@ -19,11 +19,14 @@ from gazelens.store.schema import (
     Json,
     ReaderRow,
     TextRow,
+    new_id,
 )
+from gazelens.store.summaries import load_summary, save_summary
 from gazelens.store.trials import insert_rows, insert_trials
 from gazelens.text.words import Item, Text, fingerprint
 
 _TASK = ("question", "choices", "labels", "answer_spans", "references", "variables")
+_TAGGING = "tagging"
 OWN_TAGS = "the corpus's own tags"
 
 
@@ -146,6 +149,7 @@ def save_tags(
     session: Session, corpus_id: str, annotator: str, tags: Mapping[str, list[str]]
 ) -> None:
     """Tags by text key. They are not the corpus's data, so its revision stays."""
+    save_summary(session, corpus_id, _TAGGING, {"id": new_id()})
     text_ids = _ids(session, TextRow, corpus_id)
     tagged = set(
         session.scalars(
@@ -162,6 +166,12 @@ def save_tags(
     insert_rows(session, AnnotationRow, [row for row in rows if row["text_id"] not in tagged])
     if changed := [row for row in rows if row["text_id"] in tagged]:
         session.execute(update(AnnotationRow), changed)
+
+
+def tagging_id(session: Session, corpus: Corpus) -> str | None:
+    """Within a revision, it changes whenever the tags do."""
+    found = load_summary(session, corpus.id, corpus.revision, _TAGGING)
+    return found["id"] if found else None
 
 
 def import_rows(session: Session, corpus_id: str) -> Sequence[ImportRow]:

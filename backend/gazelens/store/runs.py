@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
+from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from gazelens.attribution.scores import Explanation, Prediction, TokenScores
@@ -16,12 +17,6 @@ def finished_runs(session: Session, corpus_id: str) -> Sequence[RunRow]:
     """Only these are compared: a run that is half done has scored the short texts alone."""
     query = select(RunRow).where(RunRow.corpus_id == corpus_id, RunRow.finished)
     return session.scalars(query.order_by(RunRow.created_at)).all()
-
-
-def items_newer_than(session: Session, run: RunRow) -> int:
-    """How many items came, or got their label or question, after the run began."""
-    newer = select(func.count()).where(ItemRow.revision > run.corpus_revision)
-    return session.scalar(of_items(newer, run.corpus_id, None)) or 0
 
 
 def scored_items(session: Session, run_id: str) -> set[str]:
@@ -48,12 +43,24 @@ def save_explanations(session: Session, run: RunRow, by_item: Mapping[str, Expla
 def load_explanations(
     session: Session, run: RunRow, keys: Sequence[str] | None = None
 ) -> Iterator[tuple[str, Explanation]]:
-    query = select(ItemRow.key, ScoreRow).join(ScoreRow).where(ScoreRow.run_id == run.id)
-    query = of_items(query, run.corpus_id, keys).order_by(ItemRow.position)
-    for key, row in session.execute(query.execution_options(yield_per=500)):
+    own = ("tokens", "prediction", "windows", "reason", "diagnostics")
+    query = _scores(run, keys, *(getattr(ScoreRow, name) for name in own))
+    streamed = {"yield_per": 500} if keys is None else {}
+    for row in session.execute(query.order_by(ItemRow.position), execution_options=streamed):
         scores = unpack_columns(TokenScores, row.tokens)
         prediction = _prediction(row.prediction) if row.prediction else None
-        yield key, Explanation(prediction, scores, row.windows, row.reason, row.diagnostics)
+        yield row.key, Explanation(prediction, scores, row.windows, row.reason, row.diagnostics)
+
+
+def load_predictions(session: Session, run: RunRow, keys: Sequence[str]) -> dict[str, Prediction]:
+    """By item key, without the scores. An item that has no prediction is absent."""
+    rows = session.execute(_scores(run, keys, ScoreRow.prediction))
+    return {key: _prediction(stored) for key, stored in rows if stored}
+
+
+def _scores(run: RunRow, keys: Sequence[str] | None, *columns: Any) -> Select[*tuple[Any, ...]]:
+    query = select(ItemRow.key, *columns).join_from(ItemRow, ScoreRow)
+    return of_items(query.where(ScoreRow.run_id == run.id), run.corpus_id, keys)
 
 
 def _prediction(stored: Json) -> Prediction:

@@ -361,3 +361,13 @@ class ResultInputRow(Base):
     result_id: Mapped[str] = _part_of("results", primary_key=True)
     corpus_id: Mapped[str] = _part_of("corpora", primary_key=True, index=True)
     revision: Mapped[int]
+
+
+class SummaryRow(Base):
+    """Only derived, and rebuilt when absent: a backup can leave it out."""
+
+    __tablename__ = "summaries"
+    corpus_id: Mapped[str] = _part_of("corpora", primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    revision: Mapped[int]
+    value: Mapped[Json]

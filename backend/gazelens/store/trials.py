@@ -24,6 +24,7 @@ from gazelens.store.schema import (
 from gazelens.text.words import split_words
 
 _PLAIN = ("condition", "repetition", "response", "correct", "name", "origin", "digest")
+_PACKED_AT_ONCE = 2000
 Query = Select[*tuple[Any, ...]]
 
 
@@ -32,21 +33,25 @@ def insert_rows(session: Session, table: type[Base], rows: Sequence[Json]) -> No
         session.execute(insert(table), rows)
 
 
+def in_reading_order(query: Query) -> Query:
+    """Join trials to their items and readers, and order them by both."""
+    return (
+        query.join_from(TrialRow, ItemRow, TrialRow.item_id == ItemRow.id)
+        .join(ReaderRow, TrialRow.reader_id == ReaderRow.id)
+        .order_by(ItemRow.position, ReaderRow.key, TrialRow.condition, TrialRow.repetition)
+    )
+
+
 def _query(raw: bool) -> Query:
-    query: Query = (
+    own = (*_PLAIN, "id", "variables", "problem", "measures")
+    query = in_reading_order(
         select(
-            *(
-                getattr(TrialRow, name)
-                for name in (*_PLAIN, "id", "variables", "problem", "measures")
-            ),
+            *(getattr(TrialRow, name) for name in own),
             (TrialRow.excluded | ReaderRow.excluded).label("excluded"),
             func.coalesce(TrialRow.group, ReaderRow.group).label("group"),
             ItemRow.key.label("item"),
             ReaderRow.key.label("reader"),
         )
-        .join_from(TrialRow, ItemRow, TrialRow.item_id == ItemRow.id)
-        .join(ReaderRow, TrialRow.reader_id == ReaderRow.id)
-        .order_by(ItemRow.position, ReaderRow.key, TrialRow.condition, TrialRow.repetition)
     )
     if not raw:
         return query
@@ -112,6 +117,17 @@ def _processed(trial: Trial) -> Json:
 
 
 def insert_trials(
+    session: Session,
+    import_id: str,
+    trials: Sequence[Trial],
+    item_ids: Mapping[str, str],
+    reader_ids: Mapping[str, str],
+) -> None:
+    for start in range(0, len(trials), _PACKED_AT_ONCE):
+        _insert(session, import_id, trials[start : start + _PACKED_AT_ONCE], item_ids, reader_ids)
+
+
+def _insert(
     session: Session,
     import_id: str,
     trials: Sequence[Trial],

@@ -1,16 +1,18 @@
 """A map's likeness to a reference, with the yardsticks that belong beside it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from gazelens.analysis.inference import Estimate, bootstrap_means
-from gazelens.analysis.likeness import METRICS, Pair, PerText
+from gazelens.analysis.likeness import Pair, PerText
+from gazelens.arrays import Floats
 from gazelens.store.schema import Json
 from gazelens.views.choices import Choices
 from gazelens.views.maps import Maps, SaliencyMap
-from gazelens.views.sources import STANDARD_BASELINES
+from gazelens.views.sources import STANDARD_BASELINES, Source
 from gazelens.wording import count
 
 FEW_ITEMS = 30
@@ -18,11 +20,22 @@ READERS = "readers"
 
 
 @dataclass(frozen=True)
+class Streamed:
+    """A table that grows with the corpus. Its rows, all with the same columns, are made as they
+    are read, so it lasts only as long as the session and is never cached."""
+
+    rows: Callable[[], Iterator[Json]]
+
+    def __iter__(self) -> Iterator[Json]:
+        return self.rows()
+
+
+@dataclass(frozen=True)
 class View:
     """What a page shows: its finding, its tidy tables and its warnings."""
 
     finding: str
-    tables: dict[str, list[Json]]
+    tables: dict[str, Any]  # each a list of rows, or Streamed
     warnings: list[str] = field(default_factory=list)
     facts: Json = field(default_factory=dict)
 
@@ -60,61 +73,89 @@ def few_items_warning(items: int) -> list[str]:
     ]
 
 
+def _controls(maps: Maps, part: Maps, metric: str) -> list[Floats]:
+    return [control[part.word_range] for control in maps.controls] if metric == "partial" else []
+
+
+def _likeness_in(
+    maps: Maps,
+    part: Maps,
+    first: SaliencyMap,
+    reference: SaliencyMap,
+    metric: str,
+    choices: Choices,
+) -> PerText:
+    """`first` is a map of the whole, and `reference` one of the part."""
+    values = (choices.compared(each, metric) for each in (part.cut(first), reference))
+    return Pair(part.rows, *values).metric(metric, choices.smoothing, _controls(maps, part, metric))
+
+
 def likeness(
     maps: Maps, first: SaliencyMap, reference: SaliencyMap, metric: str, choices: Choices
 ) -> PerText:
     def compute() -> PerText:
-        pair = Pair(maps.rows, choices.compared(first, metric), choices.compared(reference, metric))
-        return pair.metric(metric, choices.smoothing, maps.controls if metric == "partial" else ())
+        found = PerText.empty(len(maps.rows))
+        for part in maps.parts():
+            own = _likeness_in(maps, part, first, part.cut(reference), metric, choices)
+            found.fill(part.item_range, own)
+        return found
 
     which = (first.source, first.limit, reference.source)
-    return maps.cached(("likeness", which, metric, choices.smoothing, choices.sign), compute, 1)
+    return maps.cached(("likeness", which, metric, choices.smoothing, choices.sign), compute)
 
 
-def agreement(maps: Maps, gaze: SaliencyMap, metric: str, choices: Choices) -> PerText:
-    def compute() -> PerText:
-        readers = maps.reader_maps(gaze.source).only(~np.isnan(gaze.values))
-        return readers.agreement(metric, choices.smoothing, maps.controls)
+class _Comparison:
+    """Maps, and the readers themselves, against one reference. It is filled part by part."""
 
-    return maps.cached(
-        ("agreement", gaze.source, gaze.limit, metric, choices.smoothing), compute, 1
-    )
+    def __init__(
+        self, maps: Maps, compared: Sequence[SaliencyMap], reference: Source, metrics: Sequence[str]
+    ) -> None:
+        self.maps, self.reference = maps, reference
+        others = {each.source: each for each in compared if each.source != reference}
+        has_readers = reference.kind == "gaze" and not reference.get("reader")
+        firsts: list[SaliencyMap | None] = [*others.values(), *[None] * has_readers]
+        self.rows = [(f, m, PerText.empty(len(maps.rows))) for f in firsts for m in metrics]
+
+    def fill(self, part: Maps, lead: SaliencyMap | None, choices: Choices) -> None:
+        maps, source, readers = self.maps, self.reference, None
+        # A part has the trials at hand, so no gaze measure needs a pass of its own.
+        reference = part.get(source) if source.kind == "gaze" else part.cut(maps.get(source))
+        for first, metric, found in self.rows:
+            if first:
+                own = _likeness_in(maps, part, first, reference, metric, choices)
+            else:
+                known = ~np.isnan(reference.limited_to(lead and part.cut(lead)).values)
+                readers = readers or part.reader_maps(source).only(known)
+                own = readers.agreement(metric, choices.smoothing, _controls(maps, part, metric))
+            found.fill(part.item_range, own)
+
+    def scores(self) -> list[Score]:
+        values = np.array([found.values for *_, found in self.rows])
+        return [
+            Score(str(first.source), first.source.kind, first.title, metric, found, estimate)
+            if first
+            else Score(READERS, READERS, "One reader against the others", metric, found, estimate)
+            for (first, metric, found), estimate in zip(
+                self.rows, bootstrap_means(values, self.maps.texts), strict=True
+            )
+        ]
 
 
 def scores(
     maps: Maps,
     compared: Sequence[SaliencyMap],
-    reference: SaliencyMap,
+    references: Sequence[tuple[Source, Sequence[str]]],
     choices: Choices,
-    metrics: Sequence[str] = tuple(METRICS),
-    lead: SaliencyMap | None = None,
-) -> list[Score]:
-    """No score stands alone: the baselines and the readers' agreement always come with it.
+    lead: SaliencyMap | None,
+) -> list[list[Score]]:
+    """Against each reference, by the metrics named with it, in one pass over the corpus.
 
-    They are computed on the words that `lead` has.
+    No score stands alone: the baselines and the readers' agreement always come with it. They are
+    computed on the words that `lead` has.
     """
-    baselines = [maps.get(source).limited_to(lead) for source in STANDARD_BASELINES]
-    everyone = {
-        each.source: each for each in [*compared, *baselines] if each.source != reference.source
-    }
-    rows = [
-        (
-            str(each.source),
-            each.source.kind,
-            each.title,
-            metric,
-            likeness(maps, each, reference, metric, choices),
-        )
-        for each in everyone.values()
-        for metric in metrics
-    ]
-    if reference.source.kind == "gaze" and not reference.source.get("reader"):
-        title, gaze = "One reader against the others", reference.limited_to(lead)
-        rows += [(READERS, READERS, title, m, agreement(maps, gaze, m, choices)) for m in metrics]
-    which = (*everyone, reference.source, baselines[0].limit)
-    estimates = maps.cached(
-        ("estimates", which, *metrics, choices.smoothing, choices.sign),
-        lambda: bootstrap_means(np.array([row[-1].values for row in rows]), maps.texts),
-        0,
-    )
-    return [Score(*row, estimate) for row, estimate in zip(rows, estimates, strict=True)]
+    everyone = [*compared, *(maps.get(source).limited_to(lead) for source in STANDARD_BASELINES)]
+    comparisons = [_Comparison(maps, everyone, *reference) for reference in references]
+    for part in maps.parts():
+        for comparison in comparisons:
+            comparison.fill(part, lead, choices)
+    return [comparison.scores() for comparison in comparisons]

@@ -1,9 +1,10 @@
 """A controlled experiment: one measure at two levels of a factor, by readers and by items."""
 
 import math
+from array import array
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import get_args
 
 import numpy as np
@@ -12,15 +13,21 @@ from pydantic import Field
 from gazelens.analysis.contrast import contrast
 from gazelens.errors import GazelensError
 from gazelens.gaze.measures import FIXATED, MEASURES, Skipped
-from gazelens.gaze.trials import Trial
+from gazelens.store.measured import TrialFacts
 from gazelens.store.schema import Json
 from gazelens.text.words import Item
 from gazelens.views.choices import Choices
-from gazelens.views.comparison import View
+from gazelens.views.comparison import Streamed, View
 from gazelens.views.factors import Factor, factors, item_units
 from gazelens.views.maps import Maps
-from gazelens.views.region_values import Place, measure_place, region_names, trial_values
-from gazelens.views.selection import gaze_source, measured_trials
+from gazelens.views.region_values import (
+    Place,
+    measure_place,
+    region_names,
+    region_value,
+    text_values,
+)
+from gazelens.views.selection import gaze_source, no_trials
 from gazelens.views.sources import EVERY, Source
 from gazelens.wording import count, decimal, p_value
 
@@ -92,14 +99,54 @@ def _design(maps: Maps, choices: ContrastChoices) -> _Design:
 
 def contrast_view(maps: Maps, choices: ContrastChoices) -> View:
     design = _design(maps, choices)
-    per_word = 1 + 2000 * maps.corpus.trials // max(1, maps.corpus.words)
-    return maps.cached(design, lambda: _compute(maps, design), per_word)
+    view = maps.cached(design, lambda: _compute(maps, design))
+    trials = Streamed(
+        lambda: (row for part in maps.parts() for row in _trial_rows(maps, part, design))
+    )
+    return replace(view, tables={**view.tables, "trials": trials})
+
+
+class _Sample:
+    """The trials of one test, as three columns of numbers."""
+
+    def __init__(self, column: str, levels: Sequence[str]) -> None:
+        self._column, self._levels = column, levels
+        self._units: dict[str, int] = {}
+        self._unit, self._level, self._value = array("i"), array("b"), array("d")
+
+    def add(self, rows: Sequence[Json]) -> None:
+        for row in rows:
+            # An item without the region is a filler, and no part of the design.
+            if (unit := row[self._column]) is not None and row.get("words", "") is not None:
+                self._unit.append(self._units.setdefault(unit, len(self._units)))
+                self._level.append(self._levels.index(row["level"]))
+                self._value.append(row["value"])
+
+    def test(self) -> Json:
+        in_order = np.argsort(np.argsort(np.array(list(self._units), dtype=object)))
+        found = contrast(
+            in_order[np.asarray(self._unit)], np.asarray(self._level), np.asarray(self._value)
+        )
+        return {"first": self._levels[0], "second": self._levels[1], **asdict(found)}
 
 
 def _compute(maps: Maps, design: _Design) -> View:
-    rows = _trial_rows(maps, design)
-    compared = [row for row in rows if row["level"] in design.levels]
-    tests = [_test(compared, design.levels, by) for by in ("readers", "items") if design.factor]
+    columns = {"readers": "reader", "items": "item_unit"}
+    samples = {by: _Sample(column, design.levels) for by, column in columns.items()}
+    reasons: Counter[str] = Counter()  # "" for a trial with a value
+    selected = unitless = short = 0
+    for part in maps.parts():
+        rows = _trial_rows(maps, part, design)
+        compared = [row for row in rows if row["level"] in design.levels]
+        for sample in samples.values():
+            sample.add(compared)
+        reasons.update(row["missing_because"] for row in compared)
+        selected += len(rows)
+        unitless += sum(row["item_unit"] is None and not row["missing_because"] for row in compared)
+        short += _short_spillovers(part, design.place, compared)
+    if not selected:
+        raise no_trials()
+    tests = [{"by": by, **sample.test()} for by, sample in samples.items() if design.factor]
     measure = MEASURES[design.source.name]
     facts = {
         "measure": design.source.name,
@@ -108,24 +155,26 @@ def _compute(maps: Maps, design: _Design) -> View:
         "skipped": design.skipped,
         "factor": design.factor,
         "levels": design.levels,
-        "trials": sum(not row["missing_because"] for row in compared),
-        "left_out": dict(Counter(filter(None, (row["missing_because"] for row in compared)))),
+        "trials": reasons[""],
+        "left_out": {reason: trials for reason, trials in reasons.items() if reason},
         "digits": 1 if measure.unit == "ms" else 3,
     }
-    tables = {"tests": tests, "trials": rows} if tests else {"trials": rows}
-    return View(
-        _finding(maps, design, tests, facts), tables, _warnings(maps, design, compared), facts
-    )
+    tables = {"tests": tests} if tests else {}
+    return View(_finding(maps, design, tests, facts), tables, _warnings(unitless, short), facts)
 
 
-def _trial_rows(maps: Maps, design: _Design) -> list[Json]:
+def _trial_rows(maps: Maps, part: Maps, design: _Design) -> list[Json]:
     """Tidy, for a mixed model: a row per trial, with the tested value and the region's measures."""
-    trials, place = measured_trials(maps, design.source), design.place
-    values = trial_values(maps, trials, place, design.source.name, design.skipped)
-    items = {item.key: item for item in maps.items}
+    trials, place = part.selected_trials(design.source), design.place
+    measured = measure_place(part, place) if place else {}
+    values = (
+        [region_value(measured.get(t.id), design.source.name, design.skipped) for t in trials]
+        if place
+        else text_values(part, design.source, design.skipped)
+    )
+    items = {item.key: item for item in part.items}
     factor = factors(maps)[design.factor] if design.factor else None
     unit = item_units(maps)[design.unit]
-    measured = measure_place(maps, place) if place else {}
     return [
         {
             **_identity(trial, item := items[trial.item]),
@@ -141,7 +190,7 @@ def _trial_rows(maps: Maps, design: _Design) -> list[Json]:
     ]
 
 
-def _identity(trial: Trial, item: Item) -> Json:
+def _identity(trial: TrialFacts, item: Item) -> Json:
     own = ("reader", "group", "condition", "repetition", "correct")
     return {"text_id": item.text.key, "item_id": item.key} | {n: getattr(trial, n) for n in own}
 
@@ -156,31 +205,22 @@ def _region_columns(place: Place, item: Item, measures: Mapping[str, float]) -> 
     }
 
 
-def _test(rows: Sequence[Json], levels: Sequence[str], by: str) -> Json:
-    column = "reader" if by == "readers" else "item_unit"
-    # An item without the region is a filler, and no part of the design.
-    used = [row for row in rows if row[column] is not None and row.get("words", "") is not None]
-    found = contrast(
-        np.unique(np.array([row[column] for row in used], dtype=object), return_inverse=True)[1],
-        np.array([levels.index(row["level"]) for row in used], dtype=int),
-        np.array([row["value"] for row in used], dtype=float),
-    )
-    return {"by": by, "first": levels[0], "second": levels[1], **asdict(found)}
+def _short_spillovers(part: Maps, place: Place | None, rows: Sequence[Json]) -> int:
+    if not place or not place.spillover:
+        return 0
+    read = {row["item_id"] for row in rows}
+    regions = [place.within(item) for item in part.items if item.key in read]
+    return sum(last - first + 1 < place.spillover for first, last in filter(None, regions))
 
 
-def _warnings(maps: Maps, design: _Design, rows: Sequence[Json]) -> list[str]:
+def _warnings(unitless: int, short: int) -> list[str]:
     warnings = []
-    if unitless := sum(row["item_unit"] is None and not row["missing_because"] for row in rows):
+    if unitless:
         warnings.append(
             f"The test by items leaves out {count(unitless, 'trial')} with no item unit."
         )
-    if (place := design.place) and place.spillover:
-        read = {row["item_id"] for row in rows}
-        regions = [place.within(item) for item in maps.items if item.key in read]
-        if short := sum(
-            last - first + 1 < place.spillover for first, last in filter(None, regions)
-        ):
-            warnings.append(f"In {count(short, 'item')}, the text ends before the spillover does.")
+    if short:
+        warnings.append(f"In {count(short, 'item')}, the text ends before the spillover does.")
     return warnings
 
 

@@ -10,7 +10,7 @@ from gazelens.errors import GazelensError
 from gazelens.formats.writing import Cell, Table
 from gazelens.gaze.measures import FIXATED, fixated_words
 from gazelens.gaze.trials import Fixations, Trial
-from gazelens.store.corpora import Corpus, item_keys
+from gazelens.store.corpora import Corpus
 from gazelens.store.trials import load_trials
 from gazelens.text.baselines import BASELINES
 from gazelens.text.words import Item
@@ -18,7 +18,6 @@ from gazelens.views.maps import Maps
 from gazelens.views.sources import Source, baseline
 
 TableName = Literal["words", "trials", "fixations"]
-_CHUNK = 500
 _TYPES = {kind.__name__: kind for kind in (bool, int, float, str)}
 _ITEM = {"text_id": str, "item_id": str}
 _TRIAL = {**_ITEM, "reader": str, "condition": str, "repetition": int, "group": str}
@@ -31,8 +30,7 @@ def export_table(
 ) -> Table:
     if sources and table != "words":
         raise GazelensError(f"The table {table!r} has no sources. Leave them out.")
-    keys = item_keys(session, corpus.id)
-    chunks = (Maps(session, corpus, keys[n : n + _CHUNK]) for n in range(0, len(keys), _CHUNK))
+    chunks = Maps(session, corpus).parts()
     if table == "words":
         nothing = Maps(session, corpus, [])
         chosen = [nothing.get(Source.parse(source)).source for source in sources] or _all_sources(

@@ -1,24 +1,24 @@
 """What can tell trials apart: the factors of a contrast, and what may count as its item."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gazelens.gaze.trials import Trial
 from gazelens.store.corpora import MAX_LEVELS, level
+from gazelens.store.measured import TrialFacts
 from gazelens.text.words import Item
 from gazelens.views.maps import Maps
 
-Read = Callable[[Trial, Item], Any]
+Read = Callable[[TrialFacts, Item], Any]
 
 
 @dataclass(frozen=True)
 class Factor:
     title: str
     read: Read
-    levels: tuple[str, ...]  # in the whole corpus
+    levels: tuple[str, ...]  # in the whole corpus; only some, if there are more than MAX_LEVELS
 
-    def of(self, trial: Trial, item: Item) -> str | None:
+    def of(self, trial: TrialFacts, item: Item) -> str | None:
         value = self.read(trial, item)
         return None if _is_missing(value) else level(value)
 
@@ -35,8 +35,7 @@ def _item_variable(name: str) -> Read:
     return lambda trial, item: item.variables.get(name)
 
 
-def _properties(maps: Maps) -> dict[str, tuple[str, Read]]:
-    of_items = dict.fromkeys(name for item in maps.items for name in item.variables)
+def _properties(maps: Maps, of_items: Iterable[str]) -> dict[str, tuple[str, Read]]:
     return {
         "condition": ("condition", lambda trial, item: trial.condition or "unnamed"),
         **{f"trial:{name}": (name, _trial_variable(name)) for name in maps.corpus.variables},
@@ -57,13 +56,21 @@ def _levels(values: Sequence[Any]) -> tuple[str, ...]:
 
 def _all(maps: Maps) -> Mapping[str, Factor]:
     def compute() -> dict[str, Factor]:
-        items = {item.key: item for item in maps.items}
+        of_items: dict[str, None] = {}
+        seen: dict[str, list[Any]] = {}
+        for part in maps.parts():
+            items = {item.key: item for item in part.items}
+            of_items |= dict.fromkeys(name for item in part.items for name in item.variables)
+            for name, (_, read) in _properties(maps, of_items).items():
+                if len(_levels(values := seen.setdefault(name, []))) <= MAX_LEVELS:
+                    values += (read(trial, items[trial.item]) for trial in part.trials)
+                    seen[name] = list({repr(value): value for value in values}.values())
         return {
-            name: Factor(title, read, _levels([read(t, items[t.item]) for t in maps.trials]))
-            for name, (title, read) in _properties(maps).items()
+            name: Factor(title, read, _levels(seen[name])[: MAX_LEVELS + 1])
+            for name, (title, read) in _properties(maps, of_items).items()
         }
 
-    return maps.cached("factors", compute, 2)
+    return maps.cached("factors", compute)
 
 
 def factors(maps: Maps) -> dict[str, Factor]:

@@ -1,32 +1,41 @@
 """The saliency maps of a corpus, or of some of its items, from any source."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar, get_args
+from threading import RLock
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 from sqlalchemy.orm import Session
 
 from gazelens.analysis.ragged import Rows
 from gazelens.analysis.readers import ReaderMaps
-from gazelens.arrays import Floats, Ints
+from gazelens.arrays import Floats, Ints, Mask
 from gazelens.attribution.scores import Explanation
 from gazelens.errors import GazelensError, NotFound
 from gazelens.gaze.measures import FIXATED, MEASURES, Skipped, with_skipped
-from gazelens.gaze.trials import Trial
-from gazelens.store.corpora import Corpus, corpus_row, describe_corpus, level, load_items
+from gazelens.store.corpora import Corpus, Outline, corpus_row, load_items, load_outline
+from gazelens.store.description import Description, describe_corpus
+from gazelens.store.measured import TrialFacts, load_measured
+from gazelens.store.packing import PackedFloats
 from gazelens.store.runs import finished_runs, load_explanations
-from gazelens.store.trials import load_trials
+from gazelens.store.schema import CorpusRow
 from gazelens.text.align import Pooling
 from gazelens.text.baselines import BASELINES
 from gazelens.text.words import Item
 from gazelens.views.cache import Cache
 from gazelens.views.runs import Run, name_runs
 from gazelens.views.sources import EVERY, Source, baseline
+from gazelens.views.trial_filter import TrialFilter
 
 Value = TypeVar("Value")
-_cache = Cache(capacity=200 * 2**20)  # estimated bytes
+# A part has at most this many items, and about this many words summed over its trials.
+PART_ITEMS, PART_WORDS = 500, 80_000
+_LARGE = 500_000  # words summed over trials
+shared_cache = Cache(capacity=80 * 2**20)
+# Large corpora are analysed one request at a time, so that their memory does not add up.
+_turn = RLock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,58 +59,108 @@ class SaliencyMap:
         return np.abs(self.values) if self.signed else self.values
 
 
+def _described(session: Session, row: CorpusRow) -> Description:
+    return shared_cache.get((row.id, row.revision), lambda: describe_corpus(session, row))
+
+
 def open_corpus(session: Session, name: str) -> Corpus:
-    row = corpus_row(session, name)
-    return _cache.get((row.id, row.revision), lambda: describe_corpus(session, row), 10_000)
-
-
-def _one_of(source: Source, key: str, allowed: Sequence[Value], default: Value) -> Value:
-    written = source.get(key)
-    for value in allowed:
-        if str(value) == written:
-            return value
-    if written is None:
-        return default
-    choices = ", ".join(str(value) for value in allowed[:20])
-    raise GazelensError(f"In {source}, there is no {key} {written!r}. Choose from: {choices}.")
+    return _described(session, corpus_row(session, name)).corpus
 
 
 class Maps:
-    """Lives as long as its session. Results for a whole corpus are cached beyond that."""
+    """Lives as long as its session. Results for a whole corpus are cached beyond that.
+
+    `items`, `trials` and `explanations` hold an object for each, so for a whole corpus, take them
+    from its `parts`.
+    """
 
     def __init__(self, session: Session, corpus: Corpus, keys: Sequence[str] | None = None) -> None:
         self.session, self.corpus, self.keys = session, corpus, keys
-        self._cache = _cache if keys is None else Cache(capacity=2**62)
+        self.item_range = self.word_range = slice(None)  # of a part, within its whole
+        self._own: dict[Hashable, Any] = {}
+        self._last_readers: tuple[Source, ReaderMaps] | None = None
 
-    def cached(self, key: Hashable, compute: Callable[[], Value], per_word: int = 8) -> Value:
-        """`per_word` is the value's rough size in bytes for each word of the corpus."""
-        whole_key = (self.corpus.id, self.corpus.revision, key)
-        return self._cache.get(whole_key, compute, per_word * self.corpus.words + 1000)
+    def cached(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        if self.keys is None:
+            return self.shared((self.corpus.revision, key), compute)
+        if key not in self._own:
+            self._own[key] = compute()
+        value: Value = self._own[key]
+        return value
+
+    def shared(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Cached for all requests, under a key that itself tells when the value changes."""
+        return shared_cache.get((self.corpus.id, key), compute, _turn if self.is_large else None)
+
+    @property
+    def _words_read(self) -> int:
+        return self.corpus.words * max(1, self.corpus.trials // max(1, self.corpus.items))
+
+    @property
+    def is_large(self) -> bool:
+        return self._words_read > _LARGE
+
+    def only(self, keys: Sequence[str]) -> "Maps":
+        some = Maps(self.session, self.corpus, keys)
+        some.runs = self.runs
+        return some
 
     @cached_property
-    def items(self) -> list[Item]:
-        return self.cached(
-            "items", lambda: load_items(self.session, self.corpus.id, self.keys), 120
-        )
+    def nothing(self) -> "Maps":
+        """Of no item: enough to check a source and to learn its title."""
+        return self.only([])
+
+    def parts(self) -> Iterator["Maps"]:
+        """At least one. Whatever is computed within an item is the same in its part."""
+        if self.keys is not None:
+            yield self
+            return
+        whole, starts = self.outline, np.append(0, np.cumsum(self.outline.lengths))
+        fitting = PART_WORDS * self.corpus.items // max(1, self._words_read)
+        size = min(PART_ITEMS, max(1, fitting))
+        for first in range(0, max(1, len(whole.keys)), size):
+            own = slice(first, min(first + size, len(whole.keys)))
+            outline = Outline(*(column[own] for column in vars(whole).values()))
+            part = self.only(outline.keys)
+            part.outline = outline
+            part.item_range, part.word_range = own, slice(starts[own.start], starts[own.stop])
+            yield part
+
+    def cut(self, whole: SaliencyMap) -> SaliencyMap:
+        """A part's share of a map of its whole."""
+        return replace(whole, values=whole.values[self.word_range])
+
+    def _by_parts(self, source: Source, compute: Callable[["Maps"], Floats]) -> Floats:
+        return self.cached(source, lambda: self._flat([compute(part) for part in self.parts()]))
+
+    @cached_property
+    def description(self) -> Description:
+        return _described(self.session, self.session.get_one(CorpusRow, self.corpus.id))
+
+    @cached_property
+    def outline(self) -> Outline:
+        return self.cached("outline", lambda: load_outline(self.session, self.corpus.id, self.keys))
 
     @cached_property
     def rows(self) -> Rows:
-        return self.cached(
-            "rows", lambda: Rows(np.array([len(item.text) for item in self.items], dtype=int))
-        )
+        return Rows(self.outline.lengths)
 
-    @cached_property
-    def trials(self) -> list[Trial]:
-        per_trial = 150 * self.corpus.trials // max(1, self.corpus.items)
-        return self.cached(
-            "trials", lambda: list(load_trials(self.session, self.corpus.id, self.keys)), per_trial
-        )
-
-    @cached_property
+    @property
     def texts(self) -> Ints:
         """The number of each item's text. Items on one text are not independent."""
-        keys = [item.text.key for item in self.items]
-        return self.cached("text numbers", lambda: np.unique(keys, return_inverse=True)[1], 1)
+        return self.outline.texts
+
+    @cached_property
+    def items(self) -> list[Item]:
+        return [] if self.keys == [] else load_items(self.session, self.corpus.id, self.keys)
+
+    @cached_property
+    def _measured(self) -> tuple[list[TrialFacts], PackedFloats]:
+        return load_measured(self.session, self.corpus.id, self.keys)
+
+    @property
+    def trials(self) -> list[TrialFacts]:
+        return self._measured[0]
 
     @cached_property
     def runs(self) -> list[Run]:
@@ -120,10 +179,11 @@ class Maps:
         raise NotFound(f"{self.corpus.name} has no finished run {run_id!r}. Its runs: {known}.")
 
     def explanations(self, run: Run) -> dict[str, Explanation]:
+        if self.keys == []:
+            return {}
         return self.cached(
             ("explanations", run.id),
             lambda: dict(load_explanations(self.session, run.row, self.keys)),
-            120,
         )
 
     def gaze_sources(self) -> list[Source]:
@@ -150,16 +210,16 @@ class Maps:
             raise NotFound(f"There is no {source}. Baselines: {', '.join(BASELINES)}.")
         kind, seed = BASELINES[source.name], abs(source.whole_number("seed", 0))
         language = self.corpus.about.language
-        values = self.cached(
+        values = self._by_parts(
             source,
-            lambda: self._flat([kind.values(item.text, language, seed) for item in self.items]),
+            lambda part: self._flat([kind.values(i.text, language, seed) for i in part.items]),
         )
         return SaliencyMap(source, kind.title, kind.unit, values)
 
     def run_view(self, source: Source) -> tuple[Run, Pooling, int]:
         """A run, how its pieces are pooled, and the layer, counted from 1 (0 if it has none)."""
         run = self.run(source.name)
-        pieces: Pooling = _one_of(source, "pieces", get_args(Pooling), "sum")
+        pieces: Pooling = source.one_of("pieces", get_args(Pooling), "sum")
         layers = run.row.provenance.get("layers", 0)
         layer = source.whole_number("layer", run.options.layer)
         if (layers or source.get("layer")) and not 0 < abs(layer) <= layers:
@@ -175,84 +235,50 @@ class Maps:
                 return np.full(len(item.text), np.nan)
             return explanation.scores.on_words(item.text.spans, pieces=pieces, layer=layer)
 
-        def compute() -> Floats:
-            found = self.explanations(run)
-            return self._flat([pooled(item, found.get(item.key)) for item in self.items])
+        def compute(part: Maps) -> Floats:
+            found = part.explanations(run)
+            return self._flat([pooled(item, found.get(item.key)) for item in part.items])
 
         details = [f"layer {layer}"] * (layer > 0) + [f"{pieces} of pieces"] * (pieces != "sum")
         method, separator, model = run.title.partition(" · ")
         title = ", ".join([method, *details]) + separator + model
-        return SaliencyMap(source, title, "", self.cached(source, compute), run.options.signed)
+        return SaliencyMap(source, title, "", self._by_parts(source, compute), run.options.signed)
 
-    def selected_trials(self, source: Source) -> list[Trial]:
-        """The trials that a gaze source draws on: by default the first reading alone."""
-        corpus = self.corpus
-        if source.name not in corpus.measures:
-            raise NotFound(
-                f"{corpus.name} has no measure {source.name!r}. It has: "
-                f"{', '.join(corpus.measures) or 'no gaze at all'}."
-            )
-        if len(corpus.conditions) > 1 and source.get("condition") is None:
-            raise GazelensError(
-                f"{corpus.name} has the conditions {', '.join(corpus.conditions)}. Name one, as in "
-                f"{source.qualified(condition=corpus.conditions[-1])}, or pool them with "
-                "condition=*."
-            )
-        condition = _one_of(source, "condition", [*corpus.conditions, EVERY], EVERY)
-        reader = _one_of(source, "reader", [*corpus.readers, EVERY], EVERY)
-        repetition = _one_of(
-            source, "repetition", [*corpus.repetitions, EVERY], corpus.repetitions[0]
-        )
-        group = _one_of(source, "group", [*corpus.groups, EVERY], EVERY)
-        correct = _one_of(source, "correct", ["true", "false"], EVERY)
-        wanted = [self._test(part) for part in (source.get("where") or "").split(";") if part]
-        return [
-            trial
-            for trial in self.trials
-            if condition in (EVERY, trial.condition)
-            and reader in (EVERY, trial.reader)
-            and repetition in (EVERY, trial.repetition)
-            and group in (EVERY, trial.group)
-            and correct in (EVERY, str(trial.correct).lower())
-            and all(level(trial.variables.get(name)) == value for name, value in wanted)
-            and source.name in trial.measures
-        ]
+    def _selected(self, source: Source) -> Mask:
+        wanted = TrialFilter.of(self.corpus, source)
+        admitted = self.cached(wanted, lambda: wanted.admits(self.trials))
+        return admitted & self._measured[1].have(source.name)
 
-    def _test(self, written: str) -> tuple[str, str]:
-        name, _, value = written.partition("=")
-        variable = self.corpus.variables.get(name)
-        if variable is None or (variable.levels and value not in variable.levels):
-            known = ", ".join(variable.levels if variable else self.corpus.variables) or "none"
-            raise GazelensError(
-                f"No trial has {written}. Write where=VARIABLE=VALUE, and choose from: {known}."
-            )
-        return name, value
+    def selected_trials(self, source: Source) -> list[TrialFacts]:
+        """The trials that a gaze source draws on."""
+        return [self.trials[number] for number in np.flatnonzero(self._selected(source)).tolist()]
+
+    def trial_maps(self, source: Source, skipped: Skipped) -> tuple[Rows, Floats]:
+        """A row for each of the selected trials."""
+        selected, measures = self._selected(source), self._measured[1]
+        fixated = self.cached(FIXATED, lambda: measures.flat(FIXATED))
+        values = with_skipped(source.name, measures.flat(source.name), fixated, skipped)
+        return Rows(measures.rows.lengths[selected]), values[selected[measures.rows.row]]
+
+    @cached_property
+    def _numbers(self) -> Ints:
+        """Each trial's item and reader."""
+        items = {key: number for number, key in enumerate(self.outline.keys)}
+        readers = {key: number for number, key in enumerate(self.corpus.readers)}
+        pairs = [(items[trial.item], readers[trial.reader]) for trial in self.trials]
+        return np.array(pairs, dtype=int).reshape(-1, 2)
 
     def reader_maps(self, source: Source) -> ReaderMaps:
         """Readers are numbered as in `corpus.readers`."""
-
-        def compute() -> ReaderMaps:
-            trials = self.selected_trials(source)
-            skipped: Skipped = _one_of(source, "skipped", get_args(Skipped), "zero")
-            items = {item.key: index for index, item in enumerate(self.items)}
-            readers = {reader: index for index, reader in enumerate(self.corpus.readers)}
-            values, fixated = (
-                self._flat([trial.measures[name] for trial in trials])
-                for name in (source.name, FIXATED)
-            )
-            return ReaderMaps.of_trials(
-                self.rows,
-                np.array([items[trial.item] for trial in trials], dtype=int),
-                np.array([readers[trial.reader] for trial in trials], dtype=int),
-                with_skipped(source.name, values, fixated, skipped),
-            )
-
-        return self.cached(
-            ("readers", source), compute, 80 * self.corpus.trials // max(1, self.corpus.items)
-        )
+        if self._last_readers is None or self._last_readers[0] != source:
+            item, reader = self._numbers[self._selected(source)].T
+            skipped: Skipped = source.one_of("skipped", get_args(Skipped), "zero")
+            values = self.trial_maps(source, skipped)[1]
+            self._last_readers = source, ReaderMaps.of_trials(self.rows, item, reader, values)
+        return self._last_readers[1]
 
     def _gaze(self, source: Source) -> SaliencyMap:
-        values = self.cached(source, lambda: self.reader_maps(source).mean())
+        values = self._by_parts(source, lambda part: part.reader_maps(source).mean())
         measure = MEASURES[source.name]
         details = [
             f"all {key}s" if value == EVERY else f"{key} {value or 'unnamed'}"

@@ -8,7 +8,7 @@ import numpy as np
 from gazelens.analysis.inference import bootstrap_means
 from gazelens.analysis.likeness import METRICS, Pair
 from gazelens.views.choices import Choices
-from gazelens.views.comparison import READERS, Score, View, few_items_warning, scores
+from gazelens.views.comparison import READERS, Score, View, few_items_warning, likeness, scores
 from gazelens.views.maps import Maps, SaliencyMap
 from gazelens.views.sources import Source
 from gazelens.wording import count, decimal
@@ -19,6 +19,11 @@ class OverviewChoices(Choices):
 
 
 def overview(maps: Maps, choices: OverviewChoices) -> View:
+    key = ("overview", choices.model_dump_json(), *(run.id for run in maps.runs))
+    return maps.cached(key, lambda: _compute(maps, choices))
+
+
+def _compute(maps: Maps, choices: OverviewChoices) -> View:
     reference = choices.reference(maps)
     asked = choices.map(maps, Source.parse(choices.run)) if choices.run else None
     runs = [choices.map(maps, source) for source in maps.run_sources()]
@@ -29,17 +34,16 @@ def overview(maps: Maps, choices: OverviewChoices) -> View:
     }
     shown = list(compared.values())
     lead = compared.get(str(asked.source)) if asked else None
-    if lead is None and (
-        best := _best(
-            scores(maps, shown, reference, choices, [choices.metric]), "run", choices.metric
-        )
-    ):
-        lead = compared[best.source]
-    chosen = scores(maps, shown, reference, choices, lead=lead)
+    lead = lead or _closest_run(maps, shown, reference, choices)
+    measures = [choices.map(maps.nothing, Source("gaze", name)) for name in maps.corpus.measures]
+    references = [(gaze.source, [choices.metric]) for gaze in measures]
+    chosen, *others = scores(
+        maps, shown, [(reference.source, list(METRICS)), *references], choices, lead
+    )
     by_measure = [
         {"reference": str(gaze.source), "reference_title": gaze.title, **score.row()}
-        for gaze in (choices.map(maps, Source("gaze", name)) for name in maps.corpus.measures)
-        for score in scores(maps, shown, gaze, choices, [choices.metric], lead)
+        for gaze, found in zip(measures, others, strict=True)
+        for score in found
     ]
     pair = Pair(maps.rows, reference.limited_to(lead).importance, reference.importance)
     texts = int(np.count_nonzero(pair.rows.lengths))
@@ -53,6 +57,20 @@ def overview(maps: Maps, choices: OverviewChoices) -> View:
         few_items_warning(texts) + _coverage_warnings(shown, lead, reference),
         {"reference": reference.title, "texts": texts, "texts_with_zero": int(pair.has_zero.sum())},
     )
+
+
+def _closest_run(
+    maps: Maps, shown: Sequence[SaliencyMap], reference: SaliencyMap, choices: OverviewChoices
+) -> SaliencyMap | None:
+    direction = 1 if METRICS[choices.metric].higher_is_closer else -1
+    means = {
+        each: direction * float(np.nanmean(values))
+        for each in shown
+        if each.source.kind == "run"
+        for values in [likeness(maps, each, reference, choices.metric, choices).values]
+        if not np.isnan(values).all()
+    }
+    return max(means, key=means.__getitem__, default=None)
 
 
 def _best(found: Sequence[Score], kind: str, metric: str) -> Score | None:

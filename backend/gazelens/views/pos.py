@@ -1,11 +1,14 @@
 """Saliency by part of speech, people against models."""
 
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from gazelens.analysis.pos import TAG_NAMES, saliency_by_tag
+from gazelens.arrays import Ints
 from gazelens.store.corpora import load_tags
+from gazelens.store.imports import tagging_id
 from gazelens.store.schema import Json
 from gazelens.views.choices import Choices, NothingToShow
 from gazelens.views.comparison import View, few_items_warning
@@ -20,31 +23,54 @@ class PosChoices(Choices):
     source: list[str] = []  # noqa: RUF012
 
 
-def pos_distribution(maps: Maps, choices: PosChoices) -> View:
-    tagged = load_tags(maps.session, maps.corpus.id)
-    if not tagged:
-        raise NothingToShow("tags", "The words of this corpus have no part-of-speech tags yet.")
-    reference = choices.reference(maps)
-    models = [choices.map(maps, Source.parse(source)) for source in choices.source]
-    if not models and (subject := choices.subject(maps)):
-        models = [subject]
-    shown = {each.source: each for each in [reference, *models, *map(maps.get, STANDARD_BASELINES)]}
+@dataclass(frozen=True, eq=False)
+class _Tags:
+    numbers: Ints  # of each word's tag in TAG_NAMES, or -1
+    taggers: list[str]
 
+
+def _tags(maps: Maps) -> _Tags:
     numbers = {tag: number for number, tag in enumerate(TAG_NAMES)}
-    tags = np.array(
-        [
+    found, taggers = [], set()
+    for part in maps.parts():
+        tagged = load_tags(maps.session, maps.corpus.id, part.keys)
+        taggers |= {annotator for annotator, _ in tagged.values()}
+        own = [
             -1 if tag is None else numbers.get(tag, numbers["X"])
-            for item in maps.items
+            for item in part.items
             for tag in tagged.get(item.text.key, ("", [None] * len(item.text)))[1]
         ]
-    )
+        found.append(np.array(own, dtype=np.int8))
+    return _Tags(np.concatenate(found), sorted(taggers))
+
+
+def pos_distribution(maps: Maps, choices: PosChoices) -> View:
+    tagging = tagging_id(maps.session, maps.corpus)
+    tags = maps.cached(("tags", tagging), lambda: _tags(maps))
+    if not tags.taggers:
+        raise NothingToShow("tags", "The words of this corpus have no part-of-speech tags yet.")
+    reference = choices.reference(maps.nothing)
+    models = [choices.map(maps.nothing, Source.parse(source)) for source in choices.source]
+    if not models and (subject := choices.subject(maps.nothing)):
+        models = [subject]
+    sources = [each.source for each in [reference, *models]]
+    key = ("pos", tagging, *sources, *(each.title for each in [reference, *models]))
+    view = maps.cached(key, lambda: _distribution(maps, tags, *map(maps.get, sources)))
+    finding = _finding(view.tables["distribution"], reference, models, choices.scale)
+    return replace(view, finding=finding)
+
+
+def _distribution(maps: Maps, tagged: _Tags, reference: SaliencyMap, *models: SaliencyMap) -> View:
+    """Without its finding, which depends on the scale."""
+    shown = {each.source: each for each in [reference, *models, *map(maps.get, STANDARD_BASELINES)]}
+    tags = tagged.numbers
     # The same words for every source, or their shares would not be comparable.
     keep = (tags >= 0) & ~np.isnan(reference.values)
     for each in models:
         keep &= ~np.isnan(each.values)
     for each in [reference, *models]:  # a map that is zero throughout has no shares
         keep &= (maps.rows.sum(keep & (each.importance != 0)) > 0)[maps.rows.row]
-    rows, tags = maps.rows.keeping(keep), tags[keep]
+    rows, tags = maps.rows.keeping(keep), tags[keep].astype(int)
     words = np.bincount(tags, minlength=len(TAG_NAMES))
     table: list[Json] = [
         {
@@ -75,11 +101,11 @@ def pos_distribution(maps: Maps, choices: PosChoices) -> View:
         )
     texts = int(np.count_nonzero(rows.lengths))
     return View(
-        _finding(table, reference, models, choices.scale),
+        "",
         {"distribution": table},
         few_items_warning(texts),
         {
-            "taggers": sorted({annotator for annotator, _ in tagged.values()}),
+            "taggers": tagged.taggers,
             "texts": texts,
             "texts_left_out": len(rows) - texts,
             "words_left_out": int((~keep).sum()),

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
@@ -11,28 +13,26 @@ from gazelens.analysis.agreement import (
     Tally,
     group_agreement_test,
     kendall_agreement,
-    reader_means,
+    reader_totals,
     spearman_brown,
     split_half,
 )
 from gazelens.analysis.inference import bootstrap_ratios, mean_difference_test
 from gazelens.analysis.ragged import divide
 from gazelens.arrays import Floats, Ints
-from gazelens.gaze.trials import Trial
 from gazelens.store.editing import reader_rows
 from gazelens.store.schema import Json
 from gazelens.views.choices import Choices
 from gazelens.views.comparison import View, few_items_warning
 from gazelens.views.maps import Maps
-from gazelens.views.selection import gaze_source, measured_trials
+from gazelens.views.selection import gaze_source, no_trials
 from gazelens.views.sources import Source
 from gazelens.wording import count, decimal, p_value
 
 
 def readers_view(maps: Maps, choices: Choices) -> View:
     source = choices.applied(maps, gaze_source(maps, choices))
-    pair_bytes = 150 * len(maps.corpus.readers) ** 2 // max(1, maps.corpus.words)
-    return maps.cached(("readers view", source), lambda: _compute(maps, source), 1 + pair_bytes)
+    return maps.cached(("readers view", source), lambda: _compute(maps, source))
 
 
 def all_readers(maps: Maps) -> list[Json]:
@@ -41,28 +41,62 @@ def all_readers(maps: Maps) -> list[Json]:
     return [{"reader": row.key, "group": row.group, "excluded": row.excluded} for row in rows]
 
 
+@dataclass(frozen=True, eq=False)
+class _Read:
+    """What a pass over the selected trials finds."""
+
+    agreement: Agreement
+    totals: Tally
+    items: Ints  # of each reader
+    readers: Ints  # of each item
+    groups: set[tuple[str, str]]  # a reader, and the group of a trial of theirs
+
+    def followed_by(self, other: "_Read") -> "_Read":
+        return _Read(
+            self.agreement.followed_by(other.agreement),
+            self.totals + other.totals,
+            self.items + other.items,
+            np.append(self.readers, other.readers),
+            self.groups | other.groups,
+        )
+
+
+def _read(part: Maps, source: Source) -> _Read:
+    own, readers = part.reader_maps(source), len(part.corpus.readers)
+    return _Read(
+        kendall_agreement(own, readers),
+        reader_totals(own, readers),
+        np.bincount(own.reader, minlength=readers),
+        np.bincount(own.item, minlength=len(part.rows)),
+        {(trial.reader, trial.group or "") for trial in part.selected_trials(source)},
+    )
+
+
 def _compute(maps: Maps, source: Source) -> View:
-    trials, keys = measured_trials(maps, source), maps.corpus.readers
-    own, gaze = maps.reader_maps(source), maps.get(source)
-    found, means = kendall_agreement(own, len(keys)), reader_means(own, len(keys))
-    per_item = np.bincount(own.item, minlength=len(maps.items))
-    halves = split_half(own)
+    read = reduce(_Read.followed_by, (_read(part, source) for part in maps.parts()))
+    if not read.groups:
+        raise no_trials()
+    keys, gaze = maps.corpus.readers, maps.nothing.get(source)
+    found, means, per_item = read.agreement, read.totals.mean, read.readers
+    halves = split_half(
+        (part.reader_maps(source) for part in maps.parts()), np.flatnonzero(read.totals.count)
+    )
     summary = [
         _estimate("pairwise", found.pairs_by_item, int((per_item * (per_item - 1) // 2).sum())),
         _estimate("leave_one_out", found.one_out_by_item, int(per_item[per_item > 1].sum())),
         {"statistic": "split_half", "value": halves},
         {"statistic": "spearman_brown", "value": spearman_brown(halves)},
     ]
-    groups, mixed = _groups(keys, trials)
+    groups, mixed = _groups(keys, read.groups)
     tests = [_group_test(pair, groups, found.pairs.mean, means) for pair in combinations(groups, 2)]
     # Groups sit together in the heatmap, where they show as blocks.
     order = list(
-        dict.fromkeys([*(n for each in groups.values() for n in each), *np.unique(own.reader)])
+        dict.fromkeys([*(n for each in groups.values() for n in each), *np.flatnonzero(read.items)])
     )
     tables = {
         "agreement": summary,
         "pairs": _pair_rows(keys, order, found.pairs),
-        "readers": _reader_rows(maps, found, means, np.bincount(own.reader, minlength=len(keys))),
+        "readers": _reader_rows(maps, found, means, read.items),
         "groups": tests,
     }
     warnings = few_items_warning(summary[0]["items"]) if summary[0]["items"] else []
@@ -118,11 +152,11 @@ def _reader_rows(maps: Maps, found: Agreement, means: Floats, items: Ints) -> li
     return [row | measured(numbers.get(row["reader"])) for row in all_readers(maps)]
 
 
-def _groups(keys: Sequence[str], trials: Sequence[Trial]) -> tuple[dict[str, list[int]], int]:
+def _groups(keys: Sequence[str], found: set[tuple[str, str]]) -> tuple[dict[str, list[int]], int]:
     """Each group's readers, and how many readers have trials in more than one group."""
     seen: dict[str, set[str]] = {key: set() for key in keys}
-    for trial in trials:
-        seen[trial.reader].add(trial.group or "")
+    for reader, group in found:
+        seen[reader].add(group)
     names = sorted(set().union(*seen.values()) - {""})
     members = {name: [n for n, key in enumerate(keys) if seen[key] == {name}] for name in names}
     mixed = sum(len(own) > 1 for own in seen.values())

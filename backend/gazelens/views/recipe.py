@@ -6,6 +6,8 @@ from sqlalchemy.orm import Session
 
 from gazelens.gaze.recipe import Recipe
 from gazelens.store.recordings import message_lists
+from gazelens.store.schema import CorpusRow
+from gazelens.views.maps import shared_cache
 
 _MESSAGES_OFFERED = 200
 
@@ -37,6 +39,11 @@ def common_messages(session: Session, corpus_id: str) -> dict[str, int]:
     A first word is listed too where it finds more trials than any whole message does, as with
     `TRIALID 7`.
     """
+    key = (corpus_id, session.get_one(CorpusRow, corpus_id).revision, "messages")
+    return shared_cache.get(key, lambda: _count_messages(session, corpus_id))
+
+
+def _count_messages(session: Session, corpus_id: str) -> dict[str, int]:
     whole: Counter[str] = Counter()
     first: Counter[str] = Counter()
     for messages in message_lists(session, corpus_id):

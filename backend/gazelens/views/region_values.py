@@ -1,17 +1,18 @@
 """One value for each trial: a measure of a region, or its mean per word of the text."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from gazelens.analysis.regions import Region, following, measure_region
 from gazelens.gaze.measures import FIXATED, MEASURES, Skipped, with_skipped
-from gazelens.gaze.trials import Trial
 from gazelens.store.trials import load_trials
 from gazelens.text.words import Item
+from gazelens.views.cache import Compressed
 from gazelens.views.maps import Maps
+from gazelens.views.sources import Source
 
 Measured = Mapping[str, Mapping[str, float]]  # by trial id, then by measure
 
@@ -34,23 +35,24 @@ class Place:
 
 
 def region_names(maps: Maps) -> list[str]:
-    return list(dict.fromkeys(name for item in maps.items for name in item.regions))
+    names = (name for part in maps.parts() for item in part.items for name in item.regions)
+    return maps.cached("region names", lambda: list(dict.fromkeys(names)))
 
 
-def measure_place(maps: Maps, place: Place) -> Measured:
+def measure_place(part: Maps, place: Place) -> Measured:
     """For every trial whose item has the place."""
 
-    def compute() -> Measured:
+    def compute() -> Compressed[Measured]:
         found = {
             item.key: (item.text.spans, region)
-            for item in maps.items
+            for item in part.items
             if (region := place.within(item))
         }
-        keys = list(found) if len(found) < 1000 else None  # a database limits the size of a query
-        trials = load_trials(maps.session, maps.corpus.id, keys, raw=True)
-        return {t.id: measure_region(t, *found[t.item]) for t in trials if t.item in found}
+        trials = load_trials(part.session, part.corpus.id, list(found), raw=True)
+        return Compressed({t.id: measure_region(t, *found[t.item]) for t in trials})
 
-    return maps.cached(place, compute, 1 + 900 * maps.corpus.trials // max(1, maps.corpus.words))
+    keys = part.outline.keys
+    return part.shared((part.corpus.revision, place, *keys[:1], len(keys)), compute).open()
 
 
 def region_value(
@@ -75,16 +77,14 @@ def region_value(
     return value, "the measure is undefined for the way the region was read"
 
 
-def text_value(trial: Trial, name: str, skipped: Skipped) -> tuple[float, str]:
-    values = with_skipped(name, trial.measures[name], trial.measures[FIXATED], skipped)
-    known = values[~np.isnan(values)]
-    return (float(known.mean()), "") if len(known) else (math.nan, "no word has a value")
-
-
-def trial_values(
-    maps: Maps, trials: Sequence[Trial], place: Place | None, name: str, skipped: Skipped
-) -> list[tuple[float, str]]:
-    if place is None:
-        return [text_value(trial, name, skipped) for trial in trials]
-    measured = measure_place(maps, place)
-    return [region_value(measured.get(trial.id), name, skipped) for trial in trials]
+def text_values(part: Maps, source: Source, skipped: Skipped) -> list[tuple[float, str]]:
+    """For each selected trial, its mean per word, or NaN and the reason why there is none."""
+    rows, values = part.trial_maps(source, skipped)
+    known = ~np.isnan(values)
+    rows, values = rows.keeping(known), values[known]
+    means = np.full(len(rows), np.nan)
+    # Trials of one length are a matrix, whose rows NumPy sums as it would each by itself.
+    for length in np.unique(rows.lengths[rows.lengths > 0]):
+        alike = rows.lengths == length
+        means[alike] = values[rows.starts[alike, None] + np.arange(length)].mean(axis=1)
+    return [(mean, "no word has a value" * math.isnan(mean)) for mean in means.tolist()]

@@ -1,6 +1,7 @@
 """Does a model do better where it looks like people? The SDPC, and right against wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -10,12 +11,15 @@ from gazelens.analysis.inference import bootstrap_means, mean_difference_test, r
 from gazelens.arrays import Floats, Mask
 from gazelens.attribution.scores import Prediction
 from gazelens.errors import GazelensError
+from gazelens.store.runs import load_predictions
 from gazelens.store.schema import Json
 from gazelens.text.align import covered
 from gazelens.text.words import Item
+from gazelens.views.answers import run_answers
 from gazelens.views.choices import Choices, NothingToShow
 from gazelens.views.comparison import View, few_items_warning, likeness
 from gazelens.views.maps import Maps
+from gazelens.views.runs import Run
 from gazelens.views.sources import STANDARD_BASELINES
 from gazelens.wording import count, decimal, p_value
 
@@ -24,7 +28,7 @@ PERFORMANCES = {
     "f1": "F1",
     "probability": "Probability of the right answer",
 }
-Judged = Sequence[tuple[Item, Prediction]]
+Judged = Iterator[tuple[Item, Prediction]]
 
 
 class SdpcChoices(Choices):
@@ -32,7 +36,7 @@ class SdpcChoices(Choices):
 
 
 def sdpc_view(maps: Maps, choices: SdpcChoices) -> View:
-    reference, subject = choices.reference(maps), choices.subject(maps)
+    reference, subject = choices.reference(maps.nothing), choices.subject(maps.nothing)
     if subject is None:
         raise NothingToShow("run", "No model has been run on this corpus yet.")
     if subject.source.kind != "run":
@@ -45,16 +49,15 @@ def sdpc_view(maps: Maps, choices: SdpcChoices) -> View:
         choices.smoothing,
         choices.performance,
     )
-    return maps.cached(key, lambda: _compute(maps, choices), 1)
+    return maps.cached(key, lambda: _compute(maps, choices))
 
 
 def _compute(maps: Maps, choices: SdpcChoices) -> View:
     reference, subject = choices.reference(maps), choices.subject(maps)
     assert subject is not None
     run = maps.run(subject.source.name)
-    found = maps.explanations(run)
-    predictions = [found[item.key].prediction if item.key in found else None for item in maps.items]
-    has_answer = np.array([bool(p and p.correct is not None) for p in predictions])
+    answers = run_answers(maps, run)
+    has_answer = answers.are("right") | answers.are("wrong")
     distance = likeness(maps, subject, reference, "sd", choices)
     used = has_answer & ~np.isnan(distance.values)
     if used.sum() < 2:
@@ -63,19 +66,16 @@ def _compute(maps: Maps, choices: SdpcChoices) -> View:
             "Fewer than two items have both a distance and an answer that counts as right or "
             "wrong. Run a model whose labels map to this corpus's, or switch smoothing on.",
         )
-    judged = [
-        (item, p) for item, p, use in zip(maps.items, predictions, used, strict=True) if p and use
-    ]
-    right = np.array([bool(p.correct) for _, p in judged])
-    probability = np.array([p.gold_probability for _, p in judged], dtype=float)
+    right, probability = answers.are("right")[used], answers.gold_probability[used]
     # Accuracy that never varies would draw a flat line.
     name = choices.performance or ("accuracy" if 0 < right.sum() < len(right) else "probability")
     if name == "f1":
+        judged = _judged(maps, run, used)
         performance = _span_f1(judged) if run.is_span else _label_f1(judged)
     else:
         performance = sdpc.mean_of(right.astype(float) if name == "accuracy" else probability)
 
-    sizes, band = sdpc.cutoff_sizes(len(judged)), sdpc.random_band(len(judged), performance)
+    sizes, band = sdpc.cutoff_sizes(len(right)), sdpc.random_band(len(right), performance)
     curves: list[Json] = []
     tests: list[Json] = []
     for each in [subject, *(maps.get(source).limited_to(subject) for source in STANDARD_BASELINES)]:
@@ -99,16 +99,23 @@ def _compute(maps: Maps, choices: SdpcChoices) -> View:
     return View(
         _finding(tests[0], name),
         {"curve": curves, "right_against_wrong": tests},
-        few_items_warning(len(judged)),
+        few_items_warning(len(right)),
         {
             "performance": name,
             "reference": reference.title,
             "is_span": run.is_span,
-            "items": len(judged),
+            "items": len(right),
             "neither_right_nor_wrong": int((~has_answer).sum()),
             "without_distance": int((has_answer & ~used).sum()),
         },
     )
+
+
+def _judged(maps: Maps, run: Run, used: Mask) -> Judged:
+    for part in maps.parts():
+        found = load_predictions(maps.session, run.row, part.outline.keys)
+        for item in compress(part.items, used[part.item_range]):
+            yield item, found[item.key]
 
 
 def _span_f1(judged: Judged) -> sdpc.Performance:
@@ -130,8 +137,8 @@ def _span_f1(judged: Judged) -> sdpc.Performance:
 
 def _label_f1(judged: Judged) -> sdpc.Performance:
     """Where several labels are right, the gold class is the predicted one if it is among them."""
-    gold = [p.label if p.correct else item.labels[0] for item, p in judged]
-    predicted = [p.label for _, p in judged]
+    pairs = [(p.label if p.correct else item.labels[0], p.label) for item, p in judged]
+    gold, predicted = zip(*pairs, strict=True)
     classes = {label: n for n, label in enumerate(sorted(filter(None, {*gold, *predicted})))}
     gold_numbers, predicted_numbers = (
         np.array([classes.get(label or "", -1) for label in labels]) for labels in (gold, predicted)

@@ -1,6 +1,5 @@
 """The trials behind a view that works on single readers, which only a gaze measure has."""
 
-from gazelens.gaze.trials import Trial
 from gazelens.store.editing import reader_rows
 from gazelens.views.choices import Choices, NothingToShow
 from gazelens.views.maps import Maps
@@ -19,7 +18,5 @@ def gaze_source(maps: Maps, choices: Choices) -> Source:
     return source
 
 
-def measured_trials(maps: Maps, source: Source) -> list[Trial]:
-    if trials := maps.selected_trials(source):
-        return trials
-    raise NothingToShow("trials", "No trial has this measure and passes these filters.")
+def no_trials() -> NothingToShow:
+    return NothingToShow("trials", "No trial has this measure and passes these filters.")

@@ -1,10 +1,13 @@
 """Names of saliency maps: `kind:name`, then qualifiers, as in `gaze:total_time,condition=nr`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 from urllib.parse import unquote
 
 from gazelens.errors import GazelensError
 
+Value = TypeVar("Value")
 EVERY = "*"  # as a qualifier's value: pool them all
 QUALIFIERS = {
     "gaze": ("condition", "repetition", "group", "reader", "correct", "where", "skipped"),
@@ -48,6 +51,16 @@ class Source:
             return int(self.get(key) or default)
         except ValueError:
             raise GazelensError(f"In {self}, {key} must be a whole number.") from None
+
+    def one_of(self, key: str, allowed: Sequence[Value], default: Value) -> Value:
+        written = self.get(key)
+        if written is None:
+            return default
+        for value in allowed:
+            if str(value) == written:
+                return value
+        choices = ", ".join(str(value) for value in allowed[:20])
+        raise GazelensError(f"In {self}, there is no {key} {written!r}. Choose from: {choices}.")
 
     def qualified(self, **changes: str | int | None) -> "Source":
         """With these qualifiers set, or removed if None."""

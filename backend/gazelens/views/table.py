@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from gazelens.store.runs import items_newer_than
 from gazelens.views.ablation import AblationChoices, ablation_view
 from gazelens.views.choices import Choices
 from gazelens.views.comparison import View
@@ -28,15 +27,13 @@ class ViewKind:
 
     def view(self, maps: Maps, choices: Choices) -> View:
         view = self.compute(maps, choices)
-        subject = (
-            choices.subject(Maps(maps.session, maps.corpus, [])) if self.runs == "chosen" else None
-        )
+        subject = choices.subject(maps.nothing) if self.runs == "chosen" else None
         outdated = [
             f"{run.title} is out of date: {count(newer, 'item')} came or got a label or question "
             "after it. Run it again, and delete this run on its page."
             for run in maps.runs
             if self.runs == "all" or (subject and subject.source.name == run.id)
-            if (newer := items_newer_than(maps.session, run.row))
+            if (newer := maps.description.items_newer_than(run.row.corpus_revision))
         ]
         return replace(view, warnings=[*view.warnings, *outdated])
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from gazelens.analysis.likeness import Pair
+from gazelens.analysis.likeness import METRICS, Pair
 from gazelens.arrays import Floats
 from gazelens.attribution.scores import Explanation, Segment
 from gazelens.errors import NotFound
@@ -43,7 +43,7 @@ class Layer:
 
 def one_item(maps: Maps, key: str) -> Maps:
     """The maps of this item alone, so that its page costs the same in a corpus of any size."""
-    own = maps if maps.keys == [key] else Maps(maps.session, maps.corpus, [key])
+    own = maps if maps.keys == [key] else maps.only([key])
     if not own.items:
         raise NotFound(f"{maps.corpus.name} has no item {key!r}.")
     return own
@@ -113,11 +113,9 @@ def text_view(maps: Maps, choices: TextChoices) -> View:
             zip(item.text.words, layer.values.tolist(), strict=True)
         )
     ]
-    found = (
-        scores(maps, stack[1:], stack[0], choices, lead=next(iter(stack[1:]), None))
-        if stack
-        else []
-    )
+    references = [(each.source, list(METRICS)) for each in stack[:1]]
+    lead = next(iter(stack[1:]), None)
+    found = [score for own in scores(maps, stack[1:], references, choices, lead) for score in own]
     sentences = [
         f"{each.title} peaks on “{item.text.words[int(np.nanargmax(each.importance))]}”."
         for each in stack[:2]

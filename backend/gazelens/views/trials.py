@@ -1,13 +1,21 @@
 """The table of a corpus's trials, excluded ones too."""
 
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
+from itertools import compress
+from typing import Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, Field
 
-from gazelens.errors import NotFound
-from gazelens.store.recordings import trial_rows
+from gazelens.arrays import Mask
+from gazelens.gaze.trials import Trial
+from gazelens.store.description import Reader
+from gazelens.store.recordings import trial_columns
 from gazelens.store.schema import Json
+from gazelens.views.cache import Compressed
 from gazelens.views.maps import Maps
 from gazelens.wording import count
 
@@ -23,64 +31,141 @@ class TrialsChoices(BaseModel):
     status: Literal["", "included", "excluded", "suspect"] = ""
     page: int = Field(1, ge=1)
 
-    def admits(self, row: Json) -> bool:
-        statuses = {
-            "",
-            "excluded" if is_left_out(row) else "included",
-            row["problem"] and "suspect",
+
+_ANY = TrialsChoices.model_validate({})
+
+
+def _columns(maps: Maps, reader: Reader) -> dict[str, Compressed[list[Any]]]:
+    """Kept reader by reader, so that an edit of one trial leaves the other readers' alone."""
+
+    def load() -> dict[str, Compressed[list[Any]]]:
+        return {name: Compressed(c) for name, c in trial_columns(maps.session, reader.id).items()}
+
+    return maps.shared(("trials", reader.id, reader.since), load)
+
+
+def _rows(maps: Maps, reader: Reader, numbers: Iterable[int]) -> Iterator[Json]:
+    """What a trial has from its reader is kept apart from its own."""
+    columns = {name: column.open() for name, column in _columns(maps, reader).items()}
+    ids, fixations = columns.pop("id"), columns.pop("fixations")
+    for number in numbers:
+        yield {
+            "id": ids[number],
+            "reader": reader.key,
+            **{name: column[number] for name, column in columns.items()},
+            "reader_group": reader.group,
+            "reader_excluded": reader.excluded,
+            "fixations": fixations[number],
         }
-        searched = (row[name] or "" for name in ("item", "name", "problem"))
-        return (
-            self.reader in ("", row["reader"])
-            and self.item in ("", row["item"])
-            and self.condition in ("*", row["condition"])
-            and self.group in ("", group_of(row))
-            and self.status in statuses
-            and any(self.q.strip().casefold() in text.casefold() for text in searched)
-        )
 
 
-def is_left_out(row: Json) -> bool:
-    return bool(row["excluded"] or row["reader_excluded"])
+@dataclass(frozen=True, eq=False)
+class _Matches:
+    """Those of a reader's trials that pass a table's filters."""
+
+    reader: Reader
+    admitted: Mask
+    trials: int
+    excluded: int
+    suspect: int
+    fixations: int | None
+    conditions: set[str]
+    groups: set[str]
 
 
-def group_of(row: Json) -> str | None:
-    group: str | None = row["group"] or row["reader_group"]
-    return group
+def _match(maps: Maps, reader: Reader, choices: TrialsChoices) -> _Matches:
+    columns = _columns(maps, reader)
+
+    def where(name: str, test: Callable[[Any], object] = bool) -> Mask:
+        return np.array([bool(test(value)) for value in columns[name].open()], dtype=bool)
+
+    excluded, suspect = where("excluded") | reader.excluded, where("problem")
+    statuses = {"included": ~excluded, "excluded": excluded, "suspect": suspect}
+    admitted = statuses.get(choices.status, np.ones_like(suspect)).copy()
+    if choices.item:
+        admitted &= where("item", lambda item: item == choices.item)
+    if choices.condition != "*":
+        admitted &= where("condition", lambda condition: condition == choices.condition)
+    if choices.group:
+        admitted &= where("group", lambda group: (group or reader.group) == choices.group)
+    if wanted := choices.q.strip().casefold():
+        searched = ("item", "name", "problem")
+        admitted &= np.any([where(n, lambda t: t and wanted in t.casefold()) for n in searched], 0)
+
+    def values(name: str) -> list[Any]:
+        return list(compress(columns[name].open(), admitted.tolist()))
+
+    counts = [fixations for fixations in values("fixations") if fixations is not None]
+    return _Matches(
+        reader,
+        admitted,
+        int(admitted.sum()),
+        int((admitted & excluded).sum()),
+        int((admitted & suspect).sum()),
+        sum(counts) if counts else None,
+        set(values("condition")),
+        set(filter(None, {group or reader.group for group in set(values("group"))})),
+    )
 
 
-def all_trials(maps: Maps) -> list[Json]:
-    per_word = 1 + 800 * maps.corpus.trials // max(1, maps.corpus.words)
-    return maps.cached("trial rows", lambda: trial_rows(maps.session, maps.corpus.id), per_word)
+def _matches(maps: Maps, choices: TrialsChoices) -> list[_Matches]:
+    """Of each reader who has any."""
+    filters = tuple(
+        getattr(choices, name) for name in ("q", "item", "condition", "group", "status")
+    )
+    found = (
+        maps.shared(("matches", reader, filters), partial(_match, maps, reader, choices))
+        for reader in maps.description.readers
+        if choices.reader in ("", reader.key)
+    )
+    return [each for each in found if each.trials]
 
 
-def matching_trials(maps: Maps, choices: TrialsChoices) -> list[Json]:
-    return [row for row in all_trials(maps) if choices.admits(row)]
+def matching_trials(
+    maps: Maps, choices: TrialsChoices, start: int = 0, stop: int = sys.maxsize
+) -> Iterator[Json]:
+    before = 0
+    for each in _matches(maps, choices):
+        own = slice(max(0, start - before), max(0, stop - before))
+        if numbers := np.flatnonzero(each.admitted)[own].tolist():
+            yield from _rows(maps, each.reader, numbers)
+        before += each.trials
 
 
 def trials_page(maps: Maps, choices: TrialsChoices) -> Json:
-    rows = matching_trials(maps, choices)
-    pages = max(1, -(-len(rows) // PAGE_SIZE))
+    found = _matches(maps, choices)
+    total = sum(each.trials for each in found)
+    pages = max(1, -(-total // PAGE_SIZE))
     page = min(choices.page, pages)
     return {
-        "finding": _finding(rows, len(all_trials(maps))),
-        "total": len(rows),
+        "finding": _finding(found, total, sum(each.trials for each in _matches(maps, _ANY))),
+        "total": total,
         "page": page,
         "pages": pages,
-        "trials": rows[(page - 1) * PAGE_SIZE : page * PAGE_SIZE],
+        "trials": list(matching_trials(maps, choices, (page - 1) * PAGE_SIZE, page * PAGE_SIZE)),
     }
 
 
-def _finding(rows: list[Json], everything: int) -> str:
-    if not rows:
+def filter_options(maps: Maps) -> Json:
+    found = _matches(maps, _ANY)
+    return {
+        "has_trials": bool(found),
+        "has_fixations": any(each.fixations is not None for each in found),
+        "readers": sorted(each.reader.key for each in found),
+        "conditions": sorted({condition for each in found for condition in each.conditions}),
+        "groups": sorted({group for each in found for group in each.groups}),
+    }
+
+
+def _finding(found: Sequence[_Matches], total: int, everything: int) -> str:
+    if not total:
         return "No trial matches." if everything else "This corpus has no trials."
-    some = "" if len(rows) == everything else f"{len(rows):,} of "
-    readers = count(len({row["reader"] for row in rows}), "reader")
-    counts = [row["fixations"] for row in rows if row["fixations"] is not None]
+    some = "" if total == everything else f"{total:,} of "
+    counts = [each.fixations for each in found if each.fixations is not None]
     fixations = f", with {count(sum(counts), 'recorded fixation')}" if counts else ""
-    excluded, suspect = sum(map(is_left_out, rows)), sum(bool(row["problem"]) for row in rows)
+    excluded, suspect = sum(each.excluded for each in found), sum(each.suspect for each in found)
     return (
-        f"{some}{count(everything, 'trial')} by {readers}{fixations}: "
+        f"{some}{count(everything, 'trial')} by {count(len(found), 'reader')}{fixations}: "
         f"{excluded:,} excluded and {suspect:,} suspect."
     )
 
@@ -96,17 +181,27 @@ class Place:
     next: str | None
 
 
-def place_of(maps: Maps, trial_id: str, choices: TrialsChoices) -> Place:
-    rows = [row for row in all_trials(maps) if row["id"] == trial_id or choices.admits(row)]
-    ids = [row["id"] for row in rows]
-    if trial_id not in ids:
-        raise NotFound(f"This corpus has no trial {trial_id!r}.")
-    at = ids.index(trial_id)
-    matches = choices.admits(rows[at])
+def _locate(maps: Maps, trial: Trial) -> tuple[Reader, int]:
+    reader = next(reader for reader in maps.description.readers if reader.key == trial.reader)
+    return reader, _columns(maps, reader)["id"].open().index(trial.id)
+
+
+def trial_row(maps: Maps, trial: Trial) -> Json:
+    reader, number = _locate(maps, trial)
+    return next(_rows(maps, reader, [number]))
+
+
+def place_of(maps: Maps, trial: Trial, choices: TrialsChoices) -> Place:
+    (reader, number), found = _locate(maps, trial), _matches(maps, choices)
+    own = next((each.admitted for each in found if each.reader == reader), np.zeros(0, bool))
+    before = sum(each.trials for each in found if each.reader.key < reader.key)
+    before, matches = before + int(own[:number].sum()), bool(own[number : number + 1].any())
+    around = matching_trials(maps, choices, max(0, before - 1), before + matches + 1)
+    ids = [row["id"] for row in around]
     return Place(
-        rows[at],
-        at + 1 if matches else None,
-        len(rows) - (not matches),
-        ids[at - 1] if at else None,
-        ids[at + 1] if at + 1 < len(ids) else None,
+        trial_row(maps, trial),
+        before + 1 if matches else None,
+        sum(each.trials for each in found),
+        ids[0] if before else None,
+        next(iter(ids[bool(before) + matches :]), None),
     )

@@ -2,37 +2,37 @@
 
 import shutil
 import tempfile
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
 from fastapi import APIRouter, Query
-from fastapi.responses import FileResponse, JSONResponse, Response
+from fastapi.responses import FileResponse, Response
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.background import BackgroundTask
 
 from gazelens.errors import NotFound
-from gazelens.formats.writing import Table, csv_chunks, write_table
+from gazelens.formats.writing import write_table
 from gazelens.store import editing
 from gazelens.store.corpora import corpus_row, corpus_rows
 from gazelens.store.imports import import_rows
-from gazelens.store.packing import plain
 from gazelens.store.schema import Json
 from gazelens.views.export import TableName, export_table
 from gazelens.views.maps import open_corpus
 from gazelens.views.table import VIEWS, ViewKind
 from gazelens.web.dependencies import CorpusMaps, Reading, TheStore, annotated
+from gazelens.web.downloads import csv_of, download_turn, json_of, spooled
 
 router = APIRouter(tags=["corpora"])
 
 
-def csv_response(tables: dict[str, list[Json]], table: str, stem: str) -> Response:
+def csv_response(tables: Mapping[str, Iterable[Json]], table: str, stem: str) -> Response:
     if table not in tables:
         raise NotFound(f"There is no table {table!r}. Choose from: {', '.join(tables)}.")
     disposition = f"attachment; filename*=UTF-8''{quote(f'{stem}-{table}.csv')}"
-    content = b"".join(csv_chunks(Table.of(plain(tables[table]))))
-    return Response(content, media_type="text/csv", headers={"content-disposition": disposition})
+    return spooled(csv_of(tables[table]), "text/csv", {"content-disposition": disposition})
 
 
 @router.get("/corpora")
@@ -122,7 +122,8 @@ def export(
     folder = Path(tempfile.mkdtemp())
     path = folder / f"export.{format}"
     try:
-        write_table(export_table(maps.session, maps.corpus, table, source or ()), path)
+        with download_turn(maps):
+            write_table(export_table(maps.session, maps.corpus, table, source or ()), path)
     except BaseException:
         shutil.rmtree(folder)
         raise
@@ -139,12 +140,16 @@ def _add_view(name: str, kind: ViewKind) -> None:
     @router.get(f"/corpora/{{name}}/{name}", name=f"get_{name}")
     @with_choices
     def as_json(maps: CorpusMaps, choices: Any) -> Response:
-        return JSONResponse(plain(vars(kind.view(maps, choices))))
+        view = kind.view(maps, choices)
+        with download_turn(maps, view.tables.values()):
+            return spooled(json_of(vars(view)), "application/json")
 
     @router.get(f"/corpora/{{name}}/{name}/{{table}}.csv", name=f"get_{name}_csv")
     @with_choices
     def as_csv(maps: CorpusMaps, table: str, choices: Any) -> Response:
-        return csv_response(kind.view(maps, choices).tables, table, f"{maps.corpus.name}-{name}")
+        tables = kind.view(maps, choices).tables
+        with download_turn(maps, [tables.get(table)]):
+            return csv_response(tables, table, f"{maps.corpus.name}-{name}")
 
 
 for _name, _kind in VIEWS.items():

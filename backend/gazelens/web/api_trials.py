@@ -15,16 +15,19 @@ from gazelens.gaze.recipe import DISCARD, Recipe, line_centres
 from gazelens.gaze.trials import Trial
 from gazelens.store.corpora import corpus_row, load_items, touch
 from gazelens.store.database import Store
+from gazelens.store.description import keeping_summaries
 from gazelens.store.editing import mark_trial
 from gazelens.store.packing import plain
 from gazelens.store.schema import Json
 from gazelens.store.trials import load_trial, save_processed
 from gazelens.text.words import Text
+from gazelens.views.comparison import Streamed
 from gazelens.views.fixations import fixation_rows
 from gazelens.views.recipe import recipe_in_words
-from gazelens.views.trials import TrialsChoices, matching_trials, place_of, trials_page
+from gazelens.views.trials import TrialsChoices, matching_trials, trial_row, trials_page
 from gazelens.web.api_corpora import csv_response
 from gazelens.web.dependencies import CorpusMaps, TheStore
+from gazelens.web.downloads import download_turn
 from gazelens.wording import count
 
 router = APIRouter(tags=["trials"])
@@ -77,7 +80,9 @@ def list_trials(maps: CorpusMaps, choices: Chosen) -> Json:
 @router.get("/corpora/{name}/trials.csv")
 def trials_csv(maps: CorpusMaps, choices: Chosen) -> Response:
     """All trials that match."""
-    return csv_response({"trials": matching_trials(maps, choices)}, "trials", maps.corpus.name)
+    rows = Streamed(lambda: matching_trials(maps, choices))
+    with download_turn(maps):
+        return csv_response({"trials": rows}, "trials", maps.corpus.name)
 
 
 @router.get("/corpora/{name}/trials/{trial_id}")
@@ -85,7 +90,7 @@ def get_trial(maps: CorpusMaps, trial_id: str) -> Json:
     """A trial with each of its fixations, as recorded and corrected."""
     trial, text = with_text(maps.session, maps.corpus.id, trial_id)
     return {
-        **place_of(maps, trial_id, TrialsChoices.model_validate({})).row,
+        **trial_row(maps, trial),
         **{name: getattr(trial, name) for name in ("response", "correct", "messages")},
         "variables": plain(trial.variables),
         "scanpath": plain(fixation_rows(trial, text)),
@@ -106,7 +111,9 @@ def change_trial(store: TheStore, name: str, trial_id: str, changes: TrialChange
     if not given:
         raise GazelensError("Give excluded, group or both.")
     with store.write() as session:
-        mark_trial(session, corpus_row(session, name).id, trial_id, given)
+        corpus = corpus_row(session, name)
+        with keeping_summaries(session, corpus, trial_id):
+            mark_trial(session, corpus.id, trial_id, given)
     return {"id": trial_id, **given}
 
 
@@ -132,8 +139,9 @@ def _edit(store: Store, name: str, trial_id: str, index: int, choice: int | None
             choices = {**trial.moved, index: choice}
             moved = {each: line for each, line in choices.items() if line is not None}
             trial, _ = process_trial(replace(trial, moved=moved), text, Recipe(**corpus.recipe))
-            save_processed(session, [trial])
-            touch(session, corpus.id)
+            with keeping_summaries(session, corpus, trial_id):
+                save_processed(session, [trial])
+                touch(session, corpus.id)
     row: Json = plain(fixation_rows(trial, text)[index])
     return row
 

@@ -1,6 +1,7 @@
 """A corpus's pages: what it holds, and one page for each view."""
 
 from collections.abc import Callable
+from itertools import compress, islice
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
@@ -28,7 +29,7 @@ from gazelens.views.sdpc import PERFORMANCES, SdpcChoices
 from gazelens.views.sources import Source, baseline
 from gazelens.views.table import VIEWS, ViewKind
 from gazelens.views.text import TextChoices, one_item, text_layers
-from gazelens.views.texts import PAGE_SIZE, TextsChoices, texts_view
+from gazelens.views.texts import TextsChoices, neighbours, texts_page
 from gazelens.web import figures
 from gazelens.web.dependencies import CorpusMaps, annotated
 from gazelens.web.experiment_figures import agreement_figure, contrast_figure
@@ -40,7 +41,7 @@ router = APIRouter()
 
 def source_titles(maps: Maps) -> dict[str, dict[str, str]]:
     """Every source that a form offers, by group."""
-    nothing = Maps(maps.session, maps.corpus, [])
+    nothing = maps.nothing
     groups = {
         "People": nothing.gaze_sources(),
         "Models": nothing.run_sources(),
@@ -75,30 +76,19 @@ def _overview(maps: Maps, choices: OverviewChoices, view: View) -> Json:
 
 
 def _texts(maps: Maps, choices: TextsChoices, view: View) -> Json:
-    rows = view.tables["texts"]
-    pages = max(1, -(-len(rows) // PAGE_SIZE))
-    page = min(choices.page, pages)
-    return {
-        "rows": plain(rows[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]),
-        "page": page,
-        "pages": pages,
-    }
+    page = texts_page(maps, choices)
+    return {**page, "rows": plain(page["rows"])}
 
 
 def _text(maps: Maps, choices: TextChoices, view: View) -> Json:
     own = one_item(maps, choices.item)
     item = own.items[0]
-    order = [row["item_id"] for row in texts_view(maps, choices).tables["texts"]]
-    place = order.index(item.key) if item.key in order else None
     return {
         "item": item,
         "heatmaps": [heatmap(layer, item) for layer in text_layers(own, choices)],
         "sources": source_titles(maps),
         "is_incomplete": is_incomplete,
-        "place": place,
-        "total": len(order),
-        "previous": order[place - 1] if place else None,
-        "next": order[place + 1] if place is not None and place + 1 < len(order) else None,
+        **neighbours(maps, choices, item.key),
     }
 
 
@@ -124,16 +114,21 @@ def _readers(maps: Maps, choices: Choices, view: View) -> Json:
     return {"figure": agreement_figure(plain(view.tables.get("pairs", [])))}
 
 
+def _region_lines(maps: Maps) -> str:
+    return "".join(write_regions(part.items) for part in maps.parts()) if region_names(maps) else ""
+
+
 def _contrast(maps: Maps, choices: ContrastChoices, view: View) -> Json:
     tests = plain(view.tables.get("tests", []))
+    long_enough = list(islice(compress(maps.outline.keys, maps.rows.lengths > 2), 1))
     return {
         "tests": tests,
         "figure": contrast_figure(tests, MEASURES[view.facts["measure"]].unit),
         "factors": factors(maps),
         "units": item_units(maps),
         "regions": region_names(maps),
-        "region_lines": write_regions(maps.items),
-        "example": next((item for item in maps.items if len(item.text) > 2), None),
+        "region_lines": maps.cached("region lines", lambda: _region_lines(maps)),
+        "example": next(iter(maps.only(long_enough).items), None),
     }
 
 
@@ -151,7 +146,7 @@ _CONTENT: dict[str, Callable[[Maps, Any, View], Json]] = {
 
 def _selection(maps: Maps, choices: Choices) -> Json:
     """The options of the shared controls, and which are chosen."""
-    nothing = Maps(maps.session, maps.corpus, [])
+    nothing = maps.nothing
     measures = {f"gaze:{name}": MEASURES[name].title for name in maps.corpus.measures}
     runs = {f"run:{run.id}": run.title for run in maps.runs}
     for written, options in ((choices.gaze, measures), (choices.run, runs)):

@@ -9,7 +9,7 @@ from pydantic import Field
 from gazelens.gaze.recipe import Recipe
 from gazelens.views.fixations import fates_of
 from gazelens.views.recipe import recipe_in_words
-from gazelens.views.trials import TrialsChoices, all_trials, group_of, place_of, trials_page
+from gazelens.views.trials import TrialsChoices, filter_options, place_of, trials_page
 from gazelens.web.api_trials import Chosen, with_text
 from gazelens.web.dependencies import CorpusMaps
 from gazelens.web.pages_corpus import frame
@@ -28,16 +28,11 @@ class TrialChoices(TrialsChoices):
 
 @router.get("/corpora/{name}/trials")
 def trials(request: Request, maps: CorpusMaps, choices: Chosen) -> Response:
-    rows = all_trials(maps)
     values = {
         **trials_page(maps, choices),
         "choices": choices,
         "steps": recipe_in_words(Recipe(**maps.corpus.recipe)),
-        "has_trials": bool(rows),
-        "has_fixations": any(row["fixations"] is not None for row in rows),
-        "readers": sorted({row["reader"] for row in rows}),
-        "conditions": sorted({row["condition"] for row in rows}),
-        "groups": sorted(filter(None, {group_of(row) for row in rows})),
+        **filter_options(maps),
     }
     return render(request, "trials.html", {**frame(maps, "trials"), **values})
 
@@ -50,7 +45,7 @@ def trial(
     drawing, fates = draw_scanpath(trial, text), fates_of(trial, text)
     values = {
         "trial": trial,
-        "place": place_of(maps, trial_id, choices),
+        "place": place_of(maps, trial, choices),
         "steps": recipe_in_words(Recipe(**maps.corpus.recipe)),
         "drawing": drawing,
         "screen_number": min(choices.screen or drawing.first + 1, len(drawing.screens)),
