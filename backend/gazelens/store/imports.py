@@ -1,7 +1,7 @@
 """Write a dataset into a corpus, with the report of its import."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
@@ -30,7 +30,16 @@ _TAGGING = "tagging"
 OWN_TAGS = "the corpus's own tags"
 
 
+@dataclass
+class ReportedDataset(Dataset):
+    """An excerpt of a dataset, with the report on all of it."""
+
+    report: Json = field(default_factory=dict)
+
+
 def report_on(dataset: Dataset) -> Json:
+    if isinstance(dataset, ReportedDataset):
+        return dataset.report
     misaligned = dataset.misalignments()
     return {
         "counts": {

@@ -1,24 +1,39 @@
 """What a set of files holds, and what importing it would do. Nothing is stored."""
 
+import multiprocessing
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from threading import BoundedSemaphore
+from typing import Any
 
 from sqlalchemy.orm import Session
 
 from gazelens.errors import GazelensError
 from gazelens.formats.assembly import Assembly, Present, assemble
-from gazelens.formats.contents import Contents, Hints
+from gazelens.formats.contents import Hints
 from gazelens.formats.reading import Given, ImportSettings, ReadFile, read_files
 from gazelens.gaze.recipe import Recipe
 from gazelens.gaze.trials import Trial
+from gazelens.settings import Settings
 from gazelens.store.corpora import find_corpus, load_items
+from gazelens.store.engines import open_engine
 from gazelens.store.mappings import remembered_mappings
-from gazelens.store.schema import CorpusRow, Json
+from gazelens.store.schema import CorpusRow
 from gazelens.store.trials import load_trials
 from gazelens.store.uploads import Upload
 from gazelens.text.words import Item
+from gazelens.views.cache import Cache
+from gazelens.views.excerpts import dataset_excerpt, file_excerpt
+from gazelens.views.excerpts import summarise as summarise
+from gazelens.views.maps import open_corpus
+
+# Below both, a new process would take longer to start than the preview takes.
+SMALL_BYTES = 2**19
+_SMALL_CORPUS = 2000  # items and trials
+_previews = Cache(capacity=16 * 2**20)
+_processes = BoundedSemaphore(2)
 
 
 def remembered_hints(session: Session) -> dict[str, Hints]:
@@ -44,6 +59,8 @@ def read_given(
 
 @dataclass(frozen=True)
 class Preview:
+    """Its files and its dataset are excerpts."""
+
     files: list[ReadFile]
     assembly: Assembly | None  # of the files that could be read
     error: str | None = None  # of the files together
@@ -54,44 +71,64 @@ class Preview:
         return bool(readable and self.assembly and self.assembly.changes_anything)
 
     def first_trial(self) -> tuple[Trial, Item] | None:
-        """One with words, if there is any."""
         if not self.assembly or not self.assembly.dataset.trials:
             return None
-        dataset = self.assembly.dataset
-        trial = max(dataset.trials, key=lambda trial: (trial.has_words, not trial.problem))
-        return trial, next(item for item in dataset.items if item.key == trial.item)
+        return self.assembly.dataset.trials[0], self.assembly.dataset.items[0]
+
+
+@dataclass(frozen=True)
+class _Request:
+    given: Sequence[Given]
+    settings: ImportSettings
+    remembered: Mapping[str, Hints]
+    corpus_id: str | None
 
 
 def preview(session: Session, upload: Upload, corpus: str) -> Preview:
-    settings, files = upload.settings(), []
+    target = open_corpus(session, corpus) if find_corpus(session, corpus) else None
+    request = _Request(
+        upload.files(), upload.settings(), remembered_hints(session), target.id if target else None
+    )
+    key = (upload.id, repr(request), target and target.revision)
+    size = sum(file.path.stat().st_size for file in request.given)
+    if size < SMALL_BYTES and (target.items + target.trials if target else 0) < _SMALL_CORPUS:
+        return _previews.get(key, lambda: _preview(session, request))
+    return _previews.get(key, lambda: _preview_apart(session, request), _processes)
+
+
+def _preview(session: Session, request: _Request) -> Preview:
+    files: list[ReadFile] = []
     try:
-        files = read_given(upload.files(), settings, remembered_hints(session))
-        return Preview(
-            files, assemble(files, settings, present_in(session, find_corpus(session, corpus)))
-        )
+        files = read_given(request.given, request.settings, request.remembered)
+        corpus = session.get(CorpusRow, request.corpus_id) if request.corpus_id else None
+        whole = assemble(files, request.settings, present_in(session, corpus))
     except GazelensError as error:
-        return Preview(files, None, str(error))
+        return Preview(list(map(file_excerpt, files)), None, str(error))
+    assembly = replace(whole, dataset=dataset_excerpt(whole.dataset), replaced=[])
+    return Preview(list(map(file_excerpt, files)), assembly)
 
 
-def summarise(contents: Sequence[Contents]) -> Json:
-    """Counts as recorded: one eye, before any cleaning or detection."""
-    recordings = [recording for each in contents for recording in each.recordings]
-    # A file that holds gaze says more than its sidecars do.
-    formats = [each.format for each in contents if each.recordings] or [
-        each.format for each in contents
-    ]
-    return {
-        "format": ", ".join(dict.fromkeys(formats)),
-        "readers": len({recording.reader for recording in recordings}),
-        "trials": len(recordings),
-        "fixations": sum(len(recording.fixations or ()) for recording in recordings),
-        # A paste is one keystroke, though it is stored as one entry for each character.
-        "keystrokes": sum(
-            r.variables.get("key_events", len(r.keystrokes)) for r in recordings if r.keystrokes
-        ),
-        "samples": sum(len(recording.samples or ()) for recording in recordings),
-        "texts": sum(len(each.items) for each in contents),
-        "layouts": sum(len(each.stimuli) for each in contents),
-        "eyes": sorted({recording.eye for recording in recordings if recording.eye}),
-        "warnings": list(dict.fromkeys(warning for each in contents for warning in each.warnings)),
-    }
+def _preview_apart(session: Session, request: _Request) -> Preview:
+    """In a process of its own, whose memory goes back to the system when it ends."""
+    url = session.get_bind().engine.url.render_as_string(hide_password=False)
+    spawning = multiprocessing.get_context("spawn")
+    ours, theirs = spawning.Pipe(duplex=False)
+    process = spawning.Process(target=_send_preview, args=(theirs, url, request), daemon=True)
+    with ours:
+        with theirs:
+            process.start()
+        try:
+            found: Preview = ours.recv()
+        except EOFError:
+            raise GazelensError(
+                "Reading these files stopped unexpectedly, perhaps for lack of memory. Try again, "
+                "or upload them in several parts."
+            ) from None
+        finally:
+            process.join()
+    return found
+
+
+def _send_preview(pipe: Any, url: str, request: _Request) -> None:
+    with Session(open_engine(Settings(database_url=url))) as session:
+        pipe.send(_preview(session, request))

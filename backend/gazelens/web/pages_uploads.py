@@ -14,7 +14,8 @@ from gazelens.jobs.fields import describe_fields
 from gazelens.store.corpora import corpus_rows
 from gazelens.store.imports import report_on
 from gazelens.store.schema import Json
-from gazelens.views.preview import Preview, preview, summarise
+from gazelens.views.excerpts import counted, summarise
+from gazelens.views.preview import Preview, preview
 from gazelens.views.text import Layer
 from gazelens.web.api_uploads import TheUpload
 from gazelens.web.dependencies import Reading
@@ -62,8 +63,7 @@ def preview_page(
     for file in found.files:
         if file.guess:
             tables.setdefault(signature(file.guess.header), []).append(file)
-    contents = [file.contents for file in found.files if file.contents]
-    recordings = [recording for each in contents for recording in each.recordings]
+    contents = [counted(file.contents) for file in found.files if file.contents]
     values = {
         "upload": upload,
         "limit": MAX_UPLOAD_BYTES,
@@ -76,9 +76,9 @@ def preview_page(
         "report": found.assembly and report_on(found.assembly.dataset),
         "tables": tables,
         "ROLES": ROLES,
-        "has_recordings": bool(recordings),
-        "has_samples": any(recording.samples is not None for recording in recordings),
-        "variables": sorted({name for recording in recordings for name in recording.variables}),
+        "has_recordings": any(each.counts["trials"] for each in contents),
+        "has_samples": any(each.has_samples for each in contents),
+        "variables": sorted({name for each in contents for name in each.variables}),
         "detection_fields": describe_fields(Detection),
         **_first_trial(found),
     }
