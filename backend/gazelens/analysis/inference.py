@@ -11,7 +11,7 @@ from gazelens.arrays import Floats, Ints
 
 RESAMPLES = 2000
 PERMUTATIONS = 9999
-_CELLS = 2_000_000  # resamples are drawn in blocks of about this many numbers
+_CELLS = 400_000  # resamples are drawn in blocks of about this many numbers
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,9 @@ def bootstrap_ratios(
     for start in range(0, RESAMPLES if texts else 0, block):
         size = min(block, RESAMPLES - start)
         picks = random.integers(texts, size=(size, texts)) + np.arange(size)[:, None] * texts
-        weights = np.bincount(picks.ravel(), minlength=size * texts).reshape(size, texts).T
-        draws.append(divide(totals @ weights.astype(float), counts @ weights.astype(float)))
+        drawn = np.bincount(picks.ravel(), minlength=size * texts)
+        weights = drawn.reshape(size, texts).T.astype(float)
+        draws.append(divide(totals @ weights, counts @ weights))
     means = divide(totals.sum(axis=1), counts.sum(axis=1))
     estimates = []
     for index, mean in enumerate(means.tolist()):

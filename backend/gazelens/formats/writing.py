@@ -86,15 +86,19 @@ def _write_parquet(table: Table, path: Path) -> None:
 
     types = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
     schema = pa.schema([(name, types[kind]) for name, kind in table.columns.items()])
+
+    def as_arrow(batch: list[Sequence[Cell]]) -> Any:
+        columns = [
+            [None if cell is None or cell != cell else kind(cell) for cell in column]
+            for kind, column in zip(table.columns.values(), zip(*batch, strict=True), strict=True)
+        ]
+        return pa.table(columns, schema=schema)
+
+    # A row group of 100,000 rows is put together from pieces: Python's objects are far larger.
+    pieces = map(as_arrow, _batches(table.rows, 5000))
     with ParquetWriter(path, schema) as writer:
-        for batch in _batches(table.rows, 100_000):
-            columns = [
-                [None if cell is None or cell != cell else kind(cell) for cell in column]
-                for kind, column in zip(
-                    table.columns.values(), zip(*batch, strict=True), strict=True
-                )
-            ]
-            writer.write_table(pa.table(columns, schema=schema))
+        while group := list(islice(pieces, 20)):
+            writer.write_table(pa.concat_tables(group))
 
 
 WRITERS: dict[str, Callable[[Table, Path], None]] = {

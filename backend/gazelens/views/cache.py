@@ -5,13 +5,14 @@ import sys
 import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import is_dataclass
 from threading import Lock
 from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
+
+from gazelens.views.apart import OneThread
 
 Value = TypeVar("Value")
 
@@ -63,18 +64,17 @@ class Cache:
         self._lock = Lock()
 
     def get(
-        self,
-        key: Hashable,
-        compute: Callable[[], Value],
-        turn: AbstractContextManager[Any] | None = None,
+        self, key: Hashable, compute: Callable[[], Value], thread: OneThread | None = None
     ) -> Value:
-        """Of threads that miss the same key, one computes, within `turn`, and the others wait."""
+        """Of callers that miss the same key, one computes, on `thread` if any; the others wait."""
         entry: tuple[Value, int] | None = self._find(key)
+        if entry is None and thread:
+            # The key is claimed over there, so that the thread never waits for its own callers.
+            return thread.run(lambda: self.get(key, compute))
         if entry is None:
             with self._lock:
                 computing = self._computing.setdefault(key, Lock())
-            # The turn comes first: whoever has it must never wait for a thread that wants it.
-            with turn or nullcontext(), computing:
+            with computing:
                 entry = self._find(key) or self._keep(key, compute())
         return entry[0]
 

@@ -1,20 +1,23 @@
 """A corpus as one tidy table. Rows come in chunks of items, so memory stays flat."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from sqlalchemy.orm import Session
 
 from gazelens.errors import GazelensError
-from gazelens.formats.writing import Cell, Table
+from gazelens.formats.writing import Cell, Table, write_table
 from gazelens.gaze.measures import FIXATED, fixated_words
 from gazelens.gaze.trials import Fixations, Trial
 from gazelens.store.corpora import Corpus
 from gazelens.store.trials import load_trials
 from gazelens.text.baselines import BASELINES
 from gazelens.text.words import Item
-from gazelens.views.maps import Maps
+from gazelens.views.apart import in_new_process
+from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.sources import Source, baseline
 
 TableName = Literal["words", "trials", "fixations"]
@@ -58,6 +61,21 @@ def export_table(
         f"trial_{name}" if name in columns else name: kind for name, kind in variables.items()
     }
     return Table(columns, (row for maps in chunks for row in _trial_rows(maps, list(variables))))
+
+
+def write_export(maps: Maps, table: TableName, sources: Sequence[str], path: Path) -> None:
+    """For the web process. A large corpus takes minutes, which another process can spend."""
+    write = partial(_write, maps.corpus.name, table, sources, path)
+    if maps.is_large:
+        in_new_process(maps.session, write)
+    else:
+        write(maps.session)
+
+
+def _write(
+    name: str, table: TableName, sources: Sequence[str], path: Path, session: Session
+) -> None:
+    write_table(export_table(session, open_corpus(session, name), table, sources), path)
 
 
 def _all_sources(maps: Maps) -> list[Source]:

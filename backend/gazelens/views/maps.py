@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from threading import RLock
 from typing import Any, TypeVar, get_args
 
 import numpy as np
@@ -24,6 +23,7 @@ from gazelens.store.schema import CorpusRow
 from gazelens.text.align import Pooling
 from gazelens.text.baselines import BASELINES
 from gazelens.text.words import Item
+from gazelens.views.apart import OneThread
 from gazelens.views.cache import Cache
 from gazelens.views.runs import Run, name_runs
 from gazelens.views.sources import EVERY, Source, baseline
@@ -33,9 +33,9 @@ Value = TypeVar("Value")
 # A part has at most this many items, and about this many words summed over its trials.
 PART_ITEMS, PART_WORDS = 500, 80_000
 _LARGE = 500_000  # words summed over trials
-shared_cache = Cache(capacity=80 * 2**20)
+shared_cache = Cache(capacity=64 * 2**20)
 # Large corpora are analysed one request at a time, so that their memory does not add up.
-_turn = RLock()
+_analyst = OneThread()
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,16 +81,18 @@ class Maps:
         self._last_readers: tuple[Source, ReaderMaps] | None = None
 
     def cached(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        if self.keys is None:
-            return self.shared((self.corpus.revision, key), compute)
+        # A request keeps what it has used, or a full cache would have it compute that again.
         if key not in self._own:
-            self._own[key] = compute()
+            whole = self.keys is None
+            self._own[key] = (
+                self.shared((self.corpus.revision, key), compute) if whole else compute()
+            )
         value: Value = self._own[key]
         return value
 
     def shared(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Cached for all requests, under a key that itself tells when the value changes."""
-        return shared_cache.get((self.corpus.id, key), compute, _turn if self.is_large else None)
+        return shared_cache.get((self.corpus.id, key), compute, _analyst if self.is_large else None)
 
     @property
     def _words_read(self) -> int:

@@ -1,12 +1,10 @@
 """What a set of files holds, and what importing it would do. Nothing is stored."""
 
-import multiprocessing
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from threading import BoundedSemaphore
-from typing import Any
 
 from sqlalchemy.orm import Session
 
@@ -16,14 +14,13 @@ from gazelens.formats.contents import Hints
 from gazelens.formats.reading import Given, ImportSettings, ReadFile, read_files
 from gazelens.gaze.recipe import Recipe
 from gazelens.gaze.trials import Trial
-from gazelens.settings import Settings
 from gazelens.store.corpora import find_corpus, load_items
-from gazelens.store.engines import open_engine
 from gazelens.store.mappings import remembered_mappings
 from gazelens.store.schema import CorpusRow
 from gazelens.store.trials import load_trials
 from gazelens.store.uploads import Upload
 from gazelens.text.words import Item
+from gazelens.views.apart import in_new_process
 from gazelens.views.cache import Cache
 from gazelens.views.excerpts import dataset_excerpt, file_excerpt
 from gazelens.views.excerpts import summarise as summarise
@@ -32,8 +29,7 @@ from gazelens.views.maps import open_corpus
 # Below both, a new process would take longer to start than the preview takes.
 SMALL_BYTES = 2**19
 _SMALL_CORPUS = 2000  # items and trials
-_previews = Cache(capacity=16 * 2**20)
-_processes = BoundedSemaphore(2)
+_previews = Cache(capacity=8 * 2**20)
 
 
 def remembered_hints(session: Session) -> dict[str, Hints]:
@@ -91,12 +87,14 @@ def preview(session: Session, upload: Upload, corpus: str) -> Preview:
     )
     key = (upload.id, repr(request), target and target.revision)
     size = sum(file.path.stat().st_size for file in request.given)
-    if size < SMALL_BYTES and (target.items + target.trials if target else 0) < _SMALL_CORPUS:
-        return _previews.get(key, lambda: _preview(session, request))
-    return _previews.get(key, lambda: _preview_apart(session, request), _processes)
+    held = target.items + target.trials if target else 0
+    compute = partial(_preview, request)
+    if size < SMALL_BYTES and held < _SMALL_CORPUS:
+        return _previews.get(key, lambda: compute(session))
+    return _previews.get(key, lambda: in_new_process(session, compute))
 
 
-def _preview(session: Session, request: _Request) -> Preview:
+def _preview(request: _Request, session: Session) -> Preview:
     files: list[ReadFile] = []
     try:
         files = read_given(request.given, request.settings, request.remembered)
@@ -106,29 +104,3 @@ def _preview(session: Session, request: _Request) -> Preview:
         return Preview(list(map(file_excerpt, files)), None, str(error))
     assembly = replace(whole, dataset=dataset_excerpt(whole.dataset), replaced=[])
     return Preview(list(map(file_excerpt, files)), assembly)
-
-
-def _preview_apart(session: Session, request: _Request) -> Preview:
-    """In a process of its own, whose memory goes back to the system when it ends."""
-    url = session.get_bind().engine.url.render_as_string(hide_password=False)
-    spawning = multiprocessing.get_context("spawn")
-    ours, theirs = spawning.Pipe(duplex=False)
-    process = spawning.Process(target=_send_preview, args=(theirs, url, request), daemon=True)
-    with ours:
-        with theirs:
-            process.start()
-        try:
-            found: Preview = ours.recv()
-        except EOFError:
-            raise GazelensError(
-                "Reading these files stopped unexpectedly, perhaps for lack of memory. Try again, "
-                "or upload them in several parts."
-            ) from None
-        finally:
-            process.join()
-    return found
-
-
-def _send_preview(pipe: Any, url: str, request: _Request) -> None:
-    with Session(open_engine(Settings(database_url=url))) as session:
-        pipe.send(_preview(session, request))

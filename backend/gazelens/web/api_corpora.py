@@ -14,12 +14,11 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.background import BackgroundTask
 
 from gazelens.errors import NotFound
-from gazelens.formats.writing import write_table
 from gazelens.store import editing
 from gazelens.store.corpora import corpus_row, corpus_rows
 from gazelens.store.imports import import_rows
 from gazelens.store.schema import Json
-from gazelens.views.export import TableName, export_table
+from gazelens.views.export import TableName, write_export
 from gazelens.views.maps import open_corpus
 from gazelens.views.table import VIEWS, ViewKind
 from gazelens.web.dependencies import CorpusMaps, Reading, TheStore, annotated
@@ -122,8 +121,7 @@ def export(
     folder = Path(tempfile.mkdtemp())
     path = folder / f"export.{format}"
     try:
-        with download_turn(maps):
-            write_table(export_table(maps.session, maps.corpus, table, source or ()), path)
+        write_export(maps, table, source or (), path)
     except BaseException:
         shutil.rmtree(folder)
         raise

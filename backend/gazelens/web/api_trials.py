@@ -81,7 +81,7 @@ def list_trials(maps: CorpusMaps, choices: Chosen) -> Json:
 def trials_csv(maps: CorpusMaps, choices: Chosen) -> Response:
     """All trials that match."""
     rows = Streamed(lambda: matching_trials(maps, choices))
-    with download_turn(maps):
+    with download_turn(maps, [rows]):
         return csv_response({"trials": rows}, "trials", maps.corpus.name)
 
 

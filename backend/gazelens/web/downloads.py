@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from itertools import chain, islice
 from tempfile import SpooledTemporaryFile
-from threading import BoundedSemaphore
+from threading import Lock
 from typing import Any
 
 from fastapi.responses import Response, StreamingResponse
@@ -18,18 +18,13 @@ from gazelens.views.maps import Maps
 
 _BLOCK = 2**20
 _ROWS_AT_ONCE = 1000
-_turns = BoundedSemaphore(2)
+_turn = Lock()
 
 
-def download_turn(
-    maps: Maps, tables: Iterable[object] | None = None
-) -> AbstractContextManager[Any]:
-    """Each download of a large corpus holds a part of it in memory, so few are made at once.
-
-    Given `tables`, it waits only if one of them is streamed.
-    """
-    streams = tables is None or any(isinstance(table, Streamed) for table in tables)
-    return _turns if streams and maps.is_large else nullcontext()
+def download_turn(maps: Maps, tables: Iterable[object]) -> AbstractContextManager[Any]:
+    """A streamed table of a large corpus holds a part of it in memory, so they take turns."""
+    streams = any(isinstance(table, Streamed) for table in tables)
+    return _turn if streams and maps.is_large else nullcontext()
 
 
 def spooled(

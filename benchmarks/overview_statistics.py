@@ -1,0 +1,78 @@
+"""The overview's four metrics for every text, beside a loop over texts that calls SciPy."""
+
+import statistics
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import stats
+from scipy.spatial.distance import jensenshannon
+
+from gazelens.analysis.likeness import DEFAULT_SMOOTHING, METRICS, MIN_WORDS
+from gazelens.arrays import Floats
+from gazelens.store.database import Store
+from gazelens.views.choices import Choices
+from gazelens.views.comparison import likeness
+from gazelens.views.maps import Maps, open_corpus
+
+ROUNDS = 3
+
+
+def _partial(first: Floats, gaze: Floats, controls: Sequence[Floats]) -> float:
+    design = np.column_stack([np.ones(len(first)), *map(stats.rankdata, controls)])
+    ranks = np.column_stack([stats.rankdata(first), stats.rankdata(gaze)])
+    left = ranks - design @ np.linalg.lstsq(design, ranks)[0]
+    return float(stats.pearsonr(*left.T).statistic) if left.std(axis=0).min() > 1e-9 else np.nan
+
+
+def _one_text(metric: str, first: Floats, gaze: Floats, *controls: Floats) -> float:
+    if len(first) < MIN_WORDS[metric]:
+        return np.nan
+    if metric == "spearman":
+        return float(stats.spearmanr(first, gaze).statistic)
+    if metric == "partial":
+        return _partial(first, gaze, controls)
+    p, q = first - first.min(), gaze / gaze.sum()
+    if metric == "js":
+        return float(jensenshannon(p, q) ** 2)
+    return float(stats.entropy(p, (1 - DEFAULT_SMOOTHING) * q + DEFAULT_SMOOTHING / len(q)))
+
+
+def _timed(compute: Callable[[], Floats]) -> tuple[float, Floats]:
+    start = time.process_time()
+    values = compute()
+    return time.process_time() - start, values
+
+
+def compare_with_scipy(store: Store, name: str) -> None:
+    """Both start from the maps in memory, and neither resamples."""
+    with store.read() as session, warnings.catch_warnings(action="ignore"):
+        maps, choices = Maps(session, open_corpus(session, name)), Choices.model_validate({})
+        run, gaze = choices.subject(maps), choices.reference(maps)
+        assert run
+        flat = (run.importance, gaze.values, *maps.controls)
+        texts = [[maps.rows.part(each, n) for each in flat] for n in range(len(maps.rows))]
+
+        def measure(metric: str, round_number: int) -> tuple[float, float]:
+            # Under a source of another name, so that the cache cannot answer.
+            first = replace(run, source=run.source.qualified(layer=round_number))
+            ours, found = _timed(lambda: likeness(maps, first, gaze, metric, choices).values)
+            theirs, expected = _timed(lambda: np.array([_one_text(metric, *t) for t in texts]))
+            np.testing.assert_allclose(found, expected, rtol=0, atol=1e-9)
+            return ours, theirs
+
+        print(f"\nA run against gaze on {len(texts):,} texts: CPU seconds, with equal values")
+        totals = np.zeros(2)
+        for metric in METRICS:
+            rounds = [measure(metric, number) for number in range(ROUNDS)]
+            times = [statistics.median(own) for own in zip(*rounds, strict=True)]
+            totals += times
+            _print(metric, *times)
+        _print("all four", *totals)
+
+
+def _print(label: str, ours: float, theirs: float) -> None:
+    ratio = f"{theirs / ours:.0f} times as fast" if ours else "too quick to time"
+    print(f"{label:12}Gazelens {ours:8.4f}   SciPy {theirs:8.3f}   {ratio}", flush=True)

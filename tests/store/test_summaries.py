@@ -1,0 +1,108 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from fastapi.testclient import TestClient
+from sqlalchemy import delete, select
+
+from gazelens.store import description, editing
+from gazelens.store.corpora import Variable, corpus_row, touch
+from gazelens.store.packing import PackedFloats, pack, packed_length
+from gazelens.store.schema import SummaryRow
+from gazelens.store.summaries import offer_summary
+from gazelens.web.app import create_app
+from tests import made_up
+from tests.support import add_corpus
+
+pytestmark = pytest.mark.both_databases
+
+
+def described(store, name="story"):
+    with store.read() as session:
+        return description.describe_corpus(session, corpus_row(session, name)).corpus
+
+
+def stored(store):
+    with store.read() as session:
+        return session.scalars(select(SummaryRow.value).filter_by(name="contents")).all()
+
+
+@pytest.fixture
+def scanned(monkeypatch):
+    """The readers whose trials were summarised."""
+    readers, real = [], description._summarise_trials
+    monkeypatch.setattr(
+        description,
+        "_summarise_trials",
+        lambda s, reader: readers.append(reader) or real(s, reader),
+    )
+    return readers
+
+
+def test_a_corpus_is_scanned_once_and_again_if_its_summary_is_lost(store, scanned):
+    first = described(store)
+    assert described(store) == first and len(scanned) == 3
+    with store.write() as session:
+        session.execute(delete(SummaryRow))
+    assert described(store) == first and len(scanned) == 6
+
+
+def test_an_edit_of_a_trial_rescans_its_reader_alone(store, scanned):
+    web = TestClient(create_app(store), base_url="http://localhost")
+    path = "/api/v1/corpora/story/trials"
+    (only,) = web.get(path, params={"reader": "bo"}).json()["trials"]
+    assert described(store).has_answers
+    scanned.clear()
+    web.patch(f"{path}/{only['id']}", json={"excluded": True})
+    after = described(store)
+    assert (after.readers, after.trials, after.has_answers) == (("ana", "cy"), 5, False)
+    assert len(scanned) == 1
+    assert [t["id"] for t in web.get(f"{path}?status=excluded").json()["trials"]] == [only["id"]]
+
+
+def test_nothing_of_a_deleted_reader_stays(store):
+    before = described(store)
+    assert stored(store)
+    with store.write() as session:
+        editing.delete_reader(session, store.settings, before.id, "ana")
+    with store.read() as session:  # as a page would that began before the deletion
+        offer_summary(session, before.id, before.revision, "contents", {"readers": {}})
+    assert stored(store) == []
+    assert described(store).variables == {}
+
+
+def test_a_reader_does_not_wait_for_a_writer(store):
+    with store.write() as session:
+        touch(session, corpus_row(session, "story").id)
+        assert described(store).trials == 6
+    assert stored(store) == []
+
+
+def test_a_variable_s_type_holds_for_all_readers_however_many_values_it_has(empty_store):
+    made = made_up.reviews()
+    trial = made.trials[0]
+    made.trials = [
+        *(replace(trial, repetition=n, variables={"dose": n / 4, "day": 1}) for n in range(1, 40)),
+        replace(trial, reader="bo", variables={"dose": 1, "day": 2, "note": None}),
+    ]
+    add_corpus(empty_store, "doses", made)
+    for _ in ("computed", "stored"):
+        assert described(empty_store, "doses").variables == {
+            "dose": Variable("float", ()),
+            "day": Variable("int", ("1", "2")),
+            "note": Variable("str", ()),
+        }
+
+
+def test_many_blobs_read_as_safetensors_reads_each():
+    random = np.random.default_rng(0)
+    shapes = [("ab", 3), ("b", 2), ("ab", 0), ("", 0), ("ba", 3), ("abc", 200)]
+    arrays = [{name: random.random(length) for name in names} for names, length in shapes]
+    found = PackedFloats([pack(each) for each in arrays])
+    for name in "abcd":
+        expected = [
+            a.get(name, np.full(n, np.nan)) for a, (_, n) in zip(arrays, shapes, strict=True)
+        ]
+        np.testing.assert_array_equal(found.flat(name), np.concatenate(expected))
+        assert found.have(name).tolist() == [name in each for each in arrays]
+    assert packed_length(pack(arrays[-1]), "c") == 200
