@@ -40,17 +40,14 @@ def saliency_by_tag(
     rows: Rows, values: Floats, tags: Ints, tag_count: int, clusters: Ints | None = None
 ) -> list[TagSaliency]:
     """`values` has no NaN. Texts whose map is zero throughout are left out."""
+    totals, counts = np.empty((2, 2 * tag_count, len(rows)))
     share = shares(rows, values)
     known = ~np.isnan(share)
-    cells = (tags * len(rows) + rows.row)[known]
-
-    def table(weights: Floats) -> Floats:
-        totals = np.bincount(cells, weights[known], tag_count * len(rows))
-        return totals.reshape(tag_count, len(rows)).astype(float)
-
-    totals, words = table(share), table(np.ones(len(share)))
-    counted = np.broadcast_to(words.sum(axis=0) > 0, totals.shape)
-    estimates = bootstrap_ratios(
-        np.vstack([totals, totals * rows.lengths]), np.vstack([counted, words]), clusters
-    )
+    counts[:tag_count] = rows.sum(known) > 0
+    for tag in range(tag_count):
+        own = known & (tags == tag)
+        totals[tag] = np.bincount(rows.row[own], share[own], len(rows))
+        totals[tag_count + tag] = totals[tag] * rows.lengths
+        counts[tag_count + tag] = np.bincount(rows.row[own], minlength=len(rows))
+    estimates = bootstrap_ratios(totals, counts, clusters)
     return list(map(TagSaliency, estimates[:tag_count], estimates[tag_count:]))

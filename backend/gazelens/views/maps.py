@@ -31,7 +31,7 @@ from gazelens.views.trial_filter import TrialFilter
 
 Value = TypeVar("Value")
 # A part has at most this many items, and about this many words summed over its trials.
-PART_ITEMS, PART_WORDS = 500, 80_000
+PART_ITEMS, PART_WORDS = 500, 50_000
 _LARGE = 500_000  # words summed over trials
 shared_cache = Cache(capacity=64 * 2**20)
 # Large corpora are analysed one request at a time, so that their memory does not add up.

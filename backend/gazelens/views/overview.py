@@ -45,8 +45,12 @@ def _compute(maps: Maps, choices: OverviewChoices) -> View:
         for gaze, found in zip(measures, others, strict=True)
         for score in found
     ]
-    pair = Pair(maps.rows, reference.limited_to(lead).importance, reference.importance)
-    texts = int(np.count_nonzero(pair.rows.lengths))
+    texts = with_zero = 0
+    for part in maps.parts():
+        own = part.cut(reference)
+        pair = Pair(part.rows, own.limited_to(lead and part.cut(lead)).importance, own.importance)
+        texts += int(np.count_nonzero(pair.rows.lengths))
+        with_zero += int(pair.has_zero.sum())
     verb = "matches" if asked or len(runs) == 1 else "is the run closest to"
     return View(
         _finding(maps, chosen, lead, verb, f"“{reference.title}”", choices.metric),
@@ -55,7 +59,7 @@ def _compute(maps: Maps, choices: OverviewChoices) -> View:
             "by_measure": by_measure,
         },
         few_items_warning(texts) + _coverage_warnings(shown, lead, reference),
-        {"reference": reference.title, "texts": texts, "texts_with_zero": int(pair.has_zero.sum())},
+        {"reference": reference.title, "texts": texts, "texts_with_zero": with_zero},
     )
 
 

@@ -70,7 +70,7 @@ def _distribution(maps: Maps, tagged: _Tags, reference: SaliencyMap, *models: Sa
         keep &= ~np.isnan(each.values)
     for each in [reference, *models]:  # a map that is zero throughout has no shares
         keep &= (maps.rows.sum(keep & (each.importance != 0)) > 0)[maps.rows.row]
-    rows, tags = maps.rows.keeping(keep), tags[keep].astype(int)
+    rows, tags = maps.rows.keeping(keep), tags[keep]
     words = np.bincount(tags, minlength=len(TAG_NAMES))
     table: list[Json] = [
         {
