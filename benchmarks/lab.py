@@ -24,6 +24,7 @@ from pathlib import Path
 import generated
 import httpx2
 import psutil
+from processes import COMMAND, peak_megabytes
 
 from gazelens.jobs.kind import enqueue
 from gazelens.jobs.kinds.attribute import Attribute
@@ -35,7 +36,6 @@ from gazelens.store.database import Store
 from gazelens.store.schema import JobRow, new_id
 from gazelens.store.workers import live_workers
 
-GAZELENS = [sys.executable, "-P", "-m", "gazelens"]
 ONE_THREAD = {**os.environ, "OMP_NUM_THREADS": "1"}
 PAGES = ("overview", "texts", "texts?sort=sd&page=3", "pos", "sdpc", "readers", "trials")
 
@@ -46,7 +46,7 @@ def add_corpus(store: Store, texts: int) -> str:
         if find_corpus(session, name):
             return name
     gaze, table = generated.write_files(store.settings.home / name, texts)
-    command = [*GAZELENS, "import", str(gaze), "--texts", str(table), "--corpus", name]
+    command = [*COMMAND, "import", str(gaze), "--texts", str(table), "--corpus", name]
     subprocess.run(command, check=True, capture_output=True)
     generated.complete(store, name)
     return name
@@ -55,7 +55,7 @@ def add_corpus(store: Store, texts: int) -> str:
 @contextmanager
 def running(*arguments: str, **variables: str) -> Iterator[subprocess.Popen[str]]:
     environment = {**ONE_THREAD, **variables}
-    command = [*GAZELENS, *arguments]
+    command = [*COMMAND, *arguments]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process
@@ -113,15 +113,13 @@ def clients(store: Store, options: argparse.Namespace) -> None:
         job_id = launch(store, corpus, "integrated-gradients")
         while not (before := look_up(store, job_id).progress):
             time.sleep(0.5)
-        until, peak = time.monotonic() + options.seconds, 0
+        until = time.monotonic() + options.seconds
         with ThreadPoolExecutor(options.clients) as pool:
             asked = [
                 pool.submit(browse, address, token, corpus, texts, until, seed)
                 for seed in range(options.clients)
             ]
-            while not all(each.done() for each in asked):
-                peak = max(peak, psutil.Process(web.pid).memory_info().rss)
-                time.sleep(0.1)
+        peak = peak_megabytes(psutil.Process(web.pid))
         job = look_up(store, job_id)
         with store.write() as session:
             queue.cancel(session, queue.find_job(session, job_id))
@@ -129,7 +127,7 @@ def clients(store: Store, options: argparse.Namespace) -> None:
     cuts = statistics.quantiles(seconds, n=20)
     print(f"{options.clients} clients, {texts:,} texts; answers: {dict(Counter(outcomes))}")
     print(f"Seconds: median {cuts[9]:.2f}, 95th percentile {cuts[18]:.2f}, most {max(seconds):.2f}")
-    print(f"Web process: {peak / 10**6:.0f} MB at most")
+    print(f"Web process: {peak:.0f} MB at most")
     print(f"The run is {job.status}: {before:.2%} to {job.progress:.2%}, {job.crashes} crashes")
 
 
@@ -162,9 +160,9 @@ def workers(store: Store, options: argparse.Namespace) -> None:
 def copy_to_laptop(store: Store, corpus: str, home: Path) -> Store:
     laptop = Store(Settings(home=home, database_url=None, broker_url=None))
     archive = str(home / f"{new_id()}.zip")
-    subprocess.run([*GAZELENS, "backup", archive, "--corpus", corpus], check=True)
+    subprocess.run([*COMMAND, "backup", archive, "--corpus", corpus], check=True)
     environment = {**os.environ, **laptop.settings.as_environment()}
-    subprocess.run([*GAZELENS, "restore", archive], env=environment, check=True)
+    subprocess.run([*COMMAND, "restore", archive], env=environment, check=True)
     return laptop
 
 

@@ -42,6 +42,7 @@ ACCOUNTS = ("users", "credentials", "allowed_models")
 ARCHIVED = tuple(dict.fromkeys([*ACCOUNTS, "mappings", "corpora", *IN_CORPUS, *WORK]))
 LEFT_OUT = {
     "workers": "they describe processes, which announce themselves again",
+    "summaries": "they are computed again when they are missed",
     "attempts": "they matter for minutes",
 }
 
