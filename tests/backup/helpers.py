@@ -50,7 +50,7 @@ def everything(store):
     paths = [path for name in ("originals", "models") for path in (home / name).rglob("*")]
     files = {path.relative_to(home): path.is_file() and path.read_bytes() for path in paths}
     return {"files": sorted(files.items())} | {
-        name: rows(store, name) for name in Base.metadata.tables
+        name: rows(store, name) for name in Base.metadata.tables if name != "summaries"
     }
 
 

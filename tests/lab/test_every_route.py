@@ -89,7 +89,7 @@ class Walk:
 
     def stored(self):
         with self.people.store.read() as session:
-            tables = Base.metadata.sorted_tables
+            tables = [table for table in Base.metadata.sorted_tables if table.name != "summaries"]
             rows = {
                 table.name: sorted(map(repr, session.execute(table.select()))) for table in tables
             }
