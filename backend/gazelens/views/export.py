@@ -66,7 +66,8 @@ def export_table(
 def write_export(maps: Maps, table: TableName, sources: Sequence[str], path: Path) -> None:
     """For the web process. A large corpus takes minutes, which another process can spend."""
     write = partial(_write, maps.corpus.name, table, sources, path)
-    if maps.is_large:
+    # Arrow would keep some 100 MB for good, unless the corpus is a toy.
+    if maps.is_large or (path.suffix == ".parquet" and maps.corpus.words > 1000):
         in_new_process(maps.session, write)
     else:
         write(maps.session)
