@@ -19,10 +19,13 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import generated
 import httpx2
+import numpy as np
 import psutil
 from processes import COMMAND, peak_megabytes
 
@@ -37,7 +40,14 @@ from gazelens.store.schema import JobRow, new_id
 from gazelens.store.workers import live_workers
 
 ONE_THREAD = {**os.environ, "OMP_NUM_THREADS": "1"}
-PAGES = ("overview", "texts", "texts?sort=sd&page=3", "pos", "sdpc", "readers", "trials")
+ANALYSES = ("overview", "pos", "sdpc", "readers")
+PAGES = (*ANALYSES, "texts", "texts?sort=sd&page=3", "trials")
+
+
+class Visit(NamedTuple):
+    outcome: str
+    seconds: float
+    is_analysis: bool
 
 
 def add_corpus(store: Store, texts: int) -> str:
@@ -85,8 +95,8 @@ def wait_for_end(store: Store, job_id: str) -> float:
 
 def browse(
     address: str, token: str, corpus: str, texts: int, until: float, seed: int
-) -> list[tuple[str, float]]:
-    """One client, which never pauses. Each request gives its outcome and its seconds."""
+) -> list[Visit]:
+    """One client, which never pauses."""
     chance, outcomes = random.Random(seed), []
     headers = {"authorization": f"Bearer {token}"}
     with httpx2.Client(base_url=address, headers=headers, timeout=120, trust_env=False) as client:
@@ -97,7 +107,7 @@ def browse(
                 outcome = str(client.get(path).status_code)
             except httpx2.HTTPError as error:
                 outcome = type(error).__name__
-            outcomes.append((outcome, time.monotonic() - began))
+            outcomes.append(Visit(outcome, time.monotonic() - began, path.endswith(ANALYSES)))
     return outcomes
 
 
@@ -113,20 +123,22 @@ def clients(store: Store, options: argparse.Namespace) -> None:
         job_id = launch(store, corpus, "integrated-gradients")
         while not (before := look_up(store, job_id).progress):
             time.sleep(0.5)
-        until = time.monotonic() + options.seconds
-        with ThreadPoolExecutor(options.clients) as pool:
-            asked = [
-                pool.submit(browse, address, token, corpus, texts, until, seed)
-                for seed in range(options.clients)
-            ]
+        # The first round meets a server that has computed nothing yet.
+        for stage in ("First", "Later"):
+            visit = partial(
+                browse, address, token, corpus, texts, time.monotonic() + options.seconds
+            )
+            with ThreadPoolExecutor(options.clients) as pool:
+                visits = [each for own in pool.map(visit, range(options.clients)) for each in own]
+            print(f"{stage} {options.seconds} s: {dict(Counter(each.outcome for each in visits))}")
+            for analyses, title in ((False, "other pages"), (True, "analyses")):
+                seconds = [each.seconds for each in visits if each.is_analysis == analyses]
+                middle, high, most = np.percentile(seconds, [50, 95, 100])
+                print(f"  {title}: median {middle:.2f} s, 95% {high:.2f} s, most {most:.2f} s")
         peak = peak_megabytes(psutil.Process(web.pid))
         job = look_up(store, job_id)
         with store.write() as session:
             queue.cancel(session, queue.find_job(session, job_id))
-    outcomes, seconds = zip(*(outcome for each in asked for outcome in each.result()), strict=True)
-    cuts = statistics.quantiles(seconds, n=20)
-    print(f"{options.clients} clients, {texts:,} texts; answers: {dict(Counter(outcomes))}")
-    print(f"Seconds: median {cuts[9]:.2f}, 95th percentile {cuts[18]:.2f}, most {max(seconds):.2f}")
     print(f"Web process: {peak:.0f} MB at most")
     print(f"The run is {job.status}: {before:.2%} to {job.progress:.2%}, {job.crashes} crashes")
 

@@ -7,6 +7,7 @@ import zipfile
 from fastapi.testclient import TestClient
 from sqlalchemy import select
 
+from gazelens.store.access import OPERATOR
 from gazelens.store.schema import Base, CredentialRow, UserRow, new_id
 from gazelens.views import maps
 from gazelens.views.cache import Cache
@@ -61,8 +62,9 @@ def keeps_all(before, store):
 
 def answers(store, monkeypatch, corpus):
     """Every view and export, computed afresh."""
-    monkeypatch.setattr(maps, "_cache", Cache(2**30))
+    monkeypatch.setattr(maps, "shared_cache", Cache(2**30))
     exports = [f"/export?table={table}" for table in ("words", "trials", "fixations")]
+    monkeypatch.setattr("gazelens.web.guard.identify", lambda request: OPERATOR)  # sees all
     with TestClient(create_app(store), base_url="http://localhost") as client:
         paths = ["", *(f"/{view}" for view in VIEWS), *exports]
         found = {path: client.get(f"/api/v1/corpora/{corpus}{path}") for path in paths}

@@ -122,6 +122,8 @@ def test_ids_that_are_another_corpus_s_here(good, server, restore, tmp_path):
     assert "clashes with one that is here" in restore(server, path, fails=True)
     manifest, tables, files = unzip(good)
     tables["jobs"][0]["id"] = rows(server, "imports")[0]["id"]
+    tables["job_logs"] = []
+    tables["job_inputs"][0]["job_id"] = tables["jobs"][0]["id"]
     path = rezip(tmp_path / "bad.zip", manifest, tables, files)
     assert "is used here for another corpus" in restore(server, path, fails=True)
 

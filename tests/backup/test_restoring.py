@@ -100,7 +100,8 @@ def test_an_archive_of_the_first_schema_is_migrated(laptop, empty_store, saved, 
     restore(empty_store, rezip(path, manifest, old, files))
     found, expected = comparable(empty_store), comparable(laptop)
     assert len(found["job_inputs"]) == len(found["jobs"])  # which the migration derives
-    assert found | {"job_inputs": []} == expected | {"job_inputs": []}
+    newer = {"job_inputs": [], "job_logs": []}
+    assert found | newer == expected | newer
 
 
 def test_unfinished_jobs_wait_for_a_retry(store, laptop, saved, restore, cli):

@@ -7,12 +7,13 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from gazelens.store.leases import lease
-from gazelens.store.locks import clock
+from gazelens.store.locks import clock, lock
 from gazelens.store.queue import QUEUES
 from gazelens.store.schema import JobRow, WorkerRow
 
 
 def report(session: Session, worker: WorkerRow) -> None:
+    lock(session, f"worker {worker.id}")
     worker.seen_at = clock(session)
     session.merge(worker)
     session.execute(delete(WorkerRow).where(WorkerRow.seen_at < worker.seen_at - timedelta(days=1)))
@@ -23,6 +24,7 @@ def report_problem(session: Session, worker_id: str, problem: str | None) -> Non
 
 
 def forget(session: Session, worker_id: str) -> None:
+    lock(session, f"worker {worker_id}")
     session.execute(delete(WorkerRow).filter_by(id=worker_id))
 
 

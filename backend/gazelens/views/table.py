@@ -24,6 +24,7 @@ class ViewKind:
     choices: type[Choices]
     compute: Callable[[Maps, Any], View]
     runs: Literal["none", "chosen", "all"] = "chosen"  # those that it shows
+    scans: bool = True  # whether it needs the whole corpus
 
     def view(self, maps: Maps, choices: Choices) -> View:
         view = self.compute(maps, choices)
@@ -40,8 +41,8 @@ class ViewKind:
 
 VIEWS = {
     "overview": ViewKind("Overview", OverviewChoices, overview, "all"),
-    "texts": ViewKind("Texts", TextsChoices, texts_view),
-    "text": ViewKind("Text", TextChoices, text_view),
+    "texts": ViewKind("Texts", TextsChoices, texts_view, scans=False),
+    "text": ViewKind("Text", TextChoices, text_view, scans=False),
     "pos": ViewKind("Parts of speech", PosChoices, pos_distribution),
     "sdpc": ViewKind("Distance and performance", SdpcChoices, sdpc_view),
     "ablation": ViewKind("Ablation", AblationChoices, ablation_view, "none"),

@@ -22,7 +22,7 @@ from gazelens.store.sharing import Sharing, set_sharing, sharing_of
 from gazelens.views.export import TableName, write_export
 from gazelens.views.maps import open_corpus
 from gazelens.views.table import VIEWS, ViewKind
-from gazelens.web.dependencies import CorpusMaps, Reading, TheStore, annotated
+from gazelens.web.dependencies import ANALYSIS, CorpusMaps, Reading, TheStore, annotated
 from gazelens.web.downloads import csv_of, download_turn, json_of, spooled
 
 router = APIRouter(tags=["corpora"])
@@ -128,7 +128,7 @@ def get_original(store: TheStore, maps: CorpusMaps, import_id: str, kept_as: str
     raise NotFound("This corpus has no such file.")
 
 
-@router.get("/corpora/{name}/export")
+@router.get("/corpora/{name}/export", dependencies=ANALYSIS)
 def export(
     maps: CorpusMaps,
     table: TableName = "words",
@@ -151,16 +151,19 @@ def export(
 
 
 def _add_view(name: str, kind: ViewKind) -> None:
+    turn = ANALYSIS if name != "text" else []  # the twins of the table hold all of its rows
     with_choices = annotated(choices=Annotated[kind.choices, Query()])
 
-    @router.get(f"/corpora/{{name}}/{name}", name=f"get_{name}")
+    @router.get(f"/corpora/{{name}}/{name}", name=f"get_{name}", dependencies=turn)
     @with_choices
     def as_json(maps: CorpusMaps, choices: Any) -> Response:
         view = kind.view(maps, choices)
         with download_turn(maps, view.tables.values()):
             return spooled(json_of(vars(view)), "application/json")
 
-    @router.get(f"/corpora/{{name}}/{name}/{{table}}.csv", name=f"get_{name}_csv")
+    @router.get(
+        f"/corpora/{{name}}/{name}/{{table}}.csv", name=f"get_{name}_csv", dependencies=turn
+    )
     @with_choices
     def as_csv(maps: CorpusMaps, table: str, choices: Any) -> Response:
         tables = kind.view(maps, choices).tables

@@ -34,7 +34,7 @@ from gazelens.web.problems import HANDLED, error_response
 
 _PLOTLY = str(files("plotly") / "package_data" / "plotly.min.js")
 # More requests than this wait their turn, which bounds memory and database connections.
-_READERS_AT_ONCE = 16
+_READERS_AT_ONCE, _ANALYSES_AT_ONCE = 8, 3
 
 
 def create_app(
@@ -53,6 +53,7 @@ def create_app(
     with store.read() as session:
         app.state.sign_in = sign_in or has_accounts(session)
     app.state.store, app.state.readers = store, Semaphore(_READERS_AT_ONCE)
+    app.state.analyses = Semaphore(_ANALYSES_AT_ONCE)
     app.add_middleware(Guard)
     app.include_router(health.router)
     apis = (api_corpora, api_readers, api_trials, api_uploads, api_jobs, api_accounts, api_admin)

@@ -32,6 +32,15 @@ async def _turn(request: Request) -> AsyncIterator[None]:
         yield
 
 
+async def _analysis_turn(request: Request) -> AsyncIterator[None]:
+    async with request.app.state.analyses:
+        yield
+
+
+# For routes that may scan a whole corpus: while they queue, the other pages keep answering.
+ANALYSIS = [Depends(_analysis_turn, scope="function")]
+
+
 def _session(
     store: TheStore, turn: Annotated[None, Depends(_turn, scope="function")]
 ) -> Iterator[Session]:

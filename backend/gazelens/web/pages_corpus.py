@@ -31,7 +31,7 @@ from gazelens.views.table import VIEWS, ViewKind
 from gazelens.views.text import TextChoices, one_item, text_layers
 from gazelens.views.texts import TextsChoices, neighbours, texts_page
 from gazelens.web import figures
-from gazelens.web.dependencies import CorpusMaps, annotated
+from gazelens.web.dependencies import ANALYSIS, CorpusMaps, annotated
 from gazelens.web.experiment_figures import agreement_figure, contrast_figure
 from gazelens.web.heatmap import heatmap
 from gazelens.web.rendering import render
@@ -162,7 +162,7 @@ def _selection(maps: Maps, choices: Choices) -> Json:
 
 
 def _add_view(name: str, kind: ViewKind) -> None:
-    @router.get(f"/corpora/{{name}}/{name}")
+    @router.get(f"/corpora/{{name}}/{name}", dependencies=ANALYSIS * kind.scans)
     @annotated(choices=Annotated[kind.choices, Query()])
     def page(request: Request, maps: CorpusMaps, choices: Any) -> Response:
         values = {**frame(maps, name), **_selection(maps, choices), "choices": choices}
