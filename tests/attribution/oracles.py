@@ -3,7 +3,14 @@
 import numpy as np
 import torch
 from captum._utils.models.linear_model import SkLearnRidge
-from captum.attr import FeatureAblation, IntegratedGradients, Lime, Saliency
+from captum.attr import (
+    FeatureAblation,
+    InputXGradient,
+    IntegratedGradients,
+    Lime,
+    Saliency,
+    ShapleyValues,
+)
 from transformers import (
     AutoModelForQuestionAnswering,
     AutoModelForSequenceClassification,
@@ -77,6 +84,33 @@ class Oracle:
         return self.by_word(
             Saliency(self.from_embeddings).attribute(inputs, abs=False)[0].norm(dim=-1)
         )
+
+    def gradient_times_input(self):
+        inputs = self.embeddings.clone().requires_grad_()
+        return self.by_word(InputXGradient(self.from_embeddings).attribute(inputs)[0].sum(dim=-1))
+
+    def smoothgrad(self, noises, level):
+        """On the given standard normal noise, which Captum's own tunnel does not take."""
+        spread = level * (self.embeddings.max() - self.embeddings.min())
+        inputs = (self.embeddings + spread * torch.tensor(np.array(noises))).requires_grad_()
+        vectors = Saliency(self.from_embeddings).attribute(inputs, abs=False)
+        return self.by_word(vectors.mean(dim=0).norm(dim=-1))
+
+    def shapley(self):
+        """Exact, over every order of the words."""
+        scores = ShapleyValues(self.from_ids).attribute(
+            self.ids,
+            baselines=self._instead(self.tokenizer.mask_token_id),
+            feature_mask=torch.tensor(np.maximum(self.word, 0))[None],
+            perturbations_per_eval=8,
+        )[0]
+        return np.array([float(scores[self.word == n][0]) for n in range(self.asked, self.words)])
+
+    def rollout(self, layers, queries):
+        product = identity = torch.eye(len(self.word))
+        for weights in self.output.attentions[:layers]:
+            product = (0.5 * weights[0].mean(dim=0) + 0.5 * identity) @ product
+        return self.by_word(product[queries].mean(dim=0))
 
     def integrated(self, baseline, steps, times_input, reduction):
         if baseline == "zero":

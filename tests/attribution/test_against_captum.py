@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from gazelens.attribution.methods.lime import draw_patterns
+from gazelens.attribution.methods.smoothgrad import draw_noise
 from gazelens.attribution.windows import WordFeatures, encode
+from gazelens.text.words import Item, Text
 from tests import made_up
 from tests.attribution.helpers import assert_close, explained, load, word_scores
 from tests.attribution.oracles import Oracle
@@ -30,6 +32,45 @@ def test_integrated_gradients(case, variant, baseline, reduction):
     assert_close(found.scores.on_words(item.text.spans), expected, 1e-3)
     _, delta = oracle.integrated(baseline, 9, True, "sum")
     assert found.diagnostics["completeness_error"] == pytest.approx(delta, abs=5e-3)
+
+
+def test_gradient_times_input(case):
+    assert_close(
+        word_scores(*case, method="gradient-x-input"), Oracle(*case).gradient_times_input()
+    )
+
+
+def test_smoothgrad(case):
+    name, item = case
+    oracle, window = Oracle(name, item), encode(load(name).tokenizer, item, with_question=True)
+    noises = [draw_noise(window, oracle.embeddings.shape[-1], 3, draw) for draw in range(4)]
+    ours = word_scores(name, item, method="smoothgrad", draws=4, noise=0.05, seed=3)
+    assert_close(ours, oracle.smoothgrad(noises, 0.05), 1e-3)
+
+
+@pytest.mark.parametrize("content", ["The film is dull flat", "dull film", "dull"])
+def test_kernel_shap_is_exact_on_a_short_text(classifier, content):
+    item = Item("short", Text.split("short", content))
+    ours = word_scores(classifier, item, method="kernel-shap")
+    assert_close(ours, Oracle(classifier, item).shapley(), 1e-3)
+
+
+def test_sampled_kernel_shap_adds_up_and_nears_the_exact_values(classifier):
+    item = made_up.reviews().items[5]
+    exact, *sampled = (
+        word_scores(classifier, item, method="kernel-shap", samples=samples)
+        for samples in (2 ** len(item.text), 60, 2000)
+    )
+    rough, fine = (np.linalg.norm(each - exact) / np.linalg.norm(exact) for each in sampled)
+    assert fine < min(0.2, rough / 2)
+    assert [each.sum() for each in sampled] == pytest.approx([exact.sum()] * 2, abs=1e-5)
+
+
+@pytest.mark.parametrize("layers", [1, 3])
+def test_rollout_equals_the_product_of_the_model_s_own_weights(case, layers):
+    oracle = Oracle(*case)
+    ours = word_scores(*case, layer=layers, method="attention-rollout")
+    assert_close(ours, oracle.rollout(layers, oracle.word >= 0))
 
 
 def test_occlusion(case):

@@ -14,6 +14,7 @@ from tests import made_up
 from tests.attribution.helpers import assert_close, explained, load, word_scores
 
 QUICK = {"integrated-gradients": {"steps": 6}, "lime": {"samples": 20}}
+QUICK |= {"smoothgrad": {"draws": 3}, "kernel-shap": {"samples": 20}}
 every_method = pytest.mark.parametrize(
     "options", [{"method": name, **QUICK.get(name, {})} for name in METHODS], ids=list(METHODS)
 )

@@ -55,8 +55,8 @@ class MethodOptions(BaseModel):
     reduction: Literal["norm", "sum"] | None = Field(
         None,
         title="Reduction over the embedding",
-        description="The L2 norm or the signed sum. By default the sum for standard integrated "
-        "gradients, else the norm.",
+        description="The L2 norm or the signed sum. By default the sum for gradient × input and "
+        "standard integrated gradients, else the norm.",
         json_schema_extra={"advanced": True},
     )
     variant: Literal["standard", "thesis"] = Field(
@@ -75,6 +75,16 @@ class MethodOptions(BaseModel):
     )
     steps: int = Field(
         50, ge=2, le=2000, title="Steps", description="Gauss-Legendre points along the path."
+    )
+    draws: int = Field(
+        25, ge=1, le=2000, title="Noisy copies", description="How many gradients are averaged."
+    )
+    noise: float = Field(
+        0.1,
+        gt=0,
+        le=1,
+        title="Noise",
+        description="Its standard deviation, as a share of the range of the embeddings' values.",
     )
     layer: int = Field(
         -1,
@@ -120,7 +130,8 @@ class MethodOptions(BaseModel):
 
     @property
     def times_input(self) -> bool:
-        return self.method == "integrated-gradients" and self.variant == "standard"
+        standard = self.method == "integrated-gradients" and self.variant == "standard"
+        return standard or self.method == "gradient-x-input"
 
     @property
     def signed(self) -> bool:

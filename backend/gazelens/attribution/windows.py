@@ -1,5 +1,6 @@
 """A model's input: token ids that remember where in the text each came from."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -44,6 +45,10 @@ class Window:
         if replacement is None:  # a model with no special tokens cannot run on nothing
             return replace(self.take(np.arange(len(self)) == 0), ids=np.zeros(1, dtype=np.int64))
         return replace(self, ids=np.where(tokens, replacement, self.ids))
+
+    def random(self, seed: int, *more: int) -> np.random.Generator:
+        """Seeded by the tokens too, so that batching and the device change nothing."""
+        return np.random.default_rng([seed, zlib.crc32(self.ids.astype("<i8").tobytes()), *more])
 
     def scored(self, values: Floats) -> TokenScores:
         return TokenScores(self.segment, self.spans, values.astype(np.float32))

@@ -22,10 +22,16 @@ class Method:
 
 METHODS = {
     "gradient": Method("Gradient", "gradient", ("reduction",), single_pass=True),
+    "gradient-x-input": Method("Gradient × input", "gradient", ("reduction",), single_pass=True),
+    "smoothgrad": Method("SmoothGrad", "smoothgrad", ("reduction", "draws", "noise", "seed")),
     "integrated-gradients": Method(
         "Integrated gradients (IG)", "integrated", ("reduction", "variant", "baseline", "steps")
     ),
     "attention": Method("Attention", "attention", ("layer", "query"), single_pass=True),
+    "attention-rollout": Method(
+        "Attention rollout", "rollout", ("layer", "query"), single_pass=True
+    ),
     "occlusion": Method("Occlusion", "occlusion", ("removal",), signed=True),
     "lime": Method("LIME", "lime", ("samples", "removal", "seed"), signed=True),
+    "kernel-shap": Method("KernelSHAP", "kernel_shap", ("samples", "removal", "seed"), signed=True),
 }

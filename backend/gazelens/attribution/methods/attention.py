@@ -4,10 +4,11 @@ Every layer is kept: likeness to gaze depends strongly on the layer, so the view
 For an encoder-decoder this is the encoder's self-attention.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from gazelens.arrays import Floats
 from gazelens.attribution.explain import Probe, Scored
@@ -20,6 +21,21 @@ from gazelens.errors import GazelensError
 def score(
     model: Model, probes: Sequence[Probe], options: MethodOptions, progress: Progress
 ) -> list[Scored]:
+    def received(queries: Tensor, layers: Sequence[Tensor]) -> list[Tensor]:
+        return [torch.einsum("bq,bqk->bk", queries, layer) for layer in layers]
+
+    return score_weights(model, probes, options, progress, received)
+
+
+def score_weights(
+    model: Model,
+    probes: Sequence[Probe],
+    options: MethodOptions,
+    progress: Progress,
+    follow: Callable[[Tensor, Sequence[Tensor]], Iterable[Tensor]],
+) -> list[Scored]:
+    """`follow` takes the queries' weights and each layer's mean over heads to a row a layer."""
+
     def compute(batch: list[int]) -> list[Floats]:
         chosen = [probes[index] for index in batch]
         windows = [probe.window for probe in chosen]
@@ -31,8 +47,8 @@ def score(
         queries = model.pad([_queries(model, probe, options.query) for probe in chosen])
         layers = output.get("encoder_attentions") or output.get("attentions") or ()
         _check(model, layers, queries.shape[1], options.layer)
-        received = [torch.einsum("bq,bqk->bk", queries, layer.mean(dim=1)) for layer in layers]
-        rows = torch.stack(received, dim=1).cpu().numpy()
+        received = follow(queries, [layer.mean(dim=1) for layer in layers])
+        rows = torch.stack(list(received), dim=1).cpu().numpy()
         return [row[:, : len(window)] for row, window in zip(rows, windows, strict=True)]
 
     # The fused kernels return no weights, and Transformers only logs that.
@@ -45,7 +61,7 @@ def score(
     return [Scored(probe.window.scored(found[index])) for index, probe in enumerate(probes)]
 
 
-def _check(model: Model, layers: Sequence[torch.Tensor], length: int, wanted: int) -> None:
+def _check(model: Model, layers: Sequence[Tensor], length: int, wanted: int) -> None:
     full = all(layer is not None and layer.shape[2:] == (length, length) for layer in layers)
     if not layers or not full:
         raise GazelensError(

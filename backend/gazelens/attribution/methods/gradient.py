@@ -1,5 +1,6 @@
 """The gradient of the target with respect to each token's embedding (Li et al. 2016).
 
+Gradient × input multiplies it by the embedding, element by element.
 One forward and one backward pass per batch. Rows of a batch do not interact, so the gradient of
 their summed targets is each row's own gradient.
 """
@@ -22,7 +23,10 @@ def score(
 ) -> list[Scored]:
     def compute(batch: list[int]) -> list[Floats]:
         chosen = [probes[index] for index in batch]
-        vectors = gradients(model, chosen, model.embed([probe.window for probe in chosen]))
+        embeddings = model.embed([probe.window for probe in chosen])
+        vectors = gradients(model, chosen, embeddings)
+        if options.times_input:
+            vectors = [row * own[: len(row)] for row, own in zip(vectors, embeddings, strict=True)]
         return [reduce(row, options) for row in vectors]
 
     found = dict(model.in_batches([probe.window for probe in probes], compute, progress))
@@ -51,6 +55,6 @@ def reduce(vectors: Tensor, options: MethodOptions) -> Floats:
         raise GazelensError(
             "For this model the signed sum of a gradient is zero on every token, because it "
             "normalises its embeddings; the scores would be rounding noise. Use the norm, or "
-            "standard integrated gradients for signed scores."
+            "gradient × input or standard integrated gradients for signed scores."
         )
     return np.asarray(sums.cpu())

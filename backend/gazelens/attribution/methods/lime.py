@@ -5,7 +5,6 @@ cosine distance from the whole text, with the kernel and the ridge penalty of th
 text explainer. The fit explains the target logit, and no feature is dropped.
 """
 
-import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -34,8 +33,8 @@ def score(
 
 
 def draw_patterns(words: WordFeatures, samples: int, seed: int) -> Mask:
-    """The first is the whole text. Seeded by the tokens, so that batching changes nothing."""
-    random = np.random.default_rng([seed, zlib.crc32(words.window.ids.astype("<i8").tobytes())])
+    """The first is the whole text."""
+    random = words.window.random(seed)
     removed = random.integers(1, max(1, len(words)) + 1, size=(samples, 1))
     removed[0] = 0
     present: Mask = random.random((samples, len(words))).argsort(axis=1) >= removed

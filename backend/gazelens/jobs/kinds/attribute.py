@@ -1,5 +1,6 @@
 """Attribute a model's answers to the words of every item of a corpus."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import NoReturn
@@ -50,8 +51,8 @@ class AttributePart(Attribute):
 
 def _passes(options: MethodOptions, words: int) -> int:
     """Roughly how often the model reads a text."""
-    passes = {"integrated-gradients": options.steps, "lime": options.samples, "occlusion": words}
-    return passes.get(options.method, 1)
+    repeats = options.model_dump(include={"steps", "draws", "samples"} & set(options.relevant()))
+    return words if options.method == "occlusion" else math.prod(repeats.values())
 
 
 def _chunks(costs: Sequence[tuple[str, int]], budget: int) -> Iterator[dict[str, int]]:
