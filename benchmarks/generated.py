@@ -21,6 +21,7 @@ from gazelens.store.imports import save_tags
 from gazelens.store.runs import save_explanations
 from gazelens.store.schema import ReaderRow, RunRow
 from gazelens.text.words import Item
+from gazelens.views.answers import prepare_pages
 
 READERS = 14
 LABELS = ("negative", "positive")
@@ -114,3 +115,5 @@ def complete(store: Store, name: str) -> None:
                 for i in items
             }
         save_tags(session, corpus.id, "simulated tags", tagged)
+    with store.read() as session:
+        prepare_pages(session, corpus.id)  # as a real run's job does at its end

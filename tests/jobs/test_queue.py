@@ -1,14 +1,15 @@
 from datetime import timedelta
 
 import pytest
+from sqlalchemy import select
 
 from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context, Stopped
 from gazelens.jobs.kinds.attribute import Attribute
 from gazelens.jobs.kinds.tag import Tag
 from gazelens.store import leases, queue
-from gazelens.store.schema import now
-from tests.support import drain, refreshed, submit
+from gazelens.store.schema import SummaryRow, now
+from tests.support import drain, refreshed, run_job, submit
 
 pytestmark = pytest.mark.both_databases
 
@@ -83,3 +84,9 @@ def test_time_left_follows_the_pace(store, monkeypatch):
         monkeypatch.setattr("gazelens.jobs.context.time.monotonic", lambda moment=moment: moment)
         context.advance(progress)
     assert context.status.seconds_left == pytest.approx(40)
+
+
+def test_a_job_leaves_the_summaries_that_pages_open_with(store, classifier):
+    job = run_job(store, Attribute(corpus="reviews", model=classifier))
+    with store.read() as session:
+        assert f"outcomes of {job.id}" in session.scalars(select(SummaryRow.name)).all()

@@ -238,3 +238,9 @@ def test_cross_site_posts_are_refused(client, headers, status):
     before = len(api(client, "jobs"))
     assert client.post("/api/v1/catalogue/etsa2", headers=headers).status_code == status
     assert len(api(client, "jobs")) == before + (status == 202)
+
+
+def test_a_gaze_measure_can_be_compared_with_a_run_as_the_reference(client):
+    run = api(client, "corpora/reviews")["runs"][0]["id"]
+    page = client.get(f"/corpora/reviews/overview?gaze=run:{run}&run=gaze:fixation_count")
+    assert page.status_code == 200 and page.text.count(">itself<") == 1

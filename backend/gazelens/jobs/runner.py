@@ -23,6 +23,7 @@ from gazelens.store.database import Store
 from gazelens.store.job_logs import note
 from gazelens.store.results import save_result
 from gazelens.store.schema import CheckpointRow, JobRow
+from gazelens.views.answers import prepare_pages
 
 log = logging.getLogger(__name__)
 _MAX_INTERRUPTIONS = 10
@@ -75,6 +76,10 @@ def _run(context: Context) -> None:
         if job.share is None and not parameters.changes_corpus:  # its corpus may be newer than it
             link_corpus(session, job, parameters)
     result = kind.run(parameters, context)
+    if job.share is None:
+        with context.store.read() as session:
+            for corpus_id in result.inputs:
+                prepare_pages(session, corpus_id)
     with context.settle() as (session, row):
         if row.share is None:
             save_result(session, row, result)

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from sqlalchemy.orm import Session
 
 from gazelens.arrays import Floats, Ints, Mask
 from gazelens.attribution.scores import Prediction
+from gazelens.store.corpora import corpus_rows
 from gazelens.store.runs import load_predictions
 from gazelens.store.summaries import load_summary, offer_summary
-from gazelens.views.maps import Maps
+from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.runs import Run
 
 _OUTCOMES = ("right", "wrong", "neither")
@@ -58,3 +60,12 @@ def outcome_counts(maps: Maps, run: Run | None) -> dict[str, int]:
         counts = run_answers(maps, run).counts()
         offer_summary(maps.session, *which, counts)
     return counts
+
+
+def prepare_pages(session: Session, corpus_id: str) -> None:
+    """Store the summaries that the first visitor after a job would otherwise wait for."""
+    for row in corpus_rows(session):
+        if row.id == corpus_id:
+            maps = Maps(session, open_corpus(session, row.name))
+            for run in maps.runs:
+                outcome_counts(maps, run)

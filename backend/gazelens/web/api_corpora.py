@@ -16,6 +16,7 @@ from starlette.background import BackgroundTask
 from gazelens.errors import NotFound
 from gazelens.store import editing
 from gazelens.store.corpora import corpus_row, corpus_rows
+from gazelens.store.description import keeping_summaries
 from gazelens.store.imports import import_rows
 from gazelens.store.schema import Json
 from gazelens.store.sharing import Sharing, set_sharing, sharing_of
@@ -72,7 +73,8 @@ class CorpusChanges(BaseModel):
 def change_corpus(store: TheStore, name: str, changes: CorpusChanges) -> Json:
     with store.write() as session:
         row = corpus_row(session, name)
-        editing.change_about(session, row, changes.model_dump(exclude_none=True))
+        with keeping_summaries(session, row):
+            editing.change_about(session, row, changes.model_dump(exclude_none=True))
         return row.about
 
 

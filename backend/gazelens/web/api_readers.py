@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from gazelens.store import editing
 from gazelens.store.corpora import corpus_row, load_items
+from gazelens.store.description import keeping_summaries
 from gazelens.store.schema import Json
 from gazelens.views.region_lines import parse_regions
 from gazelens.views.sources import EVERY
@@ -43,7 +44,9 @@ class RegionLines(BaseModel):
 def change_reader(store: TheStore, name: str, reader: str, change: ReaderChange) -> Json:
     changes = change.model_dump(exclude_unset=True)
     with store.write() as session:
-        editing.mark_reader(session, corpus_row(session, name).id, reader, changes)
+        corpus = corpus_row(session, name)
+        with keeping_summaries(session, corpus):
+            editing.mark_reader(session, corpus.id, reader, changes)
     return {"reader": reader, **changes}
 
 
@@ -68,5 +71,7 @@ def put_regions(store: TheStore, name: str, given: RegionLines) -> Json:
         items = load_items(session, corpus_row(session, name).id)
     regions = parse_regions(given.lines, items)
     with store.write() as session:
-        editing.save_regions(session, corpus_row(session, name).id, regions)
+        corpus = corpus_row(session, name)
+        with keeping_summaries(session, corpus):
+            editing.save_regions(session, corpus.id, regions)
     return {"regions": regions}
