@@ -30,6 +30,7 @@ from gazelens.settings import Settings
 from gazelens.store.corpora import corpus_row, find_corpus, touch
 from gazelens.store.database import Store
 from gazelens.store.editing import delete_corpus, remove_files
+from gazelens.views.answers import prepare_pages
 
 COLD_ROUNDS, WARM_ROUNDS, AT_ONCE = 5, 31, 16
 # {middle} is a text and {half} a page, both in the middle of the corpus.
@@ -130,7 +131,9 @@ def browsing(sites: Sequence[Site]) -> None:
 
     for site in sites:
         with site.store.write() as session:
-            touch(session, corpus_row(session, site.name).id)
+            touch(session, corpus_id := corpus_row(session, site.name).id)
+        with site.store.read() as session:
+            prepare_pages(session, corpus_id)  # as an import does at its end
     with servers(sites) as running:
         for label, path in paths.items():
             state = "after an import" if label in UNSCANNED else "first"
