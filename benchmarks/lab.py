@@ -4,7 +4,7 @@ Set GAZELENS_DATABASE_URL and GAZELENS_BROKER_URL to an empty PostgreSQL databas
 database, and GAZELENS_HOME to a new folder. The corpora are simulated; the model is real.
 
     python benchmarks/lab.py clients [--texts 5000] [--clients 50] [--seconds 60]
-    python benchmarks/lab.py workers [--texts 2000] [--rounds 3]
+    python benchmarks/lab.py workers [--texts 5000] [--rounds 3]
 """
 
 import argparse
@@ -112,7 +112,7 @@ def browse(
 
 
 def clients(store: Store, options: argparse.Namespace) -> None:
-    texts = options.texts or 5000
+    texts = options.texts
     corpus = add_corpus(store, texts)
     with store.write() as session:
         user = accounts.add_user(session, new_id(), "admin", accounts.hash_password(new_id()))
@@ -144,10 +144,10 @@ def clients(store: Store, options: argparse.Namespace) -> None:
 
 
 def workers(store: Store, options: argparse.Namespace) -> None:
-    """Against two workers that share nothing: each has its own SQLite file and runs all texts."""
-    texts = options.texts or 2000
-    corpus = add_corpus(store, texts)
-    apart = [copy_to_laptop(store, corpus, store.settings.home / f"apart-{n}") for n in (1, 2)]
+    """Against two workers that share nothing: each has its own SQLite file, half as many texts."""
+    texts = options.texts
+    corpus, half = add_corpus(store, texts), add_corpus(store, texts // 2)
+    apart = [copy_to_laptop(half, store.settings.home / f"apart-{n}") for n in (1, 2)]
     with ExitStack() as stack:
         for each in (store, store, *apart):
             stack.enter_context(running("worker", **each.settings.as_environment()))
@@ -156,20 +156,34 @@ def workers(store: Store, options: argparse.Namespace) -> None:
                 if sum(bool(worker.device) for worker in live_workers(session)) == 2:
                     break
             time.sleep(0.5)
-        # So that all four have the model loaded.
-        for each, job_id in [(each, launch(each, corpus)) for each in (store, *apart)]:
-            wait_for_end(each, job_id)
+        warm_up(store, corpus)
+        for each in apart:
+            warm_up(each, half)
         ratios = []
         for _ in range(options.rounds):
             shared = texts / wait_for_end(store, launch(store, corpus))
-            launched = [(each, launch(each, corpus)) for each in apart]
-            alone = sum(texts / wait_for_end(*each) for each in launched)
+            launched = [(each, launch(each, half)) for each in apart]
+            alone = sum(texts // 2 / wait_for_end(*each) for each in launched)
             ratios.append(shared / alone)
             print(f"Texts a second: {shared:.1f} sharing, {alone:.1f} apart", flush=True)
     print(f"Sharing reaches {statistics.median(ratios):.1%} (median of {options.rounds} rounds)")
 
 
-def copy_to_laptop(store: Store, corpus: str, home: Path) -> Store:
+def warm_up(store: Store, corpus: str) -> None:
+    """Until all of its workers have the model loaded."""
+    job_id = launch(store, corpus)
+    while True:
+        with store.read() as session:
+            workers = live_workers(session)
+        if workers and all(worker.models for worker in workers):
+            break
+        time.sleep(0.5)
+    with store.write() as session:
+        queue.cancel(session, queue.find_job(session, job_id))
+    time.sleep(5)
+
+
+def copy_to_laptop(corpus: str, home: Path) -> Store:
     laptop = Store(Settings(home=home, database_url=None, broker_url=None))
     archive = str(home / f"{new_id()}.zip")
     subprocess.run([*COMMAND, "backup", archive, "--corpus", corpus], check=True)
@@ -181,7 +195,7 @@ def copy_to_laptop(store: Store, corpus: str, home: Path) -> Store:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["clients", "workers"])
-    parser.add_argument("--texts", type=int)
+    parser.add_argument("--texts", type=int, default=5000)
     parser.add_argument("--clients", type=int, default=50)
     parser.add_argument("--seconds", type=int, default=60)
     parser.add_argument("--rounds", type=int, default=3)

@@ -90,6 +90,6 @@ def test_a_run_says_on_which_other_machines_it_was_computed(store, job):
 
 def test_parts_cover_every_item_once_and_shrink():
     costs = [(str(number), 10 + number // 100) for number in range(50_000)]
-    found = list(_parts(costs))
+    found = list(_parts(costs, 768))
     assert [pair for part in found for pair in part.items()] == costs
-    assert len(found) < 100 and sum(found[-2].values()) < 4000 < sum(found[0].values())
+    assert len(found) < 120 and sum(found[-2].values()) < 2000 < sum(found[0].values())

@@ -18,6 +18,7 @@ from gazelens.errors import DatabaseDown, GazelensError
 from gazelens.settings import Settings
 from gazelens.store import leases, queue
 from gazelens.store.database import Store
+from gazelens.store.schema import JobRow
 
 log = logging.getLogger(__name__)
 TASK = "gazelens.take_job"
@@ -120,7 +121,9 @@ class Dispatcher:
         with self._store.read() as session:
             abandoned = leases.abandoned(session)
             ready = {
-                name: [job.id for job in session.scalars(queue.ready([name]).limit(_MOST_MESSAGES))]
+                name: session.scalars(
+                    queue.ready([name]).with_only_columns(JobRow.id).limit(_MOST_MESSAGES)
+                ).all()
                 for name in self._queues
             }
         if abandoned:

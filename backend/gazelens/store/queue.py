@@ -11,7 +11,7 @@ import logging
 from collections.abc import Collection, Iterable, Sequence
 
 from sqlalchemy import ColumnElement, Select, delete, exists, func, select, update
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.orm import Session, aliased, defer
 
 from gazelens.errors import GazelensError, NotFound
 from gazelens.store.access import access_of
@@ -108,7 +108,8 @@ def ready(queues: Collection[str]) -> Select[JobRow]:
 
 
 def parts_of(session: Session, job_id: str) -> Sequence[JobRow]:
-    return session.scalars(select(JobRow).where(IS_PART, JobRow.parent_id == job_id)).all()
+    query = select(JobRow).where(IS_PART, JobRow.parent_id == job_id)
+    return session.scalars(query.options(defer(JobRow.parameters))).all()
 
 
 def to_the_back(session: Session, job: JobRow) -> None:

@@ -26,8 +26,8 @@ from gazelens.wording import count
 
 # A chunk is what a restart can lose: about this many batches, or one item if that is more.
 _CHUNK_BATCHES = 4
-# In words that the model reads. A part below this is not worth the trip through the queue.
-_SMALLEST_PART = 3000
+# A run with fewer batches left than this is not worth sharing.
+_SHARED_BATCHES = 16
 
 
 class Attribute(MethodOptions, ModelOnCorpus):
@@ -66,12 +66,12 @@ def _chunks(costs: Sequence[tuple[str, int]], budget: int) -> Iterator[dict[str,
         yield chunk
 
 
-def _parts(costs: Sequence[tuple[str, int]]) -> Iterator[dict[str, int]]:
+def _parts(costs: Sequence[tuple[str, int]], smallest: int) -> Iterator[dict[str, int]]:
     """Large ones first and ever smaller, so that there are few, yet the workers end together."""
     left, part, size = sum(cost for _, cost in costs), {}, 0
     for key, cost in costs:
         part[key], size = cost, size + cost
-        if size >= max(_SMALLEST_PART, left / 12) or size == left:
+        if size >= max(smallest, left / 12) or size == left:
             yield part
             left, part, size = left - size, {}, 0
 
@@ -80,7 +80,7 @@ def _share_out(
     parameters: Attribute,
     context: Context,
     row: RunRow,
-    left: Sequence[tuple[str, int]],
+    parts: Iterable[dict[str, int]],
     total: int,
 ) -> NoReturn:
     with context.write() as session:
@@ -90,7 +90,7 @@ def _share_out(
         context,
         [
             (AttributePart(**whole, number=number, items=list(part)), sum(part.values()) / total)
-            for number, part in enumerate(_parts(left), 1)
+            for number, part in enumerate(parts, 1)
         ],
     )
 
@@ -171,9 +171,11 @@ def _score(
         return [(key, cost) for key, cost in costs.items() if key not in scored]
 
     for chunk in _chunks(left(), _CHUNK_BATCHES * model.batch_tokens):
-        is_large = total - spent >= 4 * _SMALLEST_PART and len(costs) - len(scored) > 1
+        is_large = (
+            total - spent >= _SHARED_BATCHES * model.batch_tokens and len(costs) - len(scored) > 1
+        )
         if is_large and context.has_colleagues():
-            _share_out(parameters, context, row, left(), total)
+            _share_out(parameters, context, row, _parts(left(), 2 * model.batch_tokens), total)
         progress = partial(advance, spent, sum(chunk.values()))
         progress(0)
         with store.read() as session:
