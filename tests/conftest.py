@@ -12,8 +12,9 @@ from gazelens.jobs.kinds.ablation import Ablation
 from gazelens.jobs.kinds.attribute import Attribute
 from gazelens.jobs.kinds.tag import Tag
 from gazelens.settings import Settings
+from gazelens.store.corpora import corpus_rows
 from gazelens.store.database import Store
-from gazelens.store.schema import Base
+from gazelens.store.schema import Base, now
 from gazelens.web.app import create_app
 from tests import made_up, services
 from tests.support import add_corpus, run_job
@@ -156,7 +157,12 @@ def filled_template(postgres, empty_template, filled_home):
 @pytest.fixture
 def filled(request, filled_home, tmp_path, database):
     home = shutil.copytree(filled_home, tmp_path / "filled")
-    yield from _open(home, _url(request, database, "filled_template"))
+    for store in _open(home, _url(request, database, "filled_template")):
+        # The copies share ids and this process's cache, which tells corpora apart by their arrival.
+        with store.write() as session:
+            for corpus in corpus_rows(session):
+                corpus.created_at = now()
+        yield store
 
 
 @pytest.fixture
