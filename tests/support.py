@@ -2,7 +2,6 @@
 
 import os
 import re
-import socket
 import subprocess
 import sys
 import threading
@@ -18,6 +17,7 @@ from gazelens.jobs.kind import enqueue
 from gazelens.jobs.worker import work_one
 from gazelens.store import queue
 from gazelens.store.imports import create_corpus
+from tests.services import free_port
 
 COMMAND = [sys.executable, "-P", "-m", "gazelens"]
 
@@ -65,8 +65,7 @@ def environment(home, **extra):
 
 def closed_port_url():
     """An address on loopback where nothing listens."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return f"http://127.0.0.1:{listener.getsockname()[1]}"
+    return f"http://127.0.0.1:{free_port()}"
 
 
 class Server:

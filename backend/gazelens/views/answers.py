@@ -6,20 +6,13 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from gazelens.arrays import Floats, Ints, Mask
-from gazelens.attribution.scores import Prediction
 from gazelens.store.corpora import corpus_rows
 from gazelens.store.runs import load_predictions
 from gazelens.store.summaries import load_summary, offer_summary
 from gazelens.views.maps import Maps, open_corpus
-from gazelens.views.runs import Run
+from gazelens.views.runs import Run, outcome_of
 
 _OUTCOMES = ("right", "wrong", "neither")
-
-
-def outcome_of(prediction: Prediction | None) -> str | None:
-    if prediction is None:
-        return None
-    return {True: "right", False: "wrong", None: "neither"}[prediction.correct]
 
 
 @dataclass(frozen=True, eq=False)

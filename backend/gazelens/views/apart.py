@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from gazelens.errors import DatabaseDown, GazelensError
 from gazelens.settings import Settings
 from gazelens.store.access import Access, access_of
-from gazelens.store.engines import open_engine
+from gazelens.store.database import Store
 
 Value = TypeVar("Value")
 _processes = BoundedSemaphore(2)
@@ -57,10 +57,9 @@ def in_new_process(session: Session, call: Callable[[Session], Value]) -> Value:
 
     The call gets a reading session of its own, for the same user.
     """
-    url = session.get_bind().engine.url.render_as_string(hide_password=False)
     spawning = multiprocessing.get_context("spawn")
     ours, theirs = spawning.Pipe(duplex=False)
-    arguments = (theirs, url, access_of(session), call)
+    arguments = (theirs, session.info["settings"], access_of(session), call)
     process = spawning.Process(target=_answer, args=arguments, daemon=True)
     with _processes, ours:
         with theirs:
@@ -76,11 +75,10 @@ def in_new_process(session: Session, call: Callable[[Session], Value]) -> Value:
     return outcome
 
 
-def _answer(pipe: Any, url: str, access: Access, call: Callable[[Session], object]) -> None:
-    engine = open_engine(Settings(database_url=url))
-    if engine.dialect.name == "postgresql":
-        engine = engine.execution_options(isolation_level="REPEATABLE READ")
-    with Session(engine, info={"access": access}) as session:
+def _answer(
+    pipe: Any, settings: Settings, access: Access, call: Callable[[Session], object]
+) -> None:
+    with Store(settings, upgrade=False).acting_as(access).read() as session:
         try:
             pipe.send(call(session))
         except (GazelensError, DatabaseDown) as error:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gazelens.attribution.hub import short_name
 from gazelens.attribution.methods import METHODS
 from gazelens.attribution.options import MethodOptions
-from gazelens.attribution.scores import Explanation
+from gazelens.attribution.scores import Explanation, Prediction
 from gazelens.store.schema import Json, RunRow
 
 # The share of the target's change that IG may miss before a text is flagged.
@@ -58,6 +58,12 @@ def is_incomplete(explanation: Explanation) -> bool:
     )
 
 
+def outcome_of(prediction: Prediction | None) -> str | None:
+    if prediction is None:
+        return None
+    return {True: "right", False: "wrong", None: "neither"}[prediction.correct]
+
+
 def prediction_row(key: str, explanation: Explanation) -> Json:
     prediction = explanation.prediction
     return {
@@ -78,9 +84,8 @@ def run_summary(explanations: Iterable[Explanation]) -> Json:
         ("items", "right", "wrong", "neither", "without_scores", "windowed", "incomplete"), 0
     )
     for explanation in explanations:
-        correct = explanation.prediction.correct if explanation.prediction else None
         summary["items"] += 1
-        summary[{True: "right", False: "wrong", None: "neither"}[correct]] += 1
+        summary[outcome_of(explanation.prediction) or "neither"] += 1
         summary["without_scores"] += explanation.reason is not None
         summary["windowed"] += explanation.windows > 1
         summary["incomplete"] += is_incomplete(explanation)

@@ -11,11 +11,11 @@ from gazelens.arrays import Floats, Ints, Mask
 from gazelens.store.corpora import item_position, keys_at, searchable_items
 from gazelens.store.runs import load_predictions
 from gazelens.store.schema import Json
-from gazelens.views.answers import outcome_counts, outcome_of, run_answers
+from gazelens.views.answers import outcome_counts, run_answers
 from gazelens.views.choices import Choices
 from gazelens.views.comparison import Streamed, View, few_items_warning, likeness
 from gazelens.views.maps import PART_ITEMS, Maps
-from gazelens.views.runs import Run
+from gazelens.views.runs import Run, outcome_of
 from gazelens.views.sources import baseline
 from gazelens.wording import count
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import FileResponse, Response
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.background import BackgroundTask
@@ -45,12 +45,12 @@ def list_corpora(session: Reading) -> list[Json]:
 
 
 @router.get("/corpora/{name}")
-def get_corpus(maps: CorpusMaps) -> Json:
+def get_corpus(request: Request, maps: CorpusMaps) -> Json:
     """A corpus with its import reports and its finished runs."""
     run_fields = ("id", "model", "method", "options", "label_map", "provenance")
     return {
         **asdict(maps.corpus),
-        **asdict(sharing_of(maps.session, corpus_row(maps.session, maps.corpus.name))),
+        **asdict(request.state.sharing),
         "imports": [
             {"id": row.id, "files": row.files, **row.report}
             for row in import_rows(maps.session, maps.corpus.id)
