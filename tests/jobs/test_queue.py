@@ -28,6 +28,8 @@ def act(store, action, job):
 
 
 def expire(session, job):
+    # No lease lapses until PostgreSQL has been up for the length of one.
+    session.info["settings"].lease_seconds = 0.1
     job.lease_until = now() - timedelta(seconds=1)
 
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from threading import Thread
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from gazelens.store.corpora import Variable, corpus_row, touch
 from gazelens.store.packing import PackedFloats, pack, packed_length
 from gazelens.store.schema import SummaryRow
 from gazelens.store.summaries import offer_summary
+from gazelens.views.answers import prepare_pages
 from gazelens.web.app import create_app
 from tests import made_up
 from tests.support import add_corpus
@@ -106,3 +108,19 @@ def test_many_blobs_read_as_safetensors_reads_each():
         np.testing.assert_array_equal(found.flat(name), np.concatenate(expected))
         assert found.have(name).tolist() == [name in each for each in arrays]
     assert packed_length(pack(arrays[-1]), "c") == 200
+
+
+def test_a_job_stores_its_summaries_although_another_writer_came_first(store):
+    def prepare():
+        with store.read() as session:
+            prepare_pages(session, corpus_row(session, "story").id)
+
+    with store.write() as session:
+        session.execute(delete(SummaryRow))
+    job = Thread(target=prepare)
+    with store.write() as session:
+        touch(session, corpus_row(session, "reviews").id)
+        job.start()
+        job.join(0.5)
+    job.join()
+    assert stored(store)

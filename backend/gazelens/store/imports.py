@@ -154,11 +154,16 @@ def _save_items(session: Session, imported: ImportRow, items: Sequence[Item]) ->
     insert_rows(session, ItemRow, new)
 
 
+def mark_retagged(session: Session, corpus_id: str) -> None:
+    """What is cached from the earlier tags no longer counts."""
+    save_summary(session, corpus_id, _TAGGING, {"id": new_id()})
+
+
 def save_tags(
     session: Session, corpus_id: str, annotator: str, tags: Mapping[str, list[str]]
 ) -> None:
     """Tags by text key. They are not the corpus's data, so its revision stays."""
-    save_summary(session, corpus_id, _TAGGING, {"id": new_id()})
+    mark_retagged(session, corpus_id)
     text_ids = _ids(session, TextRow, corpus_id)
     tagged = set(
         session.scalars(

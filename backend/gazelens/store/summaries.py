@@ -16,6 +16,7 @@ from gazelens.store.locks import is_postgresql, is_writing
 from gazelens.store.schema import CorpusRow, Json, SummaryRow
 
 log = logging.getLogger(__name__)
+_WAITS = "waits to store summaries"
 
 
 def load_summary(session: Session, corpus_id: str, revision: int, name: str) -> Json | None:
@@ -34,21 +35,27 @@ def offer_summary(session: Session, corpus_id: str, revision: int, name: str, va
     """Store what a reading session found, unless that would mean waiting or the corpus moved on."""
     if is_writing(session):
         return
+    waits = session.info.get(_WAITS, False)
     unchanged = select(CorpusRow.id).filter_by(id=corpus_id, revision=revision)
     try:
-        with _without_waiting(session) as connection:
-            if connection.scalar(unchanged.with_for_update(key_share=True, skip_locked=True)):
+        with _apart(session, waits) as connection:
+            if connection.scalar(unchanged.with_for_update(key_share=True, skip_locked=not waits)):
                 _put(connection, corpus_id, revision, name, value)
     except (DBAPIError, DatabaseDown) as error:
         log.debug("A summary was not stored: %s", error)
 
 
+def wait_to_store(session: Session) -> None:
+    """For a job: unlike a page it has time, and its own heartbeat often holds the write lock."""
+    session.info[_WAITS] = True
+
+
 @contextmanager
-def _without_waiting(session: Session) -> Iterator[Connection]:
+def _apart(session: Session, waits: bool) -> Iterator[Connection]:
     """A transaction of its own, so that the session keeps its view of the database."""
     with session.get_bind().engine.connect() as connection:
-        if is_postgresql(session):
-            with connection.begin():
+        if waits or is_postgresql(session):
+            with connection.execution_options(writing=waits).begin():
                 yield connection
             return
         sqlite = connection.connection.cursor()

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from gazelens.arrays import Floats, Ints, Mask
 from gazelens.store.corpora import corpus_rows
 from gazelens.store.runs import load_predictions
-from gazelens.store.summaries import load_summary, offer_summary
+from gazelens.store.summaries import load_summary, offer_summary, wait_to_store
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.runs import Run, outcome_of
 
@@ -57,6 +57,7 @@ def outcome_counts(maps: Maps, run: Run | None) -> dict[str, int]:
 
 def prepare_pages(session: Session, corpus_id: str) -> None:
     """Store the summaries that the first visitor after a job would otherwise wait for."""
+    wait_to_store(session)
     for row in corpus_rows(session):
         if row.id == corpus_id:
             maps = Maps(session, open_corpus(session, row.name))

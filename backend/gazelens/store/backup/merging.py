@@ -14,6 +14,7 @@ from gazelens.store.backup.contents import TABLES, ids_in, of_corpora, of_work, 
 from gazelens.store.backup.owners import Owners, add_accounts, add_mappings, find_owner
 from gazelens.store.backup.planning import Arrival, Choices, states
 from gazelens.store.backup.rows import insert_all
+from gazelens.store.imports import mark_retagged
 from gazelens.store.locks import lock_corpus, lock_queue
 from gazelens.store.queue import ACTIVE
 from gazelens.store.schema import Json, now
@@ -101,6 +102,8 @@ class Merge:
             rows = stream(self.source, query)
             new = (row for row in rows if (row["text_id"], row["layer"]) not in here)
             self.added[corpus_id]["annotations"] = insert_all(self.target, table, new)
+            if self.added[corpus_id]["annotations"]:
+                mark_retagged(self.target, corpus_id)
 
     def _new_work(self, was_empty: bool) -> dict[str, set[str]]:
         """A job without a corpus, such as a failed import, would mean another's in a used place."""
