@@ -28,6 +28,21 @@ class Estimate:
         return not math.isnan(self.mean)
 
 
+@dataclass(frozen=True)
+class PairedTest:
+    """A mean difference with its 95% interval and two-sided p-value. NaN where undefined."""
+
+    difference: float
+    low: float
+    high: float
+    p: float
+    items: int
+    texts: int  # the independent units among the items
+
+    def columns(self) -> dict[str, float]:
+        return dict(vars(self))
+
+
 def bootstrap_ratios(
     totals: Floats, counts: Floats, clusters: Ints | None = None
 ) -> list[Estimate]:
@@ -65,6 +80,58 @@ def bootstrap_ratios(
 def bootstrap_means(values: Floats, clusters: Ints | None = None) -> list[Estimate]:
     """The mean of each row of (statistics, texts), leaving out NaN."""
     return bootstrap_ratios(np.nan_to_num(values), (~np.isnan(values)).astype(float), clusters)
+
+
+def paired_difference_test(
+    first: Floats, second: Floats, clusters: Ints | None = None
+) -> PairedTest:
+    """First minus second, on the items that have both, by a paired permutation test.
+
+    Items with the same cluster number are swapped together. Exact for up to 13 clusters.
+    """
+    return paired_difference_tests((first - second)[None], clusters)[0]
+
+
+def paired_difference_tests(differences: Floats, clusters: Ints | None = None) -> list[PairedTest]:
+    """For each row of (tests, items). They share their draws, so a hundred cost about as much as
+    one, where SciPy would draw again for each."""
+    if not differences.size:
+        return [PairedTest(math.nan, math.nan, math.nan, math.nan, 0, 0)] * len(differences)
+    units = np.arange(differences.shape[1]) if clusters is None else clusters
+    sums = np.array([np.bincount(units, row) for row in np.nan_to_num(differences)], dtype=float)
+    present = np.array([np.bincount(units, row) > 0 for row in ~np.isnan(differences)])
+    random = np.random.default_rng(0)
+    block = max(1, _CELLS // sums.shape[1])
+    extreme = np.zeros(len(sums), dtype=int)
+    for start in range(0, PERMUTATIONS, block):
+        shape = (min(block, PERMUTATIONS - start), sums.shape[1])
+        extreme += _as_extreme(sums, random.integers(2, size=shape, dtype=np.int8))
+    tests = []
+    for row, mean in enumerate(bootstrap_means(differences, clusters)):
+        texts, p = int(present[row].sum()), (int(extreme[row]) + 1) / (PERMUTATIONS + 1)
+        if texts < 2:
+            p = math.nan
+        elif 2**texts <= PERMUTATIONS:
+            every = np.arange(2**texts)[:, None] >> np.arange(texts) & 1
+            p = int(_as_extreme(sums[row, present[row]][None], every)[0]) / len(every)
+        tests.append(PairedTest(mean.mean, mean.low, mean.high, p, mean.texts, texts))
+    return tests
+
+
+def _as_extreme(sums: Floats, swaps: Ints) -> Ints:
+    """For each row, how many swaps give a total at least as far from 0 as its own."""
+    # The same total, added in another order, may differ in its last digits.
+    observed = np.abs(sums.sum(axis=1)) - 1e-12 * np.abs(sums).sum(axis=1)
+    found: Ints = (np.abs(sums @ (1.0 - 2.0 * swaps).T) >= observed[:, None]).sum(axis=1)
+    return found
+
+
+def holm(p: Floats) -> Floats:
+    """Holm's (1979) adjusted p-values. An undefined test stays NaN and does not count."""
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
+    return adjusted
 
 
 def mean_difference_test(first: Floats, second: Floats) -> float:

@@ -47,6 +47,11 @@ class Gap(IntEnum):
     EXPLAINED = 6
     NO_CONTROLS = 7
     ONE_READER = 8
+    NO_SPAN = 9
+    NO_VALUES = 10
+    NONE_INSIDE = 11
+    NONE_OUTSIDE = 12
+    ALL_ZERO = 13
 
 
 REASONS = {
@@ -58,6 +63,11 @@ REASONS = {
     Gap.EXPLAINED: "length and frequency explain a map entirely",
     Gap.NO_CONTROLS: "no word frequencies are available for this language",
     Gap.ONE_READER: "only one person read the text",
+    Gap.NO_SPAN: "no answer span is marked",
+    Gap.NO_VALUES: "the map, or the gaze measure, has no value for this item",
+    Gap.NONE_INSIDE: "no word inside the span has a value",
+    Gap.NONE_OUTSIDE: "no word outside the span has a value",
+    Gap.ALL_ZERO: "the map is zero on every word",
 }
 
 
@@ -72,6 +82,10 @@ class PerText:
 
     def fill(self, texts: slice, part: "PerText") -> None:
         self.values[texts], self.gaps[texts] = part.values, part.gaps
+
+    def mean(self) -> float:
+        known = self.values[~np.isnan(self.values)]
+        return float(known.mean()) if len(known) else np.nan
 
     def left_out(self) -> dict[str, int]:
         counts = Counter(self.gaps[self.gaps != Gap.NONE].tolist())

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from gazelens.analysis.inference import Estimate, bootstrap_means
+from gazelens.analysis.inference import PERMUTATIONS, Estimate, bootstrap_means
 from gazelens.analysis.likeness import Pair, PerText
 from gazelens.arrays import Floats
 from gazelens.store.schema import Json
 from gazelens.views.choices import Choices
 from gazelens.views.maps import Maps, SaliencyMap
 from gazelens.views.sources import STANDARD_BASELINES, Source
-from gazelens.wording import count
+from gazelens.wording import count, some
 
 FEW_ITEMS = 30
+ALPHA = 0.05
 READERS = "readers"
 
 
@@ -56,12 +57,18 @@ class Score:
             "title": self.title,
             "metric": self.metric,
             **vars(self.estimate),
-            "left_out": len(self.per_text.values) - self.estimate.texts,
-            "left_out_because": "; ".join(
-                f"{reason} ({number})" if len(self.per_text.values) > 1 else reason
-                for reason, number in self.per_text.left_out().items()
-            ),
+            **left_out_columns(self.per_text),
         }
+
+
+def left_out_columns(per_text: PerText) -> Json:
+    return {
+        "left_out": int(np.isnan(per_text.values).sum()),
+        "left_out_because": "; ".join(
+            f"{reason} ({number})" if len(per_text.values) > 1 else reason
+            for reason, number in per_text.left_out().items()
+        ),
+    }
 
 
 def few_items_warning(items: int) -> list[str]:
@@ -71,6 +78,25 @@ def few_items_warning(items: int) -> list[str]:
         f"Only {count(items, 'item')}: that is few, so intervals are rough and a difference may "
         "be chance."
     ]
+
+
+def few_texts_warning(tests: Sequence[Json]) -> list[str]:
+    """Where no corrected paired test could reach the 5% level, whatever the data."""
+    made = [test["texts"] for test in tests if not np.isnan(test["p"])]
+    if not made or len(made) * max(0.5 ** (max(made) - 1), 1 / (PERMUTATIONS + 1)) < ALPHA:
+        return []
+    return [
+        f"With {count(max(made), 'text')} and {count(len(made), 'test')}, no corrected p can fall "
+        f"below {ALPHA}, however large a difference is."
+    ]
+
+
+def lacking_words_warning(shown: Sequence[SaliencyMap], reference: SaliencyMap) -> list[str]:
+    known = ~np.isnan(reference.values)
+    lacking = [f"“{each.title}”" for each in shown if np.isnan(each.values[known]).any()]
+    if not lacking:
+        return []
+    return [f"Scored on fewer words than the others, so not quite comparable: {some(lacking)}."]
 
 
 def _controls(maps: Maps, part: Maps, metric: str) -> list[Floats]:

@@ -53,6 +53,10 @@ class SaliencyMap:
             return self
         return replace(self, values=np.where(lacking, np.nan, self.values), limit=other.source)
 
+    def names(self) -> dict[str, str]:
+        """The columns that a row about it begins with."""
+        return {"source": str(self.source), "kind": self.source.kind, "title": self.title}
+
     @property
     def importance(self) -> Floats:
         """Gaze has no sign, so a signed map is compared by its absolute values."""

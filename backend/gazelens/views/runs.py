@@ -27,6 +27,15 @@ class Run:
     def is_span(self) -> bool:
         return bool(self.row.provenance["task"] == "span")
 
+    @property
+    def random_weights(self) -> int | None:
+        """The seed of a control's weights."""
+        return self.row.provenance.get("random_weights")
+
+    @property
+    def is_control(self) -> bool:
+        return self.random_weights is not None
+
 
 def name_runs(rows: Sequence[RunRow]) -> list[Run]:
     """A title gives the method, the options that are not its defaults, and the model."""

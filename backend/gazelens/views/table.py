@@ -13,6 +13,7 @@ from gazelens.views.overview import OverviewChoices, overview
 from gazelens.views.pos import PosChoices, pos_distribution
 from gazelens.views.readers import readers_view
 from gazelens.views.sdpc import SdpcChoices, sdpc_view
+from gazelens.views.span import span_view
 from gazelens.views.text import TextChoices, text_view
 from gazelens.views.texts import TextsChoices, texts_view
 from gazelens.wording import count
@@ -44,6 +45,7 @@ VIEWS = {
     "texts": ViewKind("Texts", TextsChoices, texts_view, scans=False),
     "text": ViewKind("Text", TextChoices, text_view, scans=False),
     "pos": ViewKind("Parts of speech", PosChoices, pos_distribution),
+    "span": ViewKind("Answer span", Choices, span_view, "all"),
     "sdpc": ViewKind("Distance and performance", SdpcChoices, sdpc_view),
     "ablation": ViewKind("Ablation", AblationChoices, ablation_view, "none"),
     "readers": ViewKind("Readers", Choices, readers_view, "none"),

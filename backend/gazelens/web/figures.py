@@ -12,13 +12,13 @@ from gazelens.analysis.likeness import METRICS
 from gazelens.store.schema import Json
 from gazelens.views.sdpc import PERFORMANCES
 
-_COLOURS = {"gaze": "--people", "readers": "--people", "run": "--model", "baseline": "--baseline"}
-_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star", "triangle-down", "cross")
+COLOURS = {"gaze": "--people", "readers": "--people", "run": "--model", "baseline": "--baseline"}
+SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star", "triangle-down", "cross")
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 _PATTERNS = ("", "/", ".", "x", "\\", "-")
 
 
-def _text(title: str, width: int = 60) -> str:
+def plot_text(title: str, width: int = 60) -> str:
     """Plotly reads labels as HTML, and titles hold users' names for models and conditions."""
     return "<br>".join(escape(line, quote=False) for line in wrap(title, width))
 
@@ -28,13 +28,13 @@ def _series(rows: Sequence[Json]) -> Iterator[tuple[list[Json], str, int]]:
     sources: dict[str, list[Json]] = {}
     for row in rows:
         sources.setdefault(row["source"], []).append(row)
-    numbers = {colour: cycle(range(len(_SYMBOLS))) for colour in _COLOURS.values()}
+    numbers = {colour: cycle(range(len(SYMBOLS))) for colour in COLOURS.values()}
     for own in sources.values():
-        colour = _COLOURS[own[0]["kind"]]
+        colour = COLOURS[own[0]["kind"]]
         yield own, colour, next(numbers[colour])
 
 
-def _interval(rows: Sequence[Json], value: str, low: str, high: str, colour: str) -> Json:
+def error_bars(rows: Sequence[Json], value: str, low: str, high: str, colour: str) -> Json:
     def reach(bound: str) -> list[float | None]:
         return [None if None in (r[bound], r[value]) else abs(r[bound] - r[value]) for r in rows]
 
@@ -51,7 +51,7 @@ def _line(rows: Sequence[Json], x: str, y: str, colour: str, number: int) -> Jso
     return {
         "type": "scatter",
         "mode": "lines+markers",
-        "name": _text(rows[0]["title"]),
+        "name": plot_text(rows[0]["title"]),
         "x": [row[x] for row in rows],
         "y": [row[y] for row in rows],
         "line": {
@@ -59,7 +59,7 @@ def _line(rows: Sequence[Json], x: str, y: str, colour: str, number: int) -> Jso
             "dash": _DASHES[number % len(_DASHES)],
             "width": 1.3 if colour == "--baseline" else 2.4,
         },
-        "marker": {"symbol": _SYMBOLS[number], "size": 5 if colour == "--baseline" else 8},
+        "marker": {"symbol": SYMBOLS[number], "size": 5 if colour == "--baseline" else 8},
     }
 
 
@@ -74,39 +74,61 @@ def _axes(x: str, y: str, x_format: str = "", y_format: str = "") -> Json:
     }
 
 
-def overview_figure(scores: Sequence[Json], metric: str, reference: str) -> Json | None:
-    rows = [row for row in scores if row["metric"] == metric and row["mean"] is not None]
+def dot_plot(points: Sequence[Json], title: str, digits: str = ".3f") -> Json | None:
+    """A line for each row's `mean`, from `low` to `high`. An `open` point is hollow."""
+    rows = [row for row in points if row["mean"] is not None]
     if not rows:
         return None
     names = {"run": "Models", "baseline": "Baselines", "readers": "People", "gaze": "People"}
+    # By number, since two rows with one title would share a category.
+    rows = [{**row, "place": place} for place, row in enumerate(rows)]
+    labels = [plot_text(row["title"], 32) for row in rows]
     data = [
         {
             "type": "scatter",
             "mode": "markers",
             "name": name,
             "x": [row["mean"] for row in own],
-            "y": [_text(row["title"], 32) for row in own],
-            "error_x": _interval(own, "mean", "low", "high", _COLOURS[kind]),
-            "marker": {"color": _COLOURS[kind], "size": 10},
+            "y": [row["place"] for row in own],
+            "error_x": error_bars(own, "mean", "low", "high", COLOURS[kind]),
+            "marker": {
+                "color": COLOURS[kind],
+                "size": 10,
+                "symbol": ["circle-open" if row.get("open") else "circle" for row in own],
+            },
         }
         for kind, name in names.items()
         if (own := [row for row in rows if row["kind"] == kind])
     ]
-    closer = "higher" if METRICS[metric].higher_is_closer else "lower"
-    title = f"Mean {METRICS[metric].title} with {reference}; {closer} is closer"
+    lines = max(2, *(label.count("<br>") + 1 for label in labels))
     layout = {
-        "height": 150 + 44 * len(rows),
-        "xaxis": {"title": {"text": _text(title, 48)}, "rangemode": "tozero", "hoverformat": ".3f"},
-        "yaxis": {"autorange": "reversed", "type": "category"},
+        "height": 150 + (10 + 17 * lines) * len(rows),
+        "xaxis": {
+            "title": {"text": plot_text(title, 48)},
+            "rangemode": "tozero",
+            "hoverformat": digits,
+        },
+        "yaxis": {
+            "range": [len(rows) - 0.5, -0.5],
+            "tickvals": list(range(len(rows))),
+            "ticktext": labels,
+            "zeroline": False,
+        },
     }
     return {"data": data, "layout": layout}
+
+
+def overview_figure(scores: Sequence[Json], metric: str, reference: str) -> Json | None:
+    closer = "higher" if METRICS[metric].higher_is_closer else "lower"
+    title = f"Mean {METRICS[metric].title} with {reference}; {closer} is closer"
+    return dot_plot([row for row in scores if row["metric"] == metric], title)
 
 
 def pos_figure(distribution: Sequence[Json], scale: str) -> Json:
     data: list[Json] = []
     for rows, colour, number in _series(distribution):
         trace: Json = {
-            "name": _text(rows[0]["title"]),
+            "name": plot_text(rows[0]["title"]),
             "x": [r["tag"] for r in rows],
             "y": [r[scale] for r in rows],
         }
@@ -119,7 +141,7 @@ def pos_figure(distribution: Sequence[Json], scale: str) -> Json:
             data.append({**trace, "type": "scatter", "mode": "markers", "marker": marker})
         else:
             marker = {"color": colour, "pattern": {"shape": _PATTERNS[number % len(_PATTERNS)]}}
-            error = _interval(rows, scale, f"{scale}_low", f"{scale}_high", "--muted")
+            error = error_bars(rows, scale, f"{scale}_low", f"{scale}_high", "--muted")
             data.append({**trace, "type": "bar", "marker": marker, "error_y": error})
     share = scale == "share"
     y = "Share of a text's saliency" if share else "Saliency per word (1 is the average word)"

@@ -30,7 +30,7 @@ from gazelens.views.sources import Source, baseline
 from gazelens.views.table import VIEWS, ViewKind
 from gazelens.views.text import TextChoices, one_item, text_layers
 from gazelens.views.texts import TextsChoices, neighbours, texts_page
-from gazelens.web import figures
+from gazelens.web import figures, run_figures
 from gazelens.web.dependencies import ANALYSIS, CorpusMaps, annotated
 from gazelens.web.experiment_figures import agreement_figure, contrast_figure
 from gazelens.web.heatmap import heatmap
@@ -96,6 +96,12 @@ def _pos(maps: Maps, choices: PosChoices, view: View) -> Json:
     return {"figure": figures.pos_figure(plain(view.tables["distribution"]), choices.scale)}
 
 
+def _span(maps: Maps, choices: Choices, view: View) -> Json:
+    title = "A word's share of the saliency: inside the answer span minus outside"
+    rows = plain(view.tables["spans"]) if view.facts["has_spans"] else []
+    return {"figure": run_figures.difference_figure(rows, title)}
+
+
 def _sdpc(maps: Maps, choices: SdpcChoices, view: View) -> Json:
     figure = figures.sdpc_figure(plain(view.tables["curve"]), view.facts["performance"])
     return {"figure": figure, "PERFORMANCES": PERFORMANCES}
@@ -137,6 +143,7 @@ _CONTENT: dict[str, Callable[[Maps, Any, View], Json]] = {
     "texts": _texts,
     "text": _text,
     "pos": _pos,
+    "span": _span,
     "sdpc": _sdpc,
     "ablation": _ablation,
     "readers": _readers,

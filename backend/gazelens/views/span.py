@@ -1,0 +1,124 @@
+"""Do people and models dwell on the answer? Saliency inside against outside the marked span."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gazelens.analysis.inference import holm, paired_difference_tests
+from gazelens.analysis.likeness import PerText
+from gazelens.analysis.span import inside_and_outside
+from gazelens.arrays import Mask
+from gazelens.store.schema import Json
+from gazelens.text.align import covered
+from gazelens.views.choices import Choices
+from gazelens.views.comparison import (
+    ALPHA,
+    View,
+    few_items_warning,
+    few_texts_warning,
+    lacking_words_warning,
+    left_out_columns,
+)
+from gazelens.views.maps import Maps, SaliencyMap
+from gazelens.views.sources import baseline
+from gazelens.wording import count, p_value
+
+
+def _inside(maps: Maps) -> Mask:
+    """The words that any of their item's marked spans touches."""
+
+    def compute() -> Mask:
+        marked = [
+            covered(np.array(item.answer_spans, dtype=int).reshape(-1, 2), item.text.spans)
+            for part in maps.parts()
+            for item in part.items
+        ]
+        return np.concatenate([np.zeros(0, dtype=bool), *marked])
+
+    return maps.cached("inside the answer", compute)
+
+
+def span_rows(maps: Maps, sources: Sequence[SaliencyMap]) -> list[Json]:
+    """A row does not depend on the others, so `p` is not corrected."""
+    marked = _inside(maps)
+    sides = [(PerText.empty(len(maps.rows)), PerText.empty(len(maps.rows))) for _ in sources]
+    for part in maps.parts():
+        for each, (inside, outside) in zip(sources, sides, strict=True):
+            values, is_gaze = part.cut(each).importance, each.source.kind == "gaze"
+            own = inside_and_outside(part.rows, values, marked[part.word_range], not is_gaze)
+            inside.fill(part.item_range, own[0])
+            outside.fill(part.item_range, own[1])
+    differences = np.array([inside.values - outside.values for inside, outside in sides])
+    tests = paired_difference_tests(differences, maps.texts)
+    return [
+        {
+            **each.names(),
+            "inside": inside.mean(),
+            "outside": outside.mean(),
+            **test.columns(),
+            **left_out_columns(inside),
+        }
+        for each, (inside, outside), test in zip(sources, sides, tests, strict=True)
+    ]
+
+
+def span_row(maps: Maps, saliency: SaliencyMap) -> Json:
+    """For the page's own numbers, give a run that is `limited_to` the gaze measure."""
+    return span_rows(maps, [saliency])[0]
+
+
+def span_view(maps: Maps, choices: Choices) -> View:
+    key = ("span", choices.model_dump_json(), *(run.id for run in maps.runs))
+    return maps.cached(key, lambda: _compute(maps, choices))
+
+
+def _compute(maps: Maps, choices: Choices) -> View:
+    length = maps.get(baseline("length"))
+    if not _inside(maps).any():
+        finding = "No item of this corpus has a marked answer span."
+        return View(finding, {"spans": span_rows(maps, [length])}, facts={"has_spans": False})
+    reference = choices.reference(maps) if maps.corpus.measures or choices.gaze else None
+    subject = choices.subject(maps)
+    runs = [*(choices.map(maps, source) for source in maps.run_sources()), subject]
+    shown = {each.source: each for each in [reference, *runs, length] if each}
+    rows = span_rows(maps, [each.limited_to(reference) for each in shown.values()])
+    for row, corrected in zip(rows, holm(np.array([row["p"] for row in rows])), strict=True):
+        row["p_holm"] = float(corrected)
+    by_source = dict(zip(shown, rows, strict=True))
+    named = dict.fromkeys(each.source for each in (reference, subject, length) if each)
+    real = [by_source[s] for s in shown if s.kind == "run" and not maps.run(s.name).is_control]
+    return View(
+        " ".join([*(_sentence(by_source[source]) for source in named), *_tally(real)]),
+        {"spans": rows},
+        [
+            *few_items_warning(max(row["items"] for row in rows)),
+            *few_texts_warning(rows),
+            *lacking_words_warning(list(shown.values()), reference or length),
+        ],
+        {"has_spans": True, "tests": sum(not np.isnan(row["p"]) for row in rows)},
+    )
+
+
+def _sentence(row: Json) -> str:
+    if not row["items"]:
+        return f"“{row['title']}” has no item with values on both sides of the span."
+    verdict = "not clearly different"
+    if row["p_holm"] < ALPHA:
+        verdict = "higher" if row["difference"] > 0 else "lower"
+    test = "too few texts to test"
+    if not np.isnan(row["p_holm"]):
+        test = f"corrected {p_value(row['p_holm'])}"
+    return (
+        f"“{row['title']}” is {verdict} inside the answer span: {row['inside']:.4f} per word "
+        f"against {row['outside']:.4f} ({test})."
+    )
+
+
+def _tally(runs: Sequence[Json]) -> list[str]:
+    if len(runs) < 2:
+        return []
+    clear = [row["difference"] > 0 for row in runs if row["p_holm"] < ALPHA]
+    return [
+        f"Saliency is clearly higher inside in {sum(clear)} of {count(len(runs), 'run')}, and "
+        f"clearly lower in {len(clear) - sum(clear) or 'none'}."
+    ]
