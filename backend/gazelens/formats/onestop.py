@@ -12,7 +12,22 @@ from gazelens.gaze.measures import measure_words
 from gazelens.gaze.trials import OFF_TEXT, Fixations, Layout, Trial
 from gazelens.text.words import Item, Text
 
-_CHOICES = {"A": "answer_a", "B": "answer_b", "C": "answer_c", "D": "answer_d"}
+# The manifest's answer_a to answer_d are shuffled. These are their letters in OneStopQA's order,
+# where the right option comes first; `selected_answer` counts in that order too.
+_CHOICES = {
+    "2_1_1_Ele": "dcab",
+    "2_1_2_Ele": "bcda",
+    "2_1_3_Adv": "bdac",
+    "2_1_4_Adv": "dcba",
+    "2_1_5_Adv": "dcab",
+    "2_1_6_Ele": "bcda",
+    "2_2_1_Adv": "cbda",
+    "2_2_2_Adv": "bcad",
+    "2_2_3_Adv": "cbda",
+    "2_2_4_Ele": "dbac",
+    "2_2_5_Ele": "badc",
+    "2_2_6_Ele": "acbd",
+}
 
 
 def read_onestop(files: Files) -> Dataset:
@@ -44,7 +59,7 @@ def _item(key: str, parts: dict[str, str], row: Row) -> Item:
         key,
         text,
         question=parts["question"],
-        choices=tuple(parts[role] for role in _CHOICES.values()),
+        choices=tuple(parts[f"answer_{letter}"] for letter in _CHOICES[key]),
         answer_spans=tuple(
             (int(text.spans[int(start), 0]), int(text.spans[int(end) - 1, 1]))
             for start, end in marked
