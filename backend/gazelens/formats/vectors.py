@@ -1,0 +1,94 @@
+"""Word vectors as text: GloVe's files, and word2vec's and fastText's, which open with counts."""
+
+import gzip
+import zlib
+from collections.abc import Iterator
+from itertools import chain, takewhile
+from pathlib import Path
+
+import numpy as np
+
+from gazelens.arrays import Floats
+from gazelens.errors import GazelensError
+from gazelens.formats.files import MAX_LINE_BYTES, BadFile
+
+_LAYOUT = "Give a text file with a word and its numbers on each line, such as glove.6B.300d.txt"
+_AGAIN = "Download it again"
+
+
+def read_vectors(path: Path, limit: int = 400_000) -> tuple[list[str], Floats]:
+    """The first `limit` distinct words and their vectors. A repeated word keeps its first."""
+    lines = _lines(path)
+    stated, width = None, 0
+    if opening := next(lines, None):
+        cells = opening[1].split()
+        if len(cells) == 2 and all(cell.isdigit() and len(cell) < 12 for cell in cells):
+            stated, width = map(int, cells)
+        else:
+            width = len(list(takewhile(_is_number, reversed(cells[1:]))))
+            lines = chain([opening], lines)
+        if not width:
+            raise BadFile(path.name, "this is not a word with its vector", _LAYOUT, opening[0])
+    vectors: dict[str, Floats] = {}
+    read = 0
+    for number, line in lines:
+        if len(vectors) >= limit:
+            break
+        read += 1  # noqa: SIM113 (needed after the loop, even an empty one)
+        word, vector = _entry(path.name, number, line, width)
+        vectors.setdefault(word, vector)
+    else:
+        if stated and read < stated:
+            problem = f"it announces {stated:,} words and ends after {read:,}"
+            raise BadFile(path.name, problem, f"{_AGAIN}, or delete its first line")
+    if not vectors:
+        raise BadFile(path.name, "it has no vectors", _LAYOUT)
+    return list(vectors), np.stack(list(vectors.values()))
+
+
+def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    """Bytes, because words may be or hold characters that Unicode counts as space or line ends."""
+    try:
+        with path.open("rb") as file:
+            magic = file.peek(4)
+            if magic.startswith(b"PK\3\4"):
+                raise BadFile(
+                    path.name, "it is a zip archive", "Unpack it and give one of its files"
+                )
+            stream = gzip.GzipFile(fileobj=file) if magic.startswith(b"\x1f\x8b") else file
+            for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES), b""), 1):
+                if b"\0" in line or len(line) == MAX_LINE_BYTES:
+                    raise BadFile(path.name, "this is not UTF-8 text", _LAYOUT, number)
+                if line := (line.removeprefix(b"\xef\xbb\xbf") if number == 1 else line).rstrip():
+                    yield number, line
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise BadFile(path.name, "it is damaged or cut short", _AGAIN) from None
+    except OSError as error:
+        raise GazelensError(f"Could not read {path}: {error.strerror}. Check the path.") from None
+
+
+def _is_number(cell: bytes) -> bool:
+    try:
+        float(cell)
+    except ValueError:
+        return False
+    return True
+
+
+def _entry(name: str, number: int, line: bytes, width: int) -> tuple[str, Floats]:
+    # From the right, because glove.840B has words with spaces, such as ". . .".
+    word, *cells = line.rsplit(None, width)
+    parts = word.split()
+    surplus = len(parts) > 1 and b"." in parts[-1] and _is_number(parts[-1])
+    if len(cells) != width or surplus:
+        problem = f"this is not a word and {width} numbers, as the first line leads one to expect"
+        raise BadFile(name, problem, f"{_AGAIN}, or delete this line", number)
+    try:
+        with np.errstate(over="ignore"):
+            vector = np.array(cells, dtype=np.float32)
+    except ValueError:
+        vector = np.full(1, np.nan, dtype=np.float32)
+    if not np.isfinite(vector).all():
+        problem = f"its last {width} values are not all finite numbers"
+        raise BadFile(name, problem, f"Correct or delete this line. {_LAYOUT}", number)
+    return word.decode(errors="replace"), vector
