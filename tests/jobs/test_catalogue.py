@@ -1,13 +1,16 @@
 """Downloads, against servers on loopback."""
 
+import gzip
 import hashlib
+import io
 import os
+import tarfile
 import zipfile
 
 import pytest
 
 from gazelens.catalogue import fetch
-from gazelens.catalogue.fetch import PinnedFile, Repository, Wheel, download, read_folder
+from gazelens.catalogue.fetch import Archive, PinnedFile, Repository, Wheel, download, read_folder
 from gazelens.errors import GazelensError, Unreachable
 from gazelens.settings import Settings
 from tests.support import closed_port_url, file_server
@@ -88,3 +91,26 @@ def test_a_missing_or_edited_file_is_named_with_its_source(tmp_path):
     (tmp_path / "one.csv").write_bytes(CONTENT.replace(b",", b";"))
     with pytest.raises(GazelensError, match=r"one\.csv is not the published file"):
         read_folder([FILE], tmp_path)
+
+
+def test_a_gzipped_copy_serves(tmp_path):
+    (tmp_path / "one.csv.gz").write_bytes(gzip.compress(CONTENT))
+    assert read_folder([FILE], tmp_path) == {"gaze/one.csv": CONTENT}
+    (tmp_path / "one.csv.gz").write_bytes(gzip.compress(CONTENT)[:-9])
+    with pytest.raises(GazelensError, match="is not the published file"):
+        read_folder([FILE], tmp_path)
+
+
+def test_an_archive_is_checked_by_its_members(tmp_path):
+    archive = Archive(Repository("lab/study", "abc123"), "all.tar.gz")
+    folder = tmp_path / "lab/study/abc123"
+    folder.mkdir(parents=True)
+    with tarfile.open(folder / "all.tar.gz", "w:gz") as tar:
+        member = tarfile.TarInfo("./v1/one.csv")
+        member.size = len(CONTENT)
+        tar.addfile(member, io.BytesIO(CONTENT))
+    files = [PinnedFile("one.csv", archive, "v1/one.csv", SHA256)]
+    with file_server(tmp_path) as url:
+        with pytest.raises(Unreachable, match="sha256 differs"):
+            get([PinnedFile("two.csv", archive, "v1/two.csv", SHA256)], tmp_path, url)
+        assert get(files, tmp_path, url) == read_folder(files, folder) == {"one.csv": CONTENT}

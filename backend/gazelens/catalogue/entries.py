@@ -8,8 +8,13 @@ from gazelens.catalogue.fetch import PinnedFile
 from gazelens.errors import NotFound
 from gazelens.formats.dataset import Dataset
 from gazelens.formats.etsa import read_etsa2
+from gazelens.formats.mctest import read_mctest
 from gazelens.formats.onestop import read_onestop
+from gazelens.formats.onestopqa import read_onestopqa
 from gazelens.formats.published import Files
+from gazelens.formats.squad import read_squad
+from gazelens.formats.sst import read_sst
+from gazelens.formats.wikipedia_relations import read_wikipedia_relations
 from gazelens.formats.zuco import read_relations, read_sentiment
 
 
@@ -24,6 +29,7 @@ class About:
     licence: str = ""
     url: str = ""
     caveats: tuple[str, ...] = ()
+    for_training: bool = False  # texts with their task, and no gaze
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,11 @@ class Entry:
     about: About
     files: tuple[PinnedFile, ...]
     read: Callable[[Files], Dataset]
+    training: tuple[str, ...] = ()  # the entries that a model for this corpus learns from
+
+    @property
+    def for_training(self) -> bool:
+        return self.about.for_training
 
 
 _ZUCO_CREDIT = (
@@ -61,6 +72,7 @@ CATALOGUE = {
         ),
         pins.ONESTOP_SAMPLE,
         read_onestop,
+        training=("mctest", "onestopqa"),
     ),
     "zuco-sentiment": Entry(
         About(
@@ -80,6 +92,7 @@ CATALOGUE = {
         ),
         pins.ZUCO_SENTIMENT,
         read_sentiment,
+        training=("sst",),
     ),
     "zuco-relations": Entry(
         About(
@@ -98,6 +111,7 @@ CATALOGUE = {
         ),
         pins.ZUCO_RELATIONS,
         read_relations,
+        training=("relations",),
     ),
     "etsa2": Entry(
         About(
@@ -114,6 +128,91 @@ CATALOGUE = {
         ),
         pins.ETSA2,
         read_etsa2,
+        training=("sst",),
+    ),
+    "sst": Entry(
+        About(
+            "Stanford Sentiment Treebank",
+            "11,855 sentences of film reviews: negative, neutral or positive.",
+            credit="Socher, Perelygin, Wu, Chuang, Manning, Ng and Potts (2013), EMNLP",
+            licence="No licence stated",
+            url="https://nlp.stanford.edu/sentiment/",
+            caveats=(
+                "The five classes are folded into ZuCo's three. The variable rating keeps the "
+                "original, from 1 to 5.",
+                "The published text is tokenised. Gazelens joins punctuation and contractions to "
+                "their words again, as ZuCo's readers saw them.",
+            ),
+            for_training=True,
+        ),
+        pins.SST,
+        read_sst,
+    ),
+    "relations": Entry(
+        About(
+            "Wikipedia relations",
+            "Sentences of 1,110 paragraphs from biographies, with ZuCo's nine relations or none.",
+            credit="Culotta, McCallum and Betz (2006), HLT-NAACL",
+            licence="No licence stated; the text is Wikipedia's",
+            url="https://github.com/davidsbatista/Annotated-Semantic-Relationships-Datasets",
+            caveats=(
+                "The source labels links with 53 types. Gazelens cuts the paragraphs into "
+                "sentences and keeps ZuCo's nine; a sentence with none of them is NO-RELATION. "
+                "The variable relations keeps the original types.",
+                "The published training and test files share 169 of their 269 pages.",
+            ),
+            for_training=True,
+        ),
+        pins.RELATIONS,
+        read_wikipedia_relations,
+    ),
+    "squad": Entry(
+        About(
+            "SQuAD and XQuAD",
+            "13,913 questions on Wikipedia paragraphs, each with the span that answers it.",
+            credit="Rajpurkar, Zhang, Lopyrev and Liang (2016), EMNLP; Artetxe, Ruder and "
+            "Yogatama (2020), ACL",
+            licence="CC BY-SA 4.0",
+            url="https://github.com/google-deepmind/xquad",
+            caveats=(
+                "The training split is the first 50 of SQuAD 1.1's 442 training articles. The "
+                "test split is English XQuAD, which accepts one answer for each question where "
+                "SQuAD accepts several. Both make scores lower than published ones.",
+            ),
+            for_training=True,
+        ),
+        pins.SQUAD,
+        read_squad,
+    ),
+    "mctest": Entry(
+        About(
+            "MCTest",
+            "660 short stories, each with four multiple-choice questions.",
+            credit="Richardson, Burges and Renshaw (2013), EMNLP",
+            licence="Microsoft Research License Terms; read them before you pass the data on",
+            url="https://github.com/mcobzarenco/mctest",
+            caveats=("MC160 and MC500 are joined, each with its published splits.",),
+            for_training=True,
+        ),
+        pins.MCTEST,
+        read_mctest,
+    ),
+    "onestopqa": Entry(
+        About(
+            "OneStopQA",
+            "486 multiple-choice questions on 30 news articles, each at three levels.",
+            credit="Berzak, Malmaud and Levy (2020), STARC, ACL",
+            licence="CC BY-SA 4.0",
+            url="https://github.com/berzak/onestop-qa",
+            caveats=(
+                "The right option is always the first, so training shuffles the options.",
+                "There is no published split. Each question is here three times, once for each "
+                "level, so a split must keep articles whole.",
+            ),
+            for_training=True,
+        ),
+        pins.ONESTOPQA,
+        read_onestopqa,
     ),
 }
 

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 Files = Mapping[str, bytes]
 Row = dict[str, str]
+SPLITS = ("train", "dev", "test")
 Key = TypeVar("Key", bound=Hashable)
 
 

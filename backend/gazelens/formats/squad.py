@@ -4,12 +4,15 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from gazelens.formats.contents import Contents, Hints
+from gazelens.formats.dataset import Dataset
 from gazelens.formats.decoding import find_encoding, whole_text
 from gazelens.formats.files import MAX_TEXT_CHARACTERS, BadFile, InputFile
 from gazelens.formats.naming import UniqueNames
+from gazelens.formats.published import Files
 from gazelens.text.words import Item, Text
 from gazelens.wording import count
 
@@ -40,6 +43,17 @@ def read(file: InputFile, hints: Hints) -> Contents:
             f"text does not have at the stated place (first in question {reader.unplaced[0]})."
         )
     return Contents("squad", items=reader.items, warnings=warnings, notes=reader.notes)
+
+
+def read_squad(files: Files) -> Dataset:
+    """The catalogue's: part of SQuAD's training set, and XQuAD to test on."""
+    return Dataset(
+        [
+            replace(item, variables={"split": split, "article": item.variables["title"]})
+            for split, name in (("train", "train-v1.1-first50.json"), ("test", "xquad.en.json"))
+            for item in read(InputFile.of(name, files[name]), Hints()).items
+        ]
+    )
 
 
 def _articles(name: str, content: str) -> Iterator[object]:

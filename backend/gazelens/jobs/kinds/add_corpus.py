@@ -61,14 +61,17 @@ def run(parameters: AddCorpus, context: Context) -> Result:
     untagged = {
         item.text.key: item.text for item in dataset.items if item.text.key not in dataset.tags
     }
-    tagger, tags = tag_texts(list(untagged.values()), entry.about.language, context, start=0.6)
+    tagged = None
+    if not entry.for_training:  # tags serve analyses of gaze, and would take minutes here
+        tagged = tag_texts(list(untagged.values()), entry.about.language, context, start=0.6)
     context.say("Storing")
     with context.write() as session:
         if (corpus := find_corpus(session, name, changing=False)) is None:
             pinned = [{"name": file.name, "sha256": file.sha256} for file in entry.files]
             corpus = create_corpus(session, name, entry.about, dataset, pinned)
             corpus.shared = parameters.shared
-            save_tags(session, corpus.id, tagger, tags)
+            if tagged:
+                save_tags(session, corpus.id, *tagged)
         return _result(session, corpus)
 
 
@@ -76,10 +79,13 @@ def _result(session: Session, corpus: CorpusRow, opening: str = "") -> Result:
     report = import_rows(session, corpus.id)[0].report
     counts = report["counts"]
     sizes = ", ".join(count(counts[f"{noun}s"], noun) for noun in ("item", "reader", "trial"))
+    message = f"{sizes}; {count(counts['unaligned_words'], 'word')} not aligned"
+    if not counts["trials"]:
+        message = f"{count(counts['items'], 'item')} on {count(counts['texts'], 'text')}"
     return Result(
         {"summary": [counts], "notes": report["notes"], "misalignments": report["misalignments"]},
         {corpus.id: corpus.revision},
-        message=f"{opening}{sizes}; {count(counts['unaligned_words'], 'word')} not aligned",
+        message=opening + message,
     )
 
 
