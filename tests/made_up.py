@@ -82,6 +82,20 @@ def reviews():
     return Dataset(items, trials, simulated=True)
 
 
+def quiz():
+    """Multiple choice, with the right option first."""
+    text = Text.split("story", STORY)
+    questions = {
+        "Where did Mara row?": ("to the lighthouse", "home", "to town", "into the sun"),
+        "What did she eat?": ("his roll", "nothing", "an egg"),
+    }
+    items = [
+        Item(f"q{number}", text, question, options, variables={"right_choice": 0})
+        for number, (question, options) in enumerate(questions.items())
+    ]
+    return Dataset(items, [read(item, "ana", [0, 4, 4, 9, 16]) for item in items], simulated=True)
+
+
 def tokenizer(limit):
     from transformers import BertTokenizer
 

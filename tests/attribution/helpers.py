@@ -7,15 +7,18 @@ from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.tasks import task_for
 
 LABELS = {"NEGATIVE": "negative", "POSITIVE": "positive"}
+FEW = {"integrated-gradients": {"steps": 6}, "lime": {"samples": 20}}
+FEW |= {"smoothgrad": {"draws": 3}, "kernel-shap": {"samples": 20}}
 
 
-def load(name, device="cpu"):
-    return load_model(describe_model(name), device)
+def load(model, device="cpu"):
+    """A name or a card."""
+    return load_model(describe_model(model) if isinstance(model, str) else model, device)
 
 
 def explained(name, items, device="cpu", label_map=LABELS, **options):
-    model = load(name, device)
-    return explain(model, task_for(model, label_map), items, MethodOptions(**options))
+    model, chosen = load(name, device), MethodOptions(**options)
+    return explain(model, task_for(model, label_map, chosen.method), items, chosen)
 
 
 def word_scores(name, item, layer=-1, **options):

@@ -1,4 +1,4 @@
-"""What every method must do, on every kind of model."""
+"""Classifiers and span models: other architectures, long texts, memory."""
 
 from dataclasses import replace
 
@@ -11,12 +11,11 @@ from gazelens.attribution.scores import Segment
 from gazelens.errors import GazelensError
 from gazelens.text.words import Item, Text
 from tests import made_up
-from tests.attribution.helpers import assert_close, explained, load, word_scores
+from tests.attribution.helpers import FEW, assert_close, explained, load, word_scores
 
-QUICK = {"integrated-gradients": {"steps": 6}, "lime": {"samples": 20}}
-QUICK |= {"smoothgrad": {"draws": 3}, "kernel-shap": {"samples": 20}}
+ANSWERING = [name for name, method in METHODS.items() if "classification" in method.kinds]
 every_method = pytest.mark.parametrize(
-    "options", [{"method": name, **QUICK.get(name, {})} for name in METHODS], ids=list(METHODS)
+    "options", [{"method": name, **FEW.get(name, {})} for name in ANSWERING], ids=ANSWERING
 )
 BART = {"d_model": 16, "encoder_layers": 2, "decoder_layers": 1, "encoder_attention_heads": 2}
 BART |= {"decoder_attention_heads": 2, "encoder_ffn_dim": 16, "decoder_ffn_dim": 16}
@@ -50,20 +49,6 @@ def assert_batch_equals_singles(name, items, options):
 
 
 @every_method
-def test_a_padded_batch_equals_the_texts_one_by_one(tiny, options):
-    name, items = tiny
-    masks = []
-    hook = load(name).network.register_forward_pre_hook(
-        lambda module, args, inputs: masks.append(inputs["attention_mask"]), with_kwargs=True
-    )
-    try:
-        assert_batch_equals_singles(name, items, options)
-    finally:
-        hook.remove()
-    assert any(not mask.all() for mask in masks), "nothing was padded"
-
-
-@every_method
 def test_other_architectures_batch_rightly_too(other_family, options):
     assert_batch_equals_singles(other_family, made_up.reviews().items[:4], options)
 
@@ -87,7 +72,7 @@ def test_every_word_and_the_question_get_a_score(tiny, options):
         ).all()
 
 
-@every_method
+@pytest.mark.parametrize("options", [{"method": "gradient"}, {"method": "occlusion"}], ids=str)
 def test_a_long_text_is_classified_in_windows_and_nothing_is_cut(classifier, options):
     item = Item("", Text.split("", " ".join(text for text, _ in made_up.REVIEWS)))
     (found,) = explained(classifier, [item], **options)
@@ -202,12 +187,3 @@ def test_out_of_memory_halves_the_batch(classifier, monkeypatch, rows, finishes)
         else:
             with pytest.raises(GazelensError, match=r"too little memory.*smaller model"):
                 explained(classifier, items)
-
-
-@pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
-@every_method
-def test_cuda_agrees_with_the_cpu(tiny, options):
-    on_cpu, on_gpu = (explained(*tiny, device=device, **options) for device in ("cpu", "cuda"))
-    for expected, ours in zip(on_cpu, on_gpu, strict=True):
-        assert_close(ours.scores.values, expected.scores.values, 5e-3)

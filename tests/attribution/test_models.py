@@ -71,7 +71,7 @@ DAMAGE = {
     "no config.json": lambda folder: (folder / "config.json").unlink(),
     "config.json of .* is damaged": lambda folder: (folder / "config.json").write_text("{"),
     "not a sequence classifier": lambda folder: edit_config(
-        folder, architectures=["BertForMaskedLM"]
+        folder, architectures=["BertForTokenClassification"]
     ),
     "would be random": lambda folder: edit_config(
         folder, architectures=["BertForQuestionAnswering"]
@@ -102,8 +102,8 @@ def test_a_model_s_own_code_is_never_run(classifier, tmp_path):
 def test_wrong_ids_and_kinds_get_a_message(from_hub):
     with pytest.raises(GazelensError, match="neither a model id nor a folder"):
         describe_model("not a model!")
-    with pytest.raises(GazelensError, match="GPT2LMHeadModel, not a sequence classifier"):
-        describe_model(from_hub("distilbert/distilgpt2"))
+    with pytest.raises(GazelensError, match="T5ForConditionalGeneration, not a sequence class"):
+        describe_model(from_hub("google-t5/t5-small"))
 
 
 def test_a_model_stays_loaded_until_its_files_change(tmp_path):

@@ -8,6 +8,7 @@ from importlib import import_module
 import numpy as np
 
 from gazelens.arrays import Floats
+from gazelens.attribution.fit import require_fit
 from gazelens.attribution.methods import METHODS
 from gazelens.attribution.model import Model, Progress, no_progress
 from gazelens.attribution.options import MethodOptions
@@ -56,11 +57,12 @@ class Probe:
     @property
     def weights(self) -> Floats:
         """The target is the sum of these weights times the window's logits."""
-        return self.case.target.get(self.index, np.zeros_like(self.logits))
+        target = self.case.target
+        return target[self.index] if self.index in target else np.zeros_like(self.logits)
 
     def observe(self, logits: Floats) -> None:
         """A single-pass method reports its logits, which saves a pass for the prediction."""
-        if self.case.reading is None:
+        if self.case.reading is None and self.case.task.has_answer:
             self.case.settle([logits])
 
     def value(self, logits: Floats) -> float:
@@ -82,13 +84,16 @@ def explain(
 ) -> list[Explanation]:
     """Memory grows with `items`, so give a corpus in chunks."""
     method = METHODS[options.method]
+    require_fit(model.card, options)
     cases = [_Case(item, task, options) for item in items]
     for case in cases:
         try:
             case.windows = task.windows(case.item)
         except NoScores as why:
             case.reason = str(why)
-    ahead = [case for case in cases if len(case.windows) > (1 if method.single_pass else 0)]
+        if not task.has_answer:
+            case.target = {n: np.ones(len(window.asked)) for n, window in enumerate(case.windows)}
+    ahead = [case for case in cases if task.has_answer and len(case.windows) > method.single_pass]
     logits = iter(model.logits([w for case in ahead for w in case.windows], lambda _: progress(0)))
     for case in ahead:
         case.settle([next(logits) for _ in case.windows])
@@ -105,16 +110,22 @@ def explain(
 
 
 def _explanation(case: _Case, parts: list[Scored]) -> Explanation:
-    if case.reading and not all(np.isfinite(logits).all() for logits in case.reading.logits):
+    outputs = case.reading.logits if case.reading else [part.scores.values for part in parts]
+    if not all(np.isfinite(output).all() for output in outputs):
         raise GazelensError(
             f"The model's output on item {case.item.key} is not a number. Its weights are "
             "probably damaged; choose another model."
         )
     prediction = case.task.predict(case.reading) if case.reading else None
+    # Copies of a text, one for each option or predicted token, are not parts of a long one.
+    windows = max(Counter(w.copy for w in case.windows).values(), default=0)
     if case.reason:
-        return Explanation(prediction, None, len(case.windows), case.reason)
+        return Explanation(prediction, None, windows, case.reason)
     diagnostics: Counter[str] = Counter()
     for part in parts:
         diagnostics.update(part.diagnostics)
     scores = TokenScores.join([part.scores for part in parts])
-    return Explanation(prediction, scores, len(case.windows), diagnostics=dict(diagnostics))
+    if not case.task.has_answer and any(window.asked for window in case.windows):
+        scores = scores.summed()
+    windows = int(diagnostics.pop("windows", windows))  # from a method that cuts its own
+    return Explanation(prediction, scores, windows, diagnostics=dict(diagnostics))

@@ -4,18 +4,36 @@ import hashlib
 import json
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from gazelens.errors import GazelensError, Unreachable
 
-TaskName = Literal["classification", "span"]
+TaskName = Literal["classification", "span", "choice", "masked", "causal"]
+# What a model is run as: a causal model with a prompt has an answer to explain.
+Kind = Literal[TaskName, "prompted"]
+KIND_TITLES: dict[Kind, str] = {
+    "classification": "a sequence classifier",
+    "span": "a span question-answering model",
+    "choice": "a multiple-choice model",
+    "masked": "a masked language model",
+    "causal": "a causal language model with no prompt",
+    "prompted": "a prompted language model",
+}
+# The model_type of the LSTMs and CNNs that Gazelens trains, and the key of its note on a training.
+READER_TYPE, TRAINING_KEY = "gazelens-reader", "gazelens_training"
 _ARCHITECTURES: dict[str, TaskName] = {
     "ForSequenceClassification": "classification",
     "ForQuestionAnswering": "span",
+    "ForMultipleChoice": "choice",
+    "ForMaskedLM": "masked",
+    "ForCausalLM": "causal",
+    "GPT2LMHeadModel": "causal",
 }
-_MODEL_FILES = {".json", ".safetensors", ".bin", ".txt", ".model"}
+_MODEL_FILES = {".json", ".safetensors", ".bin", ".txt", ".model", ".jinja"}
 
 
 @dataclass(frozen=True)
@@ -23,8 +41,21 @@ class ModelCard:
     name: str  # a hub id, an absolute folder, or models/NAME in the data folder
     revision: str  # a commit of the hub, or a digest of the folder
     task: TaskName
-    labels: tuple[str, ...]
+    labels: tuple[str, ...]  # a classifier's, or the answers that a prompt allows
     folder: Path | None = None
+    # A Transformer has layers of attention; an LSTM or CNN has one distribution, or none.
+    attention: Literal["layers", "pooled", "none"] = "layers"
+    training: tuple[str, int] | None = None  # the family and seed of a model that Gazelens trained
+    prompt: str | None = None
+    random_weights: int | None = None  # their seed, for a control
+
+    @property
+    def kind(self) -> Kind:
+        return "prompted" if self.prompt else self.task
+
+    @property
+    def is_reader(self) -> bool:
+        return self.attention != "layers"
 
 
 def is_plain_name(name: str) -> bool:
@@ -42,7 +73,27 @@ def absolute_name(name: str) -> str:
         return name
 
 
-def describe_model(name: str, revision: str | None = None, shelf: Path | None = None) -> ModelCard:
+@dataclass(frozen=True)
+class Located:
+    """Any model, with a task or without."""
+
+    name: str
+    revision: str
+    folder: Path | None
+    config: dict[str, Any]
+
+    @property
+    def source(self) -> dict[str, Any]:
+        """The arguments of `from_pretrained`."""
+        return source_of(self.name, self.revision, self.folder)
+
+
+def source_of(name: str, revision: str, folder: Path | None) -> dict[str, Any]:
+    where = {"pretrained_model_name_or_path": folder or name, "trust_remote_code": False}
+    return where if folder else {**where, "revision": revision}
+
+
+def locate_model(name: str, revision: str | None = None, shelf: Path | None = None) -> Located:
     """`shelf` is where this machine has the folders that are named models/NAME."""
     folder = None
     if shelf and name.startswith("models/") and is_plain_name(name):
@@ -60,10 +111,28 @@ def describe_model(name: str, revision: str | None = None, shelf: Path | None = 
     else:
         path = _download_config(name, revision)
         revision = path.parent.name
+    with _damage_explained(name):
+        return Located(name, revision, folder, {**json.loads(path.read_bytes())})
+
+
+def describe_model(name: str, revision: str | None = None, shelf: Path | None = None) -> ModelCard:
+    found = locate_model(name, revision, shelf)
+    with _damage_explained(name):
+        config, task = found.config, _task(name, found.config)
+        labels = _labels(config) if task == "classification" else ()
+        card = ModelCard(name, found.revision, task, labels, found.folder)
+        if note := config.get(TRAINING_KEY):
+            card = replace(card, training=(str(note["family"]), int(note["seed"])))
+        if config.get("model_type") == READER_TYPE:
+            card = replace(card, attention="pooled" if config["attention"] else "none")
+        return card
+
+
+@contextmanager
+def _damage_explained(name: str) -> Iterator[None]:
     try:
-        config = json.loads(path.read_bytes())
-        return ModelCard(name, revision, _task(name, config), _labels(config), folder)
-    except (ValueError, AttributeError, TypeError) as error:
+        yield
+    except (ValueError, AttributeError, TypeError, KeyError) as error:
         raise GazelensError(
             f"The config.json of {name} is damaged ({error}). Save the model again."
         ) from error
@@ -103,9 +172,9 @@ def _task(name: str, config: dict[str, Any]) -> TaskName:
                 return task
     raise GazelensError(
         f"{name} is a {', '.join(architectures) or 'model of no stated architecture'}, not a "
-        "sequence classifier or a span question-answering model. Choose one that was fine-tuned "
-        "for one of these tasks, such as distilbert-base-uncased-finetuned-sst-2-english or "
-        "distilbert-base-cased-distilled-squad."
+        "sequence classifier, a model for span or multiple-choice questions, or a masked or causal "
+        "language model. Choose one of those, such as bert-base-uncased or "
+        "distilbert-base-uncased-finetuned-sst-2-english, or train this one for a task."
     )
 
 

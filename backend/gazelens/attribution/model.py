@@ -52,7 +52,7 @@ class Model:
     def _input_limit(self) -> int:
         """A tokenizer's own limit can be 1e30, and RoBERTa spends positions on padding."""
         positions = getattr(self.config, "max_position_embeddings", None) or 0
-        embeddings = getattr(self.network.base_model, "embeddings", None)
+        embeddings = getattr(getattr(self.network, "base_model", None), "embeddings", None)
         reserved = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
         limits = (
             positions - (0 if reserved is None else reserved + 1),
@@ -80,7 +80,7 @@ class Model:
             return removal
         if self.tokenizer.mask_token_id is not None:
             return "mask"
-        return "delete" if self.card.task == "classification" else "unknown"
+        return "unknown" if self.card.task == "span" else "delete"
 
     def replacement(self, removal: Removal) -> int | None:
         removal = self.resolve_removal(removal)
@@ -131,21 +131,62 @@ class Model:
     def forward(
         self, windows: Sequence[Window], embeddings: Tensor | None = None, **extra: Any
     ) -> Any:
+        inputs = self.inputs(windows)
+        with self._embedded_as(inputs["input_ids"], embeddings), self._read_out(windows):
+            if self.card.task == "choice" and not self.card.is_reader:  # one option at a time
+                inputs = {name: rows[:, None] for name, rows in inputs.items()}
+            if self.card.task == "causal":
+                extra["use_cache"] = False
+            return self.network(**inputs, **extra)
+
+    def inputs(self, windows: Sequence[Window]) -> dict[str, Tensor]:
         inputs = {
             "input_ids": self.pad([window.ids for window in windows], self.config.pad_token_id),
             "attention_mask": self.pad([np.ones_like(window.ids) for window in windows]),
         }
-        if "token_type_ids" in self.tokenizer.model_input_names and self._has_token_types:
+        if self.card.is_reader:
+            inputs["segments"] = self.pad([window.segment for window in windows])
+        elif "token_type_ids" in self.tokenizer.model_input_names and self._has_token_types:
             inputs["token_type_ids"] = self.pad([window.type_ids for window in windows])
-        with self._embedded_as(inputs["input_ids"], embeddings):
-            return self.network(**inputs, **extra)
+        return inputs
+
+    def _positions(self, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
+        at = torch.tensor([window.at % len(window) for window in windows], device=self.device)
+        return torch.arange(len(windows), device=self.device), at
+
+    @contextmanager
+    def _read_out(self, windows: Sequence[Window]) -> Iterator[None]:
+        """Only one position goes through the vocabulary, which is up to half of the work."""
+        head = self.network.get_output_embeddings() if self.is_language_model else None
+        if head is None:
+            yield
+            return
+
+        def select(module: Any, inputs: tuple[Tensor, ...]) -> tuple[Tensor] | None:
+            return (inputs[0][self._positions(windows)][:, None],) if inputs[0].ndim == 3 else None
+
+        with head.register_forward_pre_hook(select):
+            yield
+
+    @property
+    def is_language_model(self) -> bool:
+        return self.card.task in ("masked", "causal")
+
+    def vocabulary_logits(self, output: Any, windows: Sequence[Window]) -> Tensor:
+        """A causal model's are log-probabilities: its raw logits drift together."""
+        logits: Tensor = output.logits
+        logits = logits[:, 0] if logits.shape[1] == 1 else logits[self._positions(windows)]
+        return logits.log_softmax(dim=-1) if self.card.task == "causal" else logits
 
     @property
     def _has_token_types(self) -> bool:
         return getattr(self.config, "type_vocab_size", 2) > 1
 
-    def output_logits(self, output: Any) -> Tensor:
-        """(batch, labels) for a classifier; (batch, tokens, 2) for the ends of a span."""
+    def output_logits(self, output: Any, windows: Sequence[Window]) -> Tensor:
+        """(batch, labels), (batch, asked tokens), or (batch, tokens, 2) for the ends of a span."""
+        if self.is_language_model:
+            asked = self.pad([np.array(window.asked, dtype=np.int64) for window in windows])
+            return self.vocabulary_logits(output, windows).gather(1, asked)
         if self.card.task == "span":
             return torch.stack([output.start_logits, output.end_logits], dim=-1)
         logits: Tensor = output.logits
@@ -155,6 +196,8 @@ class Model:
         rows = logits.detach().float().cpu().numpy().astype(np.float64)
         if self.card.task == "span":
             return [row[: len(window)] for row, window in zip(rows, windows, strict=True)]
+        if self.is_language_model:
+            return [row[: len(window.asked)] for row, window in zip(rows, windows, strict=True)]
         return list(rows)
 
     def logits(
@@ -163,7 +206,7 @@ class Model:
         def compute(batch: list[int]) -> list[Floats]:
             chosen = [windows[index] for index in batch]
             with torch.no_grad():
-                return self.unpadded(self.output_logits(self.forward(chosen)), chosen)
+                return self.unpadded(self.output_logits(self.forward(chosen), chosen), chosen)
 
         if together:
             return compute(list(range(len(windows))))

@@ -89,17 +89,26 @@ class MethodOptions(BaseModel):
     layer: int = Field(
         -1,
         title="Layer",
-        description="1 is the first layer and -1 the last. Every layer is stored, so the views "
-        "can show another.",
+        description="1 is the first layer and -1 the last. Except for attention flow, every "
+        "layer is stored, so the views can show another.",
     )
     query: Literal["all", "decision", "question"] = Field(
         "all",
         title="Attention paid by",
-        description="Whose attention counts; heads are averaged.",
+        description="Whose attention counts. An LSTM or CNN has only one query.",
         json_schema_extra=_choices(
             all="All words, averaged",
             decision="The deciding token: [CLS], or the answer's boundary",
             question="The question's words",
+        ),
+    )
+    spacing: Literal["plain", "corrected"] = Field(
+        "plain",
+        title="White space",
+        description="The correction of Oh and Schuler (2024) counts the space after a word as "
+        "part of it, and not the space before.",
+        json_schema_extra=_choices(
+            plain="Plain: the sum over a word's tokens", corrected="With the whitespace correction"
         ),
     )
     samples: int = Field(

@@ -16,6 +16,8 @@ class Segment(IntEnum):
     SPECIAL = 0
     TEXT = 1
     QUESTION = 2
+    CHOICE = 3  # the option that is explained, or a prompt's list of them
+    PROMPT = 4  # spans count from the start of each stretch between its placeholders
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,7 @@ class TokenScores:
 
     segment: Ints
     spans: Spans  # within the segment's own string
-    values: Floats  # (tokens,), or (layers, tokens) for attention
+    values: Floats  # (tokens,), or (layers, tokens) or (layers, heads, tokens) for attention
 
     @classmethod
     def join(cls, parts: list["TokenScores"]) -> "TokenScores":
@@ -34,15 +36,25 @@ class TokenScores:
             np.concatenate([part.values for part in parts], axis=-1),
         )
 
+    def summed(self) -> "TokenScores":
+        """Each token once, with the sum of its scores."""
+        keys = np.column_stack([self.segment, self.spans])
+        unique, inverse = np.unique(keys, axis=0, return_inverse=True)
+        values = np.bincount(inverse, self.values).astype(np.float32)
+        return TokenScores(unique[:, 0].astype(np.int8), unique[:, 1:], values)
+
     def on_words(
         self,
         words: Spans,
         segment: Segment = Segment.TEXT,
         pieces: Pooling = "sum",
         layer: int = -1,
+        head: int | None = None,
     ) -> Floats:
-        """`layer` counts from 1, or from the end if negative."""
-        values = self.values[layer - (layer > 0)] if self.values.ndim == 2 else self.values
+        """`layer` counts from 1, or from the end if negative. Without `head`, they are averaged."""
+        values = self.values[layer - (layer > 0)] if self.values.ndim > 1 else self.values
+        if values.ndim == 2:
+            values = values[head - 1] if head else values.mean(axis=0)
         inside = self.segment == segment
         return pool(values[inside], self.spans[inside], words, pieces)
 

@@ -22,13 +22,28 @@ class Window:
     segment: Ints
     spans: Spans
     word: Ints  # the token's word within its segment, or -1
+    copy: int = 0  # which option, or which token to predict, if the text is read once for each
+    # A language model's outputs for this window are those of these tokens, at this position.
+    asked: tuple[int, ...] = ()
+    at: int = -1
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def take(self, keep: Mask) -> "Window":
-        columns = (self.ids, self.type_ids, self.segment, self.spans, self.word)
-        return Window(*(column[keep] for column in columns))
+        ids, type_ids, segment, spans, word = (column[keep] for column in self._columns)
+        return replace(self, ids=ids, type_ids=type_ids, segment=segment, spans=spans, word=word)
+
+    @property
+    def _columns(self) -> tuple[Ints, ...]:
+        return self.ids, self.type_ids, self.segment, self.spans, self.word
+
+    def opened_by(self, token: int) -> "Window":
+        """With a special token in front."""
+        firsts = (token, 0, Segment.SPECIAL, 0, -1)
+        pairs = zip(self._columns, firsts, strict=True)
+        ids, type_ids, segment, spans, word = (np.insert(c, 0, first, axis=0) for c, first in pairs)
+        return Window(ids, type_ids, segment, spans, word)
 
     def touching(self, spans: Sequence[tuple[int, int]]) -> Mask:
         """The tokens of the text that share a character with any of the spans."""
@@ -84,27 +99,58 @@ class WordFeatures:
         return TokenScores(self.segment, self.spans, values.astype(np.float32))
 
 
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """A stretch of a model's input."""
+
+    segment: Segment
+    content: str
+    words: Spans
+
+    @classmethod
+    def of(cls, segment: Segment, content: str) -> "Piece":
+        """A prompt has no words, so that no method removes any of it."""
+        fixed = segment in (Segment.SPECIAL, Segment.PROMPT)
+        return cls(segment, content, split_words("" if fixed else content))
+
+    @classmethod
+    def of_text(cls, item: Item) -> "Piece":
+        return cls(Segment.TEXT, item.text.content, item.text.spans)
+
+
 def encode(tokenizer: Any, item: Item, with_question: bool) -> Window:
     """The whole input, however long."""
-    parts = [(Segment.TEXT, item.text.content, item.text.spans)]
-    if with_question and item.question:
-        parts.insert(0, (Segment.QUESTION, item.question, split_words(item.question)))
+    asks = [[Piece.of(Segment.QUESTION, item.question)]] if with_question and item.question else []
+    return encode_pieces(tokenizer, [*asks, [Piece.of_text(item)]])
+
+
+def encode_pieces(tokenizer: Any, sequences: Sequence[Sequence[Piece]], **settings: bool) -> Window:
+    """One or two sequences. Each is tokenised as one string, as the model would be given it."""
     encoding = tokenizer(
-        *(content for _, content, _ in parts),
+        *("".join(piece.content for piece in pieces) for pieces in sequences),
         return_offsets_mapping=True,
         return_token_type_ids=True,
         truncation=False,
         padding=False,
-        split_special_tokens=True,  # "[SEP]" in a text is text
         verbose=False,
+        **{"split_special_tokens": True, **settings},  # "[SEP]" in a text is text
     )
-    spans = np.array(encoding["offset_mapping"], dtype=np.int32).reshape(-1, 2)
+    offsets = np.array(encoding["offset_mapping"], dtype=np.int32).reshape(-1, 2)
     sequence = np.array([-1 if index is None else index for index in encoding.sequence_ids()])
-    segment = np.full(len(spans), Segment.SPECIAL, dtype=np.int8)
-    word = np.full(len(spans), -1, dtype=np.int32)
-    for index, (name, _, words) in enumerate(parts):
-        segment[sequence == index] = name
-        word[sequence == index] = owners(spans[sequence == index], words)
+    segment = np.full(len(offsets), Segment.SPECIAL, dtype=np.int8)
+    word, spans = np.full(len(offsets), -1, dtype=np.int32), np.zeros_like(offsets)
+    for index, pieces in enumerate(sequences):
+        ends = np.cumsum([len(piece.content) for piece in pieces])
+        starts = np.append(0, ends[:-1])
+        # A token that reaches over two pieces goes with a word if it holds one.
+        owner = np.minimum(np.searchsorted(ends, offsets[:, 1]), len(pieces) - 1)
+        for number, piece in reversed(list(enumerate(pieces if pieces[1:] else ()))):
+            owner[owners(offsets - starts[number], piece.words) >= 0] = number
+        for number, piece in enumerate(pieces):
+            own = (sequence == index) & (owner == number)
+            segment[own] = piece.segment
+            spans[own] = np.clip(offsets[own] - starts[number], 0, len(piece.content))
+            word[own] = owners(spans[own], piece.words)
     ids = np.array(encoding["input_ids"], dtype=np.int64)
     return Window(ids, np.array(encoding["token_type_ids"], dtype=np.int64), segment, spans, word)
 

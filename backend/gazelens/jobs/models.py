@@ -1,9 +1,13 @@
 """What the job kinds that run a model on a corpus have in common."""
 
+from dataclasses import replace
+from typing import Annotated
+
 from pydantic import Field
 from sqlalchemy.orm import Session
 
-from gazelens.attribution.hub import ModelCard, describe_model
+from gazelens.attribution.fit import prompted
+from gazelens.attribution.hub import ModelCard, describe_model, short_name
 from gazelens.attribution.labels import LabelMap, complete_label_map
 from gazelens.errors import GazelensError
 from gazelens.jobs.kind import CorpusName, LabelMapping, ModelName, Parameters
@@ -26,6 +30,34 @@ class ModelOnCorpus(Parameters):
         json_schema_extra={"advanced": True},
     )
 
+    prompt: str | None = Field(
+        None,
+        max_length=10_000,
+        title="Prompt",
+        description="For a causal language model: what to ask, with {text} where the text goes; "
+        "also {question} and {choices}. A chat model gets it as the user's message.",
+        json_schema_extra={"widget": "prompt"},
+    )
+    answer: list[Annotated[str, Field(max_length=100)]] = Field(
+        [],
+        max_length=100,
+        title="Answers",
+        description="The answers that the prompt allows, which then count as labels. By default, "
+        "whichever token comes next.",
+        json_schema_extra={"widget": "answers"},
+    )
+    random_weights: int | None = Field(
+        None,
+        ge=0,
+        lt=2**32,
+        title="Random weights",
+        description="A seed, for a control with the same architecture and random weights.",
+        json_schema_extra={"advanced": True},
+    )
+
+    def model_title(self) -> str:
+        return short_name(self.model) + " with random weights" * (self.random_weights is not None)
+
     def check(self, session: Session) -> None:
         super().check(session)
         self.model = permitted_model(session, self.model, self.revision)
@@ -46,11 +78,14 @@ def fit_model(
             f"The files in {card.name} have changed since this job began, and one result must not "
             "mix two models. Launch a new job."
         )
-    if card.task == "classification":
+    card = prompted(card, parameters.prompt, parameters.answer)
+    card = replace(card, random_weights=parameters.random_weights)
+    if card.labels:
         earlier = [
             run.row.label_map
             for run in maps.runs
             if run.row.model == card.name and run.row.provenance["revision"] == card.revision
+            if run.row.label_map.keys() == set(card.labels)
         ]
         known = [
             each
@@ -59,7 +94,7 @@ def fit_model(
         ]
         given = parameters.label_map or (known[-1] if known else None)
         return card, complete_label_map(given, card.labels, corpus.labels)
-    if not corpus.has_questions:
+    if card.task in ("span", "choice") and not corpus.has_questions:
         raise GazelensError(
             f"{card.name} answers questions, but {corpus.name} has none. Choose a sequence "
             "classifier, or a corpus with questions."

@@ -56,3 +56,8 @@ class Item:
     references: tuple[str, ...] = ()
     variables: Mapping[str, Any] = field(default_factory=dict)
     regions: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # first and last word
+
+    @property
+    def right_choice(self) -> int | None:
+        index = self.variables.get("right_choice")
+        return int(index) if index is not None and index in range(len(self.choices)) else None

@@ -4,7 +4,16 @@ A method is a module with `score(model, probes, options, progress)`, which retur
 for each probe. It is imported only where a model runs.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from gazelens.attribution.hub import Kind
+
+# How a model with no task is given a text: once, in windows that fit; once for each token, which
+# it predicts; or uncut.
+Reads = Literal["once", "token by token", "whole"]
+_ANSWERING: tuple[Kind, ...] = ("classification", "span", "choice", "prompted")
+_EVERY: tuple[Kind, ...] = (*_ANSWERING, "masked", "causal")
 
 
 @dataclass(frozen=True)
@@ -14,24 +23,42 @@ class Method:
     options: tuple[str, ...]  # the fields of MethodOptions that it reads
     single_pass: bool = False  # its one forward pass also gives the prediction
     signed: bool = False
+    kinds: tuple[Kind, ...] = _ANSWERING
+    attention: tuple[str, ...] = ("layers", "pooled", "none")  # of the models that it suits
+    reads: Reads = "once"
 
     @property
     def module(self) -> str:
         return f"{__name__}.{self.file}"
 
 
+_GRADIENT = Method(
+    "Gradient", "gradient", ("reduction",), single_pass=True, kinds=_EVERY, reads="token by token"
+)
+_ATTENTION = Method(
+    "Attention",
+    "attention",
+    ("layer", "query"),
+    single_pass=True,
+    kinds=_EVERY,
+    attention=("layers",),
+)
 METHODS = {
-    "gradient": Method("Gradient", "gradient", ("reduction",), single_pass=True),
-    "gradient-x-input": Method("Gradient × input", "gradient", ("reduction",), single_pass=True),
+    "gradient": _GRADIENT,
+    "gradient-x-input": replace(_GRADIENT, title="Gradient × input"),
     "smoothgrad": Method("SmoothGrad", "smoothgrad", ("reduction", "draws", "noise", "seed")),
     "integrated-gradients": Method(
         "Integrated gradients (IG)", "integrated", ("reduction", "variant", "baseline", "steps")
     ),
-    "attention": Method("Attention", "attention", ("layer", "query"), single_pass=True),
-    "attention-rollout": Method(
-        "Attention rollout", "rollout", ("layer", "query"), single_pass=True
-    ),
+    "attention": replace(_ATTENTION, attention=("layers", "pooled")),
+    "attention-heads": replace(_ATTENTION, title="Attention by head"),
+    "attention-rollout": replace(_ATTENTION, title="Attention rollout", file="rollout"),
+    "attention-flow": replace(_ATTENTION, title="Attention flow", file="flow"),
     "occlusion": Method("Occlusion", "occlusion", ("removal",), signed=True),
     "lime": Method("LIME", "lime", ("samples", "removal", "seed"), signed=True),
     "kernel-shap": Method("KernelSHAP", "kernel_shap", ("samples", "removal", "seed"), signed=True),
+    "relative-importance": Method(
+        "Relative importance", "importance", (), kinds=("masked", "causal"), reads="token by token"
+    ),
+    "surprisal": Method("Surprisal", "surprisal", ("spacing",), kinds=("causal",), reads="whole"),
 }

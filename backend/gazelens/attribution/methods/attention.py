@@ -1,10 +1,12 @@
-"""The attention that each token receives, averaged over heads and the chosen queries.
+"""The attention that each token receives, averaged over the chosen queries and, unless they are
+kept apart, over heads.
 
 Every layer is kept: likeness to gaze depends strongly on the layer, so the views choose one.
 For an encoder-decoder this is the encoder's self-attention.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -17,12 +19,16 @@ from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.scores import Segment
 from gazelens.errors import GazelensError
 
+# From a window's queries (tokens,) and its layers (heads, tokens, tokens) to its scores.
+Follow = Callable[[Tensor, Sequence[Tensor]], Tensor]
+
 
 def score(
     model: Model, probes: Sequence[Probe], options: MethodOptions, progress: Progress
 ) -> list[Scored]:
-    def received(queries: Tensor, layers: Sequence[Tensor]) -> list[Tensor]:
-        return [torch.einsum("bq,bqk->bk", queries, layer) for layer in layers]
+    def received(queries: Tensor, layers: Iterable[Tensor]) -> Tensor:
+        by_head = torch.stack([queries @ layer for layer in layers])
+        return by_head if options.method == "attention-heads" else by_head.mean(dim=1)
 
     return score_weights(model, probes, options, progress, received)
 
@@ -32,33 +38,41 @@ def score_weights(
     probes: Sequence[Probe],
     options: MethodOptions,
     progress: Progress,
-    follow: Callable[[Tensor, Sequence[Tensor]], Iterable[Tensor]],
+    follow: Follow,
 ) -> list[Scored]:
-    """`follow` takes the queries' weights and each layer's mean over heads to a row a layer."""
-
     def compute(batch: list[int]) -> list[Floats]:
         chosen = [probes[index] for index in batch]
         windows = [probe.window for probe in chosen]
         with torch.no_grad():
             output = model.forward(windows, output_attentions=True)
-        logits = model.unpadded(model.output_logits(output), windows)
-        for probe, row in zip(chosen, logits, strict=True):
-            probe.observe(row)
-        queries = model.pad([_queries(model, probe, options.query) for probe in chosen])
+        logits = model.unpadded(model.output_logits(output, windows), windows)
         layers = output.get("encoder_attentions") or output.get("attentions") or ()
-        _check(model, layers, queries.shape[1], options.layer)
-        received = follow(queries, [layer.mean(dim=1) for layer in layers])
-        rows = torch.stack(list(received), dim=1).cpu().numpy()
-        return [row[:, : len(window)] for row, window in zip(rows, windows, strict=True)]
+        _check(model, layers, max(map(len, windows)), options.layer)
+        found = []
+        for row, probe in enumerate(chosen):
+            probe.observe(logits[row])
+            (queries,) = model.pad([_queries(model, probe, options.query)])
+            own = [layer[row, :, : len(queries), : len(queries)] for layer in layers]
+            found.append(np.asarray(follow(queries, own).cpu()))
+        return found
 
-    # The fused kernels return no weights, and Transformers only logs that.
+    with _giving_weights(model):
+        found = dict(model.in_batches([probe.window for probe in probes], compute, progress))
+    return [Scored(probe.window.scored(found[index])) for index, probe in enumerate(probes)]
+
+
+@contextmanager
+def _giving_weights(model: Model) -> Iterator[None]:
+    """The fused kernels return no weights, and Transformers only logs that."""
+    if model.card.is_reader:
+        yield
+        return
     usual = model.config._attn_implementation
     model.network.set_attn_implementation("eager")
     try:
-        found = dict(model.in_batches([probe.window for probe in probes], compute, progress))
+        yield
     finally:
         model.network.set_attn_implementation(usual)
-    return [Scored(probe.window.scored(found[index])) for index, probe in enumerate(probes)]
 
 
 def _check(model: Model, layers: Sequence[Tensor], length: int, wanted: int) -> None:
@@ -80,8 +94,6 @@ def _queries(model: Model, probe: Probe, query: str) -> Floats:
     if query == "all":
         chosen = window.segment != Segment.SPECIAL
     elif query == "question":
-        if model.card.task != "span":
-            raise GazelensError("A classifier reads no question. Choose another attention query.")
         chosen = window.segment == Segment.QUESTION
     elif model.card.task == "span":
         chosen = (probe.weights > 0).any(axis=1)
@@ -89,7 +101,8 @@ def _queries(model: Model, probe: Probe, query: str) -> Floats:
         starts_with_cls = (
             window.segment[0] == Segment.SPECIAL and window.ids[0] == model.tokenizer.cls_token_id
         )
-        first = starts_with_cls and not getattr(model.config, "is_encoder_decoder", False)
+        decodes = model.card.task == "causal" or getattr(model.config, "is_encoder_decoder", False)
+        first = starts_with_cls and not decodes
         chosen = np.arange(len(window)) == (0 if first else len(window) - 1)
     weights: Floats = (chosen / max(1, chosen.sum())).astype(np.float32)
     return weights

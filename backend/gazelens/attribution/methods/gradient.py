@@ -38,7 +38,7 @@ def gradients(model: Model, probes: Sequence[Probe], embeddings: Tensor) -> list
     windows = [probe.window for probe in probes]
     with torch.enable_grad():
         embeddings = embeddings.detach().requires_grad_()
-        logits = model.output_logits(model.forward(windows, embeddings))
+        logits = model.output_logits(model.forward(windows, embeddings), windows)
         for probe, row in zip(probes, model.unpadded(logits, windows), strict=True):
             probe.observe(row)
         weights = model.pad([probe.weights.astype(np.float32) for probe in probes])

@@ -1,6 +1,6 @@
 """Integrated gradients (Sundararajan, Taly and Yan 2017), by Gauss-Legendre quadrature.
 
-The path runs from a baseline, in which every token but the special ones has one named
+The path runs from a baseline, in which every token but special ones and a prompt's has one named
 embedding, to the input. Standard scores should add up to the change of the target along the
 path; how far they miss is the completeness error. The thesis's variant (Ikhwantri 2024, 3.1.2)
 integrates the same gradients and leaves out the factor (input - baseline).
@@ -52,14 +52,14 @@ def _path(model: Model, windows: Sequence[Window], baseline: str) -> tuple[Tenso
         blank = end.new_zeros(())
     else:
         blank = model.embedding(torch.tensor([[model.token_id(baseline)]], device=model.device))
-    replaced = model.pad([window.segment != Segment.SPECIAL for window in windows])
+    replaced = model.pad([~np.isin(w.segment, (Segment.SPECIAL, Segment.PROMPT)) for w in windows])
     return torch.where(replaced[..., None], blank, end), end
 
 
 def _finish(model: Model, probe: Probe, average: Tensor, options: MethodOptions) -> Scored:
     start, end = _path(model, [probe.window], options.baseline)
     with torch.no_grad():
-        at_start = model.output_logits(model.forward([probe.window], start))
+        at_start = model.output_logits(model.forward([probe.window], start), [probe.window])
     change = probe.value(probe.logits) - probe.value(model.unpadded(at_start, [probe.window])[0])
     products = average * (end - start)[0]
     return Scored(

@@ -4,8 +4,9 @@ A layer's weights are averaged over heads and mixed half and half with the ident
 for the residual connection. The product up to each layer is kept.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
+import torch
 from torch import Tensor
 
 from gazelens.attribution.explain import Probe, Scored
@@ -20,9 +21,11 @@ def score(
     return score_weights(model, probes, options, progress, _rolled_out)
 
 
-def _rolled_out(queries: Tensor, layers: Sequence[Tensor]) -> Iterator[Tensor]:
+def _rolled_out(queries: Tensor, layers: Sequence[Tensor]) -> Tensor:
+    means, rows = [layer.mean(dim=0) for layer in layers], []
     for top in range(len(layers)):
-        reached = queries[:, None]  # a row times matrices is far cheaper than their product
-        for layer in reversed(layers[: top + 1]):
+        reached = queries  # a row times matrices is far cheaper than their product
+        for layer in reversed(means[: top + 1]):
             reached = (reached @ layer + reached) / 2
-        yield reached[:, 0]
+        rows.append(reached)
+    return torch.stack(rows)

@@ -8,7 +8,7 @@ from typing import NoReturn
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from gazelens.attribution.hub import short_name
+from gazelens.attribution.fit import require_fit
 from gazelens.attribution.labels import unnamed
 from gazelens.attribution.methods import METHODS
 from gazelens.attribution.options import MethodOptions
@@ -34,7 +34,7 @@ class Attribute(MethodOptions, ModelOnCorpus):
     kind = "attribute"
 
     def title(self) -> str:
-        return f"{METHODS[self.method].title} of {short_name(self.model)} on {self.corpus}"
+        return f"{METHODS[self.method].title} of {self.model_title()} on {self.corpus}"
 
     def options(self) -> MethodOptions:
         return MethodOptions(**self.model_dump(include=set(self.relevant())))
@@ -52,7 +52,8 @@ class AttributePart(Attribute):
 def _passes(options: MethodOptions, words: int) -> int:
     """Roughly how often the model reads a text."""
     repeats = options.model_dump(include={"steps", "draws", "samples"} & set(options.relevant()))
-    return words if options.method == "occlusion" else math.prod(repeats.values())
+    each_word = ("occlusion", "relative-importance", "attention-flow")
+    return words if options.method in each_word else math.prod(repeats.values())
 
 
 def _chunks(costs: Sequence[tuple[str, int]], budget: int) -> Iterator[dict[str, int]]:
@@ -142,6 +143,7 @@ def _score(
     with store.read() as session:
         pinned = begun.provenance["revision"] if begun else None
         card, label_map = fit_model(parameters, Maps(session, corpus, []), pinned)
+    require_fit(card, options)
 
     from gazelens.attribution.explain import explain
     from gazelens.attribution.loading import load_model, provenance
@@ -160,7 +162,7 @@ def _score(
     row.provenance = provenance(model)
     if "removal" in row.options:
         row.provenance["removal"] = model.resolve_removal(options.removal)
-    task = task_for(model, row.label_map)
+    task = task_for(model, row.label_map, options.method)
     total, spent = sum(costs.values()), sum(costs[key] for key in scored)
 
     def advance(before: int, cost: int, share: float) -> None:
@@ -183,8 +185,8 @@ def _score(
             read = _item_ids(session, corpus, chunk)
         explanations = explain(model, task, items, options, progress)
         for each in explanations:
-            if each.scores and each.scores.values.ndim == 2:
-                row.provenance = {**row.provenance, "layers": len(each.scores.values)}
+            sizes = each.scores.values.shape[:-1] if each.scores else ()
+            row.provenance = row.provenance | dict(zip(("layers", "heads"), sizes, strict=False))
         with context.write() as session:
             _save_run(session, row)
             # An item may have been deleted meanwhile, and another imported under its key.
@@ -214,7 +216,7 @@ def _finish(row: RunRow, corpus: Corpus, context: Context, guessed: bool) -> Res
     message += (
         f"; {summary['right']:,} of {judged:,} right"
         if judged
-        else "; none counts as right or wrong"
+        else "; none counts as right or wrong" * any(row["prediction"] for row in predictions)
     )
     if guessed and judged and row.label_map and unnamed(list(row.label_map)):
         message += " (the model's labels have no names, so check the guessed label map)"

@@ -1,120 +1,19 @@
-"""Task adapters: what a model reads, what it answers, and which logits are explained.
+"""Span question answering: the answer is a stretch of the text."""
 
-A target is a weighted sum of logits, given as one array of weights per window, so that every
-method treats predictions, gold answers, contrasts and long texts alike.
-"""
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
 from gazelens.arrays import Floats, Ints, Mask, Spans
 from gazelens.attribution.model import Model
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.scores import Prediction, Segment
-from gazelens.attribution.windows import Window, encode, split_window
+from gazelens.attribution.tasks.base import NoScores, Reading, Target, fitted
+from gazelens.attribution.windows import Window, encode
 from gazelens.errors import GazelensError
 from gazelens.text.words import Item
-
-Target = dict[int, Floats]  # window -> the weight of each of its logits
-
-
-class NoScores(Exception):
-    """This item cannot be explained, for the reason given; the others can."""
-
-
-@dataclass(frozen=True, eq=False)
-class Reading:
-    """An item, its windows, and the model's logits on each."""
-
-    item: Item
-    windows: Sequence[Window]
-    logits: Sequence[Floats]
-
-
-class Task(Protocol):
-    def windows(self, item: Item) -> list[Window]: ...
-    def predict(self, reading: Reading) -> Prediction: ...
-    def target(self, reading: Reading, options: MethodOptions) -> Target: ...
-
-    def support(self, reading: Reading, earlier: Prediction) -> float:
-        """The probability that this reading gives to an earlier prediction."""
-        ...
-
-
-def task_for(model: Model, label_map: Mapping[str, str | None]) -> Task:
-    return SpanTask(model) if model.card.task == "span" else ClassificationTask(model, label_map)
-
-
-def _windows(model: Model, item: Item, span: bool) -> list[Window]:
-    whole = encode(model.tokenizer, item, with_question=span)
-    if not np.any((whole.segment == Segment.TEXT) & (whole.word >= 0)):
-        raise NoScores("the tokenizer makes no token of this text")
-    if windows := split_window(whole, model.limit, overlap=span):
-        return windows
-    raise NoScores("the question leaves no room for the text in the model's input")
-
-
-class ClassificationTask:
-    """A long text is cut into disjoint windows, whose logits are averaged."""
-
-    def __init__(self, model: Model, label_map: Mapping[str, str | None]) -> None:
-        self.model = model
-        self.labels = model.card.labels
-        self.meanings = [label_map.get(label) for label in self.labels]
-        multi_label = getattr(model.config, "problem_type", None) == "multi_label_classification"
-        self.independent = multi_label or len(self.labels) == 1
-
-    def windows(self, item: Item) -> list[Window]:
-        return _windows(self.model, item, span=False)
-
-    def _probabilities(self, reading: Reading) -> Floats:
-        logits = np.mean(reading.logits, axis=0)
-        return np.asarray(expit(logits) if self.independent else softmax(logits))
-
-    def _gold(self, item: Item) -> Mask:
-        return np.array([meaning in item.labels for meaning in self.meanings])
-
-    def predict(self, reading: Reading) -> Prediction:
-        probabilities, gold = self._probabilities(reading), self._gold(reading.item)
-        best = int(np.argmax(np.mean(reading.logits, axis=0)))
-        judged = gold.any() and len(self.labels) > 1
-        combine = np.max if self.independent else np.sum
-        return Prediction(
-            self.labels[best],
-            float(probabilities[best]),
-            correct=bool(gold[best]) if judged else None,
-            gold_probability=float(combine(probabilities[gold])) if judged else None,
-            label=self.meanings[best],
-            probabilities=dict(zip(self.labels, probabilities.tolist(), strict=True)),
-        )
-
-    def support(self, reading: Reading, earlier: Prediction) -> float:
-        return float(self._probabilities(reading)[self.labels.index(earlier.answer)])
-
-    def target(self, reading: Reading, options: MethodOptions) -> Target:
-        ranked = np.argsort(-np.mean(reading.logits, axis=0), kind="stable")
-        weights = np.zeros(len(self.labels))
-        if options.target == "predicted":
-            weights[ranked[0]] = 1
-        elif options.target == "gold":
-            gold = ranked[self._gold(reading.item)[ranked]]
-            if not len(gold):
-                raise NoScores("the model has no label for this item's right answer")
-            weights[gold[0]] = 1
-        else:
-            weights[self._contrast(ranked, options.contrast)] = (1, -1)
-        return dict.fromkeys(range(len(reading.windows)), weights / len(reading.windows))
-
-    def _contrast(self, ranked: Ints, named: list[str] | None) -> list[int]:
-        if len(self.labels) < 2 or not set(named or ()) <= set(self.labels):
-            raise GazelensError(
-                f"A contrast needs two of the model's labels, which are {', '.join(self.labels)}."
-            )
-        return [self.labels.index(label) for label in named] if named else list(ranked[:2])
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,13 +39,16 @@ class _Answers:
 class SpanTask:
     """A long text is read in overlapping windows; the one with the answer is explained."""
 
+    has_answer = True
+
     def __init__(self, model: Model) -> None:
         self.model = model
 
     def windows(self, item: Item) -> list[Window]:
         if not item.question:
             raise NoScores("this item has no question")
-        return _windows(self.model, item, span=True)
+        whole = encode(self.model.tokenizer, item, with_question=True)
+        return fitted(whole, self.model.limit, overlap=True)
 
     def _answers(self, reading: Reading) -> _Answers:
         parts = []

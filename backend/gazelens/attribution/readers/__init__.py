@@ -1,0 +1,41 @@
+"""The LSTM and CNN readers of the reading study (Ikhwantri 2024, 3.5), and their files.
+
+A folder holds config.json, model.safetensors and a tokenizer. Released folders must keep loading,
+so the names of the modules' weights and of `ReaderConfig`'s fields are a stored format.
+"""
+
+import json
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+from safetensors.torch import load_file, save_file
+
+from gazelens.attribution.hub import READER_TYPE
+from gazelens.attribution.readers.base import Reader, ReaderConfig
+from gazelens.attribution.readers.choice import ReaderForMultipleChoice
+from gazelens.attribution.readers.classifier import ReaderForSequenceClassification
+from gazelens.attribution.readers.span import ReaderForQuestionAnswering
+
+READERS: dict[str, type[Reader]] = {
+    "classification": ReaderForSequenceClassification,
+    "span": ReaderForQuestionAnswering,
+    "choice": ReaderForMultipleChoice,
+}
+
+
+def save_reader(reader: Reader, folder: Path, **notes: Any) -> None:
+    about = {"model_type": READER_TYPE, "architectures": [type(reader).__name__], **notes}
+    (folder / "config.json").write_text(json.dumps(about | asdict(reader.config)), "utf-8")
+    weights = {name: each.cpu().contiguous() for name, each in reader.state_dict().items()}
+    save_file(weights, folder / "model.safetensors")
+
+
+def load_reader(folder: Path, with_weights: bool = True) -> Reader:
+    stored = json.loads((folder / "config.json").read_bytes())
+    known = {field.name for field in fields(ReaderConfig)} & stored.keys()
+    config = ReaderConfig(**{name: stored[name] for name in known})
+    reader = READERS[config.task](config)
+    if with_weights:
+        reader.load_state_dict(load_file(folder / "model.safetensors"))
+    return reader

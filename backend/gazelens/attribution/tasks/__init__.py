@@ -1,0 +1,39 @@
+"""Task adapters: what a model reads, what it answers, and which logits are explained.
+
+A target is a weighted sum of logits, given as one array of weights per window, so that every
+method treats predictions, gold answers, contrasts and long texts alike.
+"""
+
+from collections.abc import Mapping
+
+from gazelens.attribution.hub import KIND_TITLES
+from gazelens.attribution.methods import METHODS
+from gazelens.attribution.model import Model
+from gazelens.attribution.tasks.base import NoScores, Reading, Target, Task
+from gazelens.attribution.tasks.choice import ChoiceTask
+from gazelens.attribution.tasks.classification import ClassificationTask
+from gazelens.attribution.tasks.language import LanguageTask
+from gazelens.attribution.tasks.prompted import PromptedTask
+from gazelens.attribution.tasks.span import SpanTask
+from gazelens.errors import GazelensError
+
+__all__ = ["NoScores", "Reading", "Target", "Task", "task_for"]
+
+
+def task_for(model: Model, label_map: Mapping[str, str | None], method: str | None = None) -> Task:
+    """How a model with no task reads a text depends on the method."""
+    match model.card.kind:
+        case "classification":
+            return ClassificationTask(model, label_map)
+        case "span":
+            return SpanTask(model)
+        case "choice":
+            return ChoiceTask(model)
+        case "prompted":
+            return PromptedTask(model, label_map)
+    if method is None:
+        raise GazelensError(
+            f"{model.card.name} is {KIND_TITLES[model.card.kind]}, so it gives no answer to "
+            "follow. Choose a model with a task, or a causal model and a prompt."
+        )
+    return LanguageTask(model, METHODS[method].reads)
