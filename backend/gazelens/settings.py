@@ -45,6 +45,16 @@ class Settings(BaseSettings):
         """A model's folder in here is named models/NAME."""
         return self.home / "models"
 
+    @property
+    def vectors(self) -> Path:
+        """A file of word vectors in here is named vectors/NAME."""
+        return self.home / "vectors"
+
+    @property
+    def training(self) -> Path:
+        """What an unfinished training goes on from, in a folder for each job."""
+        return self.home / "training"
+
     def as_environment(self) -> dict[str, str]:
         """The variables that give another process these settings."""
         return {

@@ -96,7 +96,7 @@ def retry(job_id: Annotated[str, typer.Argument(metavar="ID")], as_json: AsJson 
             job.status == "running" and job not in leases.abandoned(session)
         ):
             raise GazelensError(f"This job is {job.status}, so there is nothing to retry.")
-        if waiting := queue.prerequisites(session, job):
+        if waiting := [j for j in queue.prerequisites(session, job) if j.parent_id != job.id]:
             raise GazelensError(f"This job waits for {waiting[0].id}. Retry that one first.")
         if job.status not in queue.ACTIVE:
             queue.retry(session, job)

@@ -2,7 +2,8 @@
 
 import json
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from typing import Annotated
 
 import typer
@@ -42,12 +43,32 @@ def launch(parameters: Parameters, as_json: bool) -> None:
     run_here(submit, as_json)
 
 
+def _own_turns(store: Store, job: JobRow, runner: str) -> Iterator[JobRow]:
+    """A job, if it is claimed already; then the children that it waits for, and itself again."""
+    if job.runner == runner:
+        yield job
+    while True:
+        with store.write() as session:
+            leases.release_abandoned(session)
+            family = queue.family(session, queue.find_job(session, job.id))
+            if family[0].status not in queue.ACTIVE:
+                return
+            ready = queue.ready(queue.QUEUES).where(JobRow.id.in_([kin.id for kin in family]))
+            if step := session.scalar(ready.limit(1)):
+                leases.claim(session, step, runner)
+        if step:
+            yield step
+        else:
+            time.sleep(1)  # a server's workers have the rest
+
+
 def run_here(submit: Callable[[Session], JobRow], as_json: bool) -> None:
     """The job is claimed as it is queued, so that a server's worker does not take it."""
     store, runner = open_store(), new_id()
     with store.write() as session:
         job = submit(session)
-        leases.claim(session, job, runner)
+        if not queue.prerequisites(session, job):
+            leases.claim(session, job, runner)
     console = Console(stderr=True)
     columns = (
         TextColumn("{task.description}", markup=False),
@@ -77,7 +98,11 @@ def run_here(submit: Callable[[Session], JobRow], as_json: bool) -> None:
                     said = int(status.progress * 10)
                     print(f"{status.progress:4.0%} {status.message}", file=sys.stderr)
 
-            execute(store, job, runner, watcher=show)
+            for step in _own_turns(store, job, runner):
+                if step.id != job.id:
+                    console.print(step.title, markup=False, highlight=False)
+                    said = -1
+                execute(store, step, runner, watcher=show)
     except KeyboardInterrupt:
         with store.write() as session:
             queue.cancel(session, queue.find_job(session, job.id))

@@ -15,6 +15,7 @@ from gazelens.store import job_logs, leases, workers
 from gazelens.store.database import Store
 from gazelens.store.locks import lock_corpus, lock_queue
 from gazelens.store.packing import plain
+from gazelens.store.queue import named_corpora
 from gazelens.store.schema import CheckpointRow, JobRow, Json
 
 
@@ -92,7 +93,7 @@ class Context:
         return leases.held(session, self.job.id, self.runner) is not None
 
     def _lock_corpus(self, session: Session) -> None:
-        if name := self.job.parameters.get("corpus"):
+        for name in named_corpora(self.job.parameters):
             lock_corpus(session, name)
 
     @contextmanager

@@ -14,6 +14,7 @@ from gazelens.store.access import access_of
 from gazelens.store.corpora import corpus_row, find_corpus
 from gazelens.store.results import Result
 from gazelens.store.schema import JobRow
+from gazelens.wording import count
 
 CorpusName = Annotated[
     str,
@@ -27,8 +28,8 @@ ModelName = Annotated[
         min_length=1,
         max_length=1000,
         title="Model",
-        description="A Hugging Face id or a folder: a sequence classifier or a span "
-        "question-answering model.",
+        description="A Hugging Face id or a folder: a classifier, a question-answering model, "
+        "or a masked or causal language model.",
         json_schema_extra={"widget": "model"},
     ),
 ]
@@ -97,10 +98,10 @@ def _row(parameters: Parameters, **columns: Any) -> JobRow:
 
 
 def link_corpus(session: Session, job: JobRow, parameters: Parameters) -> None:
-    """From here on, the job is seen by whoever sees its corpus."""
-    name = getattr(parameters, "corpus", None)
-    if name and (corpus := find_corpus(session, name, parameters.changes_corpus)):
-        queue.add_inputs(session, job.id, [corpus.id])
+    """From here on, the job is seen by whoever sees all of its corpora."""
+    for name in queue.named_corpora(parameters.model_dump(include=set(queue.CORPUS_KEYS))):
+        if corpus := find_corpus(session, name, parameters.changes_corpus):
+            queue.add_inputs(session, job.id, [corpus.id])
 
 
 def split(context: Context, parts: Sequence[tuple[Parameters, float]]) -> NoReturn:
@@ -108,6 +109,26 @@ def split(context: Context, parts: Sequence[tuple[Parameters, float]]) -> NoRetu
     with context.settle() as (session, job):
         queue.split(session, job, [_row(part, share=share) for part, share in parts])
     raise Stopped
+
+
+def delegate(context: Context, plan: Callable[[Session, JobRow], Sequence[JobRow]]) -> None:
+    """`plan` queues children. If there are any, the job stops here and is run again after them."""
+    with context.settle() as (session, job):
+        if children := plan(session, job):
+            queue.wait_for(session, job, children)
+    if children:
+        raise Stopped
+
+
+def require_children_done(context: Context) -> None:
+    with context.store.read() as session:
+        children = queue.family(session, context.job)[1:]
+    if stopped := [child for child in children if child.status != "done"]:
+        first = min(stopped, key=lambda child: child.status != "failed")
+        raise GazelensError(
+            f"{len(stopped):,} of its {count(len(children), 'job')} did not finish. "
+            f"{first.title}: {first.error or 'Cancelled.'} A retry repeats only those."
+        )
 
 
 def explain_invalid(problems: Sequence[Any]) -> str:

@@ -135,9 +135,11 @@ def _warnings_noted(context: Context) -> Iterator[None]:
         def emit(self, record: logging.LogRecord) -> None:
             context.note(record.getMessage(), record.levelno)
 
-    logger = logging.getLogger("gazelens.attribution")
-    logger.handlers, logger.propagate = [Noting()], False
+    loggers = [logging.getLogger(f"gazelens.{layer}") for layer in ("attribution", "learning")]
+    for logger in loggers:
+        logger.handlers, logger.propagate = [Noting()], False
     try:
         yield
     finally:
-        logger.handlers, logger.propagate = [], True
+        for logger in loggers:
+            logger.handlers, logger.propagate = [], True

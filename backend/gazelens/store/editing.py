@@ -142,6 +142,7 @@ def delete_corpus(session: Session, settings: Settings, corpus: CorpusRow) -> li
             paths.append(settings.originals / job.id)
             if upload := job.parameters.get("upload"):
                 paths.append(settings.uploads / upload)
+    paths += [path for job_id in doomed if (path := settings.training / job_id).is_dir()]
     _delete_jobs(session, doomed)
     session.execute(delete(CorpusRow).where(CorpusRow.id == corpus.id))
     return paths
@@ -161,6 +162,9 @@ def delete_run(session: Session, corpus: CorpusRow, run_id: str) -> None:
 def _delete_jobs(session: Session, job_ids: Iterable[str]) -> None:
     lock_queue(session)
     for job_id in job_ids:
+        # A study's jobs on other corpora stay.
+        children = update(JobRow).where(JobRow.parent_id == job_id, JobRow.share.is_(None))
+        session.execute(children.values(parent_id=None))
         session.execute(delete(ResultRow).where(ResultRow.id == job_id))
         session.execute(delete(JobRow).where(JobRow.id == job_id))
 

@@ -1,18 +1,21 @@
-"""Which models a user may have loaded."""
+"""Which models and word vectors a user may have loaded."""
 
+import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from gazelens.attribution.hub import absolute_name, is_plain_name
-from gazelens.errors import Forbidden
+from gazelens.errors import Forbidden, NotFound
 from gazelens.settings import Settings
 from gazelens.store.access import access_of
 from gazelens.store.locks import lock
 from gazelens.store.schema import AllowedModelRow
+from gazelens.store.trained import sees_training, training_note
 
 
 def allowed_models(session: Session) -> Sequence[str]:
@@ -38,6 +41,10 @@ def permitted_model(session: Session, name: str, revision: str | None = None) ->
             "This server does not load a model from a path. Give a Hugging Face id, or ask an "
             "admin to put the model's folder into the data folder as models/NAME."
         )
+    if note := training_note(session.info["settings"], name):
+        if sees_training(session, note):
+            return name  # the model that it started from was allowed
+        raise NotFound(f"There is no model {name}, or it is private to its owner.")
     patterns = allowed_models(session)
     # Anyone on the hub can add a revision to any model, by opening a pull request.
     asked = f"{name}@{revision}" if revision else name
@@ -50,6 +57,30 @@ def permitted_model(session: Session, name: str, revision: str | None = None) ->
     return name
 
 
+def permitted_vectors(session: Session, name: str) -> str:
+    """The name of a file of word vectors as a job stores it; `vectors_path` finds the file."""
+    name, settings = name.strip(), session.info["settings"]
+    if name in shelved_vectors(settings):
+        return name
+    if not access_of(session).is_operator:
+        raise Forbidden(
+            "This server does not read word vectors from a path. Ask an admin to put the file "
+            "into the data folder as vectors/NAME, and give that name."
+        )
+    if not os.path.isfile(path := os.path.expanduser(name)):  # noqa: PTH111, PTH113 (Path's raise)
+        raise NotFound(f"There is no file {name}. Give the path of a GloVe text file.")
+    return str(Path(path).resolve())
+
+
+def vectors_path(session: Session, name: str) -> Path:
+    home: Path = session.info["settings"].home
+    return home / permitted_vectors(session, name)  # an absolute path stays as it is
+
+
+def shelved_vectors(settings: Settings) -> list[str]:
+    return sorted(f"vectors/{path.name}" for path in settings.vectors.glob("*") if path.is_file())
+
+
 def shelved_models(settings: Settings) -> list[str]:
     found = settings.models.glob("*/config.json")
     return sorted(f"models/{path.parent.name}" for path in found)
@@ -60,6 +91,6 @@ def offered_models(session: Session, first: Iterable[str]) -> list[str]:
     named = [pattern for pattern in allowed_models(session) if is_plain_name(pattern)]
     offered = []
     for name in [*first, *shelved_models(session.info["settings"]), *named]:
-        with suppress(Forbidden):
+        with suppress(Forbidden, NotFound):
             offered.append(permitted_model(session, name))
     return list(dict.fromkeys(offered))

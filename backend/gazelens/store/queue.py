@@ -5,6 +5,8 @@ still holds it (see `leases`), so cancelling is only a change of status.
 
 A job can split into parts, which several workers share. It then counts as running, with no runner,
 and is queued again when its last part is done. Parts live only that long, and users never see them.
+
+A job can also wait for its own children. It goes on once they have all ended, well or not.
 """
 
 import logging
@@ -17,11 +19,20 @@ from gazelens.errors import GazelensError, NotFound
 from gazelens.store.access import access_of
 from gazelens.store.job_logs import note
 from gazelens.store.locks import clock, is_writing, lock_queue
-from gazelens.store.schema import JobInputRow, JobRow, PrerequisiteRow, now
+from gazelens.store.schema import JobInputRow, JobRow, Json, PrerequisiteRow, now
+from gazelens.wording import count
 
 ACTIVE = ("queued", "running")
 QUEUES = ("gpu", "cpu")
+CORPUS_KEYS = ("corpus", "data")  # the parameters that hold a corpus's name, or a list of them
 IS_PART = JobRow.share.is_not(None)
+
+
+def named_corpora(parameters: Json) -> list[str]:
+    """Those that a job's parameters name, in the order in which they are locked."""
+    values = [parameters.get(key) for key in CORPUS_KEYS]
+    names = [name for value in values for name in (value if isinstance(value, list) else [value])]
+    return sorted({name for name in names if isinstance(name, str)})
 
 
 def _visible(session: Session) -> Select[JobRow]:
@@ -88,7 +99,7 @@ def prerequisites(session: Session, job: JobRow) -> Sequence[JobRow]:
 def _followers(session: Session, job: JobRow) -> Sequence[JobRow]:
     waiting = select(PrerequisiteRow.job_id).where(PrerequisiteRow.after_id == job.id)
     query = select(JobRow).where(JobRow.id.in_(waiting) | (JobRow.parent_id == job.id))
-    return session.scalars(query).all()
+    return [other for other in session.scalars(query) if other.id != job.parent_id]
 
 
 def ready(queues: Collection[str]) -> Select[JobRow]:
@@ -98,6 +109,7 @@ def ready(queues: Collection[str]) -> Select[JobRow]:
         PrerequisiteRow.job_id == JobRow.id,
         PrerequisiteRow.after_id == other.id,
         other.status != "done",
+        other.parent_id.is_distinct_from(JobRow.id) | other.status.in_(ACTIVE),
     )
     turn = func.coalesce(JobRow.turn_at, JobRow.created_at)
     return (
@@ -135,6 +147,12 @@ def split(session: Session, job: JobRow, parts: Sequence[JobRow]) -> None:
     job.runner = job.lease_until = job.seconds_left = None
     job.message = f"Split into {len(parts)} parts"
     note(session, job, f"{job.message}, for several workers to share")
+
+
+def wait_for(session: Session, job: JobRow, children: Sequence[JobRow]) -> None:
+    session.add_all(PrerequisiteRow(job_id=job.id, after_id=child.id) for child in children)
+    end(job, "queued")
+    note(session, job, f"Waiting for {count(len(children), 'job')} of its own")
 
 
 def finish(session: Session, job: JobRow, message: str) -> None:

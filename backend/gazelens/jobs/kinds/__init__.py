@@ -2,7 +2,16 @@
 
 from gazelens.errors import NotFound
 from gazelens.jobs.kind import JobKind
-from gazelens.jobs.kinds import ablation, add_corpus, attribute, demo, import_files, process, tag
+from gazelens.jobs.kinds import (
+    ablation,
+    add_corpus,
+    attribute,
+    demo,
+    import_files,
+    process,
+    tag,
+    train,
+)
 
 # These are offered as forms and as `gazelens run KIND`.
 KINDS = {
@@ -10,6 +19,7 @@ KINDS = {
     for kind in (
         attribute.KIND,
         ablation.KIND,
+        train.KIND,
         process.KIND,
         tag.KIND,
     )

@@ -124,8 +124,11 @@ def _check_named_corpora(connection: Connection) -> None:
     for table in (TABLES["jobs"], TABLES["results"]):
         for row in stream(connection, select(table.c.id, table.c.parameters)):
             own = [names[corpus_id] for corpus_id in work[row["id"]]]
-            if own and (named := row["parameters"].get("corpus", own[0])) not in own:
-                raise _wrong(table.name, row["id"], f"it names {named!r}, which is not its corpus")
+            named = row["parameters"].get("corpus", own)
+            for name in named if isinstance(named, list) else [named]:
+                if own and name not in own:
+                    problem = f"it names {name!r}, which is not its corpus"
+                    raise _wrong(table.name, row["id"], problem)
 
 
 def _check_order_of_jobs(connection: Connection) -> None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from gazelens.store.queue import ACTIVE
+from gazelens.attribution.hub import short_name
+from gazelens.store.queue import ACTIVE, CORPUS_KEYS
 from gazelens.store.schema import Json, now
 
 
@@ -13,6 +14,9 @@ def without_paths(kind: str, parameters: Json) -> Json:
     """
     if kind == "add-corpus":
         return {**parameters, "folder": None}
+    if kind in ("train", "study") and not str(parameters.get("vectors")).startswith("vectors/"):
+        path = parameters.get("vectors")  # only a name in the data folder's vectors/ is left
+        return {**parameters, "vectors": path and f"vectors/{short_name(str(path))}"}
     if kind == "import":
         files = parameters.get("files")
         named = [
@@ -27,11 +31,15 @@ def without_paths(kind: str, parameters: Json) -> Json:
 def fit(row: Json, names: Mapping[str, str]) -> Json:
     """A job or a result. `names` gives each corpus's name here by its name in the archive."""
     row = {**row, "parameters": without_paths(row["kind"], row["parameters"])}
-    old = row["parameters"].get("corpus")
-    if isinstance(old, str) and old in names:
-        row["parameters"] = {**row["parameters"], "corpus": names[old]}
-        if row.get("title", "").endswith(f" {old}"):
-            row["title"] = row["title"].removesuffix(old) + names[old]
+    for key in CORPUS_KEYS:
+        old = row["parameters"].get(key)
+        if isinstance(old, list):
+            new = [names.get(name, name) if isinstance(name, str) else name for name in old]
+            row["parameters"] = {**row["parameters"], key: new}
+        elif isinstance(old, str) and old in names:
+            row["parameters"] = {**row["parameters"], key: names[old]}
+            if row.get("title", "").endswith(f" {old}"):
+                row["title"] = row["title"].removesuffix(old) + names[old]
     return row
 
 

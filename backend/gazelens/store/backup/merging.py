@@ -103,7 +103,8 @@ class Merge:
             new = (row for row in rows if (row["text_id"], row["layer"]) not in here)
             self.added[corpus_id]["annotations"] = insert_all(self.target, table, new)
             if self.added[corpus_id]["annotations"]:
-                mark_retagged(self.target, corpus_id)
+                with Session(self.target) as session:  # it joins the restore's transaction
+                    mark_retagged(session, corpus_id)
 
     def _new_work(self, was_empty: bool) -> dict[str, set[str]]:
         """A job without a corpus, such as a failed import, would mean another's in a used place."""

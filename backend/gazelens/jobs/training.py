@@ -1,0 +1,209 @@
+"""The work of a training job: one model for each seed, each resumable at any step."""
+
+import hashlib
+import shutil
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import torch
+
+from gazelens.attribution.devices import choose_device
+from gazelens.attribution.hub import Located, locate_model, short_name
+from gazelens.attribution.loading import loading_explained, provenance, unload_models
+from gazelens.attribution.model import Model
+from gazelens.errors import GazelensError
+from gazelens.jobs.context import Context
+from gazelens.learning import vectors
+from gazelens.learning.examples import Examples, guess_task, prepare
+from gazelens.learning.networks import new_reader, new_transformer, save_model
+from gazelens.learning.recipes import Recipe
+from gazelens.learning.scoring import METRIC_NAMES, baseline_scores, held_out
+from gazelens.learning.training import Training
+from gazelens.store.corpora import corpus_row, load_items
+from gazelens.store.models import permitted_model, vectors_path
+from gazelens.store.packing import plain
+from gazelens.store.results import Result
+from gazelens.store.schema import Json
+from gazelens.views.training import PLAN, training_message, training_tables
+from gazelens.wording import count, decimal
+
+if TYPE_CHECKING:
+    from gazelens.jobs.kinds.train import Train
+
+_SAVE_SECONDS = 120  # what a killed worker loses, at most
+
+
+@dataclass(frozen=True, eq=False)
+class _Setup:
+    examples: Examples
+    recipe: Recipe
+    start: Located | Path  # the pretrained model, or the file of word vectors
+    gaze_texts: list[str]
+    revisions: dict[str, int]
+
+    def digest(self) -> str:
+        """Of all that a model depends on, apart from its architecture and seed."""
+        digest = hashlib.sha256(repr((self.examples.task, self.recipe)).encode())
+        if isinstance(self.start, Located):
+            digest.update(self.start.revision.encode())
+        else:
+            with self.start.open("rb") as stream:
+                digest.update(hashlib.file_digest(stream, "sha256").digest())
+        for items in self.examples.splits.values():
+            for i in items:
+                task = (i.question, i.choices, i.right_choice, i.labels, i.answer_spans)
+                digest.update(repr((len(items), i.text.content, task)).encode())
+        return digest.hexdigest()
+
+
+def _set_up(parameters: "Train", context: Context, pinned: str | None) -> _Setup:
+    with context.store.read() as session:
+        rows = {name: corpus_row(session, name) for name in (parameters.corpus, *parameters.data)}
+        data = {name: load_items(session, row.id) for name, row in rows.items()}
+        path = parameters.vectors and vectors_path(session, parameters.vectors)
+        base = "" if path else permitted_model(session, parameters.base_name)
+    gaze = data.pop(parameters.corpus)
+    task = parameters.task or guess_task([item for items in data.values() for item in items])
+    if task is None:
+        raise GazelensError(
+            f"No item of {' or '.join(data)} has a label, a marked answer or a right option. "
+            "Import it again with that column, or choose other training data."
+        )
+    recipe = parameters.recipe(task, parameters.architecture)
+    return _Setup(
+        prepare(data, gaze, task, recipe),
+        recipe,
+        path or locate_model(base, pinned, context.store.settings.models),
+        sorted({item.text.content for item in gaze}),
+        {row.id: row.revision for row in rows.values()},
+    )
+
+
+def _new_model(parameters: "Train", setup: _Setup, device: torch.device, seed: int) -> Model:
+    start, examples = setup.start, setup.examples
+    if isinstance(start, Path):
+        items = [item for split in examples.splits.values() for item in split]
+        texts = {part for i in items for part in (i.text.content, i.question or "", *i.choices)}
+        words = vectors.from_file(start, [*texts, *setup.gaze_texts])
+    else:
+        with loading_explained(start.name, start.folder, device):
+            if parameters.architecture == "transformer":
+                torch.manual_seed(seed)
+                return new_transformer(examples.task, examples.labels, start, setup.recipe, device)
+            words = vectors.from_transformer(start)
+    torch.manual_seed(seed)
+    architecture = parameters.architecture
+    return new_reader(examples.task, examples.labels, architecture, setup.recipe, words, device)
+
+
+def _plan(parameters: "Train", setup: _Setup) -> Json:
+    examples, start = setup.examples, setup.start
+    return {
+        "digest": setup.digest(),
+        "task": examples.task,
+        "architecture": parameters.architecture,
+        "preset": parameters.preset,
+        "data": parameters.data,
+        "corpus": parameters.corpus,
+        "started_from": start.name,
+        "started_from_revision": start.revision if isinstance(start, Located) else None,
+        "recipe": asdict(setup.recipe),
+        "counts": examples.counts,
+        "removed": sum(int(row["in_gaze_corpus"]) for row in examples.counts),
+        "gaze_texts": len(setup.gaze_texts),
+        "gaze_texts_found": examples.gaze_texts_found,
+        "metric": METRIC_NAMES[examples.task],
+        "dev_baseline": float(baseline_scores(examples, "dev").mean()),
+    }
+
+
+def train(parameters: "Train", context: Context) -> Result:
+    stored, settings = context.checkpoints(), context.store.settings
+    setup = _set_up(parameters, context, stored.get(PLAN, {}).get("started_from_revision"))
+    plan = _plan(parameters, setup)
+    if stored.setdefault(PLAN, plan)["digest"] != plan["digest"]:
+        raise GazelensError(
+            "The training data or the word vectors have changed since this job began, and its "
+            "models must not mix the two. Launch a new job."
+        )
+    context.checkpoint(PLAN, plan)
+    context.note(f"Removed {count(plan['removed'], 'item')} with texts of {parameters.corpus}")
+    unload_models()
+    for number, seed in enumerate(parameters.seed):
+        if "model" not in stored.get(str(seed), {}):
+            stored[str(seed)] = _train_one(parameters, context, setup, plan, number)
+            context.checkpoint(str(seed), stored[str(seed)])
+            shutil.rmtree(settings.training / context.job.id, ignore_errors=True)
+    tables = training_tables(stored)
+    return Result(tables, setup.revisions, message=training_message(tables["models"]))
+
+
+def _train_one(
+    parameters: "Train", context: Context, setup: _Setup, plan: Json, number: int
+) -> Json:
+    settings, seed = context.store.settings, parameters.seed[number]
+    context.say(f"Seed {seed}: loading the pretrained weights (a first use downloads them)")
+    model = _new_model(parameters, setup, choose_device(settings.device), seed)
+    training = Training(model, setup.examples, setup.recipe, seed)
+    state = settings.training / context.job.id / f"seed{seed}.safetensors"
+    if state.is_file():
+        training.restore(state)
+        context.note(f"Seed {seed} goes on from step {training.step:,}")
+
+    def advance(share: float) -> None:
+        epoch = max(0, training.step - 1) // training.epoch_steps + 1
+        best = (
+            f", best {plan['metric']} {decimal(training.best['dev_score'])}"
+            if training.checks
+            else ""
+        )
+        message = f"Seed {seed}: epoch {epoch} of at most {setup.recipe.epochs}{best}"
+        context.advance((number + 0.95 * share) / len(parameters.seed), message)
+
+    _run(training, context, state, advance)
+    found = training.objective.predictions(setup.examples.splits["test"], lambda _: advance(1))
+    own = {
+        "model": parameters.model_name(context.job.id, seed),
+        "seed": seed,
+        **asdict(held_out(setup.examples, found)),
+        "training_items": len(training.cases),
+        "best_epoch": training.best["epoch"],
+        "dev_score": training.best["dev_score"],
+        "stopped_early": training.stopped_early,
+        "parameters": sum(weights.numel() for weights in training.weights.values()),
+    }
+    made = {name: provenance(model)[name] for name in ("device", "dtype", "versions")}
+    family = f"{parameters.about}, {plan['digest'][:6]}"
+    note = {**plan, **own, **made, "family": family}
+    note |= {"job": context.job.id, "owner": context.job.owner_id}
+    _shelve(model, plain(note), state.parent, settings.models / short_name(str(own["model"])))
+    return {**own, **made, "curve": training.curve}
+
+
+def _run(
+    training: Training, context: Context, state: Path, advance: Callable[[float], None]
+) -> None:
+    saved = time.monotonic()
+    for grew in training.run(advance):
+        checked = grew and training.curve[-1]["dev_score"] is not None
+        if grew:
+            context.checkpoint(str(training.seed), {"seed": training.seed, "curve": training.curve})
+        if checked or context.outranked or time.monotonic() - saved > _SAVE_SECONDS:
+            training.save(state)
+            saved = time.monotonic()
+            context.pause_point()
+
+
+def _shelve(model: Model, note: Json, scratch: Path, folder: Path) -> None:
+    """Whole or not at all. A folder that is there already is of an earlier try of this job."""
+    for needed in (scratch, folder.parent):
+        needed.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=scratch) as temporary:
+        (draft := Path(temporary) / "model").mkdir()
+        save_model(model, draft, note)
+        shutil.rmtree(folder, ignore_errors=True)
+        shutil.move(draft, folder)

@@ -1,0 +1,1 @@
+"""Everything that trains. `recipes`, `examples` and `scoring` import no torch."""
