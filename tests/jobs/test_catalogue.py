@@ -3,14 +3,17 @@
 import gzip
 import hashlib
 import io
+import json
 import os
 import tarfile
 import zipfile
+from dataclasses import replace
 
 import pytest
 
 from gazelens.catalogue import fetch
-from gazelens.catalogue.fetch import Archive, PinnedFile, Repository, Wheel, download, read_folder
+from gazelens.catalogue.fetch import download, read_folder
+from gazelens.catalogue.origins import Archive, Extract, PinnedFile, PinnedGroup, Repository, Wheel
 from gazelens.errors import GazelensError, Unreachable
 from gazelens.settings import Settings
 from tests.support import closed_port_url, file_server
@@ -114,3 +117,58 @@ def test_an_archive_is_checked_by_its_members(tmp_path):
         with pytest.raises(Unreachable, match="sha256 differs"):
             get([PinnedFile("two.csv", archive, "v1/two.csv", SHA256)], tmp_path, url)
         assert get(files, tmp_path, url) == read_folder(files, folder) == {"one.csv": CONTENT}
+
+
+MEMBERS = {"readers/r1.csv": b"word\nhello\n", "readers/r2.csv": b"word\nworld\n"}
+GROUP = PinnedGroup(
+    "readers/{}.csv",
+    FILE.origin,
+    "by reader/{}.csv",
+    ("r1", "r2"),
+    hashlib.sha256(b"\0".join(MEMBERS.values())).hexdigest(),
+)
+
+
+def publish_members(root, *names):
+    folder = root / "lab/study/abc123/by reader"
+    folder.mkdir(parents=True)
+    for name, content in zip(names, MEMBERS.values(), strict=True):
+        (folder / name).write_bytes(content.replace(b"\n", b"\r\n"))
+    return folder
+
+
+def test_a_group_has_one_checksum(tmp_path):
+    folder = publish_members(tmp_path, "r1.csv", "r2.csv")
+    with file_server(tmp_path) as url:
+        assert get([GROUP], tmp_path, url) == read_folder([GROUP], folder) == MEMBERS
+        assert get([GROUP], tmp_path, closed_port_url()) == MEMBERS
+        (folder / "r2.csv").write_bytes(b"edited")
+        with pytest.raises(Unreachable, match="sha256 differs"):
+            get([GROUP], tmp_path / "other", url)
+    with pytest.raises(GazelensError, match=r"readers/\*\.csv .* are not the published ones"):
+        read_folder([GROUP], folder)
+
+
+def test_files_named_for_people_are_found_by_their_blob_ids(tmp_path):
+    folder = publish_members(tmp_path, "zoe.csv", "abe.csv")
+    blobs = [hashlib.sha1(b"blob 11\0" + content).hexdigest() for content in MEMBERS.values()]
+    group = replace(GROUP, path="by reader", blobs=tuple(blob[:8] for blob in blobs))
+    assert read_folder([group], folder.parent) == MEMBERS
+    tree = [{"path": f"by reader/{n}.csv", "sha": blobs[n == "abe"]} for n in ("abe", "zoe")]
+    listing = tmp_path / "repos/lab/study/git/trees/abc123"
+    with file_server(tmp_path) as url:
+        with pytest.raises(Unreachable, match=r"HTTP 404.*clone github\.com/lab/study"):
+            get([group], tmp_path, url)
+        listing.parent.mkdir(parents=True)
+        listing.write_text(json.dumps({"tree": tree[:1]}))
+        with pytest.raises(Unreachable, match="does not list the files"):
+            get([group], tmp_path, url)
+        listing.write_text(json.dumps({"tree": tree}))
+        assert get([group], tmp_path, url) == MEMBERS
+
+
+def test_an_extract_is_read_only_where_a_folder_has_it(tmp_path):
+    files = [Extract("one.csv", SHA256)]
+    assert get(files, tmp_path, closed_port_url()) == read_folder(files, tmp_path) == {}
+    (tmp_path / "one.csv").write_bytes(CONTENT)
+    assert read_folder(files, tmp_path) == {"one.csv": CONTENT}

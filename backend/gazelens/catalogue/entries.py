@@ -2,18 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from gazelens.catalogue import pins
-from gazelens.catalogue.fetch import PinnedFile
+from gazelens.catalogue.origins import Pin
 from gazelens.errors import NotFound
 from gazelens.formats.dataset import Dataset
 from gazelens.formats.etsa import read_etsa2
 from gazelens.formats.mctest import read_mctest
+from gazelens.formats.meco import read_meco
 from gazelens.formats.onestop import read_onestop
 from gazelens.formats.onestopqa import read_onestopqa
 from gazelens.formats.published import Files
 from gazelens.formats.squad import read_squad
 from gazelens.formats.sst import read_sst
+from gazelens.formats.webqamgaze import read_webqamgaze
 from gazelens.formats.wikipedia_relations import read_wikipedia_relations
 from gazelens.formats.zuco import read_relations, read_sentiment
 
@@ -35,7 +38,7 @@ class About:
 @dataclass(frozen=True)
 class Entry:
     about: About
-    files: tuple[PinnedFile, ...]
+    files: tuple[Pin, ...]
     read: Callable[[Files], Dataset]
     training: tuple[str, ...] = ()  # the entries that a model for this corpus learns from
 
@@ -54,6 +57,50 @@ _ZUCO_UNIT = (
     "samples at 500 Hz and doubles them to get milliseconds. No distance or correlation depends "
     "on this."
 )
+_WEBQAM_AUTHORS = "Ribeiro, Brandl, Søgaard and Hollenstein (2023)"
+
+
+def _webqamgaze(language: str, name: str, readers: int, training: tuple[str, ...] = ()) -> Entry:
+    about = About(
+        f"WebQAmGaze, {name}",
+        f"{readers} people read XQuAD's {name} paragraphs before a webcam and answered questions.",
+        language,
+        credit=f"{_WEBQAM_AUTHORS}, arXiv:2303.17876",
+        licence="Gaze CC BY 4.0; texts CC BY-SA 4.0",
+        url="https://github.com/tfnribeiro/WebQAmGaze",
+        caveats=(
+            "This is webcam gaze, about 27 samples a second, and often lands a word or a line "
+            "off. Ikhwantri (2024) used ZuCo's laboratory gaze for span questions, so expect "
+            "less likeness to any model here.",
+            "In condition is (information seeking), readers saw the question before the text. "
+            "In nr (normal reading), they saw it only afterwards.",
+            "The word boxes come from OCR of screenshots. Gazelens aligns them with the text; a "
+            "word that no box fits has no value.",
+            "A trial's first fixation has no duration in the source. It is counted, but adds "
+            "nothing to total time, and a word with no other fixation has no total time.",
+            "Each reader's one MECO text is left out: its question is true or false.",
+        ),
+    )
+    return Entry(about, pins.WEBQAMGAZE[language], partial(read_webqamgaze, language), training)
+
+
+def _meco(language: str, name: str, readers: int) -> Entry:
+    about = About(
+        f"MECO, {name}",
+        f"{readers} native readers read 12 encyclopaedic paragraphs in {name}.",
+        language,
+        credit="Siegelman et al. (2022), MECO, Behavior Research Methods 54; exported by "
+        f"{_WEBQAM_AUTHORS}",
+        licence="This export is CC BY 4.0; see MECO's own terms",
+        url="https://osf.io/3527a",
+        caveats=(
+            "The texts have no labels or questions, so they suit language models with no task.",
+            "Only total time and fixation count are available, and most readers lack some texts.",
+            "The two parts of a hyphenated word can be two interest areas. They are added up.",
+        ),
+    )
+    return Entry(about, pins.MECO[language], partial(read_meco, name))
+
 
 CATALOGUE = {
     "onestop-sample": Entry(
@@ -68,6 +115,8 @@ CATALOGUE = {
                 "sentence or more. A prediction counts as right if it overlaps that passage, "
                 "which is a lenient test.",
                 "Gazelens computes the word measures from the fixations and their interest areas.",
+                "As multiple choice, these 12 items are a smoke test; Ikhwantri (2024) used "
+                "MQA-RC. The right option is always the first, so the options are shuffled.",
             ),
         ),
         pins.ONESTOP_SAMPLE,
@@ -103,7 +152,7 @@ CATALOGUE = {
             url="https://osf.io/q3zws",
             caveats=(
                 "This is normal reading, not a search for relations, and only total reading "
-                "time is available.",
+                "time is available. Ikhwantri (2024) used ZuCo's task-specific reading.",
                 "The export lacks five sentences and cuts others short. Their words have no "
                 "value and are left out of every analysis.",
                 _ZUCO_UNIT,
@@ -130,6 +179,12 @@ CATALOGUE = {
         read_etsa2,
         training=("sst",),
     ),
+    "webqamgaze": _webqamgaze("en", "English", 142, training=("squad",)),
+    "webqamgaze-es": _webqamgaze("es", "Spanish", 67),
+    "webqamgaze-de": _webqamgaze("de", "German", 22),
+    "meco": _meco("en", "English", 46),
+    "meco-es": _meco("es", "Spanish", 48),
+    "meco-ru": _meco("ru", "Russian", 46),
     "sst": Entry(
         About(
             "Stanford Sentiment Treebank",

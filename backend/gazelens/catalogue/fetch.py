@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import io
+import json
 import os
 import subprocess
 import sys
@@ -10,55 +11,30 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
+from urllib.parse import quote
 
 import httpx2
 
+from gazelens.catalogue.origins import (
+    Archive,
+    Pin,
+    PinnedFile,
+    PinnedGroup,
+    Repository,
+    Wheel,
+    describe,
+)
 from gazelens.errors import GazelensError, Unreachable
 from gazelens.settings import Settings
 
 MAX_FILE_BYTES = 64 * 2**20
+_API = {"https://raw.githubusercontent.com": "https://api.github.com"}  # a mirror serves both
 _PIP_SECONDS = 600
 _CURE = "Check the network and retry, or add the corpus with --from and a folder of its files."
-
-
-@dataclass(frozen=True)
-class Repository:
-    """A commit on GitHub."""
-
-    name: str
-    commit: str
-
-
-@dataclass(frozen=True)
-class Wheel:
-    """A wheel on the package index, read as a zip file and never installed."""
-
-    requirement: str
-    sha256: str
-
-
-@dataclass(frozen=True)
-class Archive:
-    """A tar.gz in a commit on GitHub. Its members are pinned, and it is never unpacked to disk."""
-
-    repository: Repository
-    path: str
-
-
-Origin = Repository | Wheel | Archive
-
-
-@dataclass(frozen=True)
-class PinnedFile:
-    name: str  # its path in a folder given with --from
-    origin: Origin
-    path: str  # its path in the origin
-    sha256: str
 
 
 def _sha256(content: bytes) -> str:
@@ -66,37 +42,85 @@ def _sha256(content: bytes) -> str:
 
 
 def download(
-    files: Sequence[PinnedFile], settings: Settings, progress: Callable[[float], None]
+    files: Sequence[Pin], settings: Settings, progress: Callable[[float], None]
 ) -> dict[str, bytes]:
     """Files that were downloaded before are read from the data folder."""
-    contents = {}
+    contents: dict[str, bytes] = {}
     get_once = cache(_http_get)  # an archive has several members
-    for done, file in enumerate(files):
-        progress(done / len(files))
-        origin = file.origin
-        if isinstance(origin, Wheel):
-            get = partial(_pip_download, origin)
-            with zipfile.ZipFile(
-                _cached(origin.sha256, settings, get, origin.requirement)
-            ) as wheel:
-                contents[file.name] = _checked(wheel.read(file.path), file.sha256, file.path)
-            continue
-        if isinstance(origin, Archive):
-            url = _url(origin.repository, origin.path, settings)
-            get = partial(_get_member, get_once, url, file.path)
-        else:
-            url = _url(origin, file.path, settings)
-            get = partial(_http_get, url)
-        contents[file.name] = _cached(file.sha256, settings, get, url).read_bytes()
+    total = sum(len(pin.members) if isinstance(pin, PinnedGroup) else 1 for pin in files)
+
+    def report(members: int = 0) -> None:
+        progress((len(contents) + members) / total)
+
+    for pin in files:
+        report()
+        if isinstance(pin, PinnedGroup):
+            get = partial(_get_group, pin, settings, report)
+            joined = _cached(pin.sha256, settings, get, f"{pin.path} from {describe(pin)}")
+            contents |= _members(pin, joined.read_bytes())
+        elif isinstance(pin, PinnedFile):
+            contents[pin.name] = _get_file(pin, settings, get_once)
     return contents
 
 
+def _get_file(file: PinnedFile, settings: Settings, get_once: Callable[[str], bytes]) -> bytes:
+    origin = file.origin
+    if isinstance(origin, Wheel):
+        wheel = _cached(origin.sha256, settings, partial(_pip_download, origin), origin.requirement)
+        with zipfile.ZipFile(wheel) as archive:
+            return _checked(archive.read(file.path), file.sha256, file.path)
+    if isinstance(origin, Archive):
+        url = _url(origin.repository, origin.path, settings)
+        path = _cached(file.sha256, settings, lambda: _member(get_once(url), file.path), url)
+    else:
+        url = _url(origin, file.path, settings)
+        path = _cached(file.sha256, settings, partial(_http_get, url), url)
+    return path.read_bytes()
+
+
+def _get_group(group: PinnedGroup, settings: Settings, report: Callable[[int], None]) -> bytes:
+    paths = _listed_paths(group, settings) if group.blobs else [f.path for f in group.files()]
+    members: list[bytes] = []
+    for path in paths:
+        report(len(members))
+        members.append(_http_get(_url(group.origin, path, settings)))
+    return _joined(members)
+
+
+def _listed_paths(group: PinnedGroup, settings: Settings) -> list[str]:
+    mirror = settings.github_mirror.rstrip("/")
+    tree = f"repos/{group.origin.name}/git/trees/{group.origin.commit}?recursive=1"
+    url = f"{_API.get(mirror, mirror)}/{tree}"
+    cure = (
+        f"Retry later, or clone {describe(group)} and add the corpus with --from and that folder."
+    )
+    try:
+        paths = {
+            entry["sha"][: len(group.blobs[0])]: entry["path"]
+            for entry in json.loads(_http_get(url, cure))["tree"]
+            if entry["path"].startswith(group.path)
+        }
+        return [paths[blob] for blob in group.blobs]
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise Unreachable(f"{url} does not list the files that Gazelens expects. {cure}") from None
+
+
+def _unix(content: bytes) -> bytes:
+    return content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+
+
+def _joined(members: Iterable[bytes]) -> bytes:
+    return b"\0".join(map(_unix, members))
+
+
+def _members(group: PinnedGroup, joined: bytes) -> dict[str, bytes]:
+    return dict(zip((file.name for file in group.files()), joined.split(b"\0"), strict=True))
+
+
 def _url(repository: Repository, path: str, settings: Settings) -> str:
-    return f"{settings.github_mirror.rstrip('/')}/{repository.name}/{repository.commit}/{path}"
-
-
-def _get_member(get: Callable[[str], bytes], url: str, path: str) -> bytes:
-    return _member(get(url), path)
+    return (
+        f"{settings.github_mirror.rstrip('/')}/{repository.name}/{repository.commit}/{quote(path)}"
+    )
 
 
 def _gunzip(content: bytes) -> bytes:
@@ -136,7 +160,7 @@ def _cached(sha256: str, settings: Settings, get: Callable[[], bytes], origin: s
     return path
 
 
-def _http_get(url: str) -> bytes:
+def _http_get(url: str, cure: str = _CURE) -> bytes:
     content = bytearray()
     try:
         with httpx2.stream("GET", url, follow_redirects=True, timeout=20) as response:
@@ -147,9 +171,9 @@ def _http_get(url: str) -> bytes:
                     break  # far larger than any pinned file: the checksum will refuse it
     except httpx2.HTTPStatusError as error:
         status = error.response.status_code
-        raise Unreachable(f"Could not download {url}: HTTP {status}. {_CURE}") from error
+        raise Unreachable(f"Could not download {url}: HTTP {status}. {cure}") from error
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise Unreachable(f"Could not download {url}: {error}. {_CURE}") from error
+        raise Unreachable(f"Could not download {url}: {error}. {cure}") from error
     return bytes(content)
 
 
@@ -175,55 +199,85 @@ def _pip_download(wheel: Wheel) -> bytes:
     )
 
 
-def read_folder(files: Sequence[PinnedFile], folder: Path) -> dict[str, bytes]:
+def read_folder(files: Sequence[Pin], folder: Path) -> dict[str, bytes]:
     """The same files from a folder: under their names, their source paths, or side by side.
 
     Each may be gzipped, or still in its archive.
     """
     if not folder.is_dir():
         raise GazelensError(f"{folder} is not a folder. Give the folder that holds the files.")
-    contents = {}
-    for file in files:
-        names = [file.name, file.path, *(PurePosixPath(n).name for n in (file.name, file.path))]
-        names += [f"{name}.gz" for name in names]
-        if isinstance(file.origin, Archive):
-            names += [file.origin.path, PurePosixPath(file.origin.path).name]
-        places = [folder / name for name in names]
-        path = next((place for place in places if place.is_file()), None)
-        if path is None:
-            raise GazelensError(
-                f"{folder} has no {file.name}. Copy {file.path} there from {describe(file)}, or "
-                "leave out --from to download it."
-            )
-        contents[file.name] = _as_published(path, file)
+    contents: dict[str, bytes] = {}
+    for pin in files:
+        if isinstance(pin, PinnedGroup):
+            contents |= _read_group(pin, folder)
+        elif isinstance(pin, PinnedFile):
+            path = _find(pin, folder)
+            cure = f"Replace it with {pin.path} from {describe(pin)}."
+            contents[pin.name] = _as_published(_content(path, pin.path), pin.sha256, path, cure)
+        elif (path := folder / pin.name).is_file():
+            cure = "Restore it, or move it away to add the corpus without it."
+            contents[pin.name] = _as_published(_content(path), pin.sha256, path, cure)
     return contents
 
 
-def describe(file: PinnedFile) -> str:
-    if isinstance(file.origin, Wheel):
-        return f"the wheel of {file.origin.requirement}"
+def _find(file: PinnedFile, folder: Path) -> Path:
+    names = [file.name, file.path, *(PurePosixPath(n).name for n in (file.name, file.path))]
+    names += [f"{name}.gz" for name in names]
     if isinstance(file.origin, Archive):
-        return f"{file.origin.path} in {_describe_commit(file.origin.repository)}"
-    return _describe_commit(file.origin)
+        names += [file.origin.path, PurePosixPath(file.origin.path).name]
+    for name in names:
+        if (folder / name).is_file():
+            return folder / name
+    raise GazelensError(
+        f"{folder} has no {file.name}. Copy {file.path} there from {describe(file)}, or "
+        "leave out --from to download it."
+    )
 
 
-def _describe_commit(repository: Repository) -> str:
-    return f"github.com/{repository.name} at commit {repository.commit[:12]}"
+def _content(path: Path, member: str = "") -> bytes:
+    with path.open("rb") as stream:
+        content = stream.read(MAX_FILE_BYTES)  # a larger file fails its checksum
+    if path.name.endswith(".tar.gz"):
+        return _member(content, member)
+    return _gunzip(content) if path.suffix == ".gz" else content
 
 
-def _as_published(path: Path, file: PinnedFile) -> bytes:
-    """Undo what git and editors do to line ends; any other change is refused."""
-    if path.stat().st_size <= MAX_FILE_BYTES:
-        content = path.read_bytes()
-        if path.name.endswith(".tar.gz"):
-            content = _member(content, file.path)
-        elif path.suffix == ".gz" and not file.path.endswith(".gz"):
-            content = _gunzip(content)
-        unix = content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
-        for form in (content, unix, unix.replace(b"\n", b"\r\n")):
-            if _sha256(form) == file.sha256:
-                return form
+def _read_group(group: PinnedGroup, folder: Path) -> dict[str, bytes]:
+    if group.blobs and (folder / group.path).is_dir():
+        found = {
+            _blob_id(form)[: len(group.blobs[0])]: form
+            for path in (folder / group.path).glob("*.csv")
+            for form in _forms(_content(path))
+        }
+        joined = _joined(found.get(blob, b"") for blob in group.blobs)
+    else:
+        joined = _joined(_content(_find(file, folder)) for file in group.files())
+    if _sha256(joined) != group.sha256:
+        raise GazelensError(
+            f"The files {group.name.format('*')} in {folder} are not the published ones (their "
+            f"joint sha256 differs). Replace them with {group.path.format('*')} from "
+            f"{describe(group)}."
+        )
+    return _members(group, joined)
+
+
+def _blob_id(content: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
+
+
+def _forms(content: bytes) -> Iterator[bytes]:
+    """What it may have been before git or an editor changed its line ends or its opening."""
+    unix = _unix(content)
+    yield content
+    for form in (unix, unix.replace(b"\n", b"\r\n")):
+        yield from (form, b"\xef\xbb\xbf" + form)
+
+
+def _as_published(content: bytes, sha256: str, path: Path, cure: str) -> bytes:
+    for form in _forms(content):
+        if _sha256(form) == sha256:
+            return form
     raise GazelensError(
         f"{path} is not the published file (its sha256 differs): it was edited, cut short or "
-        f"saved again by a spreadsheet. Replace it with {file.path} from {describe(file)}."
+        f"saved again by a spreadsheet. {cure}"
     )

@@ -14,10 +14,12 @@ import numpy as np
 
 from gazelens.arrays import Ints, Mask, Spans
 from gazelens.text.align import overlaps, owners
+from gazelens.text.areas import spelling
 from gazelens.text.words import Text
 
 # The share of a word's characters that must be found for it to count as the same word.
 _SAME_WORD = 0.6
+_MISREAD = 0.5  # the same for a label that stands between the word's own neighbours
 _EXACT_UP_TO = 3000  # characters; beyond this, matching skips the most frequent ones as anchors
 
 
@@ -113,3 +115,26 @@ def join_labels(labels: Sequence[str], gap: str) -> tuple[str, Spans]:
     lengths = np.array([len(label) for label in labels], dtype=np.int32)
     ends = np.cumsum(lengths + len(gap)) - len(gap)
     return gap.join(labels), np.column_stack([ends - lengths, ends]).astype(np.int32)
+
+
+@lru_cache(maxsize=256)
+def place_labels(labels: tuple[str, ...], text: Text) -> Ints:
+    """The word of each label, or -1. Labels may be misread, stray, or pieces of a word."""
+    ours, theirs = [spelling(label) for label in labels], [spelling(word) for word in text.words]
+    placed = np.full(len(labels), -1)
+    for step, a, b, c, d in _differences(ours, theirs):
+        if step == "equal":
+            placed[a:b] = np.arange(c, d)
+        elif step == "replace":
+            found = _place_differing(labels[a:b], Text.split("", " ".join(text.words[c:d])))
+            placed[a:b] = np.where(found >= 0, found + c, -1)
+    return placed
+
+
+def _place_differing(labels: Sequence[str], text: Text) -> Ints:
+    if len(labels) == len(text) == 1:
+        alike = SequenceMatcher(None, spelling(labels[0]), spelling(text.content)).ratio()
+        shorter, longer = sorted((len(labels[0].strip()), len(text.content)))
+        if alike >= _MISREAD and shorter >= _MISREAD * longer:
+            return np.zeros(1, dtype=int)
+    return owners(locate(*join_labels(labels, " "), text), text.spans)

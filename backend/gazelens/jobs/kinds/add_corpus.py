@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 
 from gazelens.catalogue.entries import find_entry
 from gazelens.catalogue.fetch import download, read_folder
+from gazelens.catalogue.origins import Extract
 from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
 from gazelens.jobs.kind import JobKind, Parameters
@@ -67,7 +68,11 @@ def run(parameters: AddCorpus, context: Context) -> Result:
     context.say("Storing")
     with context.write() as session:
         if (corpus := find_corpus(session, name, changing=False)) is None:
-            pinned = [{"name": file.name, "sha256": file.sha256} for file in entry.files]
+            pinned = [
+                {"name": pin.name.format("*"), "sha256": pin.sha256}
+                for pin in entry.files
+                if pin.name in files or not isinstance(pin, Extract)
+            ]
             corpus = create_corpus(session, name, entry.about, dataset, pinned)
             corpus.shared = parameters.shared
             if tagged:

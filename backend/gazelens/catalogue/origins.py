@@ -1,0 +1,82 @@
+"""How a public file is pinned: where it comes from, and its checksum."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Repository:
+    """A commit on GitHub."""
+
+    name: str
+    commit: str
+
+
+@dataclass(frozen=True)
+class Wheel:
+    """A wheel on the package index, read as a zip file and never installed."""
+
+    requirement: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Archive:
+    """A tar.gz in a commit on GitHub. Its members are pinned, and it is never unpacked to disk."""
+
+    repository: Repository
+    path: str
+
+
+Origin = Repository | Wheel | Archive
+
+
+@dataclass(frozen=True)
+class PinnedFile:
+    name: str  # its path in a folder given with --from
+    origin: Origin
+    path: str  # its path in the origin
+    sha256: str
+
+
+@dataclass(frozen=True)
+class PinnedGroup:
+    """Many text files under one checksum: that of all, with Unix line ends, joined by NUL."""
+
+    name: str  # like a file's, with {} for the member
+    origin: Repository
+    path: str
+    members: tuple[str, ...]
+    sha256: str
+    # Where the source's names identify people, `path` is a folder, and each member is known
+    # there by the start of its git blob id.
+    blobs: tuple[str, ...] = ()
+
+    def files(self) -> list[PinnedFile]:
+        """Without checksums of their own."""
+        return [
+            PinnedFile(self.name.format(member), self.origin, self.path.format(member), "")
+            for member in self.members
+        ]
+
+
+@dataclass(frozen=True)
+class Extract:
+    """A table made from a source's files. It cannot be downloaded, and is read if it is there."""
+
+    name: str
+    sha256: str
+
+
+Pin = PinnedFile | PinnedGroup | Extract
+
+
+def describe(file: PinnedFile | PinnedGroup) -> str:
+    if isinstance(file.origin, Wheel):
+        return f"the wheel of {file.origin.requirement}"
+    if isinstance(file.origin, Archive):
+        return f"{file.origin.path} in {_describe_commit(file.origin.repository)}"
+    return _describe_commit(file.origin)
+
+
+def _describe_commit(repository: Repository) -> str:
+    return f"github.com/{repository.name} at commit {repository.commit[:12]}"
