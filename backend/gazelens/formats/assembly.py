@@ -13,6 +13,7 @@ from gazelens.formats.placing import Placed, place
 from gazelens.formats.preparing import Found, prepare, with_first_id
 from gazelens.formats.reading import ImportSettings, ReadFile
 from gazelens.formats.repeats import Trials, content_digest, digest_of
+from gazelens.formats.splits import in_split, splits_by_file
 from gazelens.gaze.detection import detect_fixations
 from gazelens.gaze.measures import FIXATED
 from gazelens.gaze.processing import process_trial, unmeasured
@@ -79,6 +80,7 @@ class _Assembler:
         self.dataset = Dataset([], self.trials.added)
         self.assembly = Assembly(self.dataset, self.trials.replaced)
         self.stimuli: list[tuple[str, Stimulus]] = []
+        self.splits = splits_by_file(f.name for f in files if f.contents and f.contents.items)
         for file in files:
             if file.contents:
                 self._take_texts(file, file.contents)
@@ -111,7 +113,7 @@ class _Assembler:
             (file.name, with_first_id(each, contents, file)) for each in contents.stimuli
         ]
         for item in contents.items:
-            text = self.library.add(item).text
+            text = self.library.add(in_split(item, self.splits.get(file.name))).text
             if (tags := contents.tags.get(item.text.key)) and len(tags) == len(text):
                 self.dataset.tags[text.key] = tags
 

@@ -99,7 +99,14 @@ class Library:
             )
             item = replace(item, answer_spans=moved)
         own = self.of_text(text)
-        twin = next((other for other in own if other.question == item.question), None)
+        asked = [other for other in own if other.question == item.question]
+        # "Which is true?" may be asked twice, with other options.
+        fitting = [other for other in asked if other.choices == item.choices] or [
+            other
+            for other in asked
+            if not (other.choices and item.choices and other.key in self._uploaded)
+        ]
+        twin = next(iter(fitting), None)
         if (
             twin is None
             and len(own) == 1
@@ -121,6 +128,12 @@ class Library:
             }
             if variables := {k: v for k, v in item.variables.items() if k not in twin.variables}:
                 new["variables"] = {**twin.variables, **variables}
+            right = item.variables.get("right_choice")
+            if not settled and (
+                "choices" in new or right not in (None, twin.variables.get("right_choice"))
+            ):
+                # The earlier position would point at another option now.
+                new["variables"] = {**variables, **twin.variables, "right_choice": right}
             added = replace(twin, **new) if new else twin
             if item.labels and twin.labels and item.labels != twin.labels:
                 self.warnings.append(

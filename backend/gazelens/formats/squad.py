@@ -1,6 +1,5 @@
 """SQuAD's JSON (1.1 and 2.0), and the same records one to a line, as Hugging Face saves them."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from gazelens.formats.contents import Contents, Hints
 from gazelens.formats.dataset import Dataset
 from gazelens.formats.decoding import find_encoding, whole_text
 from gazelens.formats.files import MAX_TEXT_CHARACTERS, BadFile, InputFile
+from gazelens.formats.json_values import UNSTORABLE, json_values
 from gazelens.formats.naming import UniqueNames
 from gazelens.formats.published import Files
 from gazelens.text.words import Item, Text
@@ -19,13 +19,14 @@ from gazelens.wording import count
 T = TypeVar("T")
 Record = dict[str, Any]
 _KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "a text"}
-# No database takes these. One character for each keeps the offsets right.
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_TABLE_KEY = re.compile(r'"(options|choices|endings|answer|answer_?[0a]|label)"\s*:')
 
 
 def recognises(file: InputFile) -> bool:
     head = file.head_text
     keys = {key for key in ("paragraphs", "context", "qas", "question") if f'"{key}"' in head}
+    if "qas" not in keys and '"answers"' not in head and _TABLE_KEY.search(head):
+        return False  # flat records with another task are a table
     return head.lstrip().startswith(("{", "[")) and len(keys) > 1
 
 
@@ -57,15 +58,7 @@ def read_squad(files: Files) -> Dataset:
 
 
 def _articles(name: str, content: str) -> Iterator[object]:
-    decoder, space = json.JSONDecoder(strict=False), re.compile(r"\s*")
-    place = 0
-    while (gap := space.match(content, place)) and gap.end() < len(content):
-        try:
-            value, place = decoder.raw_decode(content, gap.end())
-        except (ValueError, RecursionError) as error:
-            problem = f"it is not valid JSON ({getattr(error, 'msg', 'too deep or too long')})"
-            cure = "Correct it, or download it again"
-            raise BadFile(name, problem, cure, getattr(error, "lineno", None)) from None
+    for _, value in json_values(name, content):
         if isinstance(value, dict):
             value = value.get("data", value)
         yield from value if isinstance(value, list) else [value]
@@ -89,7 +82,7 @@ class _Reader:
         return value
 
     def string(self, value: object, what: str) -> str:
-        return _UNSTORABLE.sub("\ufffd", self.checked(value, str, what))
+        return UNSTORABLE.sub("\ufffd", self.checked(value, str, what))
 
     def article(self, article: Record) -> None:
         title = self.string(str(article.get("title") or ""), '"title"')

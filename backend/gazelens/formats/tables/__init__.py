@@ -15,6 +15,7 @@ from gazelens.formats.tables.grid import Grid
 from gazelens.formats.tables.guessing import understand
 from gazelens.formats.tables.measures import read_measures
 from gazelens.formats.tables.parquet import is_parquet, read_parquet
+from gazelens.formats.tables.records import is_records, read_records
 from gazelens.formats.tables.roles import ROLES
 from gazelens.formats.tables.samples import read_samples
 from gazelens.formats.tables.table import Table, UnclearTable
@@ -34,7 +35,7 @@ _READERS: dict[TableKind, Callable[[Table], Contents]] = {
 
 def recognises(file: InputFile) -> bool:
     try:
-        return is_parquet(file) or is_workbook(file) or looks_delimited(file)
+        return is_parquet(file) or is_workbook(file) or is_records(file) or looks_delimited(file)
     except BadFile:
         return False
 
@@ -47,4 +48,6 @@ def read(file: InputFile, hints: Hints) -> Contents:
 def _grid(file: InputFile, hints: Hints) -> Grid:
     if is_parquet(file):
         return read_parquet(file)
+    if is_records(file):
+        return read_records(file, hints)
     return read_workbook(file, hints) if is_workbook(file) else read_delimited(file, hints)

@@ -104,6 +104,10 @@ def _guess(finder: "_Finder", role: str, kind: TableKind) -> list[str]:
         return found
     if found := finder.take(synonyms(role, kind), test):
         return found
+    if role == "choices" and {"question", "a", "b"} <= finder.by_name.keys():
+        return finder.matching("[a-h]")
+    if role == "answer" and "question" in finder.by_name:
+        return finder.take(["correct"], lambda column: not _is_verdict(column))
     if role == "text_id":
         levels = [name for level in ID_LEVELS for name in finder.take(level, test, claim=False)]
         # Pages and sentences are parts of a text, unless nothing larger is named.

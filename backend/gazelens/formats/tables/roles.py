@@ -155,8 +155,9 @@ _NAMES = {
     "labels": "labels label goldlabel gold class sentiment polarity category target "
     "relationtypes relationtype relation",
     "question": "question questiontext query comprehensionquestion",
-    "choices": "choices options alternatives answeroptions",
-    "answer": "answertext answer correctanswer goldanswer answers",
+    "choices": "choices options alternatives answeroptions endings",
+    "answer": "answertext answer correctanswer goldanswer answers answerkey rightanswer "
+    "correctoption correctchoice",
     "answer_start": "answerstart spanstart answerbegin",
     "answer_end": "answerend spanend",
     "references": "references reference referencesummary summary summaries highlights abstract "

@@ -10,14 +10,14 @@ import numpy as np
 
 from gazelens.formats.contents import SOURCE_ID, Contents
 from gazelens.formats.naming import UniqueNames
+from gazelens.formats.tables.choices import right_choices
 from gazelens.formats.tables.grid import Column
 from gazelens.formats.tables.numbers import is_named
+from gazelens.formats.tables.roles import plain
 from gazelens.formats.tables.table import Table
 from gazelens.formats.tables.trials import spare_columns, texts, variables
 from gazelens.text.words import Item, Text, fingerprint
 from gazelens.wording import count
-
-_LETTERS = "abcdefgh"
 
 
 def read_texts(table: Table) -> Contents:
@@ -36,6 +36,16 @@ def read_texts(table: Table) -> Contents:
         )
     ]
     builder.report()
+    by_row = dict(zip(rows.tolist(), items, strict=True))
+    answers = {
+        row: (item.choices, builder.answer(row) or "".join(item.labels))
+        for row, item in by_row.items()
+    }
+    for row, right in right_choices(table, answers).items():
+        by_row[row] = replace(
+            by_row[row], variables={**by_row[row].variables, "right_choice": right}
+        )
+    items = list(by_row.values())
     return replace(table.contents("text-table"), items=items)
 
 
@@ -44,6 +54,11 @@ class _Items:
         self.table = table
         self.ids = {role: table.names(role) for role in ("text_id", "item_id") if role in table}
         self.labels = [table.tidy(name) for name in table.roles.get("labels", ())]
+        # Training data is split by article, so it stays a variable even as part of an id.
+        named = (name for name in table.grid.columns if plain(name) in ("article", "articleid"))
+        self.article = next(
+            (table.tidy(name) for name in named if name not in table.roles["text"]), None
+        )
         self.starts, self.ends = (
             table.whole_numbers(role) if role in table else np.full(len(table), np.nan)
             for role in ("answer_start", "answer_end")
@@ -63,11 +78,11 @@ class _Items:
         own_id = self._id("text_id", row) or ("" if question else self._id("item_id", row))
         if own_id and own_id != text.key:
             found[SOURCE_ID] = own_id
-        choices = _listed(self._columns("choices"), row, "|")
+        choices = _options(_cells(self._columns("choices"), row, "|"))
         labels = _listed(self.labels, row, ";|")
-        answer = self._cell("answer", row)
-        if choices and (right := _right_choice(choices, answer or "".join(labels))) is not None:
-            found["right_choice"] = right
+        answer = self.answer(row)
+        if self.article is not None and is_named(self.article[row]):
+            found["article"] = self.article[row]
         spans = () if choices else self._spans(row, text.content, answer)
         if answer and not spans:
             found[self.table["answer"].name] = answer
@@ -81,6 +96,9 @@ class _Items:
             _listed(self._columns("references"), row, ""),
             found,
         )
+
+    def answer(self, row: int) -> str | None:
+        return self._cell("answer", row)
 
     def report(self) -> None:
         if self.renamed:
@@ -149,15 +167,17 @@ def _occurrences(content: str, answer: str) -> list[int]:
     return [match.start() for match in re.finditer(re.escape(answer).join(edges), content)]
 
 
-def _right_choice(choices: tuple[str, ...], answer: str) -> int | None:
-    """By its words or its letter. A number could count from 0 or from 1."""
-    if answer in choices:
-        return choices.index(answer)
-    letters = list(_LETTERS[: len(choices)])
-    return letters.index(answer.lower()) if answer.lower() in letters else None
+def _options(cells: list[str]) -> tuple[str, ...]:
+    """Only empty cells at the end go: a letter or number counts the ones before it too."""
+    last = max((place for place, cell in enumerate(cells, 1) if is_named(cell)), default=0)
+    return tuple(cells[:last])
 
 
 def _listed(columns: list[Column], row: int, separators: str) -> tuple[str, ...]:
+    return tuple(filter(is_named, _cells(columns, row, separators)))
+
+
+def _cells(columns: list[Column], row: int, separators: str) -> list[str]:
     """From several columns, or from one that holds a list."""
     cells = [column[row].strip() for column in columns]
     if len(cells) == 1:
@@ -165,7 +185,7 @@ def _listed(columns: list[Column], row: int, separators: str) -> tuple[str, ...]
             cells = literal
         elif separators:
             cells = re.split(f"[{separators}]", cells[0])
-    return tuple(cell.strip() for cell in cells if is_named(cell))
+    return [cell.strip() for cell in cells]
 
 
 def _literal_list(cell: str) -> list[str] | None:
