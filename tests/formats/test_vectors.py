@@ -42,6 +42,7 @@ def test_every_dialect_gives_the_same_vectors(tmp_path, content):
         (b"9 2\n" + PLAIN, "announces 9 words and ends after 5"),
         (b"1 2\na \0\0\x80?\0\0\x80?", "line 2: this is not UTF-8 text"),
         (gzip.compress(PLAIN)[:-12], "cut short"),
+        (b"a 1 2\rb 3 4\r", "CR alone"),
         (b"PK\3\4", "Unpack it"),
     ],
 )

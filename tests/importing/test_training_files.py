@@ -43,6 +43,8 @@ def test_records_with_options_are_not_taken_for_squad():
     assert (item.choices, item.variables["right_choice"]) == (("Bo", "Ann"), 1)
     with pytest.raises(BadFile, match="line 3: a record is not an object"):
         read(f"{record}\n{record}\n7")
+    with pytest.raises(BadFile, match="line 1: it is not valid JSON"):
+        read(f"// exported\n{record}\n{record}")
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,13 @@ from dataclasses import replace
 import pytest
 
 from gazelens.catalogue import fetch
+from gazelens.catalogue.entries import CATALOGUE, About, Entry
 from gazelens.catalogue.fetch import download, read_folder
 from gazelens.catalogue.origins import Archive, Extract, PinnedFile, PinnedGroup, Repository, Wheel
 from gazelens.errors import GazelensError, Unreachable
+from gazelens.formats.dataset import Dataset
 from gazelens.settings import Settings
+from gazelens.text.words import Item, Text
 from tests.support import closed_port_url, file_server
 
 CONTENT = b"word,count\r\nhello,1\r\n"
@@ -172,3 +175,15 @@ def test_an_extract_is_read_only_where_a_folder_has_it(tmp_path):
     assert get(files, tmp_path, closed_port_url()) == read_folder(files, tmp_path) == {}
     (tmp_path / "one.csv").write_bytes(CONTENT)
     assert read_folder(files, tmp_path) == {"one.csv": CONTENT}
+
+
+@pytest.mark.parametrize("for_training", [False, True])
+def test_a_corpus_is_added_without_tags_where_none_are_needed_or_to_be_had(
+    cli, empty_store, tmp_path, monkeypatch, for_training
+):
+    about = About("Made up", language="zu", for_training=for_training)
+    dataset = Dataset([Item("1", Text.split("1", "Sawubona mhlaba"))])
+    monkeypatch.setitem(CATALOGUE, "made-up", Entry(about, (), lambda files: dataset))
+    code, out, _ = cli(empty_store, "corpus", "add", "made-up", "--from", tmp_path)
+    assert code == 0 and "1 item on 1 text" in out
+    assert ("not tagged" in out) != for_training

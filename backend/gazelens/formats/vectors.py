@@ -21,6 +21,8 @@ def read_vectors(path: Path, limit: int = 400_000) -> tuple[list[str], Floats]:
     lines = _lines(path)
     stated, width = None, 0
     if opening := next(lines, None):
+        if b"\r" in opening[1]:
+            raise BadFile(path.name, "its lines end in CR alone", "Save it with Unix line ends")
         cells = opening[1].split()
         if len(cells) == 2 and all(cell.isdigit() and len(cell) < 12 for cell in cells):
             stated, width = map(int, cells)

@@ -14,8 +14,9 @@ from gazelens.formats.tables.roles import plain, synonyms
 
 def is_records(file: InputFile) -> bool:
     """A lone object is more likely some program's settings."""
-    head = file.head_text.lstrip()
-    if not re.match(r"\[\s*\{|\{.*\}\s*\n\s*\{", head):
+    # Under a comment or a code fence it is bad JSON, which must not pass for prose.
+    head = re.sub(r"\A(//|#|```)[^\r\n]*", "", file.head_text.lstrip()).lstrip()
+    if not re.match(r"\[\s*\{|\{[^\r\n]*\}[ \t]*[\r\n]\s*\{", head):
         return False
     keys = re.findall(r'"([\w ]{1,40})"\s*:\s*"', head)
     return not set(map(plain, keys)).isdisjoint(synonyms("text", "texts"))

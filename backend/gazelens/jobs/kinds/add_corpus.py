@@ -64,7 +64,10 @@ def run(parameters: AddCorpus, context: Context) -> Result:
     }
     tagged = None
     if not entry.for_training:  # tags serve analyses of gaze, and would take minutes here
-        tagged = tag_texts(list(untagged.values()), entry.about.language, context, start=0.6)
+        try:
+            tagged = tag_texts(list(untagged.values()), entry.about.language, context, start=0.6)
+        except GazelensError as error:  # only one page needs tags, and it offers to make them
+            dataset.warnings.append(f"The words were not tagged. {error}")
     context.say("Storing")
     with context.write() as session:
         if (corpus := find_corpus(session, name, changing=False)) is None:
@@ -88,7 +91,12 @@ def _result(session: Session, corpus: CorpusRow, opening: str = "") -> Result:
     if not counts["trials"]:
         message = f"{count(counts['items'], 'item')} on {count(counts['texts'], 'text')}"
     return Result(
-        {"summary": [counts], "notes": report["notes"], "misalignments": report["misalignments"]},
+        {
+            "summary": [counts],
+            "warnings": [{"warning": each} for each in report.get("warnings", ())],
+            "notes": report["notes"],
+            "misalignments": report["misalignments"],
+        },
         {corpus.id: corpus.revision},
         message=opening + message,
     )
