@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -11,15 +12,17 @@ from gazelens.attribution.model import Model, Progress, no_progress
 from gazelens.attribution.options import Removal
 from gazelens.attribution.scores import Segment
 from gazelens.attribution.tasks import Reading, Task
+from gazelens.attribution.windows import Window
 from gazelens.text.words import Item
 
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """Both arrays are (rankings, shares)."""
+    """The arrays are (rankings, shares)."""
 
     probability: Floats  # of the answer that the model gave on the whole text
     correct: Floats  # 1, 0, or NaN where the item has no answer that the model could give
+    kept_alone: Floats | None = None  # the probability with only the top words; NaN at share 0
 
 
 def rank_words(values: Floats, item: Item, seed: int) -> Ints:
@@ -33,6 +36,20 @@ def removed_count(share: float, words: int) -> int:
     return max(int(share > 0), int(share * words + 0.5 + 1e-9))
 
 
+def _owners(window: Window, with_spaces: bool) -> Ints:
+    """The word of the text that each token goes with, or -1.
+
+    A byte-level tokenizer may give the space before a word a token of its own. Deleting words
+    without these would leave runs of spaces, which no text has.
+    """
+    in_text = window.segment == Segment.TEXT
+    owner = np.where(in_text, window.word, -1)
+    if with_spaces:
+        for space in np.flatnonzero(in_text[:-1] & (owner[:-1] < 0))[::-1]:
+            owner[space] = owner[space + 1]
+    return owner
+
+
 def ablate(
     model: Model,
     task: Task,
@@ -41,6 +58,7 @@ def ablate(
     shares: Sequence[float],
     removal: Removal,
     progress: Progress = no_progress,
+    sufficiency: bool = False,
 ) -> Curves:
     """Only words of the text are removed; a question stays whole."""
     windows, replacement = task.windows(item), model.replacement(removal)
@@ -48,14 +66,16 @@ def ablate(
         [frozenset(ranking[: removed_count(share, len(ranking))].tolist()) for share in shares]
         for ranking in rankings
     ]
+    every_word = frozenset(range(len(item.text)))
+    rests = [[every_word - top if top else top for top in row] for row in grid] * sufficiency
+    removals: list[frozenset[int]] = [frozenset(), *chain(*grid, *rests)]
+    owners = [_owners(window, with_spaces=replacement is None) for window in windows]
     variants = {
         words: [
-            window.without(
-                (window.segment == Segment.TEXT) & np.isin(window.word, list(words)), replacement
-            )
-            for window in windows
+            window.without(np.isin(owner, list(words)), replacement)
+            for window, owner in zip(windows, owners, strict=True)
         ]
-        for words in dict.fromkeys([frozenset(), *(words for row in grid for words in row)])
+        for words in dict.fromkeys(removals)
     }
     logits = iter(model.logits([w for variant in variants.values() for w in variant], progress))
     readings = {
@@ -68,4 +88,8 @@ def ablate(
         for words, reading in readings.items()
     }
     values = np.array([[outcomes[words] for words in row] for row in grid], dtype=float)
-    return Curves(values[..., 0], values[..., 1])
+    alone = None
+    if sufficiency:
+        alone = np.array([[outcomes[words][0] for words in row] for row in rests])
+        alone[:, np.equal(shares, 0)] = np.nan
+    return Curves(values[..., 0], values[..., 1], alone)

@@ -24,15 +24,16 @@ from gazelens.views.sources import Source, baseline
 from gazelens.wording import count
 
 _PLAN = ""  # a checkpoint key that no item has
+_MOST_SOURCES = 40
 
 
 class Ablation(ModelOnCorpus):
     kind = "ablation"
     source: list[str] = Field(
         [],
-        max_length=40,
+        max_length=_MOST_SOURCES,
         title="Remove words in the order of",
-        description="By default: gaze, this model's runs, length, position and random.",
+        description="By default: gaze, the runs of these weights, length, position and random.",
         json_schema_extra={"widget": "sources"},
     )
     share: list[Annotated[float, Field(gt=0, le=1)]] = Field(
@@ -43,6 +44,12 @@ class Ablation(ModelOnCorpus):
         description="Each is above 0 and at most 1.",
     )
     removal: Removal = Field("delete", title="Removed words become", description=REMOVAL_HELP)
+    sufficiency: bool = Field(
+        True,
+        title="Also keep only the top words",
+        description="This gives sufficiency on the Faithfulness page. It takes about 40% longer "
+        "if words are deleted, and otherwise twice as long.",
+    )
     ranking: Literal["absolute", "signed"] = Field(
         "absolute",
         title="Signed scores rank by",
@@ -60,7 +67,7 @@ class Ablation(ModelOnCorpus):
     seed: int = Field(0, ge=0, title="Seed", json_schema_extra={"advanced": True})
 
     def title(self) -> str:
-        return f"Ablation of {short_name(self.model)} on {self.corpus}"
+        return f"Ablation of {self.model_title()} on {self.corpus}"
 
     def check(self, session: Session) -> None:
         super().check(session)
@@ -69,15 +76,25 @@ class Ablation(ModelOnCorpus):
             maps.get(Source.parse(source))
 
 
-def default_sources(maps: Maps, model: str | None) -> list[Source]:
-    runs = [Source("run", run.id) for run in maps.runs if model in (None, run.row.model)]
-    return [*maps.gaze_sources()[:1], *runs, *map(baseline, ("length", "position", "random"))]
+def default_sources(
+    maps: Maps, model: str | None, random_weights: int | None = None
+) -> list[Source]:
+    """The newest runs of the same weights, between gaze and the baselines."""
+    runs = [
+        Source("run", run.id)
+        for run in maps.runs
+        if model in (None, run.row.model) and run.random_weights == random_weights
+    ]
+    baselines = map(baseline, ("length", "position", "random"))
+    return [*maps.gaze_sources()[:1], *runs[4 - _MOST_SOURCES :], *baselines]
 
 
 def _plan(parameters: Ablation, maps: Maps) -> Json:
     """Fixed at the start, so that a resumed job does not pick up newer runs."""
     card, label_map = fit_model(parameters, maps, None)
-    chosen = list(map(Source.parse, parameters.source)) or default_sources(maps, parameters.model)
+    chosen = list(map(Source.parse, parameters.source)) or default_sources(
+        maps, parameters.model, parameters.random_weights
+    )
 
     def title(source: Source) -> str:
         own = maps.get(source).title
@@ -88,6 +105,7 @@ def _plan(parameters: Ablation, maps: Maps) -> Json:
         "revision": card.revision,
         "corpus_revision": maps.corpus.revision,
         "label_map": label_map,
+        "sufficiency": parameters.sufficiency,
         "sources": [
             {"source": str(source), "kind": source.kind, "title": title(source)}
             for source in dict.fromkeys(chosen)
@@ -123,6 +141,7 @@ def run(parameters: Ablation, context: Context) -> Result:
     plan["made_with"] = also_made_with(plan.get("made_with", {}), here)
     context.checkpoint(_PLAN, plan)
     task, shares = task_for(model, plan["label_map"]), [0.0, *sorted(set(parameters.share))]
+    sufficiency = plan.get("sufficiency", False)  # a job may have begun before the option came
     total, spent = sum(sizes.values()), sum(sizes.get(key, 0) for key in done)
 
     def advance(before: int, cost: int, share: float) -> None:
@@ -145,11 +164,14 @@ def run(parameters: Ablation, context: Context) -> Result:
             if any(np.isnan(values).all() for group in orders for values in group):
                 raise NoScores("a source has no value for this item")
             rankings = [rank_words(v, item, parameters.seed) for group in orders for v in group]
-            curves = ablate(model, task, item, rankings, shares, parameters.removal, progress)
+            curves = ablate(
+                model, task, item, rankings, shares, parameters.removal, progress, sufficiency
+            )
             ends = np.cumsum([len(group) for group in orders])[:-1]
             done[key] = {
                 name: [part.mean(axis=0).tolist() for part in np.split(values, ends)]
                 for name, values in vars(curves).items()
+                if values is not None
             }
         except NoScores as why:
             done[key] = {"left_out": str(why)}
@@ -168,7 +190,7 @@ def _result(
         raise GazelensError("No item has a value from every source. Choose fewer sources.")
     arrays = {
         name: np.array([outcome[name] for outcome in kept.values()], dtype=float).transpose(1, 2, 0)
-        for name in ("probability", "correct")
+        for name in next(iter(kept.values()))
     }
     summary = {
         "items": len(kept),
