@@ -22,6 +22,9 @@ for (const form of document.querySelectorAll("form[data-apply]")) {
 for (const field of document.querySelectorAll(".guest form[data-post] :is(input, textarea)")) field.readOnly = true;
 document.getElementById(sessionStorage.getItem("focus"))?.focus({ preventScroll: true });
 sessionStorage.removeItem("focus");
+// On a narrow screen a row of tabs scrolls, and the current one could be out of sight.
+const tab = document.querySelector(".tabs [aria-current]");
+if (tab) tab.parentElement.scrollLeft = tab.offsetLeft + (tab.offsetWidth - tab.parentElement.clientWidth) / 2;
 addEventListener("pageshow", () => main.removeAttribute("aria-busy"));
 
 document.addEventListener("click", async (event) => {

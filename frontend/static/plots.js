@@ -21,6 +21,7 @@ function themed(figure, source) {
       ...layout,
       xaxis: axis(layout.xaxis),
       yaxis: axis(layout.yaxis),
+      ...(layout.xaxis2 && { xaxis2: axis(layout.xaxis2) }),
       font: { family: "system-ui, sans-serif", size: 13, color: colour("--ink") },
       paper_bgcolor: colour("--card"),
       plot_bgcolor: colour("--card"),
@@ -61,5 +62,7 @@ for (const canvas of document.querySelectorAll("figure.plot .canvas")) {
     canvas.textContent = "The figure could not be drawn. Reload the page, or take its numbers as CSV.";
     continue;
   }
+  // A point may name a link of the page, which also serves those who use a keyboard.
+  canvas.on("plotly_click", ({ points }) => document.getElementById(points[0].customdata)?.click());
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
 }

@@ -92,6 +92,12 @@ def test_a_text_s_page_stacks_sources_and_keeps_them_from_item_to_item(page, ser
     )
 
 
+def test_a_cell_of_the_heads_map_opens_its_maps(page, server):
+    page.goto(f"{server.url}/corpora/reviews/heads")
+    page.locator(".heatmap-label text").nth(1).click(force=True)
+    expect(page.locator("[data-title]").nth(1)).to_have_text("Attention, layer 2")
+
+
 @pytest.mark.parametrize("view", ["overview", "text?item=r6"])
 def test_figures_download(page, server, view):
     page.emulate_media(color_scheme="dark")
@@ -110,7 +116,15 @@ def test_figures_download(page, server, view):
         "launch/ablation",
         *(
             f"corpora/story/{view}?item=what"
-            for view in ("overview", "texts", "text", "pos", "sdpc", "ablation")
+            for view in (
+                "overview",
+                "texts",
+                "text",
+                "pos",
+                "sdpc",
+                "ablation",
+                "compare",
+            )
         ),
     ],
 )

@@ -23,6 +23,10 @@ class Metric:
     higher_is_closer: bool
 
     @property
+    def direction(self) -> int:
+        return 1 if self.higher_is_closer else -1
+
+    @property
     def title(self) -> str:
         return f"{self.name} ({self.short})"
 
@@ -52,6 +56,12 @@ class Gap(IntEnum):
     NONE_INSIDE = 11
     NONE_OUTSIDE = 12
     ALL_ZERO = 13
+    CONTROL_LACKS = 14
+    CONTROL_EXPLAINS = 15
+    ELSEWHERE = 16
+    NOT_ABLATED = 17
+    GONE = 18
+    OTHER_HALF = 19
 
 
 REASONS = {
@@ -68,6 +78,12 @@ REASONS = {
     Gap.NONE_INSIDE: "no word inside the span has a value",
     Gap.NONE_OUTSIDE: "no word outside the span has a value",
     Gap.ALL_ZERO: "the map is zero on every word",
+    Gap.CONTROL_LACKS: "the extra control has a value for too few words",
+    Gap.CONTROL_EXPLAINS: "the extra control explains a map entirely, as it does itself",
+    Gap.ELSEWHERE: "another source has no value for this item",
+    Gap.NOT_ABLATED: "the ablation does not have this item",
+    Gap.GONE: "the source no longer exists",
+    Gap.OTHER_HALF: "the half on which the head was picked",
 }
 
 
@@ -77,11 +93,18 @@ class PerText:
     gaps: Ints
 
     @classmethod
-    def empty(cls, texts: int) -> "PerText":
-        return cls(np.full(texts, np.nan), np.full(texts, Gap.NO_WORDS, dtype=np.int8))
+    def empty(cls, texts: int, why: Gap = Gap.NO_WORDS) -> "PerText":
+        return cls(np.full(texts, np.nan), np.full(texts, why, dtype=np.int8))
 
     def fill(self, texts: slice, part: "PerText") -> None:
         self.values[texts], self.gaps[texts] = part.values, part.gaps
+
+    def among(self, texts: Mask, otherwise: Gap) -> "PerText":
+        """Without the other texts. Those that had a gap keep its reason."""
+        dropped = ~texts & (self.gaps == Gap.NONE)
+        return PerText(
+            np.where(texts, self.values, np.nan), np.where(dropped, otherwise, self.gaps)
+        )
 
     def mean(self) -> float:
         known = self.values[~np.isnan(self.values)]
@@ -178,11 +201,28 @@ class Pair:
             (np.isnan(correlation), Gap.EXPLAINED),
         )
 
-    def metric(self, name: str, smoothing: float, controls: Sequence[Floats]) -> PerText:
+    def partial_with(self, controls: Sequence[Floats], extra: Floats) -> PerText:
+        """With one more control, on the words that it has."""
+        *usual, own = (control[self.shared] for control in [*controls, extra])
+        fewer = Pair(self.rows, np.where(np.isnan(own), np.nan, self.first), self.reference)
+        found = fewer.partial([*usual, own])
+        if (explained := found.gaps == Gap.EXPLAINED).any():
+            found.gaps[explained & (fewer.partial(usual).gaps == Gap.NONE)] = Gap.CONTROL_EXPLAINS
+        fewest = MIN_WORDS["partial"]
+        found.gaps[self.rows.lengths < fewest] = Gap.FEW_WORDS
+        found.gaps[self.rows.lengths == 0] = Gap.NO_WORDS
+        found.gaps[(self.rows.lengths >= fewest) & (fewer.rows.lengths < fewest)] = (
+            Gap.CONTROL_LACKS
+        )
+        return found
+
+    def metric(
+        self, name: str, smoothing: float, controls: Sequence[Floats], extra: Floats | None = None
+    ) -> PerText:
         if name == "sd":
             return self.saliency_distance(smoothing)
         if name == "partial":
-            return self.partial(controls)
+            return self.partial(controls) if extra is None else self.partial_with(controls, extra)
         return self.jensen_shannon() if name == "js" else self.spearman()
 
     def difference(self) -> Floats:

@@ -52,10 +52,13 @@ class ReaderMaps:
         # Taking one reader out of a sum leaves rounding errors, which would break ties.
         return Pair(self.rows, self.values, np.round(others, 9))
 
-    def agreement(self, metric: str, smoothing: float, controls: Sequence[Floats]) -> PerText:
+    def agreement(
+        self, metric: str, smoothing: float, controls: Sequence[Floats], extra: Floats | None = None
+    ) -> PerText:
         """Each reader against the mean of the others; per text, the mean over its readers."""
         spread = [control[self._layout[1]] for control in controls]
-        each = self._against_others.metric(metric, smoothing, spread)
+        more = None if extra is None else extra[self._layout[1]]
+        each = self._against_others.metric(metric, smoothing, spread, more)
         values = divide(*_totals(self.item, each.values, len(self.items)))
         gaps = np.full(len(self.items), int(Gap.NO_WORDS))
         gaps[self.item] = each.gaps

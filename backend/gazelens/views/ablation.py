@@ -6,9 +6,10 @@ import numpy as np
 
 from gazelens.analysis.inference import bootstrap_means
 from gazelens.arrays import Floats
+from gazelens.attribution.hub import short_name
 from gazelens.errors import NotFound
 from gazelens.store.results import find_result, is_stale, results_on
-from gazelens.store.schema import Json
+from gazelens.store.schema import Json, ResultRow
 from gazelens.views.choices import Choices, NothingToShow
 from gazelens.views.comparison import View, few_items_warning
 from gazelens.views.maps import Maps
@@ -43,32 +44,48 @@ def ablation_tables(
     return {"curves": curves, "areas": areas}
 
 
-def ablation_view(maps: Maps, choices: AblationChoices) -> View:
+def _model_title(result: ResultRow) -> str:
+    return short_name(result.parameters["model"]) + " with random weights" * _is_control(result)
+
+
+def _is_control(result: ResultRow) -> bool:
+    return result.parameters.get("random_weights") is not None
+
+
+def chosen_ablation(maps: Maps, choices: AblationChoices) -> tuple[ResultRow, Json]:
+    """With the facts that name it. By default the newest, and one with real weights if any."""
     results = results_on(maps.session, maps.corpus.id, "ablation")
     if choices.result and choices.result not in [result.id for result in results]:
         raise NotFound(f"{maps.corpus.name} has no ablation {choices.result!r}.")
     if not results:
         raise NothingToShow("ablation", "No ablation has been run on this corpus yet.")
-    result = find_result(maps.session, choices.result or results[0].id)
-    summary = result.tables["summary"][0]
-    return View(
-        _finding(result.tables["areas"]),
-        result.tables,
-        few_items_warning(summary["items"]),
-        {
-            "result": result.id,
-            "parameters": result.parameters,
-            "stale": is_stale(maps.session, result.id),
-            "results": [
-                {
-                    "id": each.id,
-                    "model": each.parameters["model"],
-                    "made": f"{each.created_at:%Y-%m-%d %H:%M} UTC",
-                }
-                for each in results
-            ],
-        },
-    )
+    result = find_result(maps.session, choices.result or min(results, key=_is_control).id)
+    return result, {
+        "result": result.id,
+        "model": _model_title(result),
+        "parameters": result.parameters,
+        "stale": is_stale(maps.session, result.id),
+        "results": [
+            {
+                "id": each.id,
+                "model": each.parameters["model"],
+                "title": _model_title(each),
+                "made": f"{each.created_at:%Y-%m-%d %H:%M} UTC",
+            }
+            for each in results
+        ],
+    }
+
+
+def random_weights_warning(result: ResultRow) -> list[str]:
+    return ["This is a control: the ablated model has random weights."] * _is_control(result)
+
+
+def ablation_view(maps: Maps, choices: AblationChoices) -> View:
+    result, facts = chosen_ablation(maps, choices)
+    warnings = few_items_warning(result.tables["summary"][0]["items"])
+    finding = _finding(result.tables["areas"])
+    return View(finding, result.tables, random_weights_warning(result) + warnings, facts)
 
 
 def _finding(areas: Sequence[Json]) -> str:

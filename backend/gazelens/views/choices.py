@@ -1,24 +1,26 @@
 """The choices that all views share. They are the query of a page's address."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, model_validator
 
-from gazelens.analysis.likeness import DEFAULT_SMOOTHING
+from gazelens.analysis.likeness import DEFAULT_SMOOTHING, METRICS
 from gazelens.arrays import Floats
 from gazelens.errors import GazelensError
 from gazelens.gaze.measures import Skipped
 from gazelens.text.align import Pooling
 from gazelens.views.maps import Maps, SaliencyMap
+from gazelens.views.runs import Run
 from gazelens.views.sources import Source
+
+Missing = Literal["gaze", "run", "heads", "tags", "answers", "ablation", "trials"]
 
 
 class NothingToShow(GazelensError):
     """A view's empty state. `missing` names what would fill it."""
 
-    def __init__(
-        self, missing: Literal["gaze", "run", "tags", "answers", "ablation", "trials"], message: str
-    ) -> None:
+    def __init__(self, missing: Missing, message: str) -> None:
         super().__init__(message)
         self.missing = missing
 
@@ -36,6 +38,13 @@ class Choices(BaseModel):
     skipped: Skipped = Field("zero", description="Whether a skipped word counts as 0.")
     pieces: Pooling = Field("sum", description="How a word's tokens are pooled.")
     layer: int | None = Field(None, description="The layer of attention runs, from 1.")
+    head: int | None = Field(
+        None, description="The head of runs that keep them, from 1. By default, their mean."
+    )
+    control: str | None = Field(
+        None,
+        description="A source that partial correlations hold fixed, beside length and frequency.",
+    )
     smoothing: float = Field(
         DEFAULT_SMOOTHING, ge=0, lt=1, description="The share of gaze that SD spreads evenly."
     )
@@ -61,10 +70,23 @@ class Choices(BaseModel):
             shared |= self.model_dump(include={"repetition", "group", "correct", "where"})
             shared["skipped"] = None if self.skipped == "zero" else self.skipped
         elif source.kind == "run":
-            shared["pieces"] = None if self.pieces == "sum" else self.pieces
-            if maps.run(source.name).row.provenance.get("layers"):
-                shared["layer"] = self.layer
+            run = maps.run(source.name)
+            shared["pieces"] = None if self.pieces == "sum" or run.is_surprisal else self.pieces
+            shared |= {
+                name: getattr(self, name)
+                for name, size in run.sizes.items()
+                if size and name not in self.beyond(maps, run)
+            }
         return source.qualified(**{**shared, **dict(source.qualifiers)})
+
+    def beyond(self, maps: Maps, run: Run) -> list[str]:
+        """Of the chosen layer and head, those that only a larger model here has."""
+        return [
+            name
+            for name, size in run.sizes.items()
+            if 0 < size < (chosen := abs(getattr(self, name) or 0))
+            and any(chosen <= other.sizes[name] for other in maps.runs)
+        ]
 
     def map(self, maps: Maps, source: Source) -> SaliencyMap:
         return maps.get(self.applied(maps, source))
@@ -77,12 +99,33 @@ class Choices(BaseModel):
         return self.map(maps, Source("gaze", maps.corpus.measures[0]))
 
     def subject(self, maps: Maps) -> SaliencyMap | None:
-        """The chosen run; by default the newest gradient run, else the newest of any method."""
         if self.run:
             return self.map(maps, Source.parse(self.run))
-        runs = [run for run in maps.runs if run.row.method == "gradient"] or maps.runs
-        return self.map(maps, Source("run", runs[-1].id)) if runs else None
+        run = self.default_run([run for run in maps.runs if not run.is_control])
+        return self.map(maps, Source("run", run.id)) if run else None
+
+    def default_run(self, runs: Sequence[Run]) -> Run | None:
+        """The newest gradient run, else the newest of any method."""
+        return next(reversed([run for run in runs if run.row.method == "gradient"] or runs), None)
+
+    def extra_control(self, maps: Maps, metric: str = "partial") -> SaliencyMap | None:
+        holds = self.control and metric == "partial"
+        return self.map(maps, Source.parse(self.control or "")) if holds else None
+
+    def held_fixed(self, maps: Maps) -> str:
+        extra = self.extra_control(maps.nothing)
+        names = f"length, frequency and “{extra.title}”" if extra else "length and frequency"
+        return f"{names} held fixed"
 
     def compared(self, saliency: SaliencyMap, metric: str) -> Floats:
         keeps_sign = self.sign == "signed" and metric in ("spearman", "partial")
         return saliency.values if keeps_sign else saliency.importance
+
+
+class MetricChoices(Choices):
+    metric: Literal["spearman", "partial", "sd", "js"] = "spearman"
+
+    def metric_name(self, maps: Maps) -> str:
+        """As a sentence has it."""
+        name = METRICS[self.metric].name
+        return f"{name} (with {self.held_fixed(maps)})" if self.metric == "partial" else name

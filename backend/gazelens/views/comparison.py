@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from gazelens.analysis.inference import PERMUTATIONS, Estimate, bootstrap_means
-from gazelens.analysis.likeness import Pair, PerText
-from gazelens.arrays import Floats
+from gazelens.analysis.inference import PERMUTATIONS, Estimate, bootstrap_means, holm
+from gazelens.analysis.likeness import METRICS, Gap, Pair, PerText
+from gazelens.arrays import Floats, Mask
 from gazelens.store.schema import Json
-from gazelens.views.choices import Choices
+from gazelens.views.choices import Choices, MetricChoices
 from gazelens.views.maps import Maps, SaliencyMap
 from gazelens.views.sources import STANDARD_BASELINES, Source
-from gazelens.wording import count, some
+from gazelens.wording import count, decimal, some
 
 FEW_ITEMS = 30
 ALPHA = 0.05
@@ -91,19 +91,43 @@ def few_texts_warning(tests: Sequence[Json]) -> list[str]:
     ]
 
 
-def lacking_words_warning(shown: Sequence[SaliencyMap], reference: SaliencyMap) -> list[str]:
-    known = ~np.isnan(reference.values)
+def corrected(tests: Sequence[Json]) -> list[Json]:
+    """With `p_holm`, over these tests."""
+    adjusted = holm(np.array([test["p"] for test in tests], dtype=float)).tolist()
+    return [{**test, "p_holm": p} for test, p in zip(tests, adjusted, strict=True)]
+
+
+def lacking_words_warning(
+    shown: Sequence[SaliencyMap], reference: SaliencyMap, among: Mask | bool = True
+) -> list[str]:
+    known = ~np.isnan(reference.values) & among
     lacking = [f"“{each.title}”" for each in shown if np.isnan(each.values[known]).any()]
     if not lacking:
         return []
     return [f"Scored on fewer words than the others, so not quite comparable: {some(lacking)}."]
 
 
-def _controls(maps: Maps, part: Maps, metric: str) -> list[Floats]:
-    return [control[part.word_range] for control in maps.controls] if metric == "partial" else []
+def control_warning(maps: Maps, choices: Choices, reference: SaliencyMap, metric: str) -> list[str]:
+    extra = choices.extra_control(maps, metric)
+    if not extra or not (lacking := np.isnan(extra.values) & ~np.isnan(reference.values)).any():
+        return []
+    return [
+        f"The control “{extra.title}” has no value for {count(int(lacking.sum()), 'word')}, so "
+        "partial correlations do without them."
+    ]
 
 
-def _likeness_in(
+def _controls(
+    maps: Maps, part: Maps, metric: str, choices: Choices
+) -> tuple[list[Floats], Floats | None]:
+    if metric != "partial":
+        return [], None
+    extra = choices.extra_control(maps)
+    usual = [control[part.word_range] for control in maps.controls]
+    return usual, choices.compared(part.cut(extra), metric) if extra else None
+
+
+def likeness_in(
     maps: Maps,
     part: Maps,
     first: SaliencyMap,
@@ -111,9 +135,9 @@ def _likeness_in(
     metric: str,
     choices: Choices,
 ) -> PerText:
-    """`first` is a map of the whole, and `reference` one of the part."""
-    values = (choices.compared(each, metric) for each in (part.cut(first), reference))
-    return Pair(part.rows, *values).metric(metric, choices.smoothing, _controls(maps, part, metric))
+    """Of two maps of the part."""
+    pair = Pair(part.rows, *(choices.compared(each, metric) for each in (first, reference)))
+    return pair.metric(metric, choices.smoothing, *_controls(maps, part, metric, choices))
 
 
 def likeness(
@@ -122,11 +146,12 @@ def likeness(
     def compute() -> PerText:
         found = PerText.empty(len(maps.rows))
         for part in maps.parts():
-            own = _likeness_in(maps, part, first, part.cut(reference), metric, choices)
+            own = likeness_in(maps, part, part.cut(first), part.cut(reference), metric, choices)
             found.fill(part.item_range, own)
         return found
 
-    which = (first.source, first.limit, reference.source)
+    extra = choices.extra_control(maps.nothing, metric)
+    which = (first.source, first.limit, reference.source, extra and extra.source)
     return maps.cached(("likeness", which, metric, choices.smoothing, choices.sign), compute)
 
 
@@ -148,11 +173,15 @@ class _Comparison:
         reference = part.get(source) if source.kind == "gaze" else part.cut(maps.get(source))
         for first, metric, found in self.rows:
             if first:
-                own = _likeness_in(maps, part, first, reference, metric, choices)
+                own = likeness_in(maps, part, part.cut(first), reference, metric, choices)
+            elif (extra := choices.extra_control(maps.nothing, metric)) and extra.source == source:
+                # The mean of all readers, held fixed, would set each against the others.
+                own = PerText.empty(len(part.rows), Gap.CONTROL_EXPLAINS)
             else:
                 known = ~np.isnan(reference.limited_to(lead and part.cut(lead)).values)
                 readers = readers or part.reader_maps(source).only(known)
-                own = readers.agreement(metric, choices.smoothing, _controls(maps, part, metric))
+                controls = _controls(maps, part, metric, choices)
+                own = readers.agreement(metric, choices.smoothing, *controls)
             found.fill(part.item_range, own)
 
     def scores(self) -> list[Score]:
@@ -185,3 +214,26 @@ def scores(
         for comparison in comparisons:
             comparison.fill(part, lead, choices)
     return [comparison.scores() for comparison in comparisons]
+
+
+def best_score(found: Sequence[Score], kind: str, metric: str) -> Score | None:
+    fitting = [s for s in found if s.kind == kind and s.metric == metric and s.estimate.defined]
+    return max(fitting, key=lambda s: METRICS[metric].direction * s.estimate.mean, default=None)
+
+
+def against_baseline(maps: Maps, run: Score, plain: Score) -> str:
+    """Judged by the paired difference, on the texts that both have."""
+    difference = METRICS[run.metric].direction * (run.per_text.values - plain.per_text.values)
+    (gain,) = bootstrap_means(difference[None], maps.texts)
+    verdict = "is not clearly different"
+    if gain.low > 0 or gain.high < 0:
+        verdict = "does worse" if gain.mean > 0 else "does better"
+    return f"best baseline, {plain.title.lower()}, {verdict} ({decimal(plain.estimate.mean)})."
+
+
+def metric_facts(maps: Maps, choices: MetricChoices, reference: SaliencyMap) -> Json:
+    return {
+        "reference": reference.title,
+        "metric": choices.metric_name(maps),
+        "held_fixed": choices.held_fixed(maps),
+    }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar, get_args
 
 import numpy as np
@@ -10,8 +10,8 @@ from sqlalchemy.orm import Session
 
 from gazelens.analysis.ragged import Rows
 from gazelens.analysis.readers import ReaderMaps
-from gazelens.arrays import Floats, Ints, Mask
-from gazelens.attribution.scores import Explanation
+from gazelens.arrays import Floats, Ints, Mask, Spans
+from gazelens.attribution.scores import Explanation, Segment, TokenScores
 from gazelens.errors import GazelensError, NotFound
 from gazelens.gaze.measures import FIXATED, MEASURES, Skipped, with_skipped
 from gazelens.store.corpora import Corpus, Outline, corpus_row, load_items, load_outline
@@ -33,6 +33,7 @@ Value = TypeVar("Value")
 # A part has at most this many items, and about this many words summed over its trials.
 PART_ITEMS, PART_WORDS = 500, 50_000
 _LARGE = 500_000  # words summed over trials
+_TEXT_ROOM = 2**32  # characters that each text gets when they are laid end to end
 shared_cache = Cache(capacity=64 * 2**20)
 # Large corpora are analysed one request at a time, so that their memory does not add up.
 _analyst = OneThread()
@@ -88,6 +89,7 @@ class Maps:
     def __init__(self, session: Session, corpus: Corpus, keys: Sequence[str] | None = None) -> None:
         self.session, self.corpus, self.keys = session, corpus, keys
         self.item_range = self.word_range = slice(None)  # of a part, within its whole
+        self._whole: Maps | None = None
         self._own: dict[Hashable, Any] = {}
         self._last_readers: tuple[Source, ReaderMaps] | None = None
 
@@ -139,7 +141,7 @@ class Maps:
             own = slice(first, min(first + size, len(whole.keys)))
             outline = Outline(*(column[own] for column in vars(whole).values()))
             part = self.only(outline.keys)
-            part.outline = outline
+            part.outline, part._whole = outline, self
             part.item_range, part.word_range = own, slice(starts[own.start], starts[own.stop])
             yield part
 
@@ -233,33 +235,58 @@ class Maps:
         )
         return SaliencyMap(source, kind.title, kind.unit, values)
 
-    def run_view(self, source: Source) -> tuple[Run, Pooling, int]:
-        """A run, how its pieces are pooled, and the layer, counted from 1 (0 if it has none)."""
+    def run_view(self, source: Source) -> tuple[Run, Pooling, int, int | None]:
+        """A run, how its pieces are pooled, its layer from 1 (0 if it has none) and its head."""
         run = self.run(source.name)
         pieces: Pooling = source.one_of("pieces", get_args(Pooling), "sum")
-        layers = run.row.provenance.get("layers", 0)
+        layers, heads = run.sizes["layer"], run.sizes["head"]
         layer = source.whole_number("layer", run.options.layer)
         if (layers or source.get("layer")) and not 0 < abs(layer) <= layers:
-            cure = f"Choose a layer from 1 to {layers}." if layers else "Only attention has layers."
+            cure = f"Choose a layer from 1 to {layers}." if layers else "This run stores none."
             raise GazelensError(f"In {source}, there is no layer {layer}. {cure}")
-        return run, pieces, layer if layer > 0 else layers + 1 + layer
+        head = source.whole_number("head", 0)
+        if source.get("head") and not 0 < head <= heads:
+            cure = f"Choose a head from 1 to {heads}." if heads else "Run attention by head."
+            raise GazelensError(f"In {source}, there is no head {head}. {cure}")
+        layer = layer if layer > 0 else layers + 1 + layer
+        return run, pieces, layer if layers else 0, head or None
+
+    def pooling(self, run: Run) -> Callable[[Pooling, int, int | None], Floats]:
+        """A part's map of a run, for any pieces, layer and head.
+
+        The texts are laid end to end, so that one pooling serves them all.
+        """
+        found, tokens = self.explanations(run), []
+        for number, key in enumerate(self.outline.keys):
+            if (explanation := found.get(key)) and (own := explanation.scores):
+                tokens.append(replace(own, spans=own.spans + np.int64(number * _TEXT_ROOM)))
+        if not tokens:
+            return lambda *_: np.full(len(self.rows.row), np.nan)
+        spans = self._whole._word_spans()[self.word_range] if self._whole else self._word_spans()
+        words = spans + self.rows.row[:, None].astype(np.int64) * _TEXT_ROOM
+        return partial(TokenScores.join(tokens).on_words, words, Segment.TEXT)
+
+    def _word_spans(self) -> Spans:
+        """Kept apart, so that a hundred runs do not each load the texts."""
+
+        def compute() -> Spans:
+            by_part = (np.concatenate([i.text.spans for i in p.items]) for p in self.parts())
+            return np.concatenate(list(by_part))
+
+        return self.cached("word spans", compute)
 
     def _run(self, source: Source) -> SaliencyMap:
-        run, pieces, layer = self.run_view(source)
+        run, pieces, layer, head = self.run_view(source)
+        values = self._by_parts(source, lambda part: part.pooling(run)(pieces, layer, head))
+        title, unit = run.title_with(self.run_details(source)), "bits" * run.is_surprisal
+        return SaliencyMap(source, title, unit, values, run.options.signed)
 
-        def pooled(item: Item, explanation: Explanation | None) -> Floats:
-            if explanation is None or explanation.scores is None:
-                return np.full(len(item.text), np.nan)
-            return explanation.scores.on_words(item.text.spans, pieces=pieces, layer=layer)
-
-        def compute(part: Maps) -> Floats:
-            found = part.explanations(run)
-            return self._flat([pooled(item, found.get(item.key)) for item in part.items])
-
-        details = [f"layer {layer}"] * (layer > 0) + [f"{pieces} of pieces"] * (pieces != "sum")
-        method, separator, model = run.title.partition(" · ")
-        title = ", ".join([method, *details]) + separator + model
-        return SaliencyMap(source, title, "", self._by_parts(source, compute), run.options.signed)
+    def run_details(self, source: Source) -> list[str]:
+        """What a title says of a run's qualifiers."""
+        run, pieces, layer, head = self.run_view(source)
+        details = [f"layer {layer}"] * (layer > 0)
+        details += [f"head {head}" if head else "mean of heads"] * (run.sizes["head"] > 0)
+        return details + [f"{pieces} of pieces"] * (pieces != "sum" and not run.is_surprisal)
 
     def _selected(self, source: Source) -> Mask:
         wanted = TrialFilter.of(self.corpus, source)

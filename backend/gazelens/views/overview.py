@@ -1,29 +1,36 @@
 """The overview: every run against every gaze measure."""
 
 from collections.abc import Sequence
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 
-from gazelens.analysis.inference import bootstrap_means
 from gazelens.analysis.likeness import METRICS, Pair
-from gazelens.views.choices import Choices
-from gazelens.views.comparison import READERS, Score, View, few_items_warning, likeness, scores
+from gazelens.views.choices import MetricChoices
+from gazelens.views.comparison import (
+    READERS,
+    Score,
+    View,
+    against_baseline,
+    best_score,
+    control_warning,
+    few_items_warning,
+    likeness,
+    metric_facts,
+    scores,
+)
 from gazelens.views.maps import Maps, SaliencyMap
+from gazelens.views.runs import twin_of
 from gazelens.views.sources import Source
-from gazelens.wording import count, decimal
+from gazelens.wording import count, decimal, some
 
 
-class OverviewChoices(Choices):
-    metric: Literal["spearman", "partial", "sd", "js"] = "spearman"
-
-
-def overview(maps: Maps, choices: OverviewChoices) -> View:
+def overview(maps: Maps, choices: MetricChoices) -> View:
     key = ("overview", choices.model_dump_json(), *(run.id for run in maps.runs))
     return maps.cached(key, lambda: _compute(maps, choices))
 
 
-def _compute(maps: Maps, choices: OverviewChoices) -> View:
+def _compute(maps: Maps, choices: MetricChoices) -> View:
     reference = choices.reference(maps)
     asked = choices.map(maps, Source.parse(choices.run)) if choices.run else None
     runs = [choices.map(maps, source) for source in maps.run_sources()]
@@ -51,36 +58,39 @@ def _compute(maps: Maps, choices: OverviewChoices) -> View:
         pair = Pair(part.rows, own.limited_to(lead and part.cut(lead)).importance, own.importance)
         texts += int(np.count_nonzero(pair.rows.lengths))
         with_zero += int(pair.has_zero.sum())
-    verb = "matches" if asked or len(runs) == 1 else "is the run closest to"
+    real = sum(not run.is_control for run in maps.runs)
+    verb = "matches" if asked or real == 1 else "is the run closest to"
     return View(
-        _finding(maps, chosen, lead, verb, f"“{reference.title}”", choices.metric),
+        _finding(maps, chosen, lead, verb, f"“{reference.title}”", choices),
         {
             "scores": [{"reference": str(reference.source), **score.row()} for score in chosen],
             "by_measure": by_measure,
         },
-        few_items_warning(texts) + _coverage_warnings(shown, lead, reference),
-        {"reference": reference.title, "texts": texts, "texts_with_zero": with_zero},
+        [
+            *few_items_warning(texts),
+            *control_warning(maps, choices, reference, "partial"),
+            *_coverage_warnings(shown, lead, reference),
+        ],
+        {
+            **metric_facts(maps, choices, reference),
+            "lead": lead and str(lead.source),
+            "texts": texts,
+            "texts_with_zero": with_zero,
+        },
     )
 
 
 def _closest_run(
-    maps: Maps, shown: Sequence[SaliencyMap], reference: SaliencyMap, choices: OverviewChoices
+    maps: Maps, shown: Sequence[SaliencyMap], reference: SaliencyMap, choices: MetricChoices
 ) -> SaliencyMap | None:
-    direction = 1 if METRICS[choices.metric].higher_is_closer else -1
     means = {
-        each: direction * float(np.nanmean(values))
+        each: METRICS[choices.metric].direction * float(np.nanmean(values))
         for each in shown
-        if each.source.kind == "run"
+        if each.source.kind == "run" and not maps.run(each.source.name).is_control
         for values in [likeness(maps, each, reference, choices.metric, choices).values]
         if not np.isnan(values).all()
     }
     return max(means, key=means.__getitem__, default=None)
-
-
-def _best(found: Sequence[Score], kind: str, metric: str) -> Score | None:
-    direction = 1 if METRICS[metric].higher_is_closer else -1
-    fitting = [s for s in found if s.kind == kind and s.metric == metric and s.estimate.defined]
-    return max(fitting, key=lambda score: direction * score.estimate.mean, default=None)
 
 
 def _finding(
@@ -89,22 +99,25 @@ def _finding(
     lead: SaliencyMap | None,
     verb: str,
     measure: str,
-    metric: str,
+    choices: MetricChoices,
 ) -> str:
+    metric = choices.metric
     own = {
         s.metric: s for s in found if lead and s.source == str(lead.source) and s.estimate.defined
     }
     run, plain, readers = (
         own.get(metric),
-        _best(found, "baseline", metric),
-        _best(found, READERS, metric),
+        best_score(found, "baseline", metric),
+        best_score(found, READERS, metric),
     )
-    mean = f"with a mean {METRICS[metric].name} of"
+    mean = f"with a mean {choices.metric_name(maps)} of"
     sentences = []
     if run:
         sentences.append(f"{run.title} {verb} {measure} {mean} {decimal(run.estimate.mean)}.")
+    if run and lead and (control := _control_score(maps, found, lead, choices)):
+        sentences.append(f"With random weights, it scores {decimal(control.estimate.mean)}.")
     if run and plain:
-        sentences.append(_against_baseline(maps, run, plain))
+        sentences.append(f"The {against_baseline(maps, run, plain)}")
     elif plain:
         sentences.append(
             f"{plain.title}, with no model, matches {measure} {mean} "
@@ -112,7 +125,7 @@ def _finding(
         )
     if run and metric != "partial" and "partial" in own:
         sentences.append(
-            f"With length and frequency held fixed, {run.title} keeps a correlation of "
+            f"With {choices.held_fixed(maps)}, {run.title} keeps a correlation of "
             f"{decimal(own['partial'].estimate.mean)}."
         )
     if readers:
@@ -120,15 +133,14 @@ def _finding(
     return " ".join(sentences) or f"The {METRICS[metric].name} is undefined for every source here."
 
 
-def _against_baseline(maps: Maps, run: Score, plain: Score) -> str:
-    """Judged by the paired difference, on the texts that both have."""
-    direction = 1 if METRICS[run.metric].higher_is_closer else -1
-    difference = direction * (run.per_text.values - plain.per_text.values)
-    (gain,) = bootstrap_means(difference[None], maps.texts)
-    verdict = "is not clearly different"
-    if gain.low > 0 or gain.high < 0:
-        verdict = "does worse" if gain.mean > 0 else "does better"
-    return f"The best baseline, {plain.title.lower()}, {verdict} ({decimal(plain.estimate.mean)})."
+def _control_score(
+    maps: Maps, found: Sequence[Score], lead: SaliencyMap, choices: MetricChoices
+) -> Score | None:
+    twin = twin_of(maps.run(lead.source.name), maps.runs) if lead.source.kind == "run" else None
+    if twin is None or not twin.is_control:
+        return None
+    wanted = str(replace(lead.source, name=twin.id))
+    return best_score([score for score in found if score.source == wanted], "run", choices.metric)
 
 
 def _coverage_warnings(
@@ -144,9 +156,10 @@ def _coverage_warnings(
             f"{lead.title} has no score for {count(int(lacking.sum()), 'word')}, so the baselines "
             "and the readers are scored without them too."
         )
-    if others := [each.title for each in shown if (np.isnan(each.values[known]) != lacking).any()]:
+    if others := [
+        f"“{each.title}”" for each in shown if (np.isnan(each.values[known]) != lacking).any()
+    ]:
         warnings.append(
-            f"Scored on other words than {lead.title}, and so not quite comparable: "
-            f"{'; '.join(others)}."
+            f"Scored on other words than {lead.title}, and so not quite comparable: {some(others)}."
         )
     return warnings

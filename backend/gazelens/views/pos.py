@@ -109,7 +109,9 @@ def _distribution(maps: Maps, tagged: _Tags, reference: SaliencyMap, *models: Sa
             "texts": texts,
             "texts_left_out": len(rows) - texts,
             "words_left_out": int((~keep).sum()),
-            "models": [str(each.source.qualified(pieces=None, layer=None)) for each in models],
+            "models": [
+                str(each.source.qualified(pieces=None, layer=None, head=None)) for each in models
+            ],
         },
     )
 

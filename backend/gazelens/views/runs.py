@@ -1,5 +1,6 @@
 """Runs as the views see them: named so that they can be told apart, with their predictions."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from gazelens.store.schema import Json, RunRow
 
 # The share of the target's change that IG may miss before a text is flagged.
 COMPLETENESS_TOLERANCE = 0.05
+_QUOTED = 24  # characters of a prompt in a title
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,21 +38,85 @@ class Run:
     def is_control(self) -> bool:
         return self.random_weights is not None
 
+    @property
+    def is_surprisal(self) -> bool:
+        return self.row.method == "surprisal"
+
+    @property
+    def has_answers(self) -> bool:
+        """A language model has none, unless a prompt asks it something."""
+        made = self.row.provenance
+        return made["task"] not in ("masked", "causal") or "prompt" in made
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """How many layers and heads it stores apart; 0 if it does not."""
+        return {name: self.row.provenance.get(f"{name}s", 0) for name in ("layer", "head")}
+
+    @property
+    def family(self) -> str | None:
+        """What the models that were trained alike, but for their seeds, are called."""
+        return (self.row.provenance.get("training") or {}).get("family")
+
+    def title_with(self, details: Sequence[str]) -> str:
+        method, separator, model = self.title.partition(" · ")
+        return ", ".join([method, *details]) + separator + model
+
+    def setting(self) -> str:
+        """Equal for runs that ask the same of their models, whatever their seeds."""
+        asked = [self.row.provenance.get(name) for name in ("prompt", "answers")]
+        meanings = self.row.label_map if self.options.target == "gold" else None
+        options = self.options.model_dump(mode="json", exclude={"seed"})
+        return json.dumps([options, asked, meanings], sort_keys=True)
+
+
+def twin_of(run: Run, runs: Sequence[Run]) -> Run | None:
+    """A run's newest control with random weights, or the run that a control stands for."""
+    twins = [
+        other
+        for other in runs
+        if other.row.model == run.row.model or (run.family and other.family == run.family)
+        if other.is_control != run.is_control and other.setting() == run.setting()
+    ]
+    return max(
+        reversed(twins),
+        key=lambda twin: (twin.row.model == run.row.model, twin.options.seed == run.options.seed),
+        default=None,
+    )
+
+
+def method_title(row: RunRow, options: MethodOptions, seeds: bool = True) -> str:
+    """The method, the options that are not its defaults, the prompt, and random weights."""
+    usual, made = MethodOptions(method=options.method, variant=options.variant), row.provenance
+    # Where every layer is stored, the layer is a choice of the view, which then names it.
+    unnamed = ["layer"] * ("layers" in made) + ["seed"] * (not seeds)
+    details = ["thesis variant"] if options.variant == "thesis" else []
+    details += [
+        f"{name} {' − '.join(value) if isinstance(value, list) else value}"
+        for name, value in options
+        if value != getattr(usual, name) and name not in unnamed
+    ]
+    if prompt := made.get("prompt"):
+        details.append(f"prompt “{_shortened(prompt)}”")
+    if answers := made.get("answers"):
+        details.append(f"answers {_shortened('/'.join(answers))}")
+    if (seed := made.get("random_weights")) is not None:
+        details.append(f"random weights (seed {seed})" if seed and seeds else "random weights")
+    return ", ".join([METHODS[row.method].title, *details])
+
+
+def _shortened(text: str) -> str:
+    line = " ".join(text.replace("·", " ").split())  # in a title, the dot comes before the model
+    return line if len(line) <= _QUOTED else f"{line[: _QUOTED - 1].rstrip()}…"
+
 
 def name_runs(rows: Sequence[RunRow]) -> list[Run]:
-    """A title gives the method, the options that are not its defaults, and the model."""
+    """A title also gives the model, if there are several."""
     runs: list[Run] = []
     one_model = len({row.model for row in rows}) == 1
     for row in rows:
         options = MethodOptions(**row.options)
-        usual = MethodOptions(method=options.method, variant=options.variant)
-        unusual = ["thesis variant"] if options.variant == "thesis" else []
-        unusual += [
-            f"{name} {' − '.join(value) if isinstance(value, list) else value}"
-            for name, value in options
-            if value != getattr(usual, name) and name != "layer"
-        ]
-        title = ", ".join([METHODS[row.method].title, *unusual])
+        title = method_title(row, options)
         if not one_model:
             title = f"{title} · {short_name(row.model)}"
         if any(run.title == title for run in runs):

@@ -1,6 +1,6 @@
 """Does a model do better where it looks like people? The SDPC, and right against wrong."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import Literal
 
@@ -34,13 +34,22 @@ Judged = Iterator[tuple[Item, Prediction]]
 class SdpcChoices(Choices):
     performance: Literal["accuracy", "f1", "probability"] | None = None
 
+    def default_run(self, runs: Sequence[Run]) -> Run | None:
+        return super().default_run([run for run in runs if run.has_answers])
+
 
 def sdpc_view(maps: Maps, choices: SdpcChoices) -> View:
     reference, subject = choices.reference(maps.nothing), choices.subject(maps.nothing)
     if subject is None:
-        raise NothingToShow("run", "No model has been run on this corpus yet.")
+        raise NothingToShow("run", "No model that gives answers has been run on this corpus yet.")
     if subject.source.kind != "run":
         raise GazelensError("The curve needs a model's answers. Choose a run.")
+    if not maps.run(subject.source.name).has_answers:
+        raise NothingToShow(
+            "answers",
+            f"{subject.title} comes from a language model with no task, so it has no answers to "
+            "judge. Choose another run, or run a model with a task or a prompt.",
+        )
     key = (
         "sdpc",
         subject.source,
@@ -69,6 +78,9 @@ def _compute(maps: Maps, choices: SdpcChoices) -> View:
     right, probability = answers.are("right")[used], answers.gold_probability[used]
     # Accuracy that never varies would draw a flat line.
     name = choices.performance or ("accuracy" if 0 < right.sum() < len(right) else "probability")
+    has_f1 = run.is_span or bool(run.row.label_map)  # options differ from item to item
+    replaced = name == "f1" and not has_f1
+    name = "accuracy" if replaced else name
     if name == "f1":
         judged = _judged(maps, run, used)
         performance = _span_f1(judged) if run.is_span else _label_f1(judged)
@@ -82,7 +94,7 @@ def _compute(maps: Maps, choices: SdpcChoices) -> View:
         values = likeness(maps, each, reference, "sd", choices).values[used]
         if np.isnan(values).any():
             continue
-        who = {"source": str(each.source), "kind": each.source.kind, "title": each.title}
+        who = each.names()
         points = zip(sizes, sdpc.curve(values, performance), band.low, band.high, strict=True)
         curves += [
             {
@@ -99,11 +111,13 @@ def _compute(maps: Maps, choices: SdpcChoices) -> View:
     return View(
         _finding(tests[0], name),
         {"curve": curves, "right_against_wrong": tests},
-        few_items_warning(len(right)),
+        few_items_warning(len(right))
+        + ["Multiple choice has no classes and so no F1. This is accuracy."] * replaced,
         {
             "performance": name,
             "reference": reference.title,
             "is_span": run.is_span,
+            "has_f1": has_f1,
             "items": len(right),
             "neither_right_nor_wrong": int((~has_answer).sum()),
             "without_distance": int((has_answer & ~used).sum()),

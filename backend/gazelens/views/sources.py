@@ -11,7 +11,7 @@ Value = TypeVar("Value")
 EVERY = "*"  # as a qualifier's value: pool them all
 QUALIFIERS = {
     "gaze": ("condition", "repetition", "group", "reader", "correct", "where", "skipped"),
-    "run": ("pieces", "layer"),
+    "run": ("pieces", "layer", "head"),
     "baseline": ("seed",),
 }
 _ESCAPES = str.maketrans({"%": "%25", ",": "%2C"})

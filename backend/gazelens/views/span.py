@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gazelens.analysis.inference import holm, paired_difference_tests
+from gazelens.analysis.inference import paired_difference_tests
 from gazelens.analysis.likeness import PerText
 from gazelens.analysis.span import inside_and_outside
 from gazelens.arrays import Mask
@@ -14,6 +14,7 @@ from gazelens.views.choices import Choices
 from gazelens.views.comparison import (
     ALPHA,
     View,
+    corrected,
     few_items_warning,
     few_texts_warning,
     lacking_words_warning,
@@ -81,9 +82,7 @@ def _compute(maps: Maps, choices: Choices) -> View:
     subject = choices.subject(maps)
     runs = [*(choices.map(maps, source) for source in maps.run_sources()), subject]
     shown = {each.source: each for each in [reference, *runs, length] if each}
-    rows = span_rows(maps, [each.limited_to(reference) for each in shown.values()])
-    for row, corrected in zip(rows, holm(np.array([row["p"] for row in rows])), strict=True):
-        row["p_holm"] = float(corrected)
+    rows = corrected(span_rows(maps, [each.limited_to(reference) for each in shown.values()]))
     by_source = dict(zip(shown, rows, strict=True))
     named = dict.fromkeys(each.source for each in (reference, subject, length) if each)
     real = [by_source[s] for s in shown if s.kind == "run" and not maps.run(s.name).is_control]

@@ -1,22 +1,26 @@
 """The table of views. Each has a page, a JSON twin and a CSV twin."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from gazelens.views.ablation import AblationChoices, ablation_view
-from gazelens.views.choices import Choices
+from gazelens.views.choices import Choices, MetricChoices
+from gazelens.views.compare import CompareChoices, compare_view
 from gazelens.views.comparison import View
 from gazelens.views.contrast import ContrastChoices, contrast_view
+from gazelens.views.faithfulness import FaithfulnessChoices, faithfulness_view
+from gazelens.views.heads import HeadsChoices, heads_view
 from gazelens.views.maps import Maps
-from gazelens.views.overview import OverviewChoices, overview
+from gazelens.views.overview import overview
 from gazelens.views.pos import PosChoices, pos_distribution
 from gazelens.views.readers import readers_view
+from gazelens.views.runs import Run
 from gazelens.views.sdpc import SdpcChoices, sdpc_view
 from gazelens.views.span import span_view
 from gazelens.views.text import TextChoices, text_view
 from gazelens.views.texts import TextsChoices, texts_view
-from gazelens.wording import count
+from gazelens.wording import count, some
 
 
 @dataclass(frozen=True)
@@ -26,28 +30,60 @@ class ViewKind:
     compute: Callable[[Maps, Any], View]
     runs: Literal["none", "chosen", "all"] = "chosen"  # those that it shows
     scans: bool = True  # whether it needs the whole corpus
+    group: Literal["Models", "Gaze"] = "Models"  # its row of tabs
 
     def view(self, maps: Maps, choices: Choices) -> View:
         view = self.compute(maps, choices)
         subject = choices.subject(maps.nothing) if self.runs == "chosen" else None
-        outdated = [
-            f"{run.title} is out of date: {count(newer, 'item')} came or got a label or question "
-            "after it. Run it again, and delete this run on its page."
+        shown = [
+            run
             for run in maps.runs
             if self.runs == "all" or (subject and subject.source.name == run.id)
-            if (newer := maps.description.items_newer_than(run.row.corpus_revision))
         ]
-        return replace(view, warnings=[*view.warnings, *outdated])
+        smaller = [f"“{run.title}”" for run in shown if choices.beyond(maps, run)]
+        lacking = (
+            "Without the chosen layer or head, these keep their own layer or the mean of their "
+            f"heads: {some(smaller, 3)}."
+        )
+        warnings = [*view.warnings, *[lacking] * bool(smaller), *_outdated(maps, shown)]
+        tables = view.tables
+        if extra := choices.extra_control(maps.nothing):
+            tables = {name: _naming(str(extra.source), rows) for name, rows in tables.items()}
+        return replace(view, tables=tables, warnings=warnings)
+
+
+def _naming(control: str, rows: Any) -> Any:
+    """A downloaded table must tell what its partial correlations hold fixed."""
+    if not isinstance(rows, list) or not rows or "metric" not in rows[0]:
+        return rows
+    return [{**row, "control": control if row["metric"] == "partial" else None} for row in rows]
+
+
+def _outdated(maps: Maps, runs: Sequence[Run]) -> list[str]:
+    by_items: dict[int, list[str]] = {}
+    for run in runs:
+        if newer := maps.description.items_newer_than(run.row.corpus_revision):
+            by_items.setdefault(newer, []).append(run.title)
+    return [
+        f"{titles[0]} is out of date: {count(newer, 'item')} came or got a label or question "
+        "after it. Run it again, and delete this run on its page."
+        + f" So are: {some([f'“{title}”' for title in titles[1:]], 3)}."
+        * (len(titles) > 1)
+        for newer, titles in by_items.items()
+    ]
 
 
 VIEWS = {
-    "overview": ViewKind("Overview", OverviewChoices, overview, "all"),
+    "overview": ViewKind("Overview", MetricChoices, overview, "all"),
     "texts": ViewKind("Texts", TextsChoices, texts_view, scans=False),
     "text": ViewKind("Text", TextChoices, text_view, scans=False),
     "pos": ViewKind("Parts of speech", PosChoices, pos_distribution),
     "span": ViewKind("Answer span", Choices, span_view, "all"),
+    "heads": ViewKind("Heads", HeadsChoices, heads_view),
+    "compare": ViewKind("Compare runs", CompareChoices, compare_view, "all"),
     "sdpc": ViewKind("Distance and performance", SdpcChoices, sdpc_view),
     "ablation": ViewKind("Ablation", AblationChoices, ablation_view, "none"),
-    "readers": ViewKind("Readers", Choices, readers_view, "none"),
-    "contrast": ViewKind("Contrast", ContrastChoices, contrast_view, "none"),
+    "faithfulness": ViewKind("Faithfulness", FaithfulnessChoices, faithfulness_view, "none"),
+    "readers": ViewKind("Readers", Choices, readers_view, "none", group="Gaze"),
+    "contrast": ViewKind("Contrast", ContrastChoices, contrast_view, "none", group="Gaze"),
 }

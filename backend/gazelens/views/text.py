@@ -79,11 +79,12 @@ def _layer(maps: Maps, item: Item, saliency: SaliencyMap) -> Layer:
     source = saliency.source
     run = explanation = question = None
     if source.kind == "run":
-        run, pieces, layer = maps.run_view(source)
+        run, pieces, layer, head = maps.run_view(source)
         explanation = maps.explanations(run).get(item.key)
-        if run.is_span and item.question and explanation and explanation.scores:
+        tokens = explanation and explanation.scores
+        if item.question and tokens and Segment.QUESTION in tokens.segment:
             words = Text.split("", item.question).spans
-            question = explanation.scores.on_words(words, Segment.QUESTION, pieces, layer)
+            question = tokens.on_words(words, Segment.QUESTION, pieces, layer, head)
     return Layer(
         str(source),
         source.kind,
@@ -128,4 +129,8 @@ def text_view(maps: Maps, choices: TextChoices) -> View:
             f"Their Spearman correlation is {decimal(rho[str(stack[1].source)].mean)}; word length "
             f"alone reaches {decimal(rho['baseline:length'].mean)}."
         )
-    return View(" ".join(sentences), {"words": words, "scores": [score.row() for score in found]})
+    return View(
+        " ".join(sentences),
+        {"words": words, "scores": [score.row() for score in found]},
+        facts={"held_fixed": choices.held_fixed(maps)},
+    )

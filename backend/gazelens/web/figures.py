@@ -13,7 +13,8 @@ from gazelens.store.schema import Json
 from gazelens.views.sdpc import PERFORMANCES
 
 COLOURS = {"gaze": "--people", "readers": "--people", "run": "--model", "baseline": "--baseline"}
-SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star", "triangle-down", "cross")
+_SHAPES = ("circle", "square", "diamond", "triangle-up", "x", "star", "triangle-down", "cross")
+SYMBOLS = (*_SHAPES, *(f"{shape}-open" for shape in _SHAPES))
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 _PATTERNS = ("", "/", ".", "x", "\\", "-")
 
@@ -23,7 +24,7 @@ def plot_text(title: str, width: int = 60) -> str:
     return "<br>".join(escape(line, quote=False) for line in wrap(title, width))
 
 
-def _series(rows: Sequence[Json]) -> Iterator[tuple[list[Json], str, int]]:
+def series_of(rows: Sequence[Json]) -> Iterator[tuple[list[Json], str, int]]:
     """Each source's rows, its colour, and its number among the sources of that colour."""
     sources: dict[str, list[Json]] = {}
     for row in rows:
@@ -88,6 +89,7 @@ def dot_plot(points: Sequence[Json], title: str, digits: str = ".3f") -> Json | 
             "type": "scatter",
             "mode": "markers",
             "name": name,
+            "showlegend": len({row["kind"] for row in rows}) > 1,
             "x": [row["mean"] for row in own],
             "y": [row["place"] for row in own],
             "error_x": error_bars(own, "mean", "low", "high", COLOURS[kind]),
@@ -102,7 +104,7 @@ def dot_plot(points: Sequence[Json], title: str, digits: str = ".3f") -> Json | 
     ]
     lines = max(2, *(label.count("<br>") + 1 for label in labels))
     layout = {
-        "height": 150 + (10 + 17 * lines) * len(rows),
+        "height": 130 + 16 * len(wrap(title, 48)) + (10 + 17 * lines) * len(rows),
         "xaxis": {
             "title": {"text": plot_text(title, 48)},
             "rangemode": "tozero",
@@ -115,18 +117,19 @@ def dot_plot(points: Sequence[Json], title: str, digits: str = ".3f") -> Json | 
             "zeroline": False,
         },
     }
-    return {"data": data, "layout": layout}
+    # On a phone, long names would leave no room for the points, so the figure scrolls.
+    return {"data": data, "layout": layout, "wide": any(len(row["title"]) > 30 for row in rows)}
 
 
-def overview_figure(scores: Sequence[Json], metric: str, reference: str) -> Json | None:
+def likeness_title(metric: str, facts: Json, of: str = "Mean") -> str:
     closer = "higher" if METRICS[metric].higher_is_closer else "lower"
-    title = f"Mean {METRICS[metric].title} with {reference}; {closer} is closer"
-    return dot_plot([row for row in scores if row["metric"] == metric], title)
+    fixed = f", {facts['held_fixed']}" * (metric == "partial")
+    return f"{of} {METRICS[metric].title} with {facts['reference']}{fixed}; {closer} is closer"
 
 
 def pos_figure(distribution: Sequence[Json], scale: str) -> Json:
     data: list[Json] = []
-    for rows, colour, number in _series(distribution):
+    for rows, colour, number in series_of(distribution):
         trace: Json = {
             "name": plot_text(rows[0]["title"]),
             "x": [r["tag"] for r in rows],
@@ -152,7 +155,7 @@ def pos_figure(distribution: Sequence[Json], scale: str) -> Json:
 
 
 def sdpc_figure(curve: Sequence[Json], performance: str) -> Json:
-    series = list(_series(curve))
+    series = list(series_of(curve))
     first = series[0][0]
     band = {
         "type": "scatter",
@@ -177,7 +180,7 @@ def ablation_figure(curves: Sequence[Json], value: str) -> Json | None:
     if curves[0][value] is None:
         return None
     data = [
-        _line(rows, "removed", value, colour, number) for rows, colour, number in _series(curves)
+        _line(rows, "removed", value, colour, number) for rows, colour, number in series_of(curves)
     ]
     y = "Accuracy" if value == "accuracy" else "Probability of the original answer"
     return {"data": data, "layout": {"height": 460, **_axes("Share of words removed", y, ".0%")}}

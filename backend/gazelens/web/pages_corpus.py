@@ -1,12 +1,14 @@
 """A corpus's pages: what it holds, and one page for each view."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import compress, islice
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import Response
 
+from gazelens.analysis.likeness import METRICS
+from gazelens.attribution.hub import short_name
 from gazelens.gaze.measures import MEASURES
 from gazelens.store import queue
 from gazelens.store.imports import import_rows
@@ -14,17 +16,19 @@ from gazelens.store.packing import plain
 from gazelens.store.schema import Json
 from gazelens.text.baselines import BASELINES
 from gazelens.views.ablation import AblationChoices
-from gazelens.views.choices import Choices, NothingToShow
+from gazelens.views.choices import Choices, MetricChoices, NothingToShow
+from gazelens.views.compare import CompareChoices
 from gazelens.views.comparison import View
 from gazelens.views.contrast import ContrastChoices
 from gazelens.views.factors import factors, item_units
+from gazelens.views.faithfulness import FaithfulnessChoices
+from gazelens.views.heads import HeadsChoices
 from gazelens.views.maps import Maps
-from gazelens.views.overview import OverviewChoices
 from gazelens.views.pos import PosChoices
 from gazelens.views.readers import all_readers
 from gazelens.views.region_lines import write_regions
 from gazelens.views.region_values import region_names
-from gazelens.views.runs import is_incomplete
+from gazelens.views.runs import Run, is_incomplete
 from gazelens.views.sdpc import PERFORMANCES, SdpcChoices
 from gazelens.views.sources import Source, baseline
 from gazelens.views.table import VIEWS, ViewKind
@@ -37,6 +41,7 @@ from gazelens.web.heatmap import heatmap
 from gazelens.web.rendering import render
 
 router = APIRouter()
+_PLOTTED_RUNS = 20  # the tables have all
 
 
 def source_titles(maps: Maps) -> dict[str, dict[str, str]]:
@@ -70,9 +75,17 @@ def corpus_page(request: Request, maps: CorpusMaps) -> Response:
     return render(request, "corpus.html", {**frame(maps, "about"), "imports": imports})
 
 
-def _overview(maps: Maps, choices: OverviewChoices, view: View) -> Json:
-    scores = plain(view.tables["scores"])
-    return {"figure": figures.overview_figure(scores, choices.metric, view.facts["reference"])}
+def _overview(maps: Maps, choices: MetricChoices, view: View) -> Json:
+    rows = [row for row in plain(view.tables["scores"]) if row["metric"] == choices.metric]
+    runs = [row for row in rows if row["kind"] == "run" and row["mean"] is not None]
+    if crowded := len(runs) > _PLOTTED_RUNS:
+        runs.sort(key=lambda row: -METRICS[choices.metric].direction * row["mean"])
+        named = [row for row in runs[_PLOTTED_RUNS:] if row["source"] == view.facts["lead"]]
+        rows = [*runs[:_PLOTTED_RUNS], *named, *(row for row in rows if row["kind"] != "run")]
+    return {
+        "figure": figures.dot_plot(rows, figures.likeness_title(choices.metric, view.facts)),
+        "plotted": f" Of {len(runs)} runs, the {_PLOTTED_RUNS} closest." * crowded,
+    }
 
 
 def _texts(maps: Maps, choices: TextsChoices, view: View) -> Json:
@@ -86,7 +99,6 @@ def _text(maps: Maps, choices: TextChoices, view: View) -> Json:
     return {
         "item": item,
         "heatmaps": [heatmap(layer, item) for layer in text_layers(own, choices)],
-        "sources": source_titles(maps),
         "is_incomplete": is_incomplete,
         **neighbours(maps, choices, item.key),
     }
@@ -97,14 +109,52 @@ def _pos(maps: Maps, choices: PosChoices, view: View) -> Json:
 
 
 def _span(maps: Maps, choices: Choices, view: View) -> Json:
-    title = "A word's share of the saliency: inside the answer span minus outside"
+    title = "Share per word, inside minus outside"
     rows = plain(view.tables["spans"]) if view.facts["has_spans"] else []
-    return {"figure": run_figures.difference_figure(rows, title)}
+    if crowded := len(maps.runs) > _PLOTTED_RUNS:
+        subject = choices.subject(maps.nothing)
+        models = {f"run:{run.id}": run.row.model for run in maps.runs}
+        chosen = None, models.get(f"run:{subject and subject.source.name}")
+        rows = [row for row in rows if models.get(row["source"].split(",")[0]) in chosen]
+    return {
+        "figure": run_figures.difference_figure(rows, title),
+        "plotted": " Of the runs, only those of the chosen run's model." * crowded,
+    }
+
+
+def _heads(maps: Maps, choices: HeadsChoices, view: View) -> Json:
+    return {
+        "figure": run_figures.heads_figure(plain(view.tables), choices.metric, view.facts),
+        "run_groups": _by_model([run for run in maps.runs if run.sizes["layer"]]),
+        "chosen_run": f"run:{view.facts['run']}",
+    }
+
+
+def _compare(maps: Maps, choices: CompareChoices, view: View) -> Json:
+    pairs = plain(view.tables["pairs"])
+    own = [
+        {**row, "kind": "run", "title": f"{row['first_title']} minus {row['second_title']}"}
+        for row in pairs
+        if row["first"] == pairs[0]["first"]
+    ]
+    likeness = figures.likeness_title(choices.metric, view.facts, "Difference in mean")
+    return {"figure": run_figures.difference_figure(own, likeness)}
+
+
+def _faithfulness(maps: Maps, choices: FaithfulnessChoices, view: View) -> Json:
+    rows, x = plain(view.tables["sources"]), figures.likeness_title(choices.metric, view.facts)
+    return {
+        "figures": {
+            name: run_figures.faithfulness_figure(rows, name, x)
+            for name in ("comprehensiveness", "sufficiency")
+        }
+    }
 
 
 def _sdpc(maps: Maps, choices: SdpcChoices, view: View) -> Json:
     figure = figures.sdpc_figure(plain(view.tables["curve"]), view.facts["performance"])
-    return {"figure": figure, "PERFORMANCES": PERFORMANCES}
+    offered = {k: title for k, title in PERFORMANCES.items() if k != "f1" or view.facts["has_f1"]}
+    return {"figure": figure, "PERFORMANCES": offered}
 
 
 def _ablation(maps: Maps, choices: AblationChoices, view: View) -> Json:
@@ -144,11 +194,22 @@ _CONTENT: dict[str, Callable[[Maps, Any, View], Json]] = {
     "text": _text,
     "pos": _pos,
     "span": _span,
+    "heads": _heads,
+    "compare": _compare,
+    "faithfulness": _faithfulness,
     "sdpc": _sdpc,
     "ablation": _ablation,
     "readers": _readers,
     "contrast": _contrast,
 }
+
+
+def _by_model(runs: Sequence[Run]) -> Json:
+    """A select's options: in a group for each model, if there are several."""
+    groups: dict[str, dict[str, str]] = {}
+    for run in runs:
+        groups.setdefault(run.family or short_name(run.row.model), {})[f"run:{run.id}"] = run.title
+    return dict(sorted(groups.items())) if len(groups) > 1 else next(iter(groups.values()), {})
 
 
 def _selection(maps: Maps, choices: Choices) -> Json:
@@ -159,12 +220,15 @@ def _selection(maps: Maps, choices: Choices) -> Json:
     for written, options in ((choices.gaze, measures), (choices.run, runs)):
         if written and written not in options and (measures or not written.startswith("gaze:")):
             options[written] = choices.map(nothing, Source.parse(written)).title
-    subject = choices.subject(nothing)
+    subject, known = choices.subject(nothing), {f"run:{run.id}" for run in maps.runs}
     return {
+        "sources": source_titles(maps),
+        "run_groups": {k: t for k, t in runs.items() if k not in known} | _by_model(maps.runs),
         "gaze_options": measures,
         "run_options": runs,
         "chosen_run": choices.run or (subject and f"run:{subject.source.name}"),
-        "layers": max((run.row.provenance.get("layers", 0) for run in maps.runs), default=0),
+        "layers": max((run.sizes["layer"] for run in maps.runs), default=0),
+        "heads": max((run.sizes["head"] for run in maps.runs), default=0),
     }
 
 

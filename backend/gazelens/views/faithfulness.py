@@ -1,0 +1,181 @@
+"""Likeness to people against faithfulness to the model, for each source of an ablation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gazelens.analysis.inference import bootstrap_means
+from gazelens.analysis.likeness import METRICS, Gap, PerText
+from gazelens.arrays import Floats, Mask
+from gazelens.errors import GazelensError
+from gazelens.store.packing import unpack
+from gazelens.store.schema import Json, ResultRow
+from gazelens.views.ablation import AblationChoices, chosen_ablation, random_weights_warning
+from gazelens.views.choices import MetricChoices, NothingToShow
+from gazelens.views.comparison import (
+    View,
+    control_warning,
+    few_items_warning,
+    lacking_words_warning,
+    left_out_columns,
+    likeness,
+    metric_facts,
+)
+from gazelens.views.maps import Maps, SaliencyMap
+from gazelens.views.sources import Source, baseline
+from gazelens.wording import decimal
+
+
+class FaithfulnessChoices(AblationChoices, MetricChoices):
+    pass
+
+
+def faithfulness_view(maps: Maps, choices: FaithfulnessChoices) -> View:
+    choices.reference(maps.nothing)
+    result, facts = chosen_ablation(maps, choices)
+    key = ("faithfulness", result.id, choices.model_dump_json(), *(run.id for run in maps.runs))
+    view = maps.cached(key, lambda: _compute(maps, result, choices))
+    return replace(view, facts=view.facts | facts)
+
+
+def _drops(maps: Maps, result: ResultRow) -> dict[str, Floats]:
+    """DeYoung et al. (2020), as means over the shares: (sources, items of today's corpus)."""
+    arrays = unpack(result.arrays or b"")
+    keys = [row["item_id"] for row in result.tables["items"] if not row["left_out_because"]]
+    column = {key: number for number, key in enumerate(keys)}
+    places = np.array([column.get(key, -1) for key in maps.outline.keys], dtype=int)
+    whole = arrays["probability"][:, :1]
+    left = {
+        "comprehensiveness": arrays["probability"],
+        "sufficiency": arrays.get("kept_alone", np.full_like(arrays["probability"], np.nan)),
+    }
+    return {
+        name: np.where(places >= 0, (whole - after[:, 1:]).mean(axis=1)[:, places], np.nan)
+        for name, after in left.items()
+    }
+
+
+def _ablated_maps(maps: Maps, source: Source, parameters: Json) -> list[SaliencyMap]:
+    """Just what the ablation ranked by, whatever the page's layer and pieces. None if deleted."""
+    if source == baseline("random"):
+        seeds = range(parameters["seed"], parameters["seed"] + parameters["repeats"])
+        return [maps.get(source.qualified(seed=seed)) for seed in seeds]
+    try:
+        return [maps.get(source)]
+    except GazelensError:
+        return []
+
+
+def _likeness(
+    maps: Maps, own: Sequence[SaliencyMap], reference: SaliencyMap, choices: MetricChoices
+) -> PerText:
+    if not own:
+        return PerText.empty(len(maps.rows), Gap.GONE)
+    found = [likeness(maps, each, reference, choices.metric, choices) for each in own]
+    values = np.mean([each.values for each in found], axis=0)
+    if own[0].source == reference.source:  # scaling and smoothing would set it apart from itself
+        values = np.where(np.isnan(values), np.nan, float(METRICS[choices.metric].higher_is_closer))
+    return PerText(values, np.max([each.gaps for each in found], axis=0))
+
+
+def _compute(maps: Maps, result: ResultRow, choices: FaithfulnessChoices) -> View:
+    reference, drops = choices.reference(maps), _drops(maps, result)
+    rows = [{k: row[k] for k in ("source", "kind", "title")} for row in result.tables["areas"]]
+    ranked = [_ablated_maps(maps, Source.parse(row["source"]), result.parameters) for row in rows]
+    alike = [_likeness(maps, own, reference, choices) for own in ranked]
+    ablated = ~np.isnan(drops["comprehensiveness"][0])
+    if not ablated.any():
+        raise NothingToShow("ablation", "The items of this ablation have since been deleted.")
+    # A source with no likeness at all, as length has no partial correlation, costs no items.
+    defined = [known for each in alike if (known := ablated & ~np.isnan(each.values)).any()]
+    used: Mask = np.all([ablated, *defined], axis=0)
+    alike = [each.among(ablated, Gap.NOT_ABLATED).among(used, Gap.ELSEWHERE) for each in alike]
+    columns = {"likeness": np.array([each.values for each in alike])}
+    columns |= {name: np.where(used, values, np.nan) for name, values in drops.items()}
+    for name, values in columns.items():
+        for row, found in zip(rows, bootstrap_means(values, maps.texts), strict=True):
+            row |= {name: found.mean, f"{name}_low": found.low, f"{name}_high": found.high}
+    for row, each in zip(rows, alike, strict=True):
+        row |= {"metric": choices.metric, "items": int(used.sum()), **left_out_columns(each)}
+    shown, ranking = [own[0] for own in ranked if own], result.parameters["ranking"]
+    signs = (
+        f"The ablation ranked signed scores by their {ranking} value; the likeness here does not."
+    )
+    compared = choices.sign if METRICS[choices.metric].higher_is_closer else "absolute"
+    summary = result.tables["summary"][0]
+    return View(
+        _finding(maps, rows, columns, reference, choices),
+        {"sources": rows},
+        [
+            *random_weights_warning(result),
+            *few_items_warning(int(used.sum())),
+            *[signs] * (compared != ranking and any(each.signed for each in shown)),
+            *control_warning(maps, choices, reference, choices.metric),
+            *lacking_words_warning(shown, reference, used[maps.rows.row]),
+        ],
+        {
+            **metric_facts(maps, choices, reference),
+            "reference_source": str(reference.source),
+            "items": int(used.sum()),
+            "shares": sorted(set(result.parameters["share"])),
+            "removal": summary["removal"],
+            "has_sufficiency": not np.isnan(drops["sufficiency"]).all(),
+        },
+    )
+
+
+def _finding(
+    maps: Maps,
+    rows: Sequence[Json],
+    columns: Mapping[str, Floats],
+    reference: SaliencyMap,
+    choices: MetricChoices,
+) -> str:
+    if not rows[0]["items"]:
+        return f"No item has a {choices.metric_name(maps)} for every source of this ablation."
+    controls = tuple(f"run:{run.id}" for run in maps.runs if run.is_control)
+    others = [row for row in rows if row["source"] != str(reference.source)]
+    runs = [row for row in others if row["kind"] == "run"]
+    among = [row for row in runs if not row["source"].startswith(controls)] or runs or others
+    sentences = []
+    if among:
+        best = max(among, key=lambda row: row["comprehensiveness"])
+        kind = "runs" if runs else "other sources"
+        opening = f"“{best['title']}” has a comprehensiveness of"
+        if len(among) > 1:
+            opening = f"Of the {kind}, “{best['title']}” has the highest comprehensiveness:"
+        sentences.append(
+            f"{opening} "
+            f"{decimal(best['comprehensiveness'])}{_against_random(maps, rows, columns, best)}."
+        )
+        if alike := [row for row in among if not np.isnan(row["likeness"])]:
+            direction = METRICS[choices.metric].direction
+            near = max(alike, key=lambda row: direction * row["likeness"])
+            who = "It is also" if near is best else f"“{near['title']}” is"
+            likest = f"{who} the one most like" if len(among) > 1 else "It matches"
+            sentences.append(
+                f"{likest} “{reference.title}”, with a mean {choices.metric_name(maps)} of "
+                f"{decimal(near['likeness'])}."
+            )
+    sentences += [
+        f"“{row['title']}” itself has a comprehensiveness of "
+        f"{decimal(row['comprehensiveness'])}{_against_random(maps, rows, columns, row)}."
+        for row in rows
+        if row["source"] == str(reference.source)
+    ]
+    return " ".join(sentences)
+
+
+def _against_random(
+    maps: Maps, rows: Sequence[Json], columns: Mapping[str, Floats], row: Json
+) -> str:
+    """Judged by the interval of the paired difference."""
+    sources = [each["source"] for each in rows]
+    if "baseline:random" not in sources or row["source"] == "baseline:random":
+        return ""
+    own, random = sources.index(row["source"]), sources.index("baseline:random")
+    drops = columns["comprehensiveness"]
+    (gain,) = bootstrap_means((drops[own] - drops[random])[None], maps.texts)
+    verdict = "above" if gain.low > 0 else "below" if gain.high < 0 else "not clearly apart from"
+    return f", {verdict} a random order's {decimal(rows[random]['comprehensiveness'])}"
