@@ -83,6 +83,7 @@ def ready_model(card: ModelCard, network: Any, tokenizer: Any) -> Model:
         for repeats in (1, 2)
     )
     model.check_padding(short, long)
+    model.check_shortcut([replace(long, at=2), long, short])
     if card.task == "causal":
         _require_causal(model, long)
     return model

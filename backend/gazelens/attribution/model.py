@@ -12,6 +12,7 @@ from torch import Tensor
 from gazelens.arrays import Floats
 from gazelens.attribution.hub import ModelCard
 from gazelens.attribution.options import Removal
+from gazelens.attribution.shortcut import Shortcut
 from gazelens.attribution.windows import Window
 from gazelens.errors import GazelensError
 
@@ -48,6 +49,7 @@ class Model:
         if getattr(self.config, "pad_token_id", None) is None:  # causal models often have none
             self.config.pad_token_id = tokenizer.pad_token_id or tokenizer.eos_token_id or 0
         self.pads_safely = True
+        self.shortcut: Shortcut | None = None
 
     def _input_limit(self) -> int:
         """A tokenizer's own limit can be 1e30, and RoBERTa spends positions on padding."""
@@ -64,6 +66,33 @@ class Model:
         """Some models read the last position or mix padding in; they get no padded batches."""
         (alone,), (padded, _) = self.logits([short]), self.logits([short, long], together=True)
         self.pads_safely = bool(np.allclose(alone, padded, atol=1e-4))
+
+    def check_shortcut(self, windows: Sequence[Window]) -> None:
+        """Take the shortcut from now on, if it gives the same logits and gradients on these."""
+        self.shortcut = None
+        shortcut = Shortcut.of(self.network, self.card.task)
+        if shortcut is None:
+            return
+        expected = self._outcome(windows)
+        self.shortcut = shortcut
+        try:
+            pairs = zip(self._outcome(windows), expected, strict=True)
+            agrees = all(np.abs(a - b).max() <= 1e-3 * np.abs(b).max() for a, b in pairs)
+        except Exception:  # whatever it is, the general path has just worked
+            log.debug("The shortcut failed", exc_info=True)
+            agrees = False
+        if not agrees:
+            log.info("%s takes the general path, since the shortcut differs", self.card.name)
+            self.shortcut = None
+
+    def _outcome(self, windows: Sequence[Window]) -> tuple[Floats, Floats]:
+        """Logits from the ids, and gradients at the embeddings: the two ways that methods ask."""
+        with torch.enable_grad():
+            embeddings = self.embed(windows).detach().requires_grad_()
+            logits = self.output_logits(self.forward(windows, embeddings), windows)
+            target = logits[:, 0].sum()
+            (gradient,) = torch.autograd.grad(target, embeddings)
+        return np.concatenate(self.logits(windows, together=True)), gradient.cpu().numpy()
 
     def token_id(self, name: str) -> int:
         token = {
@@ -91,10 +120,12 @@ class Model:
         windows: Sequence[Window],
         compute: Callable[[list[int]], Sequence[Value]],
         progress: Progress = no_progress,
+        plain: bool = False,
     ) -> Iterator[tuple[int, Value]]:
         """Call `compute` on the indices of windows of like length; yield (index, its value).
 
-        Out of memory halves the batch, for this and all later calls.
+        Out of memory halves the batch, for this and all later calls. `plain` says that `compute`
+        asks `forward` for no extras; with the shortcut, lengths may then differ at no cost.
         """
         order = sorted(range(len(windows)), key=lambda index: -len(windows[index]))
         total, done, start = sum(map(len, windows)), 0, 0
@@ -102,7 +133,8 @@ class Model:
             longest = len(windows[order[start]])
             shortest = longest - max(2, longest // 8) if self.pads_safely else longest
             batch = order[start : start + max(1, self.batch_tokens // longest)]
-            batch = [index for index in batch if len(windows[index]) >= shortest]
+            if not (plain and self.shortcut):
+                batch = [index for index in batch if len(windows[index]) >= shortest]
             try:
                 values = compute(batch)
             except (MemoryError, RuntimeError) as error:
@@ -132,7 +164,10 @@ class Model:
         self, windows: Sequence[Window], embeddings: Tensor | None = None, **extra: Any
     ) -> Any:
         inputs = self.inputs(windows)
-        with self._embedded_as(inputs["input_ids"], embeddings), self._read_out(windows):
+        # The shortcut has no dropout, and returns no attention or other extras.
+        shortcut = None if extra or self.network.training else self.shortcut
+        route = shortcut.taken(windows) if shortcut else self._read_out(windows)
+        with self._embedded_as(inputs["input_ids"], embeddings), route:
             if self.card.task == "choice" and not self.card.is_reader:  # one option at a time
                 inputs = {name: rows[:, None] for name, rows in inputs.items()}
             if self.card.task == "causal":
@@ -210,7 +245,7 @@ class Model:
 
         if together:
             return compute(list(range(len(windows))))
-        found = dict(self.in_batches(windows, compute, progress))
+        found = dict(self.in_batches(windows, compute, progress, plain=True))
         return [found[index] for index in range(len(windows))]
 
     def embed(self, windows: Sequence[Window]) -> Tensor:

@@ -29,21 +29,30 @@ def score(
             vectors = [row * own[: len(row)] for row, own in zip(vectors, embeddings, strict=True)]
         return [reduce(row, options) for row in vectors]
 
-    found = dict(model.in_batches([probe.window for probe in probes], compute, progress))
+    found = dict(
+        model.in_batches([probe.window for probe in probes], compute, progress, plain=True)
+    )
     return [Scored(probe.window.scored(found[index])) for index, probe in enumerate(probes)]
 
 
 def gradients(model: Model, probes: Sequence[Probe], embeddings: Tensor) -> list[Tensor]:
     """For each probe, (tokens, dimensions): the gradient at the given embeddings."""
+    return logits_and_gradients(model, probes, embeddings)[1]
+
+
+def logits_and_gradients(
+    model: Model, probes: Sequence[Probe], embeddings: Tensor
+) -> tuple[list[Floats], list[Tensor]]:
     windows = [probe.window for probe in probes]
     with torch.enable_grad():
         embeddings = embeddings.detach().requires_grad_()
         logits = model.output_logits(model.forward(windows, embeddings), windows)
-        for probe, row in zip(probes, model.unpadded(logits, windows), strict=True):
+        rows = model.unpadded(logits, windows)
+        for probe, row in zip(probes, rows, strict=True):
             probe.observe(row)
         weights = model.pad([probe.weights.astype(np.float32) for probe in probes])
         (gradient,) = torch.autograd.grad((logits * weights).sum(), embeddings)
-    return [row[: len(window)] for row, window in zip(gradient, windows, strict=True)]
+    return rows, [row[: len(window)] for row, window in zip(gradient, windows, strict=True)]
 
 
 def reduce(vectors: Tensor, options: MethodOptions) -> Floats:

@@ -37,7 +37,7 @@ def score(
     sums: dict[int, Tensor] = {}
     found: dict[int, Floats] = {}
     windows = [probes[index].window for index, _ in points]
-    for row, gradient in model.in_batches(windows, compute, progress):
+    for row, gradient in model.in_batches(windows, compute, progress, plain=True):
         index, draw = points[row]
         sums[index] = sums.get(index, 0) + gradient
         if draw == options.draws - 1:
