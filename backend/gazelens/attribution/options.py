@@ -11,6 +11,8 @@ REMOVAL_HELP = (
     "What stands in for a removed word: the mask token, the unknown token, or nothing. "
     "auto is the mask token if the model has one."
 )
+# Once the default, so stored jobs and users' scripts have it beside methods that take no steps.
+_FORMER_STEPS = 50
 
 
 def _choices(**titles: str) -> dict[str, Any]:
@@ -73,8 +75,13 @@ class MethodOptions(BaseModel):
         title="Baseline",
         description="The embedding that the path starts from. Special tokens are kept.",
     )
-    steps: int = Field(
-        50, ge=2, le=2000, title="Steps", description="Gauss-Legendre points along the path."
+    steps: int | None = Field(
+        None,
+        ge=2,
+        le=2000,
+        title="Steps",
+        description="A fixed number of Gauss-Legendre points along the path. "
+        "By default, each text gets as many points as it needs, where it needs them.",
     )
     draws: int = Field(
         25, ge=1, le=2000, title="Noisy copies", description="How many gradients are averaged."
@@ -121,6 +128,8 @@ class MethodOptions(BaseModel):
     def _fit_the_method(self) -> Self:
         if self.method not in METHODS:
             raise ValueError(f"There is no method {self.method!r}; use {', '.join(METHODS)}")
+        if self.steps == _FORMER_STEPS and "steps" not in self.relevant():
+            self.steps = None
         for name, field in MethodOptions.model_fields.items():
             if name not in self.relevant() and getattr(self, name) != field.default:
                 raise ValueError(f"The method {self.method} has no option {name}; leave it out")

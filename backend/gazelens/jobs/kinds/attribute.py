@@ -53,6 +53,8 @@ def _passes(options: MethodOptions, words: int) -> int:
     """Roughly how often the model reads a text."""
     repeats = options.model_dump(include={"steps", "draws", "samples"} & set(options.relevant()))
     each_word = ("occlusion", "relative-importance", "attention-flow")
+    if "steps" in repeats and options.steps is None:
+        return 25  # chosen for each text, and usually about so many
     return words if options.method in each_word else math.prod(repeats.values())
 
 
