@@ -114,7 +114,7 @@ def _compute(maps: Maps, subject: SaliencyMap, choices: HeadsChoices) -> View:
             f"with a mean {choices.metric_name(maps)} of {decimal(estimates[best].mean)}."
         )
     if candidates.sum() > 1 and best is not None:
-        finding += " That is a selected maximum, so it is optimistic."
+        finding += " That is a selected maximum, which tends to be optimistic."
     if candidates.sum() > 1 and picked is not None:
         chosen = everywhere if picked == best else beside_baselines(picked)
         held_out = [_on(score, ~first_half, maps.texts) for score in chosen]

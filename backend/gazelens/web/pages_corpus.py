@@ -90,7 +90,9 @@ def _overview(maps: Maps, choices: MetricChoices, view: View) -> Json:
 
 def _texts(maps: Maps, choices: TextsChoices, view: View) -> Json:
     page = texts_page(maps, choices)
-    return {**page, "rows": plain(page["rows"])}
+    subject = choices.subject(maps.nothing)
+    run = maps.run(subject.source.name) if subject and subject.source.kind == "run" else None
+    return {**page, "rows": plain(page["rows"]), "has_answers": bool(run and run.has_answers)}
 
 
 def _text(maps: Maps, choices: TextChoices, view: View) -> Json:
@@ -133,11 +135,12 @@ def _heads(maps: Maps, choices: HeadsChoices, view: View) -> Json:
 def _compare(maps: Maps, choices: CompareChoices, view: View) -> Json:
     pairs = plain(view.tables["pairs"])
     own = [
-        {**row, "kind": "run", "title": f"{row['first_title']} minus {row['second_title']}"}
+        {**row, "kind": "run", "title": f"Minus {row['second_title']}"}
         for row in pairs
         if row["first"] == pairs[0]["first"]
     ]
-    likeness = figures.likeness_title(choices.metric, view.facts, "Difference in mean")
+    of = f"{pairs[0]['first_title']} minus each: difference in mean"
+    likeness = figures.likeness_title(choices.metric, view.facts, of)
     return {"figure": run_figures.difference_figure(own, likeness)}
 
 
