@@ -1,5 +1,7 @@
 """Captum on one text at a time, with plain Transformers and none of our alignment."""
 
+from functools import lru_cache
+
 import numpy as np
 import torch
 from captum._utils.models.linear_model import SkLearnRidge
@@ -18,14 +20,19 @@ from transformers import (
 )
 
 
+@lru_cache(maxsize=4)
+def _loaded(name, asks):
+    loader = AutoModelForQuestionAnswering if asks else AutoModelForSequenceClassification
+    network = loader.from_pretrained(name, attn_implementation="eager")
+    return network.eval().requires_grad_(False), AutoTokenizer.from_pretrained(name)
+
+
 class Oracle:
     """Scores for the words of one item's text. `pick` takes the model's output to the target."""
 
     def __init__(self, name, item, pick=None):
         self.asks = item.question is not None
-        loader = AutoModelForQuestionAnswering if self.asks else AutoModelForSequenceClassification
-        self.network = loader.from_pretrained(name, attn_implementation="eager").eval()
-        self.tokenizer = AutoTokenizer.from_pretrained(name)
+        self.network, self.tokenizer = _loaded(name, self.asks)
         parts = (
             [item.question.split()] * self.asks + [item.text.words]
             if self.asks
@@ -130,6 +137,7 @@ class Oracle:
             self.ids,
             baselines=self._instead(self.tokenizer.mask_token_id),
             feature_mask=torch.tensor(self.word + 1)[None],
+            perturbations_per_eval=16,
         )[0]
         return np.array(
             [float(scores[self.word == word][0]) for word in range(self.asked, self.words)]
@@ -154,6 +162,7 @@ class Oracle:
             baselines=self._instead(self.tokenizer.mask_token_id),
             feature_mask=torch.tensor(np.maximum(self.word, 0))[None],
             n_samples=len(patterns),
+            perturbations_per_eval=10,
             return_input_shape=False,
         )
         return scores[0, self.asked :].numpy()

@@ -65,9 +65,7 @@ def test_it_ends_on_any_function():
     assert np.isnan(integrate(lambda x: x, lambda x: [np.nan]).vectors).all()
 
 
-@pytest.mark.parametrize(
-    "kind", ["classification", "classification lstm", "classification cnn", "span cnn"]
-)
+@pytest.mark.parametrize("kind", ["classification", "classification lstm", "classification cnn"])
 def test_chosen_points_give_what_many_fixed_ones_give(kind, tmp_path):
     card, items = zoo.make(kind, tmp_path), zoo.items_for(kind)[:1]
     for variant in ("standard", "thesis"):

@@ -4,6 +4,7 @@ import pytest
 from gazelens.attribution.methods.lime import draw_patterns
 from gazelens.attribution.methods.smoothgrad import draw_noise
 from gazelens.attribution.windows import WordFeatures, encode
+from gazelens.jobs.kinds.demo import SENTIMENT_MODEL
 from gazelens.text.words import Item, Text
 from tests import made_up
 from tests.attribution.helpers import assert_close, explained, load, word_scores
@@ -11,6 +12,7 @@ from tests.attribution.oracles import Oracle
 
 
 def test_gradient(case):
+    assert load(case[0]).shortcut, "a silent fallback would be right, but slow"
     assert_close(word_scores(*case, method="gradient"), Oracle(*case).gradient())
 
 
@@ -28,10 +30,19 @@ def test_integrated_gradients(case, variant, baseline, reduction):
     options = {"variant": variant, "baseline": baseline, "reduction": reduction, "steps": 9}
     (found,) = explained(name, [item], method="integrated-gradients", **options)
     oracle = Oracle(name, item)
-    expected, _ = oracle.integrated(baseline, 9, variant == "standard", reduction)
+    expected, delta = oracle.integrated(baseline, 9, variant == "standard", reduction)
     assert_close(found.scores.on_words(item.text.spans), expected, 1e-3)
-    _, delta = oracle.integrated(baseline, 9, True, "sum")
+    if variant == "thesis":  # the error is always that of the standard scores
+        _, delta = oracle.integrated(baseline, 9, True, "sum")
     assert found.diagnostics["completeness_error"] == pytest.approx(delta, abs=5e-3)
+
+
+def test_chosen_points_follow_a_real_model_s_steep_path(from_hub):
+    name, item = from_hub(SENTIMENT_MODEL), Item("short", Text.split("short", "A dull, flat film."))
+    (found,) = explained(name, [item], method="integrated-gradients")
+    expected, _ = Oracle(name, item).integrated("pad", 80, True, "sum")
+    assert_close(found.scores.on_words(item.text.spans), expected, 0.02)
+    assert found.diagnostics["steps"] < 30
 
 
 def test_gradient_times_input(case):

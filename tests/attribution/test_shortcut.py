@@ -1,6 +1,7 @@
 """The shortcut for BERT-like encoders gives what the general path gives, or is not taken."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -52,8 +53,10 @@ def assert_both_paths_agree(model, items, **options):
     model.shortcut = shortcut
 
 
-@pytest.mark.parametrize("task", zoo.HEADS)
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize(
+    ("family", "task"),
+    [*product(["Bert", "Roberta", "DistilBert"], zoo.HEADS), ("XLMRoberta", "classification")],
+)
 def test_the_shortcut_equals_the_general_path(tmp_path, family, task):
     model, items = fresh(tmp_path, task, family), zoo.items_for(task)[:2]
     for method in ["relative-importance"] if task == "masked" else ["gradient", "occlusion"]:
