@@ -1,0 +1,333 @@
+"""Attribution of ZuCo's sentiment sentences with DistilBERT: Gazelens beside Captum, in one run.
+
+    python benchmarks/attribution.py [FOLDER] [--reference FILE] [--gradient N] [--ig N] ...
+
+FOLDER holds ZuCo's files, as for `gazelens corpus add --from`; without it they are downloaded.
+Both sides tokenise, predict, and explain the predicted logit, with the same network in memory.
+They take turns on blocks of texts, so that a busy moment hits each.
+
+"Captum, best" saves the pass for the prediction where it can, and has the batch size that was
+fastest in a trial. GFLOP counts the linear layers' arithmetic that a side really does, and the
+GEMM share is its rate beside that of bare matrix products. Memory is the peak above what the
+process held before, on Linux.
+"""
+
+import argparse
+import ctypes
+import json
+import math
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+import torch
+from captum._utils.models.linear_model import SkLearnRidge
+from captum.attr import FeatureAblation, IntegratedGradients, Lime, Saliency
+from processes import peak_megabytes
+from scipy.stats import spearmanr
+from torch import Tensor
+
+from gazelens.arrays import Floats
+from gazelens.attribution.explain import explain
+from gazelens.attribution.hub import describe_model
+from gazelens.attribution.loading import load_model
+from gazelens.attribution.methods.lime import KERNEL_WIDTH, RIDGE_PENALTY, draw_patterns
+from gazelens.attribution.model import Model
+from gazelens.attribution.options import MethodOptions
+from gazelens.attribution.tasks import task_for
+from gazelens.attribution.windows import WordFeatures, encode
+from gazelens.catalogue.entries import CATALOGUE
+from gazelens.catalogue.fetch import download, read_folder
+from gazelens.settings import Settings
+from gazelens.text.words import Item
+
+MODEL = "distilbert-base-uncased-finetuned-sst-2-english"
+IG = "integrated-gradients"
+REFERENCE_STEPS = 200
+Attribute = Callable[[Sequence[Item]], list[Floats]]
+
+
+class Ours:
+    def __init__(self, model: Model, **options: Any) -> None:
+        self.model, self.options = model, MethodOptions(**options)
+        self.diagnostics: dict[str, dict[str, Any]] = {}
+
+    def __call__(self, items: Sequence[Item]) -> list[Floats]:
+        found = explain(self.model, task_for(self.model, {}), items, self.options)
+        self.diagnostics |= {i.key: each.diagnostics for i, each in zip(items, found, strict=True)}
+        return [each.scores.values for each in found if each.scores]
+
+
+class Captum:
+    """One text at a time, on the plain network. `best` turns on what a careful user would do."""
+
+    def __init__(self, model: Model, samples: int) -> None:
+        self.model, self.samples = model, samples
+
+    def gradient(self, item: Item, best: bool, batch: int | None) -> Tensor:
+        embeddings = self.model.embedding(self._ids(item)).requires_grad_()
+        saliency = Saliency(self._predicted_logit(embeddings, best))
+        scores: Tensor = saliency.attribute(embeddings, abs=False)[0].norm(dim=-1)
+        return scores
+
+    def integrated(self, item: Item, best: bool, batch: int | None) -> Tensor:
+        ids = self._ids(item)
+        end = self.model.embedding(ids)
+        start = self.model.embedding(self._blanked(ids, "pad"))
+        method = IntegratedGradients(self._predicted_logit(end, on_the_way=False))
+        vectors: Tensor = method.attribute(end, start, n_steps=50, internal_batch_size=batch)
+        return vectors[0].sum(dim=-1)
+
+    def occlusion(self, item: Item, best: bool, batch: int | None) -> Tensor:
+        ids, words, arguments = self._perturbing(item, batch)
+        scores: Tensor = FeatureAblation(self._predicted_logit(ids, best)).attribute(
+            ids, **arguments
+        )
+        return scores[0, [list(words.feature).index(word) for word in range(len(words))]]
+
+    def lime(self, item: Item, best: bool, batch: int | None) -> Tensor:
+        ids, words, arguments = self._perturbing(item, batch)
+        patterns = iter(torch.as_tensor(draw_patterns(words, self.samples, 0)).to(ids))
+
+        def similarity(original: Tensor, perturbed: Tensor, present: Tensor, **_: Any) -> float:
+            return math.exp(-(((1 - present.float().mean() ** 0.5) / KERNEL_WIDTH) ** 2) / 2)
+
+        method = Lime(
+            self._predicted_logit(ids, best),
+            SkLearnRidge(alpha=RIDGE_PENALTY),
+            similarity,
+            lambda *_, **__: next(patterns)[None],
+        )
+        scores: Tensor = method.attribute(
+            ids, n_samples=self.samples, return_input_shape=False, **arguments
+        )
+        return scores[0]
+
+    def _ids(self, item: Item) -> Tensor:
+        ids = self.model.tokenizer(item.text.content)["input_ids"]
+        return torch.tensor([ids], device=self.model.device)
+
+    def _blanked(self, ids: Tensor, token: str) -> Tensor:
+        blanked = ids.clone()
+        blanked[:, 1:-1] = self.model.token_id(token)
+        return blanked
+
+    def _perturbing(self, item: Item, batch: int | None) -> tuple[Tensor, WordFeatures, Any]:
+        words = WordFeatures.of(encode(self.model.tokenizer, item, with_question=False))
+        ids = torch.as_tensor(words.window.ids, device=self.model.device)[None]
+        arguments = {
+            "baselines": self._blanked(ids, "mask"),
+            # Special tokens are their own baseline and join the first word, so they cost no pass.
+            "feature_mask": torch.as_tensor(np.maximum(words.feature, 0)).to(ids)[None],
+            "perturbations_per_eval": batch or 1,
+        }
+        return ids, words, arguments
+
+    def _predicted_logit(self, whole: Tensor, on_the_way: bool) -> Callable[[Tensor], Tensor]:
+        """`on_the_way` takes the class from the method's first row, which is the whole text."""
+        name = "inputs_embeds" if whole.is_floating_point() else "input_ids"
+        label = None
+
+        def logit(rows: Tensor) -> Tensor:
+            nonlocal label
+            logits: Tensor = self.model.network(**{name: rows}).logits
+            label = int(logits[0].argmax()) if label is None else label
+            return logits[:, label]
+
+        if not on_the_way:
+            with torch.no_grad():
+                logit(whole)
+        return logit
+
+
+@dataclass
+class Side:
+    name: str
+    attribute: Attribute
+    seconds: float = 0
+    flop: float = 0
+    megabytes: float = 0
+    scores: list[Floats] = field(default_factory=list)
+
+
+class Meter:
+    def __init__(self, model: Model) -> None:
+        self.device, self.flop = model.device, 0
+        for module in model.network.modules():
+            if isinstance(module, torch.nn.Linear):
+                module.register_forward_hook(self._count)
+
+    def _count(self, module: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
+        """Weights are frozen, so a backward pass costs what the forward one does."""
+        self.flop += 2 * output.numel() * module.in_features * (1 + output.requires_grad)
+
+    def seconds(self, work: Callable[[], Any]) -> float:
+        start = time.perf_counter()
+        work()
+        if self.device.type != "cpu":
+            torch.accelerator.synchronize()
+        return time.perf_counter() - start
+
+    def gemm_limit(self) -> float:
+        """The best FLOP/s of bare products with the shapes of the model's weights."""
+        rates = []
+        for inner, outer in ((768, 768), (768, 3072), (3072, 768)):
+            shapes = (2048, inner), (inner, outer), (2048, outer)
+            a, b, out = (torch.randn(shape, device=self.device) for shape in shapes)
+            least = min(self.seconds(partial(torch.mm, a, b, out=out)) for _ in range(4))
+            rates.append(2 * 2048 * inner * outer / least)
+        return max(rates)
+
+    def run(self, side: Side, items: Sequence[Item]) -> None:
+        before, self.flop = _forget_peak(), 0
+        side.seconds += self.seconds(lambda: side.scores.extend(side.attribute(items)))
+        side.flop += self.flop
+        side.megabytes = float(
+            np.maximum(side.megabytes, peak_megabytes(psutil.Process()) - before)
+        )
+
+
+def _forget_peak() -> float:
+    """Megabytes held now. Freed memory goes back first, or the next side would reuse it unseen."""
+    try:
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")
+    except OSError:
+        return math.nan
+    return peak_megabytes(psutil.Process())
+
+
+def captum_side(method: Callable[..., Tensor], best: bool, batch: int | None) -> Side:
+    name = "Captum, " + ("best" if best else "default") + (f" (batch {batch})" if batch else "")
+    return Side(name, lambda items: [method(i, best, batch).detach().cpu().numpy() for i in items])
+
+
+def fastest_batch(
+    meter: Meter, method: Callable[..., Tensor], item: Item, sizes: Sequence[int]
+) -> int:
+    """The better of two tries each, in opposite orders."""
+    tries = [(meter.seconds(partial(method, item, True, n)), n) for n in [*sizes, *sizes[::-1]]]
+    return min(tries)[1]
+
+
+def reference_scores(model: Model, items: Sequence[Item], cache: Path | None) -> list[Floats]:
+    """Our fixed Gauss-Legendre rule, which the tests hold equal to Captum's, and is cheaper."""
+    known = json.loads(cache.read_text()) if cache and cache.exists() else {}
+    attribute = Ours(model, method=IG, steps=REFERENCE_STEPS)
+    keys = [f"{model.card.revision} {REFERENCE_STEPS} {item.text.content}" for item in items]
+    for key, item in zip(keys, items, strict=True):
+        if key not in known:
+            known[key] = attribute([item])[0].tolist()
+            if cache:
+                cache.write_text(json.dumps(known))
+    return [np.array(known[key]) for key in keys]
+
+
+def same_values(scores: Sequence[Floats], expected: Sequence[Floats]) -> str:
+    pairs = zip(scores, expected, strict=True)
+    return f"within {max(np.abs(a - b).max() / np.abs(b).max() for a, b in pairs):.0e} of ours"
+
+
+def same_ranks(scores: Sequence[Floats], expected: Sequence[Floats]) -> str:
+    """Without [CLS] and [SEP], whose scores are zero on every side."""
+    pairs = list(zip(scores, expected, strict=True))
+    rhos = np.array([spearmanr(a[1:-1], b[1:-1]).statistic for a, b in pairs])
+    errors = [np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in pairs]
+    return (
+        f"Spearman with {REFERENCE_STEPS} steps at least 0.99 on {np.mean(rhos >= 0.99):.1%}, "
+        f"lowest {rhos.min():.3f}; error {np.median(errors):.1%}, at most {max(errors):.1%}"
+    )
+
+
+def report(title: str, sides: Sequence[Side], limit: float, reference: list[Floats] | None) -> None:
+    ours = sides[0]
+    for side in sides:
+        if reference:
+            agreement = same_ranks(side.scores, reference)
+        else:
+            agreement = "" if side is ours else same_values(side.scores, ours.scores)
+        print(
+            f"| {title} | {len(side.scores)} | {side.name} | {side.seconds:.1f} "
+            f"| {side.seconds / ours.seconds:.2f}x | {side.flop / 1e9:.0f} "
+            f"| {side.flop / side.seconds / limit:.0%} of {limit / 1e9:.0f} "
+            f"| {side.megabytes:.0f} | {agreement} |",
+            flush=True,
+        )
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", nargs="?", type=Path)
+    for name, texts in {"gradient": 400, "ig": 40, "occlusion": 20, "lime": 4}.items():
+        parser.add_argument(f"--{name}", type=int, default=texts, help="texts; 0 leaves it out")
+    parser.add_argument("--samples", type=int, default=200, help="LIME's copies of each text")
+    parser.add_argument("--seed", type=int, default=0, help="for the sample of texts")
+    parser.add_argument("--reference", type=Path, help="a JSON file that keeps IG's reference")
+    return parser.parse_args()
+
+
+def main() -> None:
+    given, entry, settings = parse_arguments(), CATALOGUE["zuco-sentiment"], Settings()
+    files = (
+        read_folder(entry.files, given.folder)
+        if given.folder
+        else download(entry.files, settings, lambda _: None)
+    )
+    corpus, model = (
+        list(entry.read(files).items),
+        load_model(describe_model(MODEL), settings.device),
+    )
+    typical = sorted(corpus, key=lambda item: len(item.text.content))[len(corpus) // 2]
+    random.Random(given.seed).shuffle(corpus)
+    captum, meter, adaptive = Captum(model, given.samples), Meter(model), Ours(model, method=IG)
+    lime = Ours(model, method="lime", samples=given.samples)
+    # The last two: texts in a block, about as in a job's chunk, and Captum's batch sizes to try.
+    contests = [
+        ("Gradient", given.gradient, Ours(model, method="gradient"), captum.gradient, 100, ()),
+        ("IG", given.ig, adaptive, captum.integrated, 6, (13, 25, 50)),
+        (
+            "Occlusion",
+            given.occlusion,
+            Ours(model, method="occlusion"),
+            captum.occlusion,
+            7,
+            (8, 16, 32, 64),
+        ),
+        ("LIME", given.lime, lime, captum.lime, 1, (25, 50, 100)),
+    ]
+    captum.gradient(typical, True, None)  # the first pass reads the weights from their file
+    Ours(model)([typical])
+    print(f"{model.device}, {torch.get_num_threads()} threads, torch {torch.__version__}")
+    print(f"The process holds {psutil.Process().memory_info().rss / 1e6:.0f} MB with the model.\n")
+    print("| Method | Texts | Side | Seconds | Beside ours | GFLOP | GEMM share | MB | Values |")
+    print("|---" * 9 + "|")
+    for title, texts, ours, theirs, block, sizes in contests:
+        if not (items := corpus[:texts]):
+            continue
+        batch = fastest_batch(meter, theirs, typical, sizes) if sizes else None
+        sides = [Side("Gazelens", ours), captum_side(theirs, True, batch)]
+        if ours is adaptive and batch == 50:  # all steps in one batch, as by default
+            sides[1].name = "Captum, best and default"
+        else:
+            sides.append(captum_side(theirs, False, None))
+        limit = meter.gemm_limit()
+        for start in range(0, len(items), block):
+            for side in sides[:: -1 if start // block % 2 else 1]:
+                meter.run(side, items[start : start + block])
+        limit = max(limit, meter.gemm_limit())
+        reference = reference_scores(model, items, given.reference) if ours is adaptive else None
+        report(title, sides, limit, reference)
+    if steps := [found["steps"] for found in adaptive.diagnostics.values()]:
+        print(
+            f"\nOur IG took {np.mean(steps):.1f} steps a text, from {min(steps)} to {max(steps)}."
+        )
+
+
+if __name__ == "__main__":
+    main()
