@@ -4,17 +4,20 @@ import { post, show } from "./api.js";
 const form = document.querySelector("form.launch");
 const fields = [...document.querySelectorAll(".field")];
 const labelField = fields.find((field) => field.dataset.widget === "label-map");
+const promptFields = fields.filter((field) => ["prompt", "answers"].includes(field.dataset.widget));
+const cost = document.getElementById("cost");
 let checks = 0;
+let takesPrompt = false;
 let checking = Promise.resolve();
 
 function valueOf(field) {
   const { type, items, widget } = field.dataset;
-  if (widget === "sources") return [...field.querySelectorAll(":checked")].map((box) => box.value);
+  if (type === "array" && field.querySelector("fieldset")) return [...field.querySelectorAll(":checked")].map((box) => box.value);
   if (widget === "label-map") {
     const selects = [...field.querySelectorAll("select")];
     return Object.fromEntries(selects.map((select) => [select.dataset.label, select.value || null]));
   }
-  const input = field.querySelector("input, select");
+  const input = field.querySelector("input, select, textarea");
   if (type === "boolean") return input.checked;
   const text = input.value.trim();
   if (!text) return undefined;
@@ -26,10 +29,25 @@ function valueOf(field) {
   return text;
 }
 
+function valuesOf(some) {
+  return Object.fromEntries(some.filter((field) => !field.hidden).map((field) => [field.dataset.name, valueOf(field)]));
+}
+
 function showWhatApplies() {
   for (const field of fields.filter((field) => field !== labelField)) {
     const conditions = Object.entries(JSON.parse(field.dataset.when));
     field.hidden = conditions.some(([name, values]) => !values.includes(form.elements[name].value));
+  }
+  for (const field of promptFields) field.hidden = !takesPrompt;
+}
+
+function offerMethods(methods) {
+  const select = form.elements.method;
+  if (!select) return;
+  for (const option of select.options) option.hidden = option.disabled = !methods.includes(option.value);
+  if (!methods.includes(select.value)) {
+    select.value = methods[0];
+    form.elements.reduction.value = "";
   }
 }
 
@@ -56,19 +74,54 @@ async function checkModel(start) {
   try {
     const { corpus, model, revision } = form.elements;
     const asked = { corpus: corpus.value, model: model.value, revision: revision.value || null };
-    const found = await post("/api/v1/models/check", asked);
+    let found = await post("/api/v1/models/check", asked);
     if (mine !== checks) return;
+    takesPrompt = found.task === "causal";
+    showWhatApplies();
+    if (takesPrompt && form.elements.prompt.value.trim()) {
+      found = await post("/api/v1/models/check", { ...asked, ...valuesOf(promptFields) });
+      if (mine !== checks) return;
+    }
     offerLabels(found, start);
+    offerMethods(found.methods);
+    showWhatApplies();
     const unnamed = found.labels_unnamed ? " Its labels have no names, so check what each means." : "";
-    report((found.task === "span" ? "A span question-answering model." : "A sequence classifier.") + unnamed, "muted");
+    report(`It is ${found.description}.${unnamed}`, "muted");
   } catch (error) {
     if (mine === checks) report(error.message, "error-text");
   }
 }
 
+/** A study is launched only once its cost, as it now stands, has been shown. */
+function showCost(estimate) {
+  const line = (tag, textContent, className = "") => Object.assign(document.createElement(tag), { textContent, className });
+  const leftOut = (estimate?.left_out ?? []).map((row) => `${row.method} with ${row.model} on ${row.corpus}: ${row.because}`);
+  cost.replaceChildren(...(estimate ? [line("p", estimate.summary, "finding")] : []));
+  if (leftOut.length) {
+    const details = cost.appendChild(line("details", ""));
+    details.append(line("summary", `Left out: ${leftOut.length}`), ...leftOut.map((text) => line("p", text, "fine")));
+  }
+  form.querySelector("button.primary").textContent = estimate ? "Launch" : "Estimate the cost";
+}
+
+async function fillFromFile(file) {
+  try {
+    const design = await post(`/api/v1/studies/read?${new URLSearchParams({ name: file.name })}`, file);
+    location.search = new URLSearchParams(Object.entries(design).flatMap(([name, value]) => [value].flat().map((each) => [name, each])));
+  } catch (error) {
+    show(document.getElementById("form-error"), error.message);
+  }
+}
+
+if (cost) form.addEventListener("input", () => showCost(null));
 form?.addEventListener("change", ({ target }) => {
-  if (target.name === "corpus") location.search = new URLSearchParams({ corpus: target.value });
-  if (target.name === "model" || target.name === "revision") checking = checkModel();
+  if (target.id === "design-file" && target.files.length) return fillFromFile(target.files[0]);
+  if (target.name === "corpus") {
+    const chosen = labelField && form.elements.model.value !== form.elements.model.defaultValue;
+    const kept = new URLSearchParams(location.search).has("model") || chosen;
+    location.search = new URLSearchParams({ corpus: target.value, ...(kept && { model: form.elements.model.value }) });
+  }
+  if (labelField && ["model", "revision", "prompt", "answer"].includes(target.name)) checking = checkModel();
   if (["method", "variant"].includes(target.name)) form.elements.reduction.value = "";
   showWhatApplies();
 });
@@ -79,8 +132,10 @@ form?.addEventListener("submit", async (event) => {
   button.disabled = true;
   try {
     await checking;
-    const given = fields.filter((field) => !field.hidden).map((field) => [field.dataset.name, valueOf(field)]);
-    const job = await post(`/api/v1/jobs/${form.dataset.kind}`, Object.fromEntries(given));
+    const given = valuesOf(fields);
+    show(document.getElementById("form-error"), null);
+    if (cost && !cost.hasChildNodes()) return showCost(await post("/api/v1/studies/estimate", given));
+    const job = await post(`/api/v1/jobs/${form.dataset.kind}`, given);
     location.href = `/jobs/${job.id}`;
   } catch (error) {
     show(document.getElementById("form-error"), error.message);

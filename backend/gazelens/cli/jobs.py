@@ -3,7 +3,10 @@
 import inspect
 import json
 import signal
+import sys
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
@@ -13,13 +16,22 @@ from gazelens.cli.running import AsJson, launch, name_value_pairs, open_store, p
 from gazelens.errors import GazelensError
 from gazelens.jobs.fields import FieldInfo, describe_fields
 from gazelens.jobs.kind import JobKind, parse_parameters
-from gazelens.jobs.kinds import KINDS
+from gazelens.jobs.kinds import KINDS, study
+from gazelens.jobs.study_cost import estimate_cost
+from gazelens.jobs.study_design import MAX_FILE_BYTES, Study, read_design
 from gazelens.jobs.worker import work
 from gazelens.store import leases, queue
-from gazelens.store.schema import JobRow, new_id
+from gazelens.store.schema import JobRow, Json, new_id
 
 run = typer.Typer(help="Run a job here, with no server.", no_args_is_help=True)
 _TYPES: dict[str, Any] = {"integer": int, "number": float, "boolean": bool}
+_DesignFile = Annotated[
+    Path | None,
+    typer.Option(
+        exists=True, dir_okay=False, help="A TOML file of these options. Those given here win."
+    ),
+]
+_Estimate = Annotated[bool, typer.Option("--estimate", help="Say what it would cost, and stop.")]
 
 
 def _option(field: FieldInfo) -> inspect.Parameter:
@@ -43,21 +55,52 @@ def _option(field: FieldInfo) -> inspect.Parameter:
     )
 
 
+def _design_in(path: Path) -> Json:
+    with path.open("rb") as stream:
+        return read_design(path.name, stream.read(MAX_FILE_BYTES + 1))
+
+
+def _show_cost(design: Study, alone: bool, as_json: bool) -> None:
+    with open_store().read() as session:
+        design.check(session)
+        cost = estimate_cost(session, design)
+    if not alone:
+        print(cost["summary"], file=sys.stderr)
+    elif as_json:
+        print(json.dumps(cost))
+    else:
+        print(cost["summary"])
+        for name in ("corpora", "left_out"):
+            if cost[name]:
+                print_table(cost[name], name)
+
+
 def _command(kind: JobKind) -> Callable[..., None]:
     fields = describe_fields(kind.parameters)
+    flags: dict[str, tuple[Any, Any]] = {"as_json": (AsJson, False)}
+    if kind is study.KIND:
+        fields = [replace(field, required=False) for field in fields]  # the file may give them
+        flags |= {"file": (_DesignFile, None), "estimate": (_Estimate, False)}
 
-    def command(as_json: bool, **options: Any) -> None:
-        given = {
+    def command(
+        as_json: bool, file: Path | None = None, estimate: bool = False, **options: Any
+    ) -> None:
+        given = (_design_in(file) if file else {}) | {
             field.name: name_value_pairs(field.name, value) if field.type == "object" else value
             for field in fields
             if (value := options[field.name]) not in (None, [])
         }
-        launch(parse_parameters(kind, given), as_json)
+        parameters = parse_parameters(kind, given)
+        if isinstance(parameters, Study):
+            _show_cost(parameters, alone=estimate, as_json=as_json)
+        if not estimate:
+            launch(parameters, as_json)
 
-    flag = inspect.Parameter(
-        "as_json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=AsJson
-    )
-    signature = inspect.Signature([*map(_option, fields), flag])
+    own = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=type_)
+        for name, (type_, default) in flags.items()
+    ]
+    signature = inspect.Signature([*map(_option, fields), *own])
     command.__signature__ = signature  # type: ignore[attr-defined]
     command.__annotations__ = {name: each.annotation for name, each in signature.parameters.items()}
     return command

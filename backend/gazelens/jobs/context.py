@@ -41,6 +41,7 @@ class Context:
     ) -> None:
         self.store, self.job, self.runner, self.queues = store, job, runner, queues
         self.status = Status(job.progress, "Starting")
+        self.began = time.monotonic()
         self.lost = Event()  # the job is no longer this runner's
         self.outranked = False  # it is another job's turn
         self._notes: deque[tuple[str, int]] = deque()

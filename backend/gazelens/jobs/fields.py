@@ -36,6 +36,7 @@ def describe_fields(parameters: type[BaseModel]) -> list[FieldInfo]:
                 if (methods := [k for k, m in METHODS.items() if name in m.options])
                 else {}
             )
+        choices = own.get("items", own).get("enum", ())
         fields.append(
             FieldInfo(
                 name,
@@ -45,7 +46,7 @@ def describe_fields(parameters: type[BaseModel]) -> list[FieldInfo]:
                 own.get("items", {}).get("type", "string"),
                 name in schema.get("required", ()),
                 own.get("default"),
-                {value: own.get("titles", {}).get(value, value) for value in own.get("enum", ())},
+                {value: own.get("titles", {}).get(value, value) for value in choices},
                 own.get("widget"),
                 own.get("advanced", False),
                 when,

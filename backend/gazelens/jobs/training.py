@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from gazelens.jobs.kinds.train import Train
 
 _SAVE_SECONDS = 120  # what a killed worker loses, at most
+_LONGEST_SET_UP = 100  # seconds; more is a download or an earlier seed
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,13 +189,17 @@ def _run(
     training: Training, context: Context, state: Path, advance: Callable[[float], None]
 ) -> None:
     saved = time.monotonic()
+    # Going on means setting up again, which must not eat most of every turn.
+    may_pause_from = saved + 3 * min(saved - context.began, _LONGEST_SET_UP)
     for grew in training.run(advance):
         checked = grew and training.curve[-1]["dev_score"] is not None
         if grew:
             context.checkpoint(str(training.seed), {"seed": training.seed, "curve": training.curve})
-        if checked or context.outranked or time.monotonic() - saved > _SAVE_SECONDS:
+        pauses = context.outranked and time.monotonic() >= may_pause_from
+        if checked or pauses or time.monotonic() - saved > _SAVE_SECONDS:
             training.save(state)
             saved = time.monotonic()
+        if pauses:
             context.pause_point()
 
 

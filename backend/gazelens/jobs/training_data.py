@@ -4,12 +4,16 @@ from collections.abc import Sequence
 
 from sqlalchemy.orm import Session
 
+from gazelens.attribution.labels import guess_label_map
 from gazelens.catalogue.entries import CATALOGUE
 from gazelens.errors import GazelensError
 from gazelens.jobs.kind import enqueue
 from gazelens.jobs.kinds.add_corpus import AddCorpus, own_name
-from gazelens.store.corpora import corpus_row, find_corpus
+from gazelens.learning.examples import guess_task
+from gazelens.learning.recipes import LearnedTask
+from gazelens.store.corpora import corpus_row, find_corpus, item_sizes, load_items
 from gazelens.store.schema import JobRow
+from gazelens.views.maps import open_corpus
 
 
 def catalogue_data(session: Session) -> dict[str, str]:
@@ -40,6 +44,42 @@ def checked_data(session: Session, corpus: str, given: Sequence[str]) -> list[st
     for name in set(data) - catalogue_data(session).keys():
         corpus_row(session, name, changing=False)
     return data
+
+
+def task_of(session: Session, names: Sequence[str]) -> LearnedTask | None:
+    """That of the first of these corpora that is here and has one, judged by a sample."""
+    for name in names:
+        if row := find_corpus(session, name, changing=False):
+            keys = [key for key, _ in item_sizes(session, row.id)]
+            if task := guess_task(load_items(session, row.id, keys[:: len(keys) // 200 + 1])):
+                return task
+    return None
+
+
+def data_for_each(
+    session: Session, corpora: Sequence[str], given: Sequence[str]
+) -> dict[str, list[str]]:
+    """Each gaze corpus gets those of `given` that have its task and labels, else its default."""
+    if len(corpora) == 1:
+        return {corpora[0]: checked_data(session, corpora[0], given)}
+    tasks = {name: task_of(session, [name]) for name in (*corpora, *given)}
+    defaults = {corpus: default_data(session, corpus) for corpus in corpora}
+
+    def suits(name: str, corpus: str) -> bool:
+        if find_corpus(session, name, changing=False) is None:  # until it is fetched, a guess
+            return name in defaults[corpus] or not any(name in own for own in defaults.values())
+        if tasks[corpus] == tasks[name] == "classification":
+            theirs, own = (open_corpus(session, each).labels for each in (name, corpus))
+            return any(guess_label_map(theirs, own).values())
+        return name != corpus and tasks[corpus] in (tasks[name], None)
+
+    each = {c: checked_data(session, c, [n for n in given if suits(n, c)]) for c in corpora}
+    if unused := [name for name in given if not any(name in own for own in each.values())]:
+        raise GazelensError(
+            f"{unused[0]} has the task and labels of none of the gaze corpora. Leave it out, or "
+            "study one corpus at a time."
+        )
+    return each
 
 
 def add_missing(session: Session, parent: JobRow, names: Sequence[str]) -> list[JobRow]:

@@ -53,7 +53,7 @@ class Training:
     @property
     def best(self) -> dict[str, Any]:
         """The latest of the best checks, since a slow start is no reason to stop."""
-        return max(reversed(self.checks), key=lambda point: point["dev_score"])
+        return max(self.checks[::-1], key=lambda point: point["dev_score"])
 
     @property
     def stopped_early(self) -> bool:

@@ -25,10 +25,11 @@ def lease(session: Session) -> timedelta:
 def next_ready(
     session: Session, queues: Collection[str], besides: JobRow | None = None
 ) -> JobRow | None:
-    """`besides` is a running job; if it is a part, its fellow parts do not count."""
+    """`besides` is a running job; its siblings count only if they rank above it."""
     query = queue.ready(queues)
-    if besides and besides.share is not None:
-        query = query.where(JobRow.parent_id.is_distinct_from(besides.parent_id))
+    if besides and besides.parent_id:
+        unrelated = JobRow.parent_id.is_distinct_from(besides.parent_id)
+        query = query.where(unrelated | (JobRow.priority > besides.priority))
     return session.scalar(query.limit(1))
 
 

@@ -1,4 +1,4 @@
-"""The JSON API for jobs, their results, and what a launch form needs to know."""
+"""The JSON API for jobs and their results."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any
@@ -7,21 +7,19 @@ from fastapi import APIRouter, Query
 from fastapi.responses import Response
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
-from gazelens.attribution.labels import unnamed
 from gazelens.catalogue.entries import CATALOGUE
-from gazelens.errors import Forbidden
+from gazelens.errors import Forbidden, GazelensError
 from gazelens.jobs.kind import Parameters, enqueue
 from gazelens.jobs.kinds import KINDS
 from gazelens.jobs.kinds.add_corpus import AddCorpus, own_name
-from gazelens.jobs.models import ModelOnCorpus, fit_model
+from gazelens.jobs.kinds.attribute import Attribute
 from gazelens.store import queue
 from gazelens.store.database import Store
 from gazelens.store.job_logs import job_log
 from gazelens.store.results import find_result, is_stale
-from gazelens.store.schema import Json
+from gazelens.store.schema import Json, RunRow
 from gazelens.store.sharing import may_stop
 from gazelens.store.workers import live_workers
-from gazelens.views.maps import Maps, open_corpus
 from gazelens.web.api_corpora import csv_response
 from gazelens.web.dependencies import Reading, TheStore, annotated
 
@@ -124,6 +122,18 @@ def retry_job(store: TheStore, job_id: str) -> Job:
         return Job.model_validate(job)
 
 
+@router.post("/jobs/{job_id}/control", status_code=202)
+def launch_control(store: TheStore, job_id: str) -> Job:
+    """The same run, by a model of the same architecture with random weights."""
+    with store.read() as session:
+        job = queue.find_job(session, job_id)
+        if (run := session.get(RunRow, job.id)) is None:
+            raise GazelensError("Only a run of a model has a control. Choose one of those.")
+        seed = run.provenance.get("training", {}).get("seed", 0)
+        same = {**run.options, "label_map": run.label_map or None, "random_weights": seed}
+    return submit(store, Attribute(**job.parameters | same))
+
+
 def _add_kind(name: str, model: type[Parameters]) -> None:
     @router.post(f"/jobs/{name}", status_code=202, name=f"launch_{name}")
     @annotated(parameters=model)
@@ -147,17 +157,3 @@ def get_result(session: Reading, result_id: str) -> Json:
 def get_result_csv(session: Reading, result_id: str, table: str) -> Response:
     row = find_result(session, result_id)
     return csv_response(row.tables, table, f"{row.kind}-{row.id}")
-
-
-@router.post("/models/check")
-def check_model(session: Reading, asked: ModelOnCorpus) -> Json:
-    """Whether a model suits a corpus, and a guess at its labels. Only config.json is fetched."""
-    maps = Maps(session, open_corpus(session, asked.corpus), [])
-    card, label_map = fit_model(asked, maps, None)
-    return {
-        "model": card.name,
-        "task": card.task,
-        "label_map": label_map,
-        "corpus_labels": maps.corpus.labels,
-        "labels_unnamed": card.task == "classification" and unnamed(card.labels),
-    }

@@ -19,6 +19,7 @@ from gazelens.web import (
     api_admin,
     api_corpora,
     api_jobs,
+    api_models,
     api_readers,
     api_trials,
     api_uploads,
@@ -26,6 +27,7 @@ from gazelens.web import (
     pages_accounts,
     pages_corpus,
     pages_jobs,
+    pages_launch,
     pages_trials,
     pages_uploads,
 )
@@ -56,10 +58,17 @@ def create_app(
     app.state.analyses = Semaphore(_ANALYSES_AT_ONCE)
     app.add_middleware(Guard)
     app.include_router(health.router)
-    apis = (api_corpora, api_readers, api_trials, api_uploads, api_jobs, api_accounts, api_admin)
-    for api in apis:
+    apis = (api_corpora, api_readers, api_trials, api_uploads, api_jobs, api_models)
+    for api in (*apis, api_accounts, api_admin):
         app.include_router(api.router, prefix="/api/v1")
-    for pages in (pages_jobs, pages_corpus, pages_trials, pages_uploads, pages_accounts):
+    for pages in (
+        pages_jobs,
+        pages_launch,
+        pages_corpus,
+        pages_trials,
+        pages_uploads,
+        pages_accounts,
+    ):
         app.include_router(pages.router, include_in_schema=False)
 
     @app.get("/static/plotly.min.js", include_in_schema=False)

@@ -1,4 +1,4 @@
-"""The first page, the launch forms, and the pages of jobs."""
+"""The first page, the models, and the pages of jobs."""
 
 from collections.abc import Collection
 
@@ -7,31 +7,26 @@ from fastapi.responses import Response
 from sqlalchemy.orm import Session
 
 from gazelens import __version__
+from gazelens.attribution.hub import KIND_TITLES
 from gazelens.catalogue.entries import CATALOGUE
-from gazelens.errors import NotFound
 from gazelens.jobs.broker import broker_problem
-from gazelens.jobs.fields import describe_fields
 from gazelens.jobs.kinds import KINDS, demo
-from gazelens.jobs.kinds.ablation import default_sources
 from gazelens.jobs.kinds.add_corpus import AddCorpus, own_name
-from gazelens.jobs.kinds.process import Process
 from gazelens.store import queue
 from gazelens.store.access import access_of
 from gazelens.store.accounts import user_names
 from gazelens.store.corpora import corpus_rows
 from gazelens.store.database import Store
 from gazelens.store.job_logs import job_log
-from gazelens.store.models import offered_models
 from gazelens.store.results import is_stale
 from gazelens.store.schema import Json, ResultRow, RunRow
 from gazelens.store.sharing import may_stop, sharing_of
 from gazelens.store.workers import current_job, live_workers, unserved_queues
 from gazelens.views.maps import Maps, open_corpus
-from gazelens.views.recipe import common_messages
+from gazelens.views.models import list_models
 from gazelens.web.dependencies import Reading, TheStore
-from gazelens.web.pages_corpus import source_titles
 from gazelens.web.rendering import render
-from gazelens.wording import count
+from gazelens.web.result_pages import shown_of
 
 router = APIRouter()
 
@@ -104,46 +99,12 @@ def job_page(request: Request, store: TheStore, session: Reading, job_id: str) -
         "run": session.get(RunRow, job.id),
         "stale": is_stale(session, job.id),
         "launchable": job.kind in KINDS,
+        "shown": shown_of(session, job),
     }
     return render(request, "job.html", values)
 
 
-def _period_messages(maps: Maps) -> dict[str, dict[str, str]]:
-    """By field, the values to offer, each with a remark."""
-    found = common_messages(maps.session, maps.corpus.id)
-    offered = {message: f"in {count(trials, 'trial')}" for message, trials in found.items()}
-    return {"period_start": offered, "period_end": offered}
-
-
-@router.get("/launch/{kind}")
-def launch_page(
-    request: Request, session: Reading, kind: str, corpus: str = "", like: str = ""
-) -> Response:
-    """With `like`, the form starts from an earlier job's parameters."""
-    if kind not in KINDS:
-        raise NotFound(f"There is no form for {kind!r}. Choose from: {', '.join(KINDS)}.")
-    names = [row.name for row in corpus_rows(session)]
-    values = {"kind": kind, "about": KINDS[kind], "corpora": names}
-    if not names:
-        return render(request, "launch.html", values)
-    earlier = queue.find_job(session, like).parameters if like else {}
-    maps = Maps(session, open_corpus(session, corpus or earlier.get("corpus") or names[0]), [])
-    used = [run.row.model for run in reversed(maps.runs)]
-    suitable = demo.QUESTION_MODEL if maps.corpus.has_questions else demo.SENTIMENT_MODEL
-    models = offered_models(session, [*used, suitable])
-    cleaning = kind == Process.kind
-    start = {
-        "model": models[0] if models else "",
-        **(maps.corpus.recipe if cleaning and not like else {}),
-        **{key: value for key, value in earlier.items() if value is not None},
-    }
-    start["corpus"] = maps.corpus.name
-    start["source"] = start.get("source") or list(map(str, default_sources(maps, start["model"])))
-    form = {
-        "fields": describe_fields(KINDS[kind].parameters),
-        "start": start,
-        "models": models,
-        "sources": source_titles(maps),
-        "suggestions": _period_messages(maps) if cleaning else {},
-    }
-    return render(request, "launch.html", {**values, **form})
+@router.get("/models")
+def models_page(request: Request, session: Reading) -> Response:
+    values = {"models": list_models(session), "KIND_TITLES": KIND_TITLES}
+    return render(request, "models.html", values)

@@ -9,6 +9,7 @@ from gazelens.jobs.kinds import (
     demo,
     import_files,
     process,
+    study,
     tag,
     train,
 )
@@ -20,6 +21,7 @@ KINDS = {
         attribute.KIND,
         ablation.KIND,
         train.KIND,
+        study.KIND,
         process.KIND,
         tag.KIND,
     )

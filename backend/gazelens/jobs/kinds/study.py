@@ -1,0 +1,83 @@
+"""A study: corpora by models by methods by seeds, as jobs of its own, and then its tables."""
+
+from functools import partial
+
+from sqlalchemy.orm import Session
+
+from gazelens.jobs.context import Context
+from gazelens.jobs.kind import JobKind, delegate, enqueue, require_children_done
+from gazelens.jobs.kinds.attribute import Attribute
+from gazelens.jobs.study_design import Study
+from gazelens.jobs.study_plan import Plan, plan_study
+from gazelens.jobs.training_data import add_missing
+from gazelens.store.results import Result
+from gazelens.store.schema import CheckpointRow, JobRow, Json
+from gazelens.views.maps import Maps, open_corpus
+from gazelens.views.study import StudyRun, study_tables
+from gazelens.wording import count
+
+_PLAN = "plan"
+_BELOW_SINGLE_JOBS = -1  # or a job launched a minute later would wait for all of the study's
+
+
+def _queue(plan: Plan, session: Session, study: JobRow) -> list[JobRow]:
+    """Those of one model follow each other, so that a worker loads it once."""
+    add = partial(enqueue, session, parent=study, priority=_BELOW_SINGLE_JOBS)
+    trainings: dict[str, JobRow] = {}
+    jobs, runs = [], []
+    keys = [
+        cell.training.model_dump_json() if cell.training else cell.card.name for cell in plan.cells
+    ]
+    for key, cell in sorted(zip(keys, plan.cells, strict=True), key=lambda p: keys.index(p[0])):
+        model, after, run_id = cell.card.name, [], cell.run_id
+        if cell.training:
+            trainings[key] = trainings.get(key) or add(cell.training)
+            after = [trainings[key]]
+            model = cell.training.model_name(trainings[key].id, cell.training.seed[0])
+        if run_id is None:
+            options = cell.options.model_dump(include=set(cell.options.relevant()))
+            jobs.append(add(Attribute(corpus=cell.corpus, model=model, **options), after=after))
+            run_id = jobs[-1].id
+        own = StudyRun(cell.corpus, cell.family, cell.seed, run_id, reused=bool(cell.run_id))
+        runs.append(vars(own))
+    value = {"runs": runs, "left_out": plan.left_out}
+    session.merge(CheckpointRow(job_id=study.id, key=_PLAN, value=value))
+    return [*trainings.values(), *jobs]
+
+
+def run(parameters: Study, context: Context) -> Result:
+    """It is run up to three times: to fetch training data, to queue its jobs, and to sum up."""
+    require_children_done(context)
+    if _PLAN not in context.checkpoints():
+        delegate(context, lambda session, job: add_missing(session, job, parameters.data))
+        context.say("Planning")
+        with context.store.read() as session:
+            plan = plan_study(session, parameters)
+        delegate(context, partial(_queue, plan))
+    stored = context.checkpoints()[_PLAN]
+    runs = [StudyRun(**each) for each in stored["runs"]]
+    tables: dict[str, list[Json]] = {}
+    revisions = {}
+    context.say("Comparing with gaze")
+    for number, name in enumerate(parameters.corpus):
+        context.advance(number / len(parameters.corpus))
+        with context.store.read() as session:
+            maps = Maps(session, open_corpus(session, name))
+            own = [each for each in runs if each.corpus == name]
+            for table, rows in study_tables(maps, own, parameters.method).items():
+                tables.setdefault(table, []).extend({"corpus": name, **row} for row in rows)
+        revisions[maps.corpus.id] = maps.corpus.revision
+    reused = sum(each.reused for each in runs)
+    return Result(
+        {**tables, "left_out": stored["left_out"]},
+        revisions,
+        message=f"{count(len(runs), 'run')}, {reused or 'none'} of them reused",
+    )
+
+
+KIND = JobKind(
+    "Run a study",
+    "Compare architectures and methods with gaze on several corpora, from one launch.",
+    Study,
+    run,
+)

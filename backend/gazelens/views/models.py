@@ -1,0 +1,42 @@
+"""The models that a user can run or has run, with their scores."""
+
+from sqlalchemy.orm import Session
+
+from gazelens.store.corpora import corpus_rows
+from gazelens.store.models import offered_models
+from gazelens.store.schema import Json
+from gazelens.store.trained import may_delete, trained_models
+from gazelens.views.answers import outcome_counts
+from gazelens.views.maps import Maps, open_corpus
+
+
+def list_models(session: Session) -> list[Json]:
+    """`training` is null unless Gazelens trained it. A score on a corpus is of its newest run."""
+    notes = trained_models(session)
+    used: dict[str, dict[tuple[str, str], Json]] = {}
+    tasks = {name: note["task"] for name, note in notes.items()}
+    for row in corpus_rows(session):
+        maps = Maps(session, open_corpus(session, row.name))
+        for run in (run for run in maps.runs if not run.is_control):
+            model, prompt = run.row.model, run.row.provenance.get("prompt", "")
+            tasks[model], counts = run.row.provenance["task"], outcome_counts(maps, run)
+            earlier = used.setdefault(model, {}).get((row.name, prompt), {"runs": 0})
+            used[model][row.name, prompt] = {
+                "corpus": row.name,
+                "prompt": prompt or None,
+                "runs": earlier["runs"] + 1,
+                "newest_run": run.id,
+                "right": counts["right"],
+                "judged": counts["right"] + counts["wrong"],
+            }
+    return [
+        {
+            "name": name,
+            "task": tasks.get(name),
+            "training": note and {key: value for key, value in note.items() if key != "owner"},
+            "may_delete": note is not None and may_delete(session, note),
+            "corpora": list(used.get(name, {}).values()),
+        }
+        for name in dict.fromkeys([*notes, *used, *offered_models(session, [])])
+        for note in [notes.get(name)]
+    ]

@@ -1,0 +1,209 @@
+"""A study's tables for one corpus, after Ikhwantri (2024, Tables 3.4 to 3.6 and their figures).
+
+Every number comes from the view that shows it for a single run, with that view's default choices.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from gazelens.analysis.inference import bootstrap_means, holm
+from gazelens.attribution.methods import METHODS
+from gazelens.store.schema import Json
+from gazelens.store.trained import training_note
+from gazelens.views.answers import run_answers
+from gazelens.views.choices import Choices, NothingToShow
+from gazelens.views.comparison import likeness, scores
+from gazelens.views.maps import Maps, SaliencyMap
+from gazelens.views.pos import PosChoices, pos_distribution
+from gazelens.views.sdpc import SdpcChoices, sdpc_view
+from gazelens.views.sources import Source, baseline
+from gazelens.views.span import span_rows
+from gazelens.wording import decimal
+
+_THESIS_MEASURES = ("fixation_count", "first_fixation_duration")
+_METRICS = ("sd", "spearman", "partial")
+_HELD_OUT = ("metric", "score", "score_low", "score_high", "exact_match", "items", "baseline_name")
+_TRAINING = ("architecture", *_HELD_OUT, "baseline", "beats_baseline", "training_items", "removed")
+
+
+@dataclass(frozen=True)
+class StudyRun:
+    corpus: str
+    family: str  # the model, whatever its seed
+    seed: int | None
+    run_id: str
+    reused: bool
+
+    @property
+    def source(self) -> Source:
+        return Source("run", self.run_id)
+
+
+Groups = dict[tuple[str, str], list[StudyRun]]  # the seeds of each method and family
+
+
+def study_tables(
+    maps: Maps, runs: Sequence[StudyRun], methods: Sequence[str]
+) -> dict[str, list[Json]]:
+    groups: Groups = {}
+    for each in sorted(runs, key=lambda own: methods.index(maps.run(own.run_id).row.method)):
+        groups.setdefault((maps.run(each.run_id).row.method, each.family), []).append(each)
+    measures = [m for m in _THESIS_MEASURES if m in maps.corpus.measures] or maps.corpus.measures[
+        :1
+    ]
+    references = [maps.get(s) for m in measures for s in maps.gaze_sources() if s.name == m]
+    # The thesis goes on with first fixation duration.
+    main = next(each for each in references if each.source.name == measures[-1])
+    distances = [row for reference in references for row in _distances(maps, groups, reference)]
+    outcomes, curves = _against_performance(maps, groups, main)
+    return {
+        "corpora": [
+            {
+                "title": maps.corpus.about.title,
+                "finding": _finding(maps.corpus.name, main, distances),
+                "items": maps.corpus.items,
+                "gaze": str(main.source),
+                "gaze_title": main.title,
+                "simulated": maps.corpus.simulated,
+                "caveats": " ".join(maps.corpus.about.caveats),
+            }
+        ],
+        "models": list(_models(maps, runs)),
+        "distances": distances,
+        "spans": _spans(maps, groups, references, main),
+        "outcomes": outcomes,
+        "sdpc": curves,
+        "pos": _parts_of_speech(maps, groups, main, distances),
+        "runs": [_names(key, each) | {"reused": each.reused} for key, each in _each(groups)],
+    }
+
+
+def _each(groups: Groups) -> Iterator[tuple[tuple[str, str], StudyRun]]:
+    return ((key, each) for key, own in groups.items() for each in own)
+
+
+def _names(key: tuple[str, str], run: StudyRun | None = None) -> Json:
+    method, family = key
+    names = {"kind": "run", "title": f"{METHODS[method].title} · {family}"}
+    names |= {"method": method, "model": family}
+    return names | {"seed": run.seed, "source": str(run.source)} if run else names
+
+
+def _models(maps: Maps, runs: Sequence[StudyRun]) -> Iterator[Json]:
+    for name, each in {maps.run(each.run_id).row.model: each for each in runs}.items():
+        note = training_note(maps.session.info["settings"], name) or {}
+        counts = run_answers(maps, maps.run(each.run_id)).counts()
+        yield {
+            "model": each.family,
+            "name": name,
+            "seed": note.get("seed"),
+            **{key: note.get(key) for key in _TRAINING},
+            "right": counts["right"],
+            "judged": counts["right"] + counts["wrong"],
+        }
+
+
+def _distances(maps: Maps, groups: Groups, reference: SaliencyMap) -> Iterator[Json]:
+    """An item's value is its mean over seeds. Yardsticks use all words that have gaze."""
+    choices, gaze = Choices(), {"gaze": str(reference.source), "gaze_title": reference.title}
+    for key, own in groups.items():
+        found = [choices.map(maps, each.source) for each in own]
+        for metric in _METRICS:
+            values = np.array([likeness(maps, m, reference, metric, choices).values for m in found])
+            (pooled,) = bootstrap_means(values.mean(axis=0)[None], maps.texts)
+            shared = values[:, ~np.isnan(values).any(axis=0)]
+            spread = shared.mean(axis=1).std(ddof=1) if len(own) > 1 and shared.size else None
+            yield {
+                **gaze,
+                **_names(key),
+                "source": str(own[0].source),
+                "metric": metric,
+                **vars(pooled),
+                "seeds": len(own),
+                "sd_over_seeds": spread,
+            }
+    (yardsticks,) = scores(maps, [], [(reference.source, _METRICS)], choices, None)
+    for each in yardsticks:
+        yield {
+            **gaze,
+            **{"kind": each.kind, "title": each.title, "method": None, "model": None},
+            **{"source": each.source, "metric": each.metric, **vars(each.estimate)},
+            **{"seeds": None, "sd_over_seeds": None},
+        }
+
+
+def _corrected(rows: list[Json]) -> list[Json]:
+    found = holm(np.array([row["p"] for row in rows], dtype=float))
+    return [row | {"p_holm": float(p)} for row, p in zip(rows, found, strict=True)]
+
+
+def _spans(
+    maps: Maps, groups: Groups, references: Sequence[SaliencyMap], main: SaliencyMap
+) -> list[Json]:
+    others = [maps.get(baseline("length")), *(maps.get(each.source) for _, each in _each(groups))]
+    rows = span_rows(maps, [*references, *(each.limited_to(main) for each in others)])
+    plain = [{"method": None, "model": None, "seed": None}] * (len(references) + 1)
+    names = [*plain, *(_names(key, each) for key, each in _each(groups))]
+    named = [row | own for row, own in zip(rows, names, strict=True)]
+    return _corrected(named) if any(row["items"] for row in rows) else []
+
+
+def _against_performance(
+    maps: Maps, groups: Groups, reference: SaliencyMap
+) -> tuple[list[Json], list[Json]]:
+    """Tests are of one seed each, since the seeds answer the same items. Curves are their mean."""
+    tests, curves = [], []
+    for key, own in groups.items():
+        found = []
+        for each in own:
+            source = str(each.source)
+            choices = SdpcChoices(run=source, gaze=str(reference.source), performance="accuracy")
+            with suppress(NothingToShow):
+                tables = sdpc_view(maps, choices).tables
+                tests.append(tables["right_against_wrong"][0] | _names(key, each))
+                found.append([row for row in tables["curve"] if row["kind"] == "run"])
+        curves += [
+            {
+                **_names(key),
+                "source": str(own[0].source),
+                "method_title": METHODS[key[0]].title,
+                "cutoff": rows[0]["cutoff"],
+                "accuracy": float(np.mean([row["accuracy"] for row in rows])),
+            }
+            for rows in zip(*found, strict=True)
+        ]
+    return _corrected(tests), curves
+
+
+def _closest_first(distances: Sequence[Json], reference: SaliencyMap, kind: str) -> list[Json]:
+    wanted = (kind, "sd", str(reference.source))
+    own = [r for r in distances if (r["kind"], r["metric"], r["gaze"]) == wanted and r["texts"]]
+    return sorted(own, key=lambda row: row["mean"])
+
+
+def _finding(corpus: str, reference: SaliencyMap, distances: Sequence[Json]) -> str:
+    runs, plain = (_closest_first(distances, reference, kind) for kind in ("run", "baseline"))
+    if not runs or not plain:
+        return f"On {corpus}, no run has a distance from “{reference.title}”."
+    return (
+        f"On {corpus}, {runs[0]['title']} is closest to “{reference.title}” (SD "
+        f"{decimal(runs[0]['mean'])}). The best baseline, {plain[0]['title'].lower()}, has "
+        f"{decimal(plain[0]['mean'])}."
+    )
+
+
+def _parts_of_speech(
+    maps: Maps, groups: Groups, reference: SaliencyMap, distances: Sequence[Json]
+) -> list[Json]:
+    """Of gaze, and of the first seed of the closest and the farthest combination."""
+    own = _closest_first(distances, reference, "run")
+    ends = {row["source"]: f"{row['title']} (farthest)" for row in own[-1:]}
+    ends = {**ends, **{row["source"]: f"{row['title']} (closest)" for row in own[:1]}}
+    with suppress(NothingToShow):
+        choices = PosChoices(gaze=str(reference.source), source=list(ends)[::-1])
+        rows = pos_distribution(maps, choices).tables["distribution"]
+        return [row | {"title": ends.get(row["source"], row["title"])} for row in rows]
+    return []

@@ -1,0 +1,80 @@
+"""The figures on the pages of trainings and studies."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from gazelens.learning.recipes import ARCHITECTURE_TITLES
+from gazelens.store.schema import CheckpointRow, JobRow, Json, ResultRow
+from gazelens.views.training import PLAN, training_tables
+from gazelens.web.figures import _axes as axes
+from gazelens.web.figures import _line, pos_figure, series_of
+
+
+def lines(rows: Sequence[Json], x: str, y: str) -> list[Json]:
+    return [_line(own, x, y, colour, number) for own, colour, number in series_of(rows)]
+
+
+def shown_of(session: Session, job: JobRow) -> Json:
+    """Empty for other kinds, and while there is nothing to show."""
+    if job.kind not in ("train", "study"):
+        return {}
+    result = session.get(ResultRow, job.id)
+    if job.kind == "study":
+        return _study(result.tables) if result else {}
+    rows = session.scalars(select(CheckpointRow).filter_by(job_id=job.id))
+    so_far = {row.key: row.value for row in rows}
+    tables = result.tables if result else training_tables(so_far) if PLAN in so_far else None
+    return _training(tables) if tables else {}
+
+
+def _training(tables: Json) -> Json:
+    summary = tables["summary"][0]
+
+    def curve(value: str, title: str, *more: Json) -> Json | None:
+        rows = [
+            row | {"source": str(row["seed"]), "kind": "run", "title": f"Seed {row['seed']}"}
+            for row in tables["curve"]
+            if row[value] is not None
+        ]
+        layout = {"height": 300, **axes("Epoch", title)}
+        return {"data": lines([*rows, *more], "epoch", value), "layout": layout} if rows else None
+
+    guess = {"source": "", "kind": "baseline", "title": "Baseline"}
+    guess["dev_score"] = summary["dev_baseline"]
+    last = max((row["epoch"] for row in tables["curve"]), default=0)
+    level = [guess | {"epoch": epoch} for epoch in (0, last)]
+    return {
+        "tables": tables,
+        "loss": curve("loss", "Training loss"),
+        "score": curve("dev_score", f"Development {summary['metric']}", *level),
+    }
+
+
+def _study(tables: Json) -> Json:
+    def own(table: str, corpus: str) -> list[Json]:
+        return [row for row in tables[table] if row["corpus"] == corpus]
+
+    figures = {
+        name: {
+            "pos": pos_figure(rows, "share") if (rows := own("pos", name)) else None,
+            "sdpc": _sdpc_by_method(own("sdpc", name)),
+        }
+        for name in (row["corpus"] for row in tables["corpora"])
+    }
+    return {"figures": figures, "ARCHITECTURE_TITLES": ARCHITECTURE_TITLES}
+
+
+def _sdpc_by_method(rows: Sequence[Json]) -> dict[str, Json]:
+    """On one scale, so that the methods can be compared."""
+    layout = {"height": 300, **axes("Share of items, most like people first", "Accuracy", ".0%")}
+    values = [row["accuracy"] for row in rows] or [0]
+    layout["yaxis"]["range"] = [min(values) - 0.04, max(values) + 0.04]
+    by_method: dict[str, list[Json]] = {}
+    for row in rows:
+        by_method.setdefault(row["method_title"], []).append(row | {"title": row["model"]})
+    return {
+        title: {"data": lines(own, "cutoff", "accuracy"), "layout": layout}
+        for title, own in by_method.items()
+    }
