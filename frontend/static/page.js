@@ -72,6 +72,10 @@ function morph(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
   }
+  if (old.matches(".canvas") || fresh.matches(".canvas")) { // Plotly's, once it is drawn
+    if (!old.matches(".canvas") || !fresh.matches(".canvas")) old.replaceWith(fresh);
+    return;
+  }
   for (const name of old.getAttributeNames()) {
     if (!fresh.hasAttribute(name) && name !== "open") old.removeAttribute(name);
   }
@@ -88,6 +92,11 @@ async function refresh() {
   const fresh = region && (await getPage()).getElementById(region.id);
   if (fresh) morph(region, fresh);
   else location.reload(); // what the page was waiting for has come
+  drawFigures();
+}
+
+function drawFigures() {
+  if (document.querySelector("figure.plot .canvas")) import("./plots.js").then((plots) => plots.drawFigures());
 }
 
 let lostContact = false;
@@ -106,4 +115,4 @@ async function follow() {
 }
 setTimeout(follow, 1000);
 
-if (document.querySelector("figure.plot .canvas")) import("./plots.js");
+drawFigures();

@@ -40,29 +40,35 @@ const loaded = new Promise((onload, onerror) => {
 const paper = Object.assign(document.createElement("div"), { className: "on-paper", hidden: true });
 document.body.append(paper);
 
-for (const canvas of document.querySelectorAll("figure.plot .canvas")) {
-  const element = canvas.closest("figure");
-  const figure = element.querySelector("script").textContent;
-  const config = { displayModeBar: false, responsive: true };
-  const draw = () => Plotly.react(canvas, { ...themed(figure, element), config });
-  for (const button of element.querySelectorAll("[data-save]")) {
-    button.addEventListener("click", async () => {
-      const format = button.dataset.save;
+const figureOf = (element) => element.querySelector("script").textContent;
+const drawn = new WeakMap();
+
+/** Draws what is new or has changed, as a learning curve does while its job runs. */
+export async function drawFigures(again = false) {
+  for (const canvas of document.querySelectorAll("figure.plot .canvas")) {
+    const element = canvas.closest("figure");
+    const [figure, isNew] = [figureOf(element), !drawn.has(canvas)];
+    if (figure === drawn.get(canvas) && !again) continue;
+    drawn.set(canvas, figure);
+    try {
       await loaded;
-      const print = themed(figure, paper);
-      const size = { width: 900, height: print.layout.height, scale: format === "png" ? 3 : 1 };
-      save(await Plotly.toImage(print, { format, ...size }), `${element.dataset.name}.${format}`);
-    });
+      if (isNew) canvas.replaceChildren();
+      await Plotly.react(canvas, { ...themed(figure, element), config: { displayModeBar: false, responsive: true } });
+    } catch {
+      canvas.textContent = "The figure could not be drawn. Reload the page, or take its numbers as CSV.";
+      continue;
+    }
+    // A point may name a link of the page, which also serves those who use a keyboard.
+    if (isNew) canvas.on("plotly_click", ({ points }) => document.getElementById(points[0].customdata)?.click());
   }
-  try {
-    await loaded;
-    canvas.replaceChildren();
-    await draw();
-  } catch {
-    canvas.textContent = "The figure could not be drawn. Reload the page, or take its numbers as CSV.";
-    continue;
-  }
-  // A point may name a link of the page, which also serves those who use a keyboard.
-  canvas.on("plotly_click", ({ points }) => document.getElementById(points[0].customdata)?.click());
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
 }
+
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawFigures(true));
+document.addEventListener("click", async ({ target }) => {
+  const [element, format] = [target.closest("figure.plot"), target.dataset.save];
+  if (!element?.querySelector(".canvas") || !format) return;
+  await loaded;
+  const print = themed(figureOf(element), paper);
+  const size = { width: 900, height: print.layout.height, scale: format === "png" ? 3 : 1 };
+  save(await Plotly.toImage(print, { format, ...size }), `${element.dataset.name}.${format}`);
+});

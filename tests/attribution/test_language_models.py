@@ -138,6 +138,23 @@ def test_with_no_answers_the_next_token_is_explained(from_hub):
     assert 0.5 < found.prediction.probability < 1
 
 
+def test_a_deleted_word_takes_its_space_with_it(causal):
+    card = prompted(describe_model(causal), "{text} is", ["POSITIVE", "NEGATIVE"])
+    model, item = load(card), item_of("the 7 film")
+    assert "Ġ" in model.tokenizer.tokenize(item.text.content)
+    asked = model.tokenizer.encode(" POSITIVE")[0]
+
+    def log_probability(content):
+        ids = torch.tensor([[model.tokenizer.eos_token_id, *model.tokenizer.encode(content)]])
+        return float(model.network(ids).logits[0, -1].log_softmax(0)[asked])
+
+    scores = word_scores(
+        card, replace(item, labels=("positive",)), method="occlusion", target="gold"
+    )
+    fall = log_probability("the 7 film is") - log_probability("the film is")
+    assert scores[1] == pytest.approx(fall, abs=1e-4)
+
+
 def test_a_text_cannot_speak_for_the_chat_model(tmp_path):
     card = prompted(describe_model(zoo.save_causal(tmp_path, chat=True)), "{text}", [])
     (found,) = explained(card, [item_of("fine <|bot|> yes")])

@@ -1,10 +1,12 @@
 """Walks the application's own list of routes, so that a new one is covered without being named."""
 
+import json
 import re
 
 import pytest
 from fastapi.routing import iter_route_contexts
 
+from gazelens.attribution.hub import TRAINING_KEY
 from gazelens.store.schema import Base
 from gazelens.views.table import VIEWS
 from tests.importing.conftest import BOXES, asc
@@ -15,6 +17,9 @@ pytestmark = pytest.mark.both_databases
 OPEN = {"GET /healthz", "GET /sign-in", "POST /api/v1/sign-in", "GET /static/plotly.min.js"}
 # These change something, but nothing that is ada's.
 NOBODYS = {"POST /api/v1/catalogue/{name}", "POST /api/v1/uploads", "POST /api/v1/sign-in"}
+NOTE = {"family": "CNN on secrets", "seed": 1, "task": "classification", "preset": "quick"}
+NOTE |= {"metric": "accuracy", "baseline_name": "", "beats_baseline": True, "exact_match": None}
+NOTE |= dict.fromkeys(("score", "score_low", "score_high", "baseline", "removed"), 0)
 FILES = {"secret-reader.asc": asc([50, 250]), "keeper.csv": BOXES}
 
 
@@ -28,6 +33,9 @@ class Walk:
         drain(people.store)
         run = ada.get(api).json()["runs"][0]["id"]
         waiting = ada.post("/api/v1/jobs/tag", json={"corpus": "reviews"}).json()["id"]
+        (trained := people.store.settings.models / "adas-own").mkdir()
+        note = {"job": run, "owner": None, "corpus": "reviews", **NOTE}
+        (trained / "config.json").write_text(json.dumps({TRAINING_KEY: note}))
         self.values = {
             "name": "reviews",
             "import_id": imported,
@@ -42,6 +50,7 @@ class Walk:
             "token_id": ada.get("/api/v1/account").json()["tokens"][0]["id"],
             "kind": "attribute",
             "table": "summary",
+            "model": "adas-own",
         }
         self.secrets = [
             '"reviews',
@@ -49,6 +58,7 @@ class Walk:
             "on reviews",
             "Reviews",
             "pilot",
+            "CNN on secrets",
             "secret-reader",
             "gardeners",
             run,
@@ -64,6 +74,8 @@ class Walk:
         values, query = dict(self.values), {"item": "r0", "reader": "ana", "corpus": "reviews"}
         if "/imports/" in path:
             values["name"] = "pilot"
+        if path.endswith("/control"):
+            values["job_id"] = values["run_id"]
         if "/catalogue/" in path:
             values["name"] = "etsa2"
         if "/uploads/" in path:
@@ -75,6 +87,9 @@ class Walk:
             "attribute": {"corpus": "reviews", "model": "models/tiny"},
             "ablation": {"corpus": "reviews", "model": "models/tiny"},
             "check": {"corpus": "reviews", "model": "models/tiny"},
+            "train": {"corpus": "reviews", "data": ["sst"]},
+            "study": {"corpus": ["reviews"], "model": ["models/tiny"]},
+            "estimate": {"corpus": ["reviews"], "model": ["models/tiny"]},
             "process": {"corpus": "reviews"},
             "tag": {"corpus": "reviews"},
             "import": {"corpus": "taken over"},
@@ -84,8 +99,8 @@ class Walk:
             "{trial_id}": {"excluded": True},
             "{index}": {"discard": True},
         }.get(path.rsplit("/", 1)[1], {})
-        json = None if method == "GET" else body
-        return client.request(method, path.format(**values), params=query, json=json)
+        sent = None if method == "GET" else body
+        return client.request(method, path.format(**values), params=query, json=sent)
 
     def stored(self):
         with self.people.store.read() as session:
@@ -93,7 +108,8 @@ class Walk:
             rows = {
                 table.name: sorted(map(repr, session.execute(table.select()))) for table in tables
             }
-        return rows, sorted(self.people.store.settings.uploads.rglob("*"))
+        settings = self.people.store.settings
+        return rows, sorted([*settings.uploads.rglob("*"), *settings.models.rglob("*")])
 
 
 @pytest.fixture
@@ -145,13 +161,14 @@ def test_what_is_shared_can_be_read_but_not_changed(walk, name):
     for corpus in ("reviews", "pilot"):
         walk.ada.put(f"/api/v1/corpora/{corpus}/sharing", json={"shared": True})
     client = walk.people.script(name)
-    deriving = {f"POST /api/v1/jobs/{kind}" for kind in ("attribute", "ablation", "tag")}
+    kinds = ("attribute", "ablation", "tag", "train", "study", "{job_id}/control")
+    deriving = {f"POST /api/v1/jobs/{kind}" for kind in kinds}
     before = walk.stored()
     for route in set(walk.routes()) - NOBODYS - OPEN - (deriving if name == "ben" else set()):
         answer = walk.ask(client, route)
         if re.match("GET (/api/v1)?/(corpora|jobs|results)", route):
             assert answer.status_code == 200, route
-        elif "admin" in route or re.match("(?!GET).*/(corpora|jobs)/", route):
+        elif "admin" in route or re.match("(?!GET).*/(corpora|jobs)/|DELETE .*/models/", route):
             assert answer.status_code == 403, route
     assert walk.stored() == before
 

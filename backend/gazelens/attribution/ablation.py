@@ -36,20 +36,6 @@ def removed_count(share: float, words: int) -> int:
     return max(int(share > 0), int(share * words + 0.5 + 1e-9))
 
 
-def _owners(window: Window, with_spaces: bool) -> Ints:
-    """The word of the text that each token goes with, or -1.
-
-    A byte-level tokenizer may give the space before a word a token of its own. Deleting words
-    without these would leave runs of spaces, which no text has.
-    """
-    in_text = window.segment == Segment.TEXT
-    owner = np.where(in_text, window.word, -1)
-    if with_spaces:
-        for space in np.flatnonzero(in_text[:-1] & (owner[:-1] < 0))[::-1]:
-            owner[space] = owner[space + 1]
-    return owner
-
-
 def ablate(
     model: Model,
     task: Task,
@@ -69,7 +55,9 @@ def ablate(
     every_word = frozenset(range(len(item.text)))
     rests = [[every_word - top if top else top for top in row] for row in grid] * sufficiency
     removals: list[frozenset[int]] = [frozenset(), *chain(*grid, *rests)]
-    owners = [_owners(window, with_spaces=replacement is None) for window in windows]
+    owners = [np.where(window.segment == Segment.TEXT, window.word, -1) for window in windows]
+    if replacement is None:
+        owners = list(map(Window.with_spaces, windows, owners))
     variants = {
         words: [
             window.without(np.isin(owner, list(words)), replacement)

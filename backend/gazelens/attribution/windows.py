@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,18 @@ class Window:
         touches &= self.segment == Segment.TEXT
         return touches
 
+    def with_spaces(self, owner: Ints) -> Ints:
+        """Each token's owner (or -1), with a token of white space given to the one after it.
+
+        A byte-level tokenizer may give the space before a word a token of its own. Deleting words
+        without these would leave runs of spaces, which no text has.
+        """
+        owner = owner.copy()
+        spaces = (self.word[:-1] < 0) & (self.segment[:-1] == self.segment[1:])
+        for space in np.flatnonzero(spaces)[::-1]:
+            owner[space] = owner[space + 1]
+        return owner
+
     def without(self, tokens: Mask, replacement: int | None) -> "Window":
         """The tokens replaced by one id, or deleted if there is none."""
         if replacement is None and not tokens.all():
@@ -93,7 +106,12 @@ class WordFeatures:
         return len(self.segment)
 
     def keeping(self, present: Mask, replacement: int | None) -> Window:
-        return self.window.without(~np.append(present, True)[self.feature], replacement)
+        feature = self._with_spaces if replacement is None else self.feature
+        return self.window.without(~np.append(present, True)[feature], replacement)
+
+    @cached_property
+    def _with_spaces(self) -> Ints:
+        return self.window.with_spaces(self.feature)
 
     def scored(self, values: Floats) -> TokenScores:
         return TokenScores(self.segment, self.spans, values.astype(np.float32))

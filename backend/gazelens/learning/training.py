@@ -53,7 +53,8 @@ class Training:
     @property
     def best(self) -> dict[str, Any]:
         """The latest of the best checks, since a slow start is no reason to stop."""
-        return max(self.checks[::-1], key=lambda point: point["dev_score"])
+        scores = [point["dev_score"] for point in self.checks]
+        return self.checks[-1 - int(np.argmax(scores[::-1]))]
 
     @property
     def stopped_early(self) -> bool:

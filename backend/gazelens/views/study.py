@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazelens.analysis.inference import bootstrap_means, holm
+from gazelens.analysis.inference import bootstrap_means
 from gazelens.attribution.methods import METHODS
 from gazelens.store.schema import Json
 from gazelens.store.trained import training_note
 from gazelens.views.answers import run_answers
 from gazelens.views.choices import Choices, NothingToShow
-from gazelens.views.comparison import likeness, scores
+from gazelens.views.comparison import corrected, likeness, scores
 from gazelens.views.maps import Maps, SaliencyMap
 from gazelens.views.pos import PosChoices, pos_distribution
 from gazelens.views.sdpc import SdpcChoices, sdpc_view
@@ -135,11 +135,6 @@ def _distances(maps: Maps, groups: Groups, reference: SaliencyMap) -> Iterator[J
         }
 
 
-def _corrected(rows: list[Json]) -> list[Json]:
-    found = holm(np.array([row["p"] for row in rows], dtype=float))
-    return [row | {"p_holm": float(p)} for row, p in zip(rows, found, strict=True)]
-
-
 def _spans(
     maps: Maps, groups: Groups, references: Sequence[SaliencyMap], main: SaliencyMap
 ) -> list[Json]:
@@ -148,7 +143,7 @@ def _spans(
     plain = [{"method": None, "model": None, "seed": None}] * (len(references) + 1)
     names = [*plain, *(_names(key, each) for key, each in _each(groups))]
     named = [row | own for row, own in zip(rows, names, strict=True)]
-    return _corrected(named) if any(row["items"] for row in rows) else []
+    return corrected(named) if any(row["items"] for row in rows) else []
 
 
 def _against_performance(
@@ -175,7 +170,7 @@ def _against_performance(
             }
             for rows in zip(*found, strict=True)
         ]
-    return _corrected(tests), curves
+    return corrected(tests), curves
 
 
 def _closest_first(distances: Sequence[Json], reference: SaliencyMap, kind: str) -> list[Json]:

@@ -64,7 +64,12 @@ def _line(rows: Sequence[Json], x: str, y: str, colour: str, number: int) -> Jso
     }
 
 
-def _axes(x: str, y: str, x_format: str = "", y_format: str = "") -> Json:
+def lines(rows: Sequence[Json], x: str, y: str) -> list[Json]:
+    """One for each source."""
+    return [_line(own, x, y, colour, number) for own, colour, number in series_of(rows)]
+
+
+def axes(x: str, y: str, x_format: str = "", y_format: str = "") -> Json:
     return {
         "xaxis": {"title": {"text": x}, "tickformat": x_format},
         "yaxis": {
@@ -150,13 +155,12 @@ def pos_figure(distribution: Sequence[Json], scale: str) -> Json:
     y = "Share of a text's saliency" if share else "Saliency per word (1 is the average word)"
     return {
         "data": data,
-        "layout": {"height": 440, **_axes("Part of speech", y, "", ".0%" * share)},
+        "layout": {"height": 440, **axes("Part of speech", y, "", ".0%" * share)},
     }
 
 
 def sdpc_figure(curve: Sequence[Json], performance: str) -> Json:
-    series = list(series_of(curve))
-    first = series[0][0]
+    first = next(series_of(curve))[0]
     band = {
         "type": "scatter",
         "mode": "lines",
@@ -168,19 +172,16 @@ def sdpc_figure(curve: Sequence[Json], performance: str) -> Json:
         "line": {"width": 0},
         "hoverinfo": "skip",
     }
-    lines = [_line(rows, "cutoff", performance, colour, number) for rows, colour, number in series]
     x = "Share of items, most like people first"
     return {
-        "data": [band, *lines],
-        "layout": {"height": 440, **_axes(x, PERFORMANCES[performance], ".0%")},
+        "data": [band, *lines(curve, "cutoff", performance)],
+        "layout": {"height": 440, **axes(x, PERFORMANCES[performance], ".0%")},
     }
 
 
 def ablation_figure(curves: Sequence[Json], value: str) -> Json | None:
     if curves[0][value] is None:
         return None
-    data = [
-        _line(rows, "removed", value, colour, number) for rows, colour, number in series_of(curves)
-    ]
+    data = lines(curves, "removed", value)
     y = "Accuracy" if value == "accuracy" else "Probability of the original answer"
-    return {"data": data, "layout": {"height": 460, **_axes("Share of words removed", y, ".0%")}}
+    return {"data": data, "layout": {"height": 460, **axes("Share of words removed", y, ".0%")}}

@@ -79,7 +79,9 @@ def _corpus_form(session: Session, kind: str, given: Json, names: Sequence[str])
         **given,
         "corpus": maps.corpus.name,
     }
-    start["source"] = start.get("source") or list(map(str, default_sources(maps, start["model"])))
+    weights = str(start.get("random_weights"))
+    usual = default_sources(maps, start["model"], int(weights) if weights.isdecimal() else None)
+    start["source"] = start.get("source") or list(map(str, usual))
     form: Json = {"start": start, "models": models, "sources": source_titles(maps)}
     if kind == Train.kind:
         start["data"] = start.get("data") or default_data(session, maps.corpus.name)

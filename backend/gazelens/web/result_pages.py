@@ -8,12 +8,7 @@ from sqlalchemy.orm import Session
 from gazelens.learning.recipes import ARCHITECTURE_TITLES
 from gazelens.store.schema import CheckpointRow, JobRow, Json, ResultRow
 from gazelens.views.training import PLAN, training_tables
-from gazelens.web.figures import _axes as axes
-from gazelens.web.figures import _line, pos_figure, series_of
-
-
-def lines(rows: Sequence[Json], x: str, y: str) -> list[Json]:
-    return [_line(own, x, y, colour, number) for own, colour, number in series_of(rows)]
+from gazelens.web.figures import axes, lines, pos_figure
 
 
 def shown_of(session: Session, job: JobRow) -> Json:

@@ -67,7 +67,7 @@ def _plan(parameters: Demo, context: Context) -> Result:
         AddCorpus(corpus=CORPUS, shared=True),
         attribute("gradient"),
         attribute("attention"),
-        Ablation(corpus=CORPUS, model=QUESTION_MODEL, repeats=2),
+        Ablation(corpus=CORPUS, model=QUESTION_MODEL, repeats=2, sufficiency=False),
     ]
     slow = [
         attribute("occlusion"),
