@@ -86,7 +86,7 @@ async function checkModel(start) {
     offerMethods(found.methods);
     showWhatApplies();
     const unnamed = found.labels_unnamed ? " Its labels have no names, so check what each means." : "";
-    report(`It is ${found.description}.${unnamed}`, "muted");
+    report(`It is ${found.description}.${unnamed} ${found.warning ?? ""}`, "muted");
   } catch (error) {
     if (mine === checks) report(error.message, "error-text");
   }

@@ -99,6 +99,8 @@ def test_the_models_page_and_a_control_in_one_click(school, base):
     assert name in web.get("/models").text
     offered = web.post("/api/v1/models/check", json={"corpus": "reviews", "model": name}).json()
     assert "lime" in offered["methods"] and "attention" not in offered["methods"]
+    elsewhere = tables_of(school, run_job(school, Attribute(corpus="story", model=name)))
+    assert offered["warning"] is None and "may have seen" in elsewhere["warnings"][0]["warning"]
 
     shutil.copytree(base, school.settings.models / "theirs")
     assert web.delete("/api/v1/models/theirs").status_code == 404

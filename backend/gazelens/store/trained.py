@@ -26,6 +26,17 @@ def training_note(settings: Settings, name: str) -> Json | None:
     return note
 
 
+def overlap_warning(settings: Settings, name: str, corpus: str) -> str | None:
+    """For a trained model that is run on another corpus than the one it was kept clear of."""
+    note = training_note(settings, name)
+    if note is None or note.get("corpus") == corpus:
+        return None
+    return (
+        f"Only the texts of {note.get('corpus')} were kept out of this model's training, so it "
+        f"may have seen those of {corpus}."
+    )
+
+
 def _owns(session: Session, note: Json) -> bool:
     access, job = access_of(session), session.get(JobRow, str(note.get("job")))
     owner = job.owner_id if job else note.get("owner")

@@ -101,6 +101,7 @@ def _models(maps: Maps, runs: Sequence[StudyRun]) -> Iterator[Json]:
             "name": name,
             "seed": note.get("seed"),
             **{key: note.get(key) for key in _TRAINING},
+            "kept_out": note.get("corpus"),
             "right": counts["right"],
             "judged": counts["right"] + counts["wrong"],
         }

@@ -20,6 +20,7 @@ from gazelens.store.corpora import Corpus, item_sizes, load_items, of_items
 from gazelens.store.results import Result
 from gazelens.store.runs import load_explanations, save_explanations, scored_items
 from gazelens.store.schema import ItemRow, RunRow
+from gazelens.store.trained import overlap_warning
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.runs import prediction_row, run_summary
 from gazelens.wording import count
@@ -225,8 +226,12 @@ def _finish(row: RunRow, corpus: Corpus, context: Context, guessed: bool) -> Res
     labels = [
         {"model_label": own, "corpus_label": meaning} for own, meaning in row.label_map.items()
     ]
+    tables = {"summary": [summary], "label_map": labels, "predictions": predictions}
+    warning = overlap_warning(context.store.settings, row.model, corpus.name)
+    if warning and "random_weights" not in row.provenance:
+        tables["warnings"] = [{"warning": warning}]
     return Result(
-        {"summary": [summary], "label_map": labels, "predictions": predictions},
+        tables,
         {corpus.id: row.corpus_revision},
         message=message,
     )
