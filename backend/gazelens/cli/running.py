@@ -26,7 +26,7 @@ from gazelens.store.schema import JobRow, Json, new_id
 from gazelens.wording import decimal, time_left
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-_SHOWN_ROWS = 12
+_SHOWN_ROWS, _SHOWN_COLUMNS = 12, 8
 
 
 def open_store() -> Store:
@@ -128,6 +128,8 @@ def run_here(submit: Callable[[Session], JobRow], as_json: bool) -> None:
         for name, rows in tables.items():
             if name == "warnings":
                 sys.stdout.writelines(f"Warning: {row['warning']}\n" for row in rows)
+            elif rows and "finding" in rows[0]:
+                sys.stdout.writelines(f"{row['finding']}\n" for row in rows)
             elif len(rows) > _SHOWN_ROWS:
                 print(f"{name}: {len(rows):,} rows; see --json or the dashboard.")
             elif rows:
@@ -143,6 +145,8 @@ def print_table(rows: list[Json], title: str | None = None) -> None:
     if len(rows) == 1 and title and len(rows[0]) > 4:
         rows = [{"name": name, "value": value} for name, value in rows[0].items()]
     columns = [name for name in rows[0] if not name.endswith(("_low", "_high"))]
+    if title and len(columns) > _SHOWN_COLUMNS:
+        title, columns = f"{title} (--json has more columns)", columns[:_SHOWN_COLUMNS]
     table = Table(title=title, title_justify="left", box=None)
     for name in columns:
         table.add_column(name, overflow="fold")
