@@ -1,6 +1,7 @@
 """Models with no task, and prompted ones, against plain Transformers."""
 
 import math
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from captum.attr import Saliency
 from gazelens.attribution.fit import prompted
 from gazelens.attribution.hub import describe_model
 from gazelens.attribution.scores import Segment
+from gazelens.attribution.tasks import task_for
 from gazelens.errors import GazelensError
 from gazelens.text.words import Item, Text
 from tests import made_up
@@ -127,6 +129,8 @@ def test_a_chat_model_is_asked_as_transformers_would_ask_it(from_hub):
     no = float(log_probabilities(embeddings.detach())[0].softmax(0)[1])
     assert found.prediction.gold_probability == pytest.approx(no, abs=1e-4)
     assert found.prediction.correct == (no > 0.5)
+    share = float(log_probabilities(embeddings.detach()).exp().sum())
+    assert found.prediction.answers_share == pytest.approx(share, abs=1e-4)
     own = model.tokenizer.decode(ids[0, found.scores.segment == Segment.TEXT])
     assert own.strip() == item.text.content
 
@@ -136,6 +140,27 @@ def test_with_no_answers_the_next_token_is_explained(from_hub):
     (found,) = explained(card, [item_of("She flew to the United States of")], method="occlusion")
     assert (found.prediction.answer, found.prediction.correct) == (" America", None)
     assert 0.5 < found.prediction.probability < 1
+
+
+@pytest.mark.parametrize(
+    ("ending", "answers", "tokens", "last"),
+    [
+        ("Mood:", ["good", "bad"], ["Ġgood", "Ġbad"], ":"),
+        ("Mood: ", ["good", "bad"], ["Ġgood", "Ġbad"], ":"),
+        ("Mood:\n", ["good", "bad"], ["good", "bad"], "Ċ"),
+        ('Mood: "', ["good", "bad"], ["good", "bad"], 'Ġ"'),
+        ("Answer: (", ["A", "B"], ["A", "B"], "Ġ("),
+        ("Stars:", ["1", "5"], ["1", "5"], "Ġ"),
+    ],
+)
+def test_an_answer_s_token_is_the_one_that_would_follow(
+    from_hub, monkeypatch, ending, answers, tokens, last
+):
+    model = copy(load(from_hub(CHAT)))
+    monkeypatch.setattr(model.tokenizer, "chat_template", None)
+    model.card = prompted(model.card, "{text} " + ending, answers)
+    (window,) = task_for(model, {}).windows(item_of("A film."))
+    assert model.tokenizer.convert_ids_to_tokens([window.ids[-1], *window.asked]) == [last, *tokens]
 
 
 def test_a_deleted_word_takes_its_space_with_it(causal):

@@ -5,10 +5,12 @@ import pytest
 from gazelens.jobs.kinds.attribute import Attribute
 from gazelens.jobs.worker import work_one
 from gazelens.store.access import Access
+from gazelens.store.corpora import corpus_row
 from gazelens.store.mappings import remember_mappings, remembered_mappings
 from tests.importing.conftest import BOXES, asc
 from tests.importing.test_upload import upload
-from tests.support import drain, submit
+from tests.learning.lessons import lesson
+from tests.support import add_corpus, drain, submit
 
 pytestmark = pytest.mark.both_databases
 RUN = {"corpus": "reviews", "model": "models/tiny"}
@@ -186,3 +188,27 @@ def test_deleting_a_corpus_removes_the_files_of_an_import_that_never_ran(people)
     import_into(ada, "pilot")
     ada.delete("/api/v1/corpora/pilot")
     assert [*settings.uploads.iterdir(), *settings.originals.iterdir()] == []
+
+
+def test_a_model_is_as_private_as_the_one_it_started_from(people):
+    add_corpus(people.store, "moods", lesson("classification", 40))
+    ada, ben = people.script("ada"), people.script("ben")
+    with people.store.write() as session:
+        for name in ("reviews", "moods"):
+            corpus_row(session, name).shared = True
+
+    def train(corpus, base):
+        asked = {"corpus": corpus, "data": ["moods"], "base": base, "epochs": 1}
+        job = ada.post("/api/v1/jobs/train", json=asked).json()
+        drain(people.store)
+        return ada.get(f"/api/v1/results/{job['id']}").json()["tables"]["models"][0]["model"]
+
+    public, private = train("reviews", "models/tiny"), train("story", "models/tiny")
+    derived = train("reviews", private)
+    assert [each["name"] for each in ben.get("/api/v1/models").json() if each["training"]] == [
+        public
+    ]
+    for model, status in ((public, 202), (private, 404), (derived, 404)):
+        asked = {"corpus": "reviews", "model": model}
+        assert ben.post("/api/v1/jobs/attribute", json=asked).status_code == status
+    assert ben.delete(f"/api/v1/{public}").status_code == 403

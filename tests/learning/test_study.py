@@ -5,12 +5,13 @@ import pytest
 from fastapi.testclient import TestClient
 
 from gazelens.errors import GazelensError
+from gazelens.jobs.kinds.attribute import Attribute
 from gazelens.jobs.study_design import read_design
 from gazelens.store import queue
 from gazelens.web.app import create_app
 from tests import made_up
 from tests.learning.lessons import lesson
-from tests.support import add_corpus, drain
+from tests.support import add_corpus, drain, run_job
 
 
 @pytest.fixture
@@ -61,14 +62,17 @@ def test_a_study_gives_the_numbers_of_the_pages_and_is_then_reused(school, web, 
     assert again["message"] == "20 runs, 14 of them reused"
     assert len(web.get("/api/v1/models").json()) == 8
 
+    web.delete("/api/v1/corpora/moods")
+    assert [web.get(path).status_code for path in (f"/jobs/{job['id']}", "/models")] == [200, 200]
     web.delete("/api/v1/corpora/quiz")
     assert web.get(f"/jobs/{job['id']}").status_code == 404
     assert web.get(f"/jobs/{rows('runs', **own)[0]['source'][4:]}").status_code == 200
 
 
 @pytest.mark.both_databases
+@pytest.mark.parametrize("retried", [0, 1], ids=["study", "job"])
 def test_a_stopped_job_fails_the_study_after_the_others_and_a_retry_repeats_only_it(
-    school, web, classifier, monkeypatch
+    school, web, classifier, monkeypatch, retried
 ):
     design = {"corpus": ["reviews"], "model": [classifier], "method": ["occlusion", "gradient"]}
     with monkeypatch.context() as patch:
@@ -78,10 +82,39 @@ def test_a_stopped_job_fails_the_study_after_the_others_and_a_retry_repeats_only
     with school.read() as session:
         kin = queue.family(session, queue.find_job(session, job["id"]))
     assert [each.status for each in kin] == ["failed", "failed", "done"]
-    web.post(f"/api/v1/jobs/{job['id']}/retry")
+    web.post(f"/api/v1/jobs/{kin[retried].id}/retry")
     drain(school)
     assert web.get(f"/api/v1/jobs/{job['id']}").json()["status"] == "done"
     assert len(web.get("/api/v1/corpora/reviews").json()["runs"]) == 2
+
+
+def test_a_run_with_another_label_map_is_not_reused(school, web, classifier):
+    for method, first, second in (
+        ("gradient", "positive", "negative"),
+        ("lime", "negative", "positive"),
+    ):
+        meanings = {"NEGATIVE": first, "POSITIVE": second}
+        run_job(
+            school, Attribute(corpus="reviews", model=classifier, method=method, label_map=meanings)
+        )
+    design = {"corpus": ["reviews"], "model": [classifier], "method": ["gradient", "attention"]}
+    job = launched(web, school, design)
+    outcomes = web.get(f"/api/v1/results/{job['id']}").json()["tables"]["outcomes"]
+    assert "none of them reused" in job["message"] and outcomes[0]["right"] == outcomes[1]["right"]
+
+
+def test_a_model_is_not_reused_once_its_word_vectors_change(school, web, tmp_path):
+    (vectors := tmp_path / "glove.txt").write_text("the 0 1\nrow 1 0\n")
+    design = {"corpus": ["reviews"], "data": ["moods"], "architecture": ["cnn"], "epochs": 1}
+    design |= {"method": ["gradient"], "vectors": str(vectors)}
+    launched(web, school, design)
+
+    def trainings():
+        return web.post("/api/v1/studies/estimate", json=design).json()["corpora"][0]["trainings"]
+
+    assert trainings() == 0
+    vectors.write_text("the 0 1 1\nrow 1 0 0\n")
+    assert trainings() == 1
 
 
 def test_a_study_from_a_file_needs_no_server(school, cli, classifier, tmp_path):

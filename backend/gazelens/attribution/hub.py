@@ -4,13 +4,13 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from gazelens.errors import GazelensError, Unreachable
+from gazelens.errors import GazelensError, NotFound, Unreachable
 
 TaskName = Literal["classification", "span", "choice", "masked", "causal"]
 # What a model is run as: a causal model with a prompt has an answer to explain.
@@ -97,7 +97,8 @@ def locate_model(name: str, revision: str | None = None, shelf: Path | None = No
     """`shelf` is where this machine has the folders that are named models/NAME."""
     folder = None
     if shelf and name.startswith("models/") and is_plain_name(name):
-        folder = shelf / short_name(name)
+        if not os.path.isdir(folder := shelf / short_name(name)):  # noqa: PTH112
+            raise NotFound(f"There is no model {name}; it may have been deleted. Choose another.")
     elif Path(name).is_absolute() or name.startswith((".", "~")):
         folder = Path(name)
     if folder:
@@ -189,7 +190,10 @@ _digests: dict[tuple[tuple[str, int, int], ...], str] = {}
 
 def _folder_digest(folder: Path) -> str:
     """Changes when the weights do, so that one run never mixes two models."""
-    files = sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES)
+    return files_digest(sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES))
+
+
+def files_digest(files: Sequence[Path]) -> str:
     state = tuple((str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files)
     if state not in _digests:
         digest = hashlib.sha256()

@@ -68,6 +68,7 @@ class Prediction:
     label: str | None = None  # the corpus's name for a predicted label
     span: tuple[int, int] | None = None
     probabilities: dict[str, float] = field(default_factory=dict)
+    answers_share: float | None = None  # of a language model's probability, on the allowed answers
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,12 @@
 """Run a job in this process, with a progress bar on standard error."""
 
 import json
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import Event
 from typing import Annotated
 
 import typer
@@ -62,6 +65,22 @@ def _own_turns(store: Store, job: JobRow, runner: str) -> Iterator[JobRow]:
             time.sleep(1)  # a server's workers have the rest
 
 
+@contextmanager
+def _noticing_ctrl_c() -> Iterator[Event]:
+    """Python drops the exception if it comes during a garbage collection."""
+    pressed = Event()
+
+    def interrupt(*_: object) -> None:
+        pressed.set()
+        raise KeyboardInterrupt
+
+    usual = signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield pressed
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
 def run_here(submit: Callable[[Session], JobRow], as_json: bool) -> None:
     """The job is claimed as it is queued, so that a server's worker does not take it."""
     store, runner = open_store(), new_id()
@@ -77,17 +96,22 @@ def run_here(submit: Callable[[Session], JobRow], as_json: bool) -> None:
         TextColumn("{task.fields[left]}"),
     )
     try:
-        with Progress(
-            *columns,
-            console=console,
-            transient=True,
-            redirect_stdout=False,
-            disable=not console.is_terminal,
-        ) as bar:
+        with (
+            _noticing_ctrl_c() as interrupted,
+            Progress(
+                *columns,
+                console=console,
+                transient=True,
+                redirect_stdout=False,
+                disable=not console.is_terminal,
+            ) as bar,
+        ):
             task, said = bar.add_task(job.title, total=1, left=""), -1
 
             def show(status: Status) -> None:
                 nonlocal said
+                if interrupted.is_set():
+                    raise KeyboardInterrupt
                 bar.update(
                     task,
                     completed=status.progress,

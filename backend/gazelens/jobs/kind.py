@@ -127,7 +127,8 @@ def require_children_done(context: Context) -> None:
         first = min(stopped, key=lambda child: child.status != "failed")
         raise GazelensError(
             f"{len(stopped):,} of its {count(len(children), 'job')} did not finish. "
-            f"{first.title}: {first.error or 'Cancelled.'} A retry repeats only those."
+            f"{first.title}: {first.error or 'Cancelled.'} A retry repeats only those; a new "
+            "launch reuses the others."
         )
 
 

@@ -7,16 +7,24 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from gazelens.attribution.fit import describe_kind, offered_methods
-from gazelens.attribution.hub import ModelCard, describe_model, short_name
+from gazelens.attribution.hub import (
+    ModelCard,
+    describe_model,
+    files_digest,
+    locate_model,
+    short_name,
+)
+from gazelens.attribution.labels import LabelMap
 from gazelens.attribution.methods import METHODS
 from gazelens.attribution.options import MethodOptions
 from gazelens.errors import GazelensError
 from gazelens.jobs.kinds.train import Train, TrainingOptions
+from gazelens.jobs.models import ModelOnCorpus, fit_model
 from gazelens.jobs.study_design import Encoder, Study
 from gazelens.jobs.training_data import data_for_each, task_of
 from gazelens.learning.recipes import ARCHITECTURE_TITLES, LearnedTask
-from gazelens.store.corpora import corpus_row, find_corpus
-from gazelens.store.models import permitted_model
+from gazelens.store.corpora import find_corpus
+from gazelens.store.models import permitted_model, vectors_path
 from gazelens.store.schema import Json, ResultInputRow, ResultRow
 from gazelens.store.trained import trained_models
 from gazelens.views.maps import Maps, open_corpus
@@ -34,6 +42,7 @@ class Cell:
     options: MethodOptions
     card: ModelCard  # of a model that is still to be trained, with no name
     training: Train | None = None  # only then
+    label_map: LabelMap | None = None  # one for all runs of a model that exists
     run_id: str | None = None  # of a finished run that serves
 
 
@@ -66,6 +75,7 @@ def plan_study(session: Session, study: Study) -> Plan:
                 who = {"corpus": corpus, "model": cell.family, "method": cell.options.method}
                 left_out += [row for row in [who | {"because": why}] if row not in left_out]
             else:
+                cell = replace(cell, label_map=_label_map(maps, cell.card))
                 cells.append(replace(cell, run_id=_finished_run(maps, cell)))
     if not cells:
         raise GazelensError(
@@ -104,7 +114,7 @@ def _trained_cells(
     task, is_reader = task or "classification", encoder != "transformer"
     attends = is_reader and (task != "classification" or method == "attention")
     shared = study.model_dump(include=set(TrainingOptions.model_fields))
-    shared |= {"corpus": maps.corpus.name, "data": data}
+    shared |= {"corpus": maps.corpus.name, "data": data, "task": task}
     shared |= {"architecture": encoder + "-attention" * attends}
     shared |= {"vectors": None} if not is_reader else {"base": None} if study.vectors else {}
     card = ModelCard("", "", task, (), attention="layers" if not is_reader else "pooled")
@@ -133,29 +143,42 @@ def _unsuited(maps: Maps, study: Study, cell: Cell) -> str | None:
 
 
 def _trained_model(maps: Maps, training: Train, notes: dict[str, Json]) -> str | None:
-    """One with the same settings and data, from which every text of the corpus was kept out."""
-    session, wanted = maps.session, training.model_dump(mode="json", exclude={"seed"})
-    data = [corpus_row(session, name, False) for name in training.data if _is_here(maps, name)]
+    """One with the same settings, start and data, which has met no text of the corpus."""
+    session = maps.session
+    wanted = training.model_dump(mode="json", exclude={"seed", "task"})
+    data = [find_corpus(session, name, changing=False) for name in training.data]
     for name, note in notes.items():
-        query = select(ResultRow.parameters).filter_by(id=note.get("job"), kind=Train.kind)
-        used = session.scalar(query) if [note.get("seed")] == training.seed else None
+        if ([note.get("seed")], note.get("task")) != (training.seed, training.task):
+            continue
+        used = session.scalar(select(ResultRow.parameters).filter_by(id=note["job"]))
         if used is None or any(used.get(key) != value for key, value in wanted.items()):
             continue
         inputs = session.scalars(select(ResultInputRow).filter_by(result_id=note["job"]))
         then = {row.corpus_id: row.revision for row in inputs}
-        unchanged = all(then.get(row.id) == row.revision for row in data)
-        same_recipe = note["recipe"] == vars(training.recipe(note["task"], training.architecture))
         if (
-            unchanged
-            and same_recipe
-            and not maps.description.items_newer_than(then[maps.corpus.id])
+            all(row and then.get(row.id) == row.revision for row in data)
+            and not maps.description.items_newer_than(then.get(maps.corpus.id, -1))
+            and note["recipe"] == vars(training.recipe(note["task"], training.architecture))
+            and note["started_from_revision"] == _start_revision(session, training)
         ):
             return name
     return None
 
 
-def _is_here(maps: Maps, name: str) -> bool:
-    return find_corpus(maps.session, name, changing=False) is not None
+def _start_revision(session: Session, training: Train) -> str:
+    if training.vectors:
+        return files_digest([vectors_path(session, training.vectors)])
+    known = session.info.setdefault("revisions of models", {})  # asking the hub takes a while
+    if (name := permitted_model(session, training.base_name)) not in known:
+        known[name] = locate_model(name, None, session.info["settings"].models).revision
+    return str(known[name])
+
+
+def _label_map(maps: Maps, card: ModelCard) -> LabelMap | None:
+    if not card.labels:
+        return None
+    asked = ModelOnCorpus(corpus=maps.corpus.name, model=card.name)
+    return fit_model(asked, maps, card.revision)[1]
 
 
 def _finished_run(maps: Maps, cell: Cell) -> str | None:
@@ -163,7 +186,7 @@ def _finished_run(maps: Maps, cell: Cell) -> str | None:
         made = run.row.provenance
         if (
             (run.row.model, made["revision"]) == (cell.card.name, cell.card.revision)
-            and run.options == cell.options
+            and (run.options, run.row.label_map) == (cell.options, cell.label_map or {})
             and not made.keys() & {"random_weights", "prompt"}
             and not maps.description.items_newer_than(run.row.corpus_revision)
         ):

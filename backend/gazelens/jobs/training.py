@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import torch
 
 from gazelens.attribution.devices import choose_device
-from gazelens.attribution.hub import Located, locate_model, short_name
+from gazelens.attribution.hub import Located, files_digest, locate_model, short_name
 from gazelens.attribution.loading import loading_explained, provenance, unload_models
 from gazelens.attribution.model import Model
 from gazelens.errors import GazelensError
@@ -44,16 +44,17 @@ class _Setup:
     recipe: Recipe
     start: Located | Path  # the pretrained model, or the file of word vectors
     gaze_texts: list[str]
-    revisions: dict[str, int]
+    revisions: dict[str, int]  # by corpus id, the gaze corpus first
+
+    @property
+    def start_revision(self) -> str:
+        start = self.start
+        return start.revision if isinstance(start, Located) else files_digest([start])
 
     def digest(self) -> str:
         """Of all that a model depends on, apart from its architecture and seed."""
         digest = hashlib.sha256(repr((self.examples.task, self.recipe)).encode())
-        if isinstance(self.start, Located):
-            digest.update(self.start.revision.encode())
-        else:
-            with self.start.open("rb") as stream:
-                digest.update(hashlib.file_digest(stream, "sha256").digest())
+        digest.update(self.start_revision.encode())
         for items in self.examples.splits.values():
             for i in items:
                 task = (i.question, i.choices, i.right_choice, i.labels, i.answer_spans)
@@ -111,7 +112,7 @@ def _plan(parameters: "Train", setup: _Setup) -> Json:
         "data": parameters.data,
         "corpus": parameters.corpus,
         "started_from": start.name,
-        "started_from_revision": start.revision if isinstance(start, Located) else None,
+        "started_from_revision": setup.start_revision,
         "recipe": asdict(setup.recipe),
         "counts": examples.counts,
         "removed": sum(int(row["in_gaze_corpus"]) for row in examples.counts),
@@ -181,6 +182,7 @@ def _train_one(
     family = f"{parameters.about}, {plan['digest'][:6]}"
     note = {**plan, **own, **made, "family": family}
     note |= {"job": context.job.id, "owner": context.job.owner_id}
+    note["corpus_id"], note["corpus_revision"] = next(iter(setup.revisions.items()))
     _shelve(model, plain(note), state.parent, settings.models / short_name(str(own["model"])))
     return {**own, **made, "curve": training.curve}
 

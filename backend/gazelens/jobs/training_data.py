@@ -60,8 +60,6 @@ def data_for_each(
     session: Session, corpora: Sequence[str], given: Sequence[str]
 ) -> dict[str, list[str]]:
     """Each gaze corpus gets those of `given` that have its task and labels, else its default."""
-    if len(corpora) == 1:
-        return {corpora[0]: checked_data(session, corpora[0], given)}
     tasks = {name: task_of(session, [name]) for name in (*corpora, *given)}
     defaults = {corpus: default_data(session, corpus) for corpus in corpora}
 
@@ -73,11 +71,13 @@ def data_for_each(
             return any(guess_label_map(theirs, own).values())
         return name != corpus and tasks[corpus] in (tasks[name], None)
 
-    each = {c: checked_data(session, c, [n for n in given if suits(n, c)]) for c in corpora}
+    suiting = {corpus: [name for name in given if suits(name, corpus)] for corpus in corpora}
+    alone = given if len(corpora) == 1 else []  # there is then no doubt what it is meant for
+    each = {corpus: checked_data(session, corpus, own or alone) for corpus, own in suiting.items()}
     if unused := [name for name in given if not any(name in own for own in each.values())]:
         raise GazelensError(
             f"{unused[0]} has the task and labels of none of the gaze corpora. Leave it out, or "
-            "study one corpus at a time."
+            "study one corpus with it alone."
         )
     return each
 

@@ -127,6 +127,14 @@ def delete_reader(
     return paths, shared
 
 
+def _outliving_studies(session: Session, corpus: CorpusRow) -> set[str]:
+    """Finished ones keep their tables without their training data, unless only that hides them."""
+    studies = select(JobRow.id).filter_by(kind="study", status="done")
+    others = exists().where(JobInputRow.job_id == JobRow.id, JobInputRow.corpus_id == CorpusRow.id)
+    hidden = others.where(CorpusRow.id != corpus.id, ~CorpusRow.shared)
+    return set(session.scalars(studies if corpus.shared else studies.where(hidden)))
+
+
 def delete_corpus(session: Session, settings: Settings, corpus: CorpusRow) -> list[Path]:
     """With its runs, results and jobs. A running job finds itself gone at its next write."""
     paths = [settings.originals / row.id for row in import_rows(session, corpus.id)]
@@ -136,7 +144,7 @@ def delete_corpus(session: Session, settings: Settings, corpus: CorpusRow) -> li
     unlinked = ~exists().where(JobInputRow.job_id == JobRow.id)
     earlier = session.scalars(select(JobRow).where(unlinked).filter_by(owner_id=corpus.owner_id))
     named = [job.id for job in earlier if job.parameters.get("corpus") == corpus.name]
-    doomed = {*jobs, *results, *named}
+    doomed = {*jobs, *named} - _outliving_studies(session, corpus) | {*results}
     for job in session.scalars(select(JobRow).filter_by(kind="import")):
         if job.id in doomed:  # one that never ended may have left files
             paths.append(settings.originals / job.id)

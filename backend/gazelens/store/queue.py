@@ -214,7 +214,15 @@ def retry(session: Session, job: JobRow) -> None:
             to_the_back(session, job)
             note(session, job, _by(session, "Queued again"))
             stopped += prerequisites(session, job)
+            if job.parent_id and session.get(PrerequisiteRow, (job.parent_id, job.id)):
+                _await_again(session, session.get_one(JobRow, job.parent_id))
             stopped += [other for other in _followers(session, job) if other.status == "cancelled"]
+
+
+def _await_again(session: Session, parent: JobRow) -> None:
+    if parent.status == "failed":
+        end(parent, "queued")
+        note(session, parent, "Queued again, since one of its jobs was")
 
 
 def _by(session: Session, deed: str) -> str:

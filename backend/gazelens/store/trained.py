@@ -26,27 +26,26 @@ def training_note(settings: Settings, name: str) -> Json | None:
     return note
 
 
-def overlap_warning(settings: Settings, name: str, corpus: str) -> str | None:
-    """For a trained model that is run on another corpus than the one it was kept clear of."""
-    note = training_note(settings, name)
-    if note is None or note.get("corpus") == corpus:
-        return None
-    return (
-        f"Only the texts of {note.get('corpus')} were kept out of this model's training, so it "
-        f"may have seen those of {corpus}."
-    )
-
-
 def _owns(session: Session, note: Json) -> bool:
     access, job = access_of(session), session.get(JobRow, str(note.get("job")))
     owner = job.owner_id if job else note.get("owner")
     return access.is_operator or access.user_id == owner or (access.is_admin and not owner)
 
 
-def sees_training(session: Session, note: Json) -> bool:
-    """A model is as private as the corpora that it was made from; once one is gone, its owner's."""
+def sees_job_of(session: Session, note: Json) -> bool:
     job = select(JobRow.id).where(JobRow.id == str(note.get("job")), access_of(session).jobs())
-    return session.scalar(job) is not None or _owns(session, note)
+    return session.scalar(job) is not None
+
+
+def sees_training(session: Session, note: Json) -> bool:
+    """A model is as private as its corpora and as the model that it started from. Once one of the
+    corpora is gone, it is its owner's."""
+    lineage = [note]
+    while base := training_note(session.info["settings"], str(lineage[-1].get("started_from"))):
+        if base in lineage:
+            break
+        lineage.append(base)
+    return all(sees_job_of(session, each) or _owns(session, each) for each in lineage)
 
 
 def may_delete(session: Session, note: Json) -> bool:

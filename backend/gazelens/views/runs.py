@@ -1,6 +1,7 @@
 """Runs as the views see them: named so that they can be told apart, with their predictions."""
 
 import json
+import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from gazelens.store.schema import Json, RunRow
 
 # The share of the target's change that IG may miss before a text is flagged.
 COMPLETENESS_TOLERANCE = 0.05
+_LIKELY_ANSWERS = 0.05
 _QUOTED = 24  # characters of a prompt in a title
 
 
@@ -141,6 +143,7 @@ def outcome_of(prediction: Prediction | None) -> str | None:
 
 def prediction_row(key: str, explanation: Explanation) -> Json:
     prediction = explanation.prediction
+    share = prediction and prediction.answers_share
     return {
         "item_id": key,
         "prediction": prediction and prediction.answer,
@@ -151,7 +154,18 @@ def prediction_row(key: str, explanation: Explanation) -> Json:
         "windows": explanation.windows,
         "no_scores_because": explanation.reason,
         **explanation.diagnostics,
+        **({} if share is None else {"answers_share": share}),
     }
+
+
+def unlikely_answers_warning(predictions: Sequence[Json]) -> str | None:
+    shares = [row["answers_share"] for row in predictions if "answers_share" in row]
+    if not shares or (usual := statistics.median(shares)) >= _LIKELY_ANSWERS:
+        return None
+    return (
+        f"The model usually gives all the answers together only {usual:.2%} of its probability, "
+        "so it would say something else. Check their case, or end the prompt where an answer fits."
+    )
 
 
 def run_summary(explanations: Iterable[Explanation]) -> Json:

@@ -17,6 +17,7 @@ from gazelens.views.answers import run_answers
 from gazelens.views.choices import Choices, NothingToShow
 from gazelens.views.comparison import corrected, likeness, scores
 from gazelens.views.maps import Maps, SaliencyMap
+from gazelens.views.models import overlap_warning
 from gazelens.views.pos import PosChoices, pos_distribution
 from gazelens.views.sdpc import SdpcChoices, sdpc_view
 from gazelens.views.sources import Source, baseline
@@ -31,7 +32,6 @@ _TRAINING = ("architecture", *_HELD_OUT, "baseline", "beats_baseline", "training
 
 @dataclass(frozen=True)
 class StudyRun:
-    corpus: str
     family: str  # the model, whatever its seed
     seed: int | None
     run_id: str
@@ -46,10 +46,11 @@ Groups = dict[tuple[str, str], list[StudyRun]]  # the seeds of each method and f
 
 
 def study_tables(
-    maps: Maps, runs: Sequence[StudyRun], methods: Sequence[str]
+    maps: Maps, runs: Sequence[StudyRun], given: Sequence[str]
 ) -> dict[str, list[Json]]:
+    """`given` are the models that the study did not train."""
     groups: Groups = {}
-    for each in sorted(runs, key=lambda own: methods.index(maps.run(own.run_id).row.method)):
+    for each in runs:
         groups.setdefault((maps.run(each.run_id).row.method, each.family), []).append(each)
     measures = [m for m in _THESIS_MEASURES if m in maps.corpus.measures] or maps.corpus.measures[
         :1
@@ -63,7 +64,7 @@ def study_tables(
         "corpora": [
             {
                 "title": maps.corpus.about.title,
-                "finding": _finding(maps.corpus.name, main, distances),
+                "finding": _finding(maps, main, distances),
                 "items": maps.corpus.items,
                 "gaze": str(main.source),
                 "gaze_title": main.title,
@@ -71,7 +72,7 @@ def study_tables(
                 "caveats": " ".join(maps.corpus.about.caveats),
             }
         ],
-        "models": list(_models(maps, runs)),
+        "models": list(_models(maps, runs, given)),
         "distances": distances,
         "spans": _spans(maps, groups, references, main),
         "outcomes": outcomes,
@@ -92,16 +93,19 @@ def _names(key: tuple[str, str], run: StudyRun | None = None) -> Json:
     return names | {"seed": run.seed, "source": str(run.source)} if run else names
 
 
-def _models(maps: Maps, runs: Sequence[StudyRun]) -> Iterator[Json]:
+def _models(maps: Maps, runs: Sequence[StudyRun], given: Sequence[str]) -> Iterator[Json]:
     for name, each in {maps.run(each.run_id).row.model: each for each in runs}.items():
-        note = training_note(maps.session.info["settings"], name) or {}
+        # A given model's training may be more private than the study.
+        note = {} if name in given else training_note(maps.session.info["settings"], name) or {}
+        meanings = maps.run(each.run_id).row.label_map.items()
         counts = run_answers(maps, maps.run(each.run_id)).counts()
         yield {
             "model": each.family,
             "name": name,
             "seed": note.get("seed"),
             **{key: note.get(key) for key in _TRAINING},
-            "kept_out": note.get("corpus"),
+            "warning": overlap_warning(maps, name),
+            "labels": "; ".join(f"{own} = {it or 'none'}" for own, it in meanings if own != it),
             "right": counts["right"],
             "judged": counts["right"] + counts["wrong"],
         }
@@ -112,6 +116,9 @@ def _distances(maps: Maps, groups: Groups, reference: SaliencyMap) -> Iterator[J
     choices, gaze = Choices(), {"gaze": str(reference.source), "gaze_title": reference.title}
     for key, own in groups.items():
         found = [choices.map(maps, each.source) for each in own]
+        lacking = np.isnan([each.values for each in found]).any(axis=0) & ~np.isnan(
+            reference.values
+        )
         for metric in _METRICS:
             values = np.array([likeness(maps, m, reference, metric, choices).values for m in found])
             (pooled,) = bootstrap_means(values.mean(axis=0)[None], maps.texts)
@@ -125,6 +132,7 @@ def _distances(maps: Maps, groups: Groups, reference: SaliencyMap) -> Iterator[J
                 **vars(pooled),
                 "seeds": len(own),
                 "sd_over_seeds": spread,
+                "words_lacking": int(lacking.sum()),
             }
     (yardsticks,) = scores(maps, [], [(reference.source, _METRICS)], choices, None)
     for each in yardsticks:
@@ -132,7 +140,7 @@ def _distances(maps: Maps, groups: Groups, reference: SaliencyMap) -> Iterator[J
             **gaze,
             **{"kind": each.kind, "title": each.title, "method": None, "model": None},
             **{"source": each.source, "metric": each.metric, **vars(each.estimate)},
-            **{"seeds": None, "sd_over_seeds": None},
+            **{"seeds": None, "sd_over_seeds": None, "words_lacking": 0},
         }
 
 
@@ -174,20 +182,24 @@ def _against_performance(
     return corrected(tests), curves
 
 
-def _closest_first(distances: Sequence[Json], reference: SaliencyMap, kind: str) -> list[Json]:
-    wanted = (kind, "sd", str(reference.source))
+def _closest_first(distances: Sequence[Json], reference: SaliencyMap) -> list[Json]:
+    wanted = ("run", "sd", str(reference.source))
     own = [r for r in distances if (r["kind"], r["metric"], r["gaze"]) == wanted and r["texts"]]
     return sorted(own, key=lambda row: row["mean"])
 
 
-def _finding(corpus: str, reference: SaliencyMap, distances: Sequence[Json]) -> str:
-    runs, plain = (_closest_first(distances, reference, kind) for kind in ("run", "baseline"))
-    if not runs or not plain:
-        return f"On {corpus}, no run has a distance from “{reference.title}”."
+def _finding(maps: Maps, reference: SaliencyMap, distances: Sequence[Json]) -> str:
+    if not (runs := _closest_first(distances, reference)):
+        return f"On {maps.corpus.name}, no run has a distance from “{reference.title}”."
+    lead = maps.get(Source.parse(runs[0]["source"]))
+    (found,) = scores(maps, [], [(reference.source, ["sd"])], Choices(), lead)
+    defined = [each for each in found if each.kind == "baseline" and each.estimate.defined]
+    plain = min(defined, key=lambda each: each.estimate.mean)
+    uneven = len({row["words_lacking"] for row in runs}) > 1
     return (
-        f"On {corpus}, {runs[0]['title']} is closest to “{reference.title}” (SD "
-        f"{decimal(runs[0]['mean'])}). The best baseline, {plain[0]['title'].lower()}, has "
-        f"{decimal(plain[0]['mean'])}."
+        f"On {maps.corpus.name}, {runs[0]['title']} is closest to “{reference.title}” (SD "
+        f"{decimal(runs[0]['mean'])}){', though the runs score different words' * uneven}. On its "
+        f"words the best baseline, {plain.title.lower()}, has {decimal(plain.estimate.mean)}."
     )
 
 
@@ -195,7 +207,7 @@ def _parts_of_speech(
     maps: Maps, groups: Groups, reference: SaliencyMap, distances: Sequence[Json]
 ) -> list[Json]:
     """Of gaze, and of the first seed of the closest and the farthest combination."""
-    own = _closest_first(distances, reference, "run")
+    own = _closest_first(distances, reference)
     ends = {row["source"]: f"{row['title']} (farthest)" for row in own[-1:]}
     ends = {**ends, **{row["source"]: f"{row['title']} (closest)" for row in own[:1]}}
     with suppress(NothingToShow):

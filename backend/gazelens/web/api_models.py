@@ -11,9 +11,9 @@ from gazelens.jobs.study_cost import estimate_cost
 from gazelens.jobs.study_design import Study, read_design
 from gazelens.store.editing import remove_files
 from gazelens.store.schema import Json
-from gazelens.store.trained import folder_to_delete, overlap_warning
+from gazelens.store.trained import folder_to_delete
 from gazelens.views.maps import Maps, open_corpus
-from gazelens.views.models import list_models
+from gazelens.views.models import list_models, overlap_warning
 from gazelens.web.dependencies import Reading
 
 router = APIRouter(tags=["models"])
@@ -41,7 +41,7 @@ def check_model(session: Reading, asked: ModelOnCorpus) -> Json:
         "model": card.name,
         "task": card.task,
         "description": describe_kind(card),
-        "warning": overlap_warning(session.info["settings"], card.name, asked.corpus),
+        "warning": overlap_warning(maps, card.name),
         "methods": offered_methods(card),
         "label_map": label_map,
         "corpus_labels": maps.corpus.labels,

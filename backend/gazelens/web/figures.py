@@ -48,7 +48,7 @@ def error_bars(rows: Sequence[Json], value: str, low: str, high: str, colour: st
     }
 
 
-def _line(rows: Sequence[Json], x: str, y: str, colour: str, number: int) -> Json:
+def line(rows: Sequence[Json], x: str, y: str, colour: str, number: int) -> Json:
     return {
         "type": "scatter",
         "mode": "lines+markers",
@@ -66,7 +66,7 @@ def _line(rows: Sequence[Json], x: str, y: str, colour: str, number: int) -> Jso
 
 def lines(rows: Sequence[Json], x: str, y: str) -> list[Json]:
     """One for each source."""
-    return [_line(own, x, y, colour, number) for own, colour, number in series_of(rows)]
+    return [line(own, x, y, colour, number) for own, colour, number in series_of(rows)]
 
 
 def axes(x: str, y: str, x_format: str = "", y_format: str = "") -> Json:

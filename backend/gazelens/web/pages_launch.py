@@ -79,7 +79,7 @@ def _corpus_form(session: Session, kind: str, given: Json, names: Sequence[str])
         **given,
         "corpus": maps.corpus.name,
     }
-    weights = str(start.get("random_weights"))
+    weights = str(start.get("random_weights"))[:12]
     usual = default_sources(maps, start["model"], int(weights) if weights.isdecimal() else None)
     start["source"] = start.get("source") or list(map(str, usual))
     form: Json = {"start": start, "models": models, "sources": source_titles(maps)}

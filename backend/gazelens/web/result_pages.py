@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from gazelens.learning.recipes import ARCHITECTURE_TITLES
 from gazelens.store.schema import CheckpointRow, JobRow, Json, ResultRow
 from gazelens.views.training import PLAN, training_tables
-from gazelens.web.figures import axes, lines, pos_figure
+from gazelens.web.figures import SYMBOLS, axes, line, lines, pos_figure
 
 
 def shown_of(session: Session, job: JobRow) -> Json:
@@ -62,14 +62,18 @@ def _study(tables: Json) -> Json:
 
 
 def _sdpc_by_method(rows: Sequence[Json]) -> dict[str, Json]:
-    """On one scale, so that the methods can be compared."""
+    """On one scale and with one style for each model, so that the methods can be compared."""
     layout = {"height": 300, **axes("Share of items, most like people first", "Accuracy", ".0%")}
     values = [row["accuracy"] for row in rows] or [0]
     layout["yaxis"]["range"] = [min(values) - 0.04, max(values) + 0.04]
-    by_method: dict[str, list[Json]] = {}
+    curves: dict[tuple[str, str], list[Json]] = {}
     for row in rows:
-        by_method.setdefault(row["method_title"], []).append(row | {"title": row["model"]})
-    return {
-        title: {"data": lines(own, "cutoff", "accuracy"), "layout": layout}
-        for title, own in by_method.items()
-    }
+        own = curves.setdefault((row["method_title"], row["model"]), [])
+        own.append(row | {"title": row["model"]})
+    models = list(dict.fromkeys(model for _, model in curves))
+    figures: dict[str, Json] = {}
+    for (method, model), own in curves.items():
+        style = models.index(model) % len(SYMBOLS)
+        figure = figures.setdefault(method, {"data": [], "layout": layout})
+        figure["data"].append(line(own, "cutoff", "accuracy", "--model", style))
+    return figures

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from string import ascii_uppercase
 
 import numpy as np
@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from gazelens.attribution.fit import PLACEHOLDER
 from gazelens.attribution.model import Model
-from gazelens.attribution.scores import Segment
+from gazelens.attribution.scores import Prediction, Segment
 from gazelens.attribution.tasks.base import NoScores, Reading, fitted
 from gazelens.attribution.tasks.choice import shuffled_choices
 from gazelens.attribution.tasks.language import with_start
@@ -22,6 +22,7 @@ from gazelens.errors import GazelensError
 from gazelens.text.words import Item
 
 _MESSAGE = "GAZELENSMESSAGE"
+_NO_SPACE_AFTER = re.compile(r"""(\s|[(\[{<“‘«]|\s["'`*]+)\Z""")  # a new line, or an opening mark
 
 
 def chat_frame(model: Model) -> tuple[str, str] | None:
@@ -43,21 +44,20 @@ def chat_frame(model: Model) -> tuple[str, str] | None:
 
 class PromptedTask(PickingTask):
     def __init__(self, model: Model, label_map: Mapping[str, str | None]) -> None:
-        self.model, self.prompt = model, model.card.prompt or ""
+        # The space before an answer is a part of its token.
+        self.model, self.prompt = model, (model.card.prompt or "").rstrip(" ")
         self.labels = model.card.labels
         self.meanings = tuple(label_map.get(label) for label in self.labels)
         self.frame = chat_frame(model)
         self.lists_choices = "{choices}" in self.prompt
 
     def windows(self, item: Item) -> list[Window]:
-        windows = fitted(self._encoded(item), self.model.limit)
-        if self.lists_choices:
-            asked = self._first_tokens(tuple(ascii_uppercase[: len(item.choices)]))
-        elif self.labels:
-            asked = self._first_tokens(self.labels)
-        elif len(windows) > 1:
-            raise NoScores("the text is too long for the model, and no answers are named")
-        else:
+        answers = tuple(ascii_uppercase[: len(item.choices)]) if self.lists_choices else self.labels
+        tail, asked = self._first_tokens(answers) if answers else ("", ())
+        windows = fitted(self._encoded(item, tail), self.model.limit)
+        if not asked:
+            if len(windows) > 1:
+                raise NoScores("the text is too long for the model, and no answers are named")
             with torch.no_grad():
                 logits = self.model.vocabulary_logits(self.model.forward(windows), windows)
             asked = tuple(logits[0].topk(2).indices.tolist())
@@ -78,8 +78,8 @@ class PromptedTask(PickingTask):
             return Piece.of(Segment.CHOICE, "\n".join(lines))
         return Piece.of(Segment.PROMPT, part)
 
-    def _encoded(self, item: Item) -> Window:
-        pieces = [self._piece(part, item) for part in PLACEHOLDER.split(self.prompt) if part]
+    def _encoded(self, item: Item, tail: str) -> Window:
+        pieces = [self._piece(part, item) for part in PLACEHOLDER.split(self.prompt + tail) if part]
         tokenizer = self.model.tokenizer
         if self.frame is None:
             return with_start(self.model, encode_pieces(tokenizer, [pieces]))
@@ -96,23 +96,37 @@ class PromptedTask(PickingTask):
         added = self.model.tokenizer.added_tokens_decoder.values()
         return re.compile("|".join(re.escape(t.content) for t in added if t.special) or "(?!)")
 
-    def _first_tokens(self, answers: tuple[str, ...]) -> tuple[int, ...]:
-        """As each would follow the prompt: after a space, unless a line or turn has just begun."""
-        ending = (self.frame[1] if self.frame else self.prompt)[-1:]
-        space = "" if self.frame or ending.isspace() else " "
-        tokenizer, firsts = self.model.tokenizer, []
-        lead = tokenizer.encode(ending, add_special_tokens=False) if ending.isspace() else []
-        for answer in answers:
-            written = (ending if lead else space) + answer
-            ids = tokenizer.encode(written, add_special_tokens=False)
-            firsts.append(ids[len(lead)] if ids[: len(lead)] == lead else ids[0])
-        if len(set(firsts)) < len(firsts):
+    def _first_tokens(self, answers: tuple[str, ...]) -> tuple[str, tuple[int, ...]]:
+        """Each answer's first token as it would follow the prompt, and what must come before.
+
+        That is a space, where a tokenizer keeps it apart from all of them, as some do for digits.
+        """
+        encode = partial(self.model.tokenizer.encode, add_special_tokens=False)
+        ending = self.frame[1] if self.frame else PLACEHOLDER.sub("x", self.prompt)
+        space = "" if self.frame or _NO_SPACE_AFTER.search(ending) else " "
+
+        def firsts(before: str, lead: str) -> tuple[int, ...]:
+            known = encode(before)
+            found = [encode(before + lead + answer) for answer in answers]
+            if all(ids[: len(known)] == known and ids != known for ids in found):
+                return tuple(ids[len(known)] for ids in found)
+            return tuple(encode(lead + answer)[0] for answer in answers)
+
+        tail, tokens = "", firsts(ending, space)
+        if space and all(not self.model.tokenizer.decode([token]).strip() for token in tokens):
+            tail, tokens = space, firsts(ending + space, "")
+        if len(set(tokens)) < len(tokens):
             raise GazelensError(
                 f"For {self.model.card.name}, two of the answers {', '.join(answers)} begin with "
                 "the same token, so they cannot be told apart. Choose answers that begin "
                 "differently."
             )
-        return tuple(firsts)
+        return tail, tokens
+
+    def predict(self, reading: Reading) -> Prediction:
+        allowed = self.lists_choices or self.labels
+        share = float(np.exp(reading.logits).sum(axis=1).mean()) if allowed else None
+        return replace(super().predict(reading), answers_share=share)
 
     def candidates(self, reading: Reading) -> Candidates:
         logits = np.mean(reading.logits, axis=0)

@@ -20,9 +20,9 @@ from gazelens.store.corpora import Corpus, item_sizes, load_items, of_items
 from gazelens.store.results import Result
 from gazelens.store.runs import load_explanations, save_explanations, scored_items
 from gazelens.store.schema import ItemRow, RunRow
-from gazelens.store.trained import overlap_warning
 from gazelens.views.maps import Maps, open_corpus
-from gazelens.views.runs import prediction_row, run_summary
+from gazelens.views.models import overlap_warning
+from gazelens.views.runs import prediction_row, run_summary, unlikely_answers_warning
 from gazelens.wording import count
 
 # A chunk is what a restart can lose: about this many batches, or one item if that is more.
@@ -207,6 +207,8 @@ def _finish(row: RunRow, corpus: Corpus, context: Context, guessed: bool) -> Res
     with context.store.read() as session:
         summary = run_summary(explanation for _, explanation in load_explanations(session, row))
         predictions = [prediction_row(*scored) for scored in load_explanations(session, row)]
+        maps = Maps(session, open_corpus(session, corpus.name), [])
+        seen = "random_weights" not in row.provenance and overlap_warning(maps, row.model)
     if summary["without_scores"] == summary["items"]:
         reason = predictions[0]["no_scores_because"] if predictions else "the corpus is empty"
         raise GazelensError(
@@ -227,9 +229,8 @@ def _finish(row: RunRow, corpus: Corpus, context: Context, guessed: bool) -> Res
         {"model_label": own, "corpus_label": meaning} for own, meaning in row.label_map.items()
     ]
     tables = {"summary": [summary], "label_map": labels, "predictions": predictions}
-    warning = overlap_warning(context.store.settings, row.model, corpus.name)
-    if warning and "random_weights" not in row.provenance:
-        tables["warnings"] = [{"warning": warning}]
+    if warnings := [each for each in (seen, unlikely_answers_warning(predictions)) if each]:
+        tables["warnings"] = [{"warning": each} for each in warnings]
     return Result(
         tables,
         {corpus.id: row.corpus_revision},

@@ -4,6 +4,7 @@ from functools import partial
 
 from sqlalchemy.orm import Session
 
+from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
 from gazelens.jobs.kind import JobKind, delegate, enqueue, require_children_done
 from gazelens.jobs.kinds.attribute import Attribute
@@ -24,25 +25,26 @@ def _queue(plan: Plan, session: Session, study: JobRow) -> list[JobRow]:
     """Those of one model follow each other, so that a worker loads it once."""
     add = partial(enqueue, session, parent=study, priority=_BELOW_SINGLE_JOBS)
     trainings: dict[str, JobRow] = {}
-    jobs, runs = [], []
-    keys = [
-        cell.training.model_dump_json() if cell.training else cell.card.name for cell in plan.cells
-    ]
-    for key, cell in sorted(zip(keys, plan.cells, strict=True), key=lambda p: keys.index(p[0])):
-        model, after, run_id = cell.card.name, [], cell.run_id
+    jobs: dict[int, JobRow] = {}
+    keys = [c.training.model_dump_json() if c.training else c.card.name for c in plan.cells]
+    for index in sorted(range(len(keys)), key=lambda index: keys.index(keys[index])):
+        cell, key = plan.cells[index], keys[index]
+        model, after = cell.card.name, []
         if cell.training:
             trainings[key] = trainings.get(key) or add(cell.training)
             after = [trainings[key]]
             model = cell.training.model_name(trainings[key].id, cell.training.seed[0])
-        if run_id is None:
+        if cell.run_id is None:
             options = cell.options.model_dump(include=set(cell.options.relevant()))
-            jobs.append(add(Attribute(corpus=cell.corpus, model=model, **options), after=after))
-            run_id = jobs[-1].id
-        own = StudyRun(cell.corpus, cell.family, cell.seed, run_id, reused=bool(cell.run_id))
-        runs.append(vars(own))
+            own = Attribute(corpus=cell.corpus, model=model, label_map=cell.label_map, **options)
+            jobs[index] = add(own, after=after)
+    runs = [
+        vars(StudyRun(cell.family, cell.seed, cell.run_id or jobs[index].id, bool(cell.run_id)))
+        for index, cell in enumerate(plan.cells)
+    ]
     value = {"runs": runs, "left_out": plan.left_out}
     session.merge(CheckpointRow(job_id=study.id, key=_PLAN, value=value))
-    return [*trainings.values(), *jobs]
+    return [*trainings.values(), *jobs.values()]
 
 
 def run(parameters: Study, context: Context) -> Result:
@@ -57,16 +59,23 @@ def run(parameters: Study, context: Context) -> Result:
     stored = context.checkpoints()[_PLAN]
     runs = [StudyRun(**each) for each in stored["runs"]]
     tables: dict[str, list[Json]] = {}
-    revisions = {}
+    revisions, unseen = {}, {each.run_id for each in runs}
     context.say("Comparing with gaze")
     for number, name in enumerate(parameters.corpus):
         context.advance(number / len(parameters.corpus))
         with context.store.read() as session:
             maps = Maps(session, open_corpus(session, name))
-            own = [each for each in runs if each.corpus == name]
-            for table, rows in study_tables(maps, own, parameters.method).items():
+            here = {run.id for run in maps.runs}
+            own = [each for each in runs if each.run_id in here]
+            unseen -= here
+            for table, rows in study_tables(maps, own, parameters.model).items():
                 tables.setdefault(table, []).extend({"corpus": name, **row} for row in rows)
         revisions[maps.corpus.id] = maps.corpus.revision
+    if unseen:
+        raise GazelensError(
+            f"{len(unseen):,} of its runs had been deleted. Launch the study again, which reuses "
+            "the others."
+        )
     reused = sum(each.reused for each in runs)
     return Result(
         {**tables, "left_out": stored["left_out"]},

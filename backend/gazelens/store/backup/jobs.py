@@ -40,6 +40,11 @@ def fit(row: Json, names: Mapping[str, str]) -> Json:
             row["parameters"] = {**row["parameters"], key: names[old]}
             if row.get("title", "").endswith(f" {old}"):
                 row["title"] = row["title"].removesuffix(old) + names[old]
+    if row["kind"] == "study" and "tables" in row:  # its page links to the corpora by these
+        row["tables"] = {
+            table: [each | {"corpus": names.get(each["corpus"], each["corpus"])} for each in rows]
+            for table, rows in row["tables"].items()
+        }
     return row
 
 
