@@ -6,7 +6,7 @@ from fastapi.testclient import TestClient
 
 from gazelens.errors import GazelensError
 from gazelens.jobs.kinds.attribute import Attribute
-from gazelens.jobs.study_design import read_design
+from gazelens.jobs.kinds.study.design import read_design
 from gazelens.store import queue
 from gazelens.web.app import create_app
 from tests import made_up

@@ -5,9 +5,9 @@ import pytest
 import transformers
 from fastapi.testclient import TestClient
 
-from gazelens.jobs import training
 from gazelens.jobs.kinds.attribute import Attribute
 from gazelens.jobs.kinds.train import Train
+from gazelens.jobs.kinds.train import work as training
 from gazelens.jobs.worker import work_one
 from gazelens.store.results import find_result
 from gazelens.web.app import create_app

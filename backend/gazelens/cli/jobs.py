@@ -17,8 +17,8 @@ from gazelens.errors import GazelensError
 from gazelens.jobs.fields import FieldInfo, describe_fields
 from gazelens.jobs.kind import JobKind, parse_parameters
 from gazelens.jobs.kinds import KINDS, study
-from gazelens.jobs.study_cost import estimate_cost
-from gazelens.jobs.study_design import MAX_FILE_BYTES, Study, read_design
+from gazelens.jobs.kinds.study.cost import estimate_cost
+from gazelens.jobs.kinds.study.design import MAX_FILE_BYTES, Study, read_design
 from gazelens.jobs.worker import work
 from gazelens.store import leases, queue
 from gazelens.store.schema import JobRow, Json, new_id

@@ -73,7 +73,7 @@ _QUICK: dict[tuple[LearnedTask, str], Recipe] = {
     ("choice", "lstm"): _CHOICE_READER,
     ("choice", "cnn"): _CHOICE_READER,
     ("choice", "transformer"): replace(
-        _SMALL_TRANSFORMER, batch=8, checks=2, max_examples=1200, focus_words=40
+        _SMALL_TRANSFORMER, learning_rate=1e-4, batch=8, checks=2, max_examples=1200, focus_words=40
     ),
 }
 

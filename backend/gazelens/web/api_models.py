@@ -6,9 +6,9 @@ from fastapi import APIRouter, Depends, Query, Request
 
 from gazelens.attribution.fit import describe_kind, offered_methods
 from gazelens.attribution.labels import unnamed
+from gazelens.jobs.kinds.study.cost import estimate_cost
+from gazelens.jobs.kinds.study.design import Study, read_design
 from gazelens.jobs.models import ModelOnCorpus, fit_model
-from gazelens.jobs.study_cost import estimate_cost
-from gazelens.jobs.study_design import Study, read_design
 from gazelens.store.editing import remove_files
 from gazelens.store.schema import Json
 from gazelens.store.trained import folder_to_delete

@@ -11,9 +11,9 @@ from gazelens.jobs.fields import FieldInfo, describe_fields
 from gazelens.jobs.kinds import KINDS, demo
 from gazelens.jobs.kinds.ablation import default_sources
 from gazelens.jobs.kinds.process import Process
+from gazelens.jobs.kinds.study.design import ENCODERS, Study
 from gazelens.jobs.kinds.train import Train
-from gazelens.jobs.study_design import ENCODERS, Study
-from gazelens.jobs.training_data import catalogue_data, default_data
+from gazelens.jobs.kinds.train.data import catalogue_data, default_data
 from gazelens.store import queue
 from gazelens.store.corpora import corpus_rows
 from gazelens.store.models import offered_models, shelved_vectors

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
 from gazelens.jobs.kind import JobKind, Parameters, delegate, require_children_done
-from gazelens.jobs.training_data import add_missing, checked_data
+from gazelens.jobs.kinds.train.data import add_missing, checked_data
 from gazelens.learning.recipes import (
     ARCHITECTURE_TITLES,
     BASE_MODELS,
@@ -158,7 +158,7 @@ def run(parameters: Train, context: Context) -> Result:
     delegate(context, lambda session, job: add_missing(session, job, parameters.data))
     context.say("Preparing the training data")
 
-    from gazelens.jobs.training import train
+    from gazelens.jobs.kinds.train.work import train
 
     return train(parameters, context)
 

@@ -12,7 +12,7 @@ from gazelens.formats.decoding import find_encoding, whole_text
 from gazelens.formats.files import InputFile
 from gazelens.jobs.kind import Parameters, explain_invalid
 from gazelens.jobs.kinds.train import TrainingOptions
-from gazelens.jobs.training_data import data_for_each
+from gazelens.jobs.kinds.train.data import data_for_each
 from gazelens.learning.recipes import ARCHITECTURE_TITLES
 from gazelens.store.models import permitted_model
 from gazelens.store.schema import Json

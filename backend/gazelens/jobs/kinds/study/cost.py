@@ -4,9 +4,9 @@ from sqlalchemy.orm import Session
 
 from gazelens.attribution.hub import READER_TYPE, locate_model
 from gazelens.attribution.methods import METHODS
+from gazelens.jobs.kinds.study.design import Study
+from gazelens.jobs.kinds.study.plan import Cell, Plan, plan_study
 from gazelens.jobs.kinds.train import Train
-from gazelens.jobs.study_design import Study
-from gazelens.jobs.study_plan import Cell, Plan, plan_study
 from gazelens.learning.recipes import LearnedTask, encoder_of
 from gazelens.store.corpora import find_corpus, item_sizes
 from gazelens.store.models import permitted_model

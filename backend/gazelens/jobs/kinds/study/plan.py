@@ -18,10 +18,10 @@ from gazelens.attribution.labels import LabelMap
 from gazelens.attribution.methods import METHODS
 from gazelens.attribution.options import MethodOptions
 from gazelens.errors import GazelensError
+from gazelens.jobs.kinds.study.design import Encoder, Study
 from gazelens.jobs.kinds.train import Train, TrainingOptions
+from gazelens.jobs.kinds.train.data import data_for_each, task_of
 from gazelens.jobs.models import ModelOnCorpus, fit_model
-from gazelens.jobs.study_design import Encoder, Study
-from gazelens.jobs.training_data import data_for_each, task_of
 from gazelens.learning.recipes import ARCHITECTURE_TITLES, LearnedTask
 from gazelens.store.corpora import find_corpus
 from gazelens.store.models import permitted_model, vectors_path

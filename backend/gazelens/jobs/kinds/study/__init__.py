@@ -8,9 +8,9 @@ from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
 from gazelens.jobs.kind import JobKind, delegate, enqueue, require_children_done
 from gazelens.jobs.kinds.attribute import Attribute
-from gazelens.jobs.study_design import Study
-from gazelens.jobs.study_plan import Plan, plan_study
-from gazelens.jobs.training_data import add_missing
+from gazelens.jobs.kinds.study.design import Study
+from gazelens.jobs.kinds.study.plan import Plan, plan_study
+from gazelens.jobs.kinds.train.data import add_missing
 from gazelens.store.results import Result
 from gazelens.store.schema import CheckpointRow, JobRow, Json
 from gazelens.views.maps import Maps, open_corpus
