@@ -60,20 +60,22 @@ _PAPER: dict[tuple[LearnedTask, str], Recipe] = {
 }
 _SPAN_READER = Recipe(3e-3, 32, 4, 64, 0.1, max_examples=12_000, max_held_out=300, focus_words=60)
 _CHOICE_READER = Recipe(3e-3, 16, 4, 32, 0.1, checks=2, max_examples=3000, max_held_out=300)
-_SMALL_TRANSFORMER = Recipe(3e-4, 16, 1, checks=3, max_held_out=100, frozen_layers=2)
+_SMALL_TRANSFORMER = Recipe(1e-4, 16, 1, checks=3, max_held_out=100, frozen_layers=2)
 _QUICK: dict[tuple[LearnedTask, str], Recipe] = {
     ("classification", "lstm"): Recipe(2e-3, 32, 10, 96, 0.3, max_examples=10_000),
     ("classification", "cnn"): Recipe(1e-3, 32, 10, 32, 0.3, max_examples=10_000),
     ("classification", "transformer"): replace(
-        _SMALL_TRANSFORMER, batch=24, epochs=3, checks=1, max_examples=6000, max_held_out=700
+        _SMALL_TRANSFORMER, batch=32, epochs=3, checks=1, max_examples=6000, max_held_out=700
     ),
     ("span", "lstm"): _SPAN_READER,
     ("span", "cnn"): _SPAN_READER,
-    ("span", "transformer"): replace(_SMALL_TRANSFORMER, max_examples=5000, focus_words=75),
+    ("span", "transformer"): replace(
+        _SMALL_TRANSFORMER, learning_rate=3e-4, max_examples=5000, focus_words=75
+    ),
     ("choice", "lstm"): _CHOICE_READER,
     ("choice", "cnn"): _CHOICE_READER,
     ("choice", "transformer"): replace(
-        _SMALL_TRANSFORMER, learning_rate=1e-4, batch=8, checks=2, max_examples=1200, focus_words=40
+        _SMALL_TRANSFORMER, batch=8, checks=2, max_examples=1200, focus_words=40
     ),
 }
 
