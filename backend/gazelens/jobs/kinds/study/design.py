@@ -91,7 +91,9 @@ def read_design(name: str, content: bytes) -> Json:
     if len(content) > MAX_FILE_BYTES:
         raise GazelensError(f"{name} is over {MAX_FILE_BYTES:,} bytes, so it is no study's file.")
     try:
-        written = tomllib.loads(whole_text(file, find_encoding(file)[0]).replace("\r\n", "\n"))
+        written = tomllib.loads(
+            whole_text(file, find_encoding(file)[0]).replace("\r\n", "\n").replace("\r", "\n")
+        )
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise GazelensError(
             f'{name} is not valid TOML: {error}. Write lines such as corpus = ["zuco-sentiment"], '
