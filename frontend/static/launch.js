@@ -21,6 +21,7 @@ function valueOf(field) {
   if (type === "boolean") return input.checked;
   const text = input.value.trim();
   if (!text) return undefined;
+  if (widget === "prompt") return input.value; // a final line break changes the next token
   // Numbers go as text, so that the server can name one that it cannot read.
   if (type === "array") {
     const parts = text.split(items === "string" ? ";" : /;|,\s/).map((part) => part.trim()).filter(Boolean);

@@ -13,6 +13,7 @@ from sqlalchemy import func, select
 from gazelens.errors import DatabaseDown
 from gazelens.jobs.broker import TASK, celery_app
 from gazelens.jobs.kinds.attribute import Attribute
+from gazelens.jobs.kinds.study.design import Study
 from gazelens.settings import Settings
 from gazelens.store import leases, queue
 from gazelens.store.database import Store
@@ -21,6 +22,7 @@ from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.sources import Source
 from tests import made_up, services
 from tests.lab.processes import LEASE_SECONDS, Lab, job_process
+from tests.learning.lessons import lesson
 from tests.support import add_corpus, run_job, wait_for
 
 ITEMS = len(made_up.REVIEWS)
@@ -291,3 +293,22 @@ def test_a_short_job_does_not_wait_for_the_end_of_a_long_one(lab):
     assert lab.web.http.post(f"/api/v1/jobs/{long}/cancel").json()["status"] == "cancelled"
     with lab.store.read() as session:
         assert not session.scalars(select(JobRow).where(JobRow.status.in_(queue.ACTIVE))).all()
+
+
+def test_a_study_moves_between_the_queues_and_its_training_outlives_a_worker(lab):
+    add_corpus(lab.store, "moods", lesson("classification"))
+    planner = lab.start_worker("cpu")
+    design = {"corpus": ["reviews"], "data": ["moods"], "architecture": ["lstm"]}
+    job_id = lab.launch(Study(**design, method=["gradient"], base="models/tiny"))
+    saved = None
+    while not saved:  # one write at a time, so that the training cannot end unseen
+        with lab.holding_up("reviews"):
+            assert row(lab, job_id).status in queue.ACTIVE
+            time.sleep(0.05)
+            if saved := list(lab.store.settings.training.glob("*/*.safetensors")):
+                job_process(lab.workers[0]).kill()
+    job = lab.web.wait_until_ended(job_id)
+    assert job["status"] == "done", job["error"]
+    (model,) = [each for each in lab.web.http.get("/api/v1/models").json() if each["training"]]
+    assert any("goes on from step" in line for line in lab.job_log(model["training"]["job"]))
+    lab.stop_worker(planner)
