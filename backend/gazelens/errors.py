@@ -18,7 +18,7 @@ class NotSignedIn(GazelensError):
 
 
 class TooManyAttempts(GazelensError):
-    """Passwords are not checked for now."""
+    """Passwords are not checked, or requests not answered, for now."""
 
 
 class Unreachable(GazelensError):

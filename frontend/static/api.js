@@ -12,7 +12,7 @@ export async function post(path, body, method = "POST") {
     if (asJson) headers["content-type"] = "application/json";
     response = await fetch(path, { method, headers, body: asJson ? JSON.stringify(body) : body });
   } catch {
-    throw new Error(UNREACHABLE);
+    throw new Error(UNREACHABLE, { cause: "unreachable" });
   }
   const text = await response.text();
   const isJson = response.headers.get("content-type")?.includes("json");

@@ -4,10 +4,14 @@ import { post, show } from "./api.js";
 const form = document.querySelector("form.launch");
 const fields = [...document.querySelectorAll(".field")];
 const labelField = fields.find((field) => field.dataset.widget === "label-map");
-const promptFields = fields.filter((field) => ["prompt", "answers"].includes(field.dataset.widget));
+const withWidget = (...widgets) => fields.filter((field) => widgets.includes(field.dataset.widget));
+const status = document.getElementById("model-check");
+// A ROUGE ablation has no choice of decoding: its model always writes.
+const mustWrite = !labelField && withWidget("writing").length > 0;
+const checksModel = labelField || mustWrite;
 const cost = document.getElementById("cost");
 let checks = 0;
-let takesPrompt = false;
+let task = null;
 let checking = Promise.resolve();
 
 function valueOf(field) {
@@ -39,7 +43,13 @@ function showWhatApplies() {
     const conditions = Object.entries(JSON.parse(field.dataset.when));
     field.hidden = conditions.some(([name, values]) => !values.includes(form.elements[name].value));
   }
-  for (const field of promptFields) field.hidden = !takesPrompt;
+  if (!checksModel) return;
+  const [takesPrompt, decoding] = [["causal", "seq2seq"].includes(task), form.elements.decoding?.value];
+  const writes = mustWrite || task === "seq2seq" || (takesPrompt && decoding);
+  for (const field of withWidget("prompt", "decoding")) field.hidden = !takesPrompt;
+  for (const field of withWidget("answers")) field.hidden = !takesPrompt || Boolean(writes);
+  for (const field of withWidget("writing")) field.hidden = !writes || (decoding === "forced" && field.dataset.name !== "language");
+  if (writes) for (const field of fields) field.hidden ||= ["target", "contrast", "boundary", "query"].includes(field.dataset.name);
 }
 
 function offerMethods(methods) {
@@ -67,23 +77,23 @@ function offerLabels(found, start) {
 }
 
 async function checkModel(start) {
-  const status = document.getElementById("model-check");
   const mine = ++checks;
   const report = (textContent, className) => Object.assign(status, { textContent, className });
-  labelField.hidden = true;
+  if (labelField) labelField.hidden = true;
   report("Checking the model…", "muted");
   try {
     const { corpus, model, revision } = form.elements;
     const asked = { corpus: corpus.value, model: model.value, revision: revision.value || null };
     let found = await post("/api/v1/models/check", asked);
     if (mine !== checks) return;
-    takesPrompt = found.task === "causal";
+    task = found.task;
     showWhatApplies();
-    if (takesPrompt && form.elements.prompt.value.trim()) {
-      found = await post("/api/v1/models/check", { ...asked, ...valuesOf(promptFields) });
+    const more = { ...valuesOf(withWidget("prompt", "answers", "decoding")), ...(mustWrite && { decoding: "free" }) };
+    if (more.prompt?.trim() || more.decoding) {
+      found = await post("/api/v1/models/check", { ...asked, ...more });
       if (mine !== checks) return;
     }
-    offerLabels(found, start);
+    if (labelField) offerLabels(found, start);
     offerMethods(found.methods);
     showWhatApplies();
     const unnamed = found.labels_unnamed ? " Its labels have no names, so check what each means." : "";
@@ -118,11 +128,11 @@ if (cost) form.addEventListener("input", () => showCost(null));
 form?.addEventListener("change", ({ target }) => {
   if (target.id === "design-file" && target.files.length) return fillFromFile(target.files[0]);
   if (target.name === "corpus") {
-    const chosen = labelField && form.elements.model.value !== form.elements.model.defaultValue;
+    const chosen = checksModel && form.elements.model.value !== form.elements.model.defaultValue;
     const kept = new URLSearchParams(location.search).has("model") || chosen;
     location.search = new URLSearchParams({ corpus: target.value, ...(kept && { model: form.elements.model.value }) });
   }
-  if (labelField && ["model", "revision", "prompt", "answer"].includes(target.name)) checking = checkModel();
+  if (checksModel && ["model", "revision", "prompt", "answer", "decoding"].includes(target.name)) checking = checkModel();
   if (["method", "variant"].includes(target.name)) form.elements.reduction.value = "";
   showWhatApplies();
 });
@@ -146,4 +156,4 @@ form?.addEventListener("submit", async (event) => {
 });
 
 if (form) showWhatApplies();
-if (labelField) checking = checkModel(JSON.parse(labelField.querySelector("fieldset").dataset.start));
+if (checksModel) checking = checkModel(labelField && JSON.parse(labelField.querySelector("fieldset").dataset.start));

@@ -24,7 +24,7 @@ function themed(figure, source) {
       ...(layout.xaxis2 && { xaxis2: axis(layout.xaxis2) }),
       font: { family: "system-ui, sans-serif", size: 13, color: colour("--ink") },
       paper_bgcolor: colour("--card"),
-      plot_bgcolor: colour("--card"),
+      plot_bgcolor: layout.plot_bgcolor ?? colour("--card"),
       margin: { l: 10, r: 10, t: 10, b: 10 },
       showlegend: true,
       legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom" },
@@ -60,6 +60,7 @@ export async function drawFigures(again = false) {
     }
     // A point may name a link of the page, which also serves those who use a keyboard.
     if (isNew) canvas.on("plotly_click", ({ points }) => document.getElementById(points[0].customdata)?.click());
+    if (isNew) canvas.dispatchEvent(new Event("drawn", { bubbles: true }));
   }
 }
 

@@ -62,6 +62,7 @@ class Gap(IntEnum):
     NOT_ABLATED = 17
     GONE = 18
     OTHER_HALF = 19
+    NO_UNITS = 20
 
 
 REASONS = {
@@ -84,6 +85,7 @@ REASONS = {
     Gap.NOT_ABLATED: "the ablation does not have this item",
     Gap.GONE: "the source no longer exists",
     Gap.OTHER_HALF: "the half on which the head was picked",
+    Gap.NO_UNITS: "the text has no discourse units",
 }
 
 

@@ -45,7 +45,7 @@ class ReaderMaps:
         return divide(*_totals(self._layout[1], self.values, len(self.items.row)))
 
     @cached_property
-    def _against_others(self) -> Pair:
+    def against_others(self) -> Pair:
         words = self._layout[1]
         total, count = _totals(words, self.values, len(self.items.row))
         others = divide(total[words] - np.nan_to_num(self.values), count[words] - 1)
@@ -58,7 +58,7 @@ class ReaderMaps:
         """Each reader against the mean of the others; per text, the mean over its readers."""
         spread = [control[self._layout[1]] for control in controls]
         more = None if extra is None else extra[self._layout[1]]
-        each = self._against_others.metric(metric, smoothing, spread, more)
+        each = self.against_others.metric(metric, smoothing, spread, more)
         values = divide(*_totals(self.item, each.values, len(self.items)))
         gaps = np.full(len(self.items), int(Gap.NO_WORDS))
         gaps[self.item] = each.gaps

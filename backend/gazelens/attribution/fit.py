@@ -38,6 +38,8 @@ def require_fit(card: ModelCard, options: MethodOptions) -> None:
     answerless = card.kind in ("masked", "causal")
     if answerless and options.target != "predicted":
         raise refuse("it has no answer to explain", "Leave the target out")
+    if card.writes and (options.target, options.query) != ("predicted", "all"):
+        raise refuse("each word of that text is explained", "Leave the target and the query out")
     if card.kind == "choice" and options.target == "contrast":
         raise refuse("it reads each option apart", "Explain the predicted or the right answer")
     if card.is_reader and options.query != "all":
@@ -51,11 +53,13 @@ def prompted(card: ModelCard, prompt: str | None, answers: Sequence[str]) -> Mod
     """The model with this prompt, which may limit it to these answers."""
     if not prompt and not answers:
         return card
-    if card.task != "causal":
+    if card.task not in ("causal", "seq2seq"):
         raise GazelensError(
             f"{card.name} is {describe_kind(card)}. Only a causal language model takes a prompt "
             "and answers; leave them out."
         )
+    if answers and card.writes:
+        raise GazelensError(f"{card.name} writes a whole text here. Leave the answers out.")
     used = PLACEHOLDER.findall(prompt or "")
     if "{text}" not in used or len(set(used)) < len(used):
         raise GazelensError(
@@ -68,3 +72,17 @@ def prompted(card: ModelCard, prompt: str | None, answers: Sequence[str]) -> Mod
     if len(answers) == 1 or len(set(answers) - {""}) < len(answers):
         raise GazelensError("Give two or more different answers, or none.")
     return replace(card, prompt=prompt, labels=tuple(answers))
+
+
+def writing(card: ModelCard, prompt: str | None) -> ModelCard:
+    """The model as one that writes a whole text."""
+    if card.task not in ("causal", "seq2seq"):
+        raise GazelensError(
+            f"{card.name} is {describe_kind(card)}, so it writes no text. Choose an "
+            "encoder-decoder such as t5-small, or a causal language model and a prompt."
+        )
+    if card.task == "causal" and not prompt:
+        raise GazelensError(
+            f"{card.name} must be told what to write. Give a prompt, such as “{{text}} TL;DR:”."
+        )
+    return replace(card, writes=True)

@@ -12,9 +12,9 @@ from typing import Any, Literal
 
 from gazelens.errors import GazelensError, NotFound, Unreachable
 
-TaskName = Literal["classification", "span", "choice", "masked", "causal"]
-# What a model is run as: a causal model with a prompt has an answer to explain.
-Kind = Literal[TaskName, "prompted"]
+TaskName = Literal["classification", "span", "choice", "masked", "causal", "seq2seq"]
+# What a model is run as: a causal model with a prompt has an answer to explain, or writes a text.
+Kind = Literal[TaskName, "prompted", "writing"]
 KIND_TITLES: dict[Kind, str] = {
     "classification": "a sequence classifier",
     "span": "a span question-answering model",
@@ -22,6 +22,8 @@ KIND_TITLES: dict[Kind, str] = {
     "masked": "a masked language model",
     "causal": "a causal language model with no prompt",
     "prompted": "a prompted language model",
+    "seq2seq": "an encoder-decoder",
+    "writing": "a model that writes a text",
 }
 # The model_type of the LSTMs and CNNs that Gazelens trains, and the key of its note on a training.
 READER_TYPE, TRAINING_KEY = "gazelens-reader", "gazelens_training"
@@ -33,6 +35,7 @@ _ARCHITECTURES: dict[str, TaskName] = {
     "ForCausalLM": "causal",
     "GPT2LMHeadModel": "causal",
 }
+_NOT_OF_TEXT = {"num_mel_bins", "vision_config", "backbone_config", "input_feat_per_channel"}
 _MODEL_FILES = {".json", ".safetensors", ".bin", ".txt", ".model", ".jinja"}
 
 
@@ -48,10 +51,11 @@ class ModelCard:
     training: tuple[str, int] | None = None  # the family and seed of a model that Gazelens trained
     prompt: str | None = None
     random_weights: int | None = None  # their seed, for a control
+    writes: bool = False  # a whole text, as an encoder-decoder always does
 
     @property
     def kind(self) -> Kind:
-        return "prompted" if self.prompt else self.task
+        return "writing" if self.writes else "prompted" if self.prompt else self.task
 
     @property
     def is_reader(self) -> bool:
@@ -124,6 +128,8 @@ def describe_model(name: str, revision: str | None = None, shelf: Path | None = 
         card = ModelCard(name, found.revision, task, labels, found.folder)
         if note := config.get(TRAINING_KEY):
             card = replace(card, training=(str(note["family"]), int(note["seed"])))
+        if task == "seq2seq":
+            card = replace(card, writes=True, prompt=_summary_prompt(config))
         if config.get("model_type") == READER_TYPE:
             card = replace(card, attention="pooled" if config["attention"] else "none")
         return card
@@ -171,12 +177,21 @@ def _task(name: str, config: dict[str, Any]) -> TaskName:
         for ending, task in _ARCHITECTURES.items():
             if architecture.endswith(ending):
                 return task
+    if config.get("is_encoder_decoder") and not _NOT_OF_TEXT & config.keys():
+        return "seq2seq"
     raise GazelensError(
         f"{name} is a {', '.join(architectures) or 'model of no stated architecture'}, not a "
-        "sequence classifier, a model for span or multiple-choice questions, or a masked or causal "
-        "language model. Choose one of those, such as bert-base-uncased or "
-        "distilbert-base-uncased-finetuned-sst-2-english, or train this one for a task."
+        "sequence classifier, a model for span or multiple-choice questions, a masked or causal "
+        "language model, or an encoder-decoder of text. Choose one of those, such as "
+        "bert-base-uncased or distilbert-base-uncased-finetuned-sst-2-english, or train this one "
+        "for a task."
     )
+
+
+def _summary_prompt(config: dict[str, Any]) -> str | None:
+    """T5 states what it must be told in order to summarise."""
+    prefix = ((config.get("task_specific_params") or {}).get("summarization") or {}).get("prefix")
+    return f"{prefix}{{text}}" if prefix else None
 
 
 def _labels(config: dict[str, Any]) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ from gazelens.attribution.hub import ModelCard, TaskName, source_of
 from gazelens.attribution.kept import KEPT
 from gazelens.attribution.model import Model, is_out_of_memory
 from gazelens.attribution.readers import load_reader
-from gazelens.attribution.tasks.prompted import chat_frame
+from gazelens.attribution.tasks.prompt import chat_frame
 from gazelens.attribution.windows import Window, encode
 from gazelens.errors import GazelensError, Unreachable
 from gazelens.text.words import Item, Text
@@ -30,6 +30,7 @@ _LOADERS: dict[TaskName, str] = {
     "choice": "AutoModelForMultipleChoice",
     "masked": "AutoModelForMaskedLM",
     "causal": "AutoModelForCausalLM",
+    "seq2seq": "AutoModelForSeq2SeqLM",
 }
 # The attention is named, so that a config.json cannot ask for a kernel from the hub.
 _EXACT = {"attn_implementation": "eager", "dtype": torch.float32}
@@ -71,6 +72,8 @@ def _load(card: ModelCard, device: torch.device) -> Model:
 def ready_model(card: ModelCard, network: Any, tokenizer: Any) -> Model:
     """Tried out on two short texts."""
     model = Model(card, network, tokenizer)
+    if card.task == "seq2seq":
+        return model
     short, long = (
         replace(
             encode(

@@ -1,7 +1,7 @@
 """A loaded model, and the one place where windows become padded batches."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -43,7 +43,8 @@ class Model:
         self.tokenizer = tokenizer
         self.config = network.config
         self.device: torch.device = network.device
-        self.embedding = network.get_input_embeddings()
+        reading = network.get_encoder() if card.task == "seq2seq" else network
+        self.embedding = reading.get_input_embeddings()
         self.batch_tokens = _CPU_TOKENS if self.device.type == "cpu" else _GPU_TOKENS
         self.limit = self._input_limit()
         if getattr(self.config, "pad_token_id", None) is None:  # causal models often have none
@@ -117,23 +118,25 @@ class Model:
 
     def in_batches(
         self,
-        windows: Sequence[Window],
+        windows: Sequence[Sized],
         compute: Callable[[list[int]], Sequence[Value]],
         progress: Progress = no_progress,
         plain: bool = False,
+        room: int = 1,
     ) -> Iterator[tuple[int, Value]]:
         """Call `compute` on the indices of windows of like length; yield (index, its value).
 
         Out of memory halves the batch, for this and all later calls. `plain` says that `compute`
         asks `forward` for no extras; with the shortcut, lengths may then differ at no cost.
+        `room` multiplies the batch and lets lengths differ, for work that is mostly decoding.
         """
         order = sorted(range(len(windows)), key=lambda index: -len(windows[index]))
         total, done, start = sum(map(len, windows)), 0, 0
         while start < len(order):
             longest = len(windows[order[start]])
             shortest = longest - max(2, longest // 8) if self.pads_safely else longest
-            batch = order[start : start + max(1, self.batch_tokens // longest)]
-            if not (plain and self.shortcut):
+            batch = order[start : start + max(1, room * self.batch_tokens // longest)]
+            if not (plain and self.shortcut) and not (room > 1 and self.pads_safely):
                 batch = [index for index in batch if len(windows[index]) >= shortest]
             try:
                 values = compute(batch)
@@ -146,7 +149,7 @@ class Model:
                         f"a single input of {longest} tokens. Close other programs, choose a "
                         "smaller model, or use occlusion, which needs the least memory."
                     ) from None
-                self.batch_tokens = longest * (len(batch) // 2)
+                self.batch_tokens = max(1, longest * (len(batch) // 2) // room)
                 log.warning("Out of memory; the batch is halved to %d inputs", len(batch) // 2)
                 continue
             yield from zip(batch, values, strict=True)
@@ -167,7 +170,7 @@ class Model:
         # The shortcut has no dropout, and returns no attention or other extras.
         shortcut = None if extra or self.network.training else self.shortcut
         route = shortcut.taken(windows) if shortcut else self._read_out(windows)
-        with self._embedded_as(inputs["input_ids"], embeddings), route:
+        with self.embedded_as(inputs["input_ids"], embeddings), route:
             if self.card.task == "choice" and not self.card.is_reader:  # one option at a time
                 inputs = {name: rows[:, None] for name, rows in inputs.items()}
             if self.card.task == "causal":
@@ -255,7 +258,7 @@ class Model:
         return embeddings
 
     @contextmanager
-    def _embedded_as(self, ids: Tensor, embeddings: Tensor | None) -> Iterator[None]:
+    def embedded_as(self, ids: Tensor, embeddings: Tensor | None) -> Iterator[None]:
         """Swap the first word-embedding lookup for `embeddings`.
 
         Passing `inputs_embeds` instead would hide the ids, which BART and GPT-2 classifiers need

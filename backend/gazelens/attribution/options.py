@@ -81,7 +81,8 @@ class MethodOptions(BaseModel):
         le=2000,
         title="Steps",
         description="A fixed number of Gauss-Legendre points along the path. "
-        "By default, each text gets as many points as it needs, where it needs them.",
+        "By default, each text gets as many points as it needs, where it needs them; a model "
+        "that writes gets 24.",
     )
     draws: int = Field(
         25, ge=1, le=2000, title="Noisy copies", description="How many gradients are averaged."
@@ -96,8 +97,8 @@ class MethodOptions(BaseModel):
     layer: int = Field(
         -1,
         title="Layer",
-        description="1 is the first layer and -1 the last. Except for attention flow, every "
-        "layer is stored, so the views can show another.",
+        description="1 is the first layer and -1 the last. Except for attention flow and a "
+        "model that writes, every layer is stored, so the views can show another.",
     )
     query: Literal["all", "decision", "question"] = Field(
         "all",

@@ -59,6 +59,29 @@ class TokenScores:
         return pool(values[inside], self.spans[inside], words, pieces)
 
 
+@dataclass(frozen=True, eq=False)
+class StepScores:
+    """A row of scores for each step, which is a token of an output. These names are stored."""
+
+    segment: Ints
+    spans: Spans
+    values: Floats  # (steps, tokens)
+    output_word: Ints  # of each step, or -1
+    log_probability: Floats  # of each step's token
+
+    def on_words(self, words: Spans, output_words: int, pieces: Pooling = "sum") -> Floats:
+        """(output words, words). An output word's row is the mean of its steps' rows."""
+        inside, steps = self.segment == Segment.TEXT, np.flatnonzero(self.output_word >= 0)
+        # The rows are laid end to end, so that one pooling serves them all.
+        shifts = np.arange(len(steps))[:, None, None] * 2**32
+        spans, places = ((own + shifts).reshape(-1, 2) for own in (self.spans[inside], words))
+        rows = pool(self.values[steps][:, inside].ravel(), spans, places, pieces)
+        totals = np.zeros((output_words, len(words)))
+        np.add.at(totals, self.output_word[steps], rows.reshape(len(steps), len(words)))
+        counts = np.bincount(self.output_word[steps], minlength=output_words)
+        return totals / np.where(counts, counts, np.nan)[:, None]
+
+
 @dataclass(frozen=True)
 class Prediction:
     answer: str  # a label of the model, or the words of a span

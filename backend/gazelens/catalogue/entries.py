@@ -16,6 +16,7 @@ from gazelens.formats.onestopqa import read_onestopqa
 from gazelens.formats.published import Files
 from gazelens.formats.squad import read_squad
 from gazelens.formats.sst import read_sst
+from gazelens.formats.summaries import read_gum, read_writer_summaries
 from gazelens.formats.webqamgaze import read_webqamgaze
 from gazelens.formats.wikipedia_relations import read_wikipedia_relations
 from gazelens.formats.zuco import read_relations, read_sentiment
@@ -185,6 +186,37 @@ CATALOGUE = {
     "meco": _meco("en", "English", 46),
     "meco-es": _meco("es", "Spanish", 48),
     "meco-ru": _meco("ru", "Russian", 46),
+    "gum": Entry(
+        About(
+            "GUM news",
+            "24 news documents with gold discourse units and 40 human summaries, and no gaze.",
+            credit="Zeldes (2017), Language Resources and Evaluation 51(3); summaries by Liu and "
+            "Zeldes (2023), Findings of ACL",
+            licence="Annotations CC BY 4.0; Wikinews texts CC BY 2.5",
+            url="https://github.com/amir-zeldes/gum",
+            caveats=(
+                "Each summary is one sentence. Those that language models wrote are left out.",
+                "Titles, dates and captions are part of the text.",
+            ),
+        ),
+        pins.GUM,
+        read_gum,
+    ),
+    "writer-summaries": Entry(
+        About(
+            "Writers' news summaries",
+            "109 news articles with 302 summaries by freelance writers, and no gaze.",
+            credit="Zhang, Ladhak, Durmus, Liang, McKeown and Hashimoto (2023), arXiv:2301.13848",
+            licence="The source states none, and the articles are their publishers'; for research",
+            url="https://github.com/Tiiiger/benchmark_llm_summarization",
+            caveats=(
+                "The articles are from CNN/DailyMail and XSum, but the summaries are not those "
+                "corpora's own, so ROUGE here is not comparable with published scores.",
+            ),
+        ),
+        pins.WRITER_SUMMARIES,
+        read_writer_summaries,
+    ),
     "sst": Entry(
         About(
             "Stanford Sentiment Treebank",

@@ -107,7 +107,7 @@ def export(
         typer.Option(help="A source such as gaze:total_time; repeatable. By default, all."),
     ] = None,
 ) -> None:
-    """Write a corpus's maps, trials or fixations as one table."""
+    """Write a corpus's maps, trials, fixations or written steps as one table."""
     with open_store().read() as session:
         write_table(export_table(session, open_corpus(session, name), table, source or ()), output)
     print(f"Wrote {output}.")

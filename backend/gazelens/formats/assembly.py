@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from gazelens.formats.contents import Contents, Recording, Stimulus
+from gazelens.formats.contents import Contents, Recording, Segmented, Stimulus
 from gazelens.formats.dataset import Dataset
 from gazelens.formats.library import WORDLESS, Library
 from gazelens.formats.linking import AreaFiles, names_of, shows_one_text
@@ -19,7 +19,8 @@ from gazelens.gaze.measures import FIXATED
 from gazelens.gaze.processing import process_trial, unmeasured
 from gazelens.gaze.recipe import Recipe
 from gazelens.gaze.trials import Trial
-from gazelens.text.words import Item
+from gazelens.text.units import units_from
+from gazelens.text.words import Item, Text
 from gazelens.wording import count, some
 
 _REPEATS = "trials that were there already (delete their import to read them another way)"
@@ -80,6 +81,7 @@ class _Assembler:
         self.dataset = Dataset([], self.trials.added)
         self.assembly = Assembly(self.dataset, self.trials.replaced)
         self.stimuli: list[tuple[str, Stimulus]] = []
+        self.segmented: list[tuple[ReadFile, Contents, Segmented]] = []
         self.splits = splits_by_file(f.name for f in files if f.contents and f.contents.items)
         for file in files:
             if file.contents:
@@ -112,10 +114,34 @@ class _Assembler:
         self.stimuli += [
             (file.name, with_first_id(each, contents, file)) for each in contents.stimuli
         ]
+        self.segmented += [(file, contents, each) for each in contents.segmented]
+        waiting = {part.item for each in contents.segmented for part in each.parts}
         for item in contents.items:
-            text = self.library.add(in_split(item, self.splits.get(file.name))).text
-            if (tags := contents.tags.get(item.text.key)) and len(tags) == len(text):
-                self.dataset.tags[text.key] = tags
+            if item not in waiting:
+                self._take_text(file, contents, item)
+
+    def _take_text(self, file: ReadFile, contents: Contents, item: Item) -> Text:
+        text = self.library.add(in_split(item, self.splits.get(file.name))).text
+        if (tags := contents.tags.get(item.text.key)) and len(tags) == len(text):
+            self.dataset.tags[text.key] = tags
+        return text
+
+    def _take_units(
+        self, file: ReadFile, contents: Contents, whole: Segmented, had_texts: bool
+    ) -> None:
+        """After the recordings, which may bring the text."""
+        known = self.library.same_text(whole.item.text.content, spaced=False)
+        if known is None and not whole.parts and had_texts:
+            self.dataset.warnings.append(
+                f"The discourse units in {file.name} spell no text of the corpus, so they became "
+                f"a new one, {whole.item.key}. Only their white space may differ from a text's."
+            )
+        for each in whole.parts if known is None and whole.parts else [whole]:
+            text = self._take_text(file, contents, each.item) if known is None else known
+            for unit, pieces in each.pieces.items():
+                numbers = units_from(pieces, text).tolist()
+                self.dataset.units.setdefault(unit, {})[text.key] = numbers
+            self.dataset.notes["texts that got their discourse units"] += 1
 
     def add(self, found: Found) -> None:
         recording, notes = self._with_fixations(found.recording), self.dataset.notes
@@ -165,10 +191,13 @@ class _Assembler:
         dataset, library = self.dataset, self.library
         for _, stimulus in self.stimuli if not self.found else ():
             place(Recording("", "", 0, stimulus), library, alone=False)
+        had_texts = bool(library.items)
+        for each in self.segmented:
+            self._take_units(*each, had_texts)
         changed = {item.key for item in library.changed() if len(item.text)}
         needed = changed | {trial.item for trial in dataset.trials}
         dataset.items = [item for key, item in library.touched.items() if key in needed]
-        self.assembly.changes_items = bool(changed)
+        self.assembly.changes_items = bool(changed or dataset.units)
         self.assembly.lacking.update({lack: len(names) for lack, names in self.unplaced.items()})
         dataset.notes += library.notes
         dataset.warnings = list(

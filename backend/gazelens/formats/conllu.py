@@ -1,16 +1,18 @@
 """CoNLL-U (https://universaldependencies.org/format.html): sentences with gold tags.
 
-Only a token's form, tag and spacing are needed, so the other fields are not parsed.
+Only a token's form, tag and spacing are needed, and whether it starts a discourse unit, so the
+other fields are not parsed.
 """
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
-from gazelens.formats.contents import Contents, Hints
+from gazelens.formats.contents import Contents, Hints, Segmented
 from gazelens.formats.decoding import find_encoding, text_lines
 from gazelens.formats.files import MAX_ROWS, MAX_TEXT_CHARACTERS, BadFile, InputFile
 from gazelens.text.align import overlaps
@@ -20,6 +22,10 @@ from gazelens.wording import count
 _FIELDS = 10
 _ID = re.compile(r"(\d{1,9})(?:([-.])(\d{1,9}))?", re.ASCII)
 _SPACE = re.compile(r"\s*")
+_STARTS_UNIT = re.compile(
+    r"(^|\|)(Discourse=|BeginSeg=Yes|Seg=B-seg)", re.IGNORECASE
+)  # GUM, DISRPT
+_HUMAN_SUMMARY = re.compile(r"\(human\d*\)\s*(.+)")
 _NO_WORD = ("X", "PUNCT", "SYM")
 _UNIVERSAL = {
     *_NO_WORD,
@@ -35,6 +41,7 @@ class _Token:
     form: str
     space_after: bool
     tags: list[str] = field(default_factory=list)
+    starts_unit: bool = False
 
 
 @dataclass
@@ -58,6 +65,7 @@ def read(file: InputFile, hints: Hints) -> Contents:
     contents = Contents("conllu", warnings=[warning] if warning else [])
     uses: Counter[str] = Counter()
     rebuilt = []
+    documents: list[list[tuple[_Sentence, Segmented]]] = []
     for number, sentence in enumerate(_sentences(file.name, text_lines(file, encoding)), 1):
         key = wanted = sentence.comments.get("sent_id") or f"{file.stem}-{number}"
         while uses[key]:
@@ -69,16 +77,43 @@ def read(file: InputFile, hints: Hints) -> Contents:
             rebuilt.append(sentence.line)
         text = Text.split(key, content)
         contents.items.append(Item(key, text))
+        if not documents or any(name.startswith("newdoc") for name in sentence.comments):
+            documents.append([])
+        pairs = zip(sentence.tokens[1:], spans[1:], strict=True)
+        cuts = [0, *(start for token, (start, _) in pairs if token.starts_unit), len(content)]
+        pieces = {"edu": [content[a:b] for a, b in pairwise(cuts)], "sentence": [content]}
+        documents[-1].append((sentence, Segmented(contents.items[-1], pieces)))
         if any(tag in _UNIVERSAL for token in sentence.tokens for tag in token.tags):
             contents.tags[key] = _word_tags(text, sentence.tokens, spans)
     if not contents.items:
         raise BadFile(file.name, "it has no sentences", "Check that it is a CoNLL-U file")
+    contents.segmented = [
+        _document(file.stem, own)
+        for own in documents
+        if any(token.starts_unit for sentence, _ in own for token in sentence.tokens)
+    ]
     if rebuilt:
         contents.warnings.append(
             f"{file.name}: in {count(len(rebuilt), 'sentence')} the tokens do not spell the text "
             f"comment, so the text was made from the tokens (first on line {rebuilt[0]:,})."
         )
     return contents
+
+
+def _document(name: str, sentences: list[tuple[_Sentence, Segmented]]) -> Segmented:
+    comments, parts = sentences[0][0].comments, [part for _, part in sentences]
+    content = "".join(
+        ("\n\n" if any(key.startswith("newpar") for key in sentence.comments) else " ")
+        + part.item.text.content
+        for sentence, part in sentences
+    ).lstrip()
+    summaries = (
+        _HUMAN_SUMMARY.fullmatch(value) for key, value in comments.items() if "summary" in key
+    )
+    key = comments.get("newdoc id") or comments.get("newdoc_id") or name
+    item = Item(key, Text.split(key, content), references=tuple(m[1] for m in summaries if m))
+    pieces = {unit: [p for part in parts for p in part.pieces[unit]] for unit in parts[0].pieces}
+    return Segmented(item, pieces, parts)
 
 
 def _sentences(name: str, lines: Iterable[str]) -> Iterator[_Sentence]:
@@ -112,6 +147,7 @@ def _add_word(name: str, line: int, cells: list[str], sentence: _Sentence) -> No
         space_after = "SpaceAfter=No" not in cells[9].split("|")
         sentence.tokens.append(_Token(cells[1].strip(), space_after))
         sentence.covered = int(match[3] or 0)
+    sentence.tokens[-1].starts_unit |= bool(_STARTS_UNIT.search(cells[9]))
     if not match[2]:
         sentence.tokens[-1].tags.append("CCONJ" if cells[3] == "CONJ" else cells[3])
 

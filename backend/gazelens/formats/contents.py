@@ -81,6 +81,16 @@ class Recording:
     written: str | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class Segmented:
+    """A text in pieces, which may be spaced differently from the text that they stand for."""
+
+    item: Item  # what is added if the corpus lacks the text
+    pieces: Mapping[str, Sequence[str]]  # by unit: "edu", "sentence"
+    # If there are any, these are added in its place, and not if the corpus has the whole.
+    parts: Sequence["Segmented"] = ()
+
+
 @dataclass(frozen=True)
 class TableGuess:
     """How a table was understood, for the user to check."""
@@ -100,6 +110,7 @@ class Contents:
     stimuli: list[Stimulus] = field(default_factory=list)  # word boxes that come without gaze
     items: list[Item] = field(default_factory=list)  # texts that come without gaze
     tags: dict[str, list[str]] = field(default_factory=dict)  # text key -> PoS of each word
+    segmented: list[Segmented] = field(default_factory=list)
     language: str | None = None
     screen: tuple[int, int] | None = None
     guess: TableGuess | None = None

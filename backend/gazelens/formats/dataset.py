@@ -25,6 +25,8 @@ class Dataset:
     items: list[Item]
     trials: list[Trial] = field(default_factory=list)
     tags: dict[str, list[str]] = field(default_factory=dict)  # text key -> PoS of each word
+    # Unit ("edu" or "sentence") -> text key -> the number of each word's unit.
+    units: dict[str, dict[str, list[int]]] = field(default_factory=dict)
     notes: Counter[str] = field(default_factory=Counter)  # what was dropped or mended: how often
     stray_labels: dict[str, list[str]] = field(default_factory=dict)  # by item key
     simulated: bool = False

@@ -126,6 +126,9 @@ class Library:
                 if (value := getattr(item, name)) and value != getattr(twin, name)
                 if not (settled and getattr(twin, name))
             }
+            if settled and twin.references:  # a table often has a row for each summary
+                references = tuple(dict.fromkeys([*twin.references, *item.references]))
+                new |= {"references": references} if references != twin.references else {}
             if variables := {k: v for k, v in item.variables.items() if k not in twin.variables}:
                 new["variables"] = {**twin.variables, **variables}
             right = item.variables.get("right_choice")

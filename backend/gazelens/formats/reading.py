@@ -13,6 +13,7 @@ from gazelens.formats import (
     asc,
     bids,
     conllu,
+    edus,
     eyekit,
     gazepoint,
     ias,
@@ -43,6 +44,7 @@ class Format(Protocol):
 
 # The first that recognises a file reads it, so the general ones come last.
 FORMATS: tuple[Format, ...] = (
+    edus,
     asc,
     ias,
     translog,

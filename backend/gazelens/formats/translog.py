@@ -15,9 +15,9 @@ from gazelens.formats.contents import NO_AREA, Areas, Contents, Hints, Recording
 from gazelens.formats.files import MAX_TEXT_CHARACTERS, BadFile, InputFile
 from gazelens.formats.tracks import as_table, choose_eye, count_valid, make_samples
 from gazelens.formats.translog_xml import Character, Edit, Fix, Log, parse
-from gazelens.gaze.trials import OFF_TEXT, Fixations, Keystrokes, Samples
+from gazelens.gaze.trials import OFF_TEXT, TARGET_LANGUAGE, Fixations, Keystrokes, Samples
+from gazelens.gaze.writing import ELSEWHERE, SOURCE, TARGET
 
-SOURCE, TARGET, ELSEWHERE = 0, 1, 2  # values of Fixations.screen
 MAX_GAP_MS = 100  # a longer pause between two pieces of a fixation is not time spent looking
 _SCREENS = {1: SOURCE, 2: TARGET}
 _NAME = re.compile(r"([^\W\d_]*\d+)_(.+)")
@@ -75,7 +75,7 @@ def _names(file: InputFile, log: Log) -> tuple[str, str]:
 def _variables(log: Log, initial: str) -> dict[str, Any]:
     stated = {
         "task": log.languages.get("task"),
-        "target_language": log.languages.get("target"),
+        TARGET_LANGUAGE: log.languages.get("target"),
         "initial_target": initial,
     }
     return {"key_events": log.key_events} | {name: text for name, text in stated.items() if text}
@@ -254,9 +254,7 @@ def _keystrokes(edits: Sequence[Edit]) -> Keystrokes:
     for time, cursor, removed, added in edits:
         entries += [(time, cursor, ord(character), 1) for character in removed]
         entries += [(time, cursor + i, ord(character), 0) for i, character in enumerate(added)]
-    table = np.array(entries, dtype=float).reshape(-1, 4)
-    position, character, deleted = table[:, 1:].astype(np.int64).T
-    return Keystrokes(table[:, 0], position, character, deleted)
+    return Keystrokes.of(entries)
 
 
 def _replays(text: str, edits: Sequence[Edit], final: str) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from gazelens.arrays import Floats
 from gazelens.gaze.measures import FIXATED, fixated_words, measure_words
 from gazelens.gaze.recipe import Recipe, apply_recipe
-from gazelens.gaze.trials import Trial
+from gazelens.gaze.trials import POINTER, RECORDED_WITH, Trial
 from gazelens.text.words import Text
 
 _WORDS_PER_FIXATION = 8  # beyond this, the text was hardly read or the tracker lost the eye
@@ -26,6 +26,8 @@ def process_trial(trial: Trial, text: Text, recipe: Recipe) -> tuple[Trial, Coun
     """
     if trial.fixations is None:
         return trial, Counter()
+    if trial.variables.get(RECORDED_WITH) == POINTER:  # a pointer does not drift
+        recipe = recipe.model_copy(update={"drift": "none"})
     done = apply_recipe(trial.fixations, trial.layout, trial.messages, recipe, trial.moved)
     on_words = int((fixated_words(done.fixations, text.spans) >= 0).sum())
     measures, problem = unmeasured(text), done.problem

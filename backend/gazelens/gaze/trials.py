@@ -4,9 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from gazelens.arrays import Floats, Ints, Spans
 
 OFF_TEXT = -1
+# Trial variables with a meaning. POINTER is a value of RECORDED_WITH, and those trials' condition.
+TARGET_LANGUAGE, RECORDED_WITH, POINTER = "target_language", "recorded_with", "pointer"
+
+
+def language_code(written: object) -> str:
+    """en for EN or en-GB."""
+    return str(written).strip().lower().replace("_", "-").partition("-")[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +65,11 @@ class Keystrokes:
     position: Ints
     character: Ints  # a Unicode code point
     deleted: Ints  # 1 for a deletion
+
+    @classmethod
+    def of(cls, entries: Sequence[tuple[float, int, int, int]]) -> "Keystrokes":
+        table = np.array(entries, dtype=float).reshape(-1, 4)
+        return cls(table[:, 0], *table[:, 1:].astype(np.int64).T)
 
     def __len__(self) -> int:
         return len(self.time)

@@ -1,5 +1,6 @@
 """A job kind's parameters, described once for both the form and the command line."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +23,11 @@ class FieldInfo:
     widget: str | None
     advanced: bool
     when: dict[str, list[str]] = field(default_factory=dict)  # shown only for these values
+
+
+def titled(choices: Mapping[Any, str]) -> dict[str, Any]:
+    """A field's `json_schema_extra`, which names each of its values."""
+    return {"titles": dict(choices)}
 
 
 def describe_fields(parameters: type[BaseModel]) -> list[FieldInfo]:

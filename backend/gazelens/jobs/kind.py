@@ -29,7 +29,7 @@ ModelName = Annotated[
         max_length=1000,
         title="Model",
         description="A Hugging Face id or a folder: a classifier, a question-answering model, "
-        "or a masked or causal language model.",
+        "a masked or causal language model, or an encoder-decoder.",
         json_schema_extra={"widget": "model"},
     ),
 ]

@@ -1,12 +1,13 @@
 """What the job kinds that run a model on a corpus have in common."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 from sqlalchemy.orm import Session
 
-from gazelens.attribution.fit import prompted
+from gazelens.attribution.fit import prompted, writing
 from gazelens.attribution.hub import ModelCard, describe_model, short_name
 from gazelens.attribution.labels import LabelMap, complete_label_map
 from gazelens.errors import GazelensError
@@ -18,33 +19,24 @@ from gazelens.views.maps import Maps
 _MACHINE = ("device", "dtype", "versions")
 
 
-class ModelOnCorpus(Parameters):
+class ModelChoice(Parameters):
     queue = "gpu"
     corpus: CorpusName
     model: ModelName
-    label_map: LabelMapping = None
     revision: str | None = Field(
         None,
         title="Revision",
         description="A commit, branch or tag of a hub model. By default, the latest.",
         json_schema_extra={"advanced": True},
     )
-
     prompt: str | None = Field(
         None,
         max_length=10_000,
         title="Prompt",
-        description="For a causal language model: what to ask, with {text} where the text goes; "
-        "also {question} and {choices}. A chat model gets it as the user's message.",
+        description="For a causal language model or an encoder-decoder: what to ask, with {text} "
+        "where the text goes; also {question} and {choices}. A chat model gets it as the user's "
+        "message, and T5 is asked to summarise by default.",
         json_schema_extra={"widget": "prompt"},
-    )
-    answer: list[Annotated[str, Field(max_length=100)]] = Field(
-        [],
-        max_length=100,
-        title="Answers",
-        description="The answers that the prompt allows, which then count as labels. By default, "
-        "whichever token comes next.",
-        json_schema_extra={"widget": "answers"},
     )
     random_weights: int | None = Field(
         None,
@@ -62,24 +54,66 @@ class ModelOnCorpus(Parameters):
         super().check(session)
         self.model = permitted_model(session, self.model, self.revision)
 
+    def card(
+        self, session: Session, pinned: str | None, writes: bool, answers: Sequence[str] = ()
+    ) -> ModelCard:
+        """`pinned` is the revision that a job began with."""
+        name = permitted_model(session, self.model, self.revision)
+        card = describe_model(name, pinned or self.revision, session.info["settings"].models)
+        if pinned and card.revision != pinned:
+            raise GazelensError(
+                f"The files in {card.name} have changed since this job began, and one result must "
+                "not mix two models. Launch a new job."
+            )
+        card = prompted(writing(card, self.prompt) if writes else card, self.prompt, answers)
+        return replace(card, random_weights=self.random_weights)
+
+
+class ModelOnCorpus(ModelChoice):
+    answer: list[Annotated[str, Field(max_length=100)]] = Field(
+        [],
+        max_length=100,
+        title="Answers",
+        description="The answers that the prompt allows, which then count as labels. By default, "
+        "whichever token comes next.",
+        json_schema_extra={"widget": "answers"},
+    )
+    label_map: LabelMapping = None
+
+
+Language = Annotated[
+    str | None,
+    Field(
+        pattern=r"^[a-z]{2,3}$",
+        title="The model writes in",
+        description="A language code. Only people's texts in this language serve as references "
+        "or are forced. By default, the corpus's.",
+        json_schema_extra={"advanced": True, "widget": "writing"},
+    ),
+]
+
+
+class ModelThatMayWrite(ModelOnCorpus):
+    decoding: Literal["free", "forced"] | None = Field(
+        None,
+        title="Decoding",
+        description="Explain each word of the model's own text, or of each person's (or else of "
+        "each reference). By default an encoder-decoder decodes freely, and a causal model gives "
+        "only its next token.",
+        json_schema_extra={
+            "widget": "decoding",
+            "titles": {"free": "Free: its own text", "forced": "Forced along people's texts"},
+        },
+    )
+    language: Language = None
+
 
 def fit_model(
     parameters: ModelOnCorpus, maps: Maps, pinned: str | None
 ) -> tuple[ModelCard, LabelMap]:
-    """The model and what its labels mean here: as given, as in its last run, or by a guess.
-
-    `pinned` is the revision that a job began with.
-    """
-    corpus, name = maps.corpus, permitted_model(maps.session, parameters.model, parameters.revision)
-    revision = pinned or parameters.revision
-    card = describe_model(name, revision, maps.session.info["settings"].models)
-    if pinned and card.revision != pinned:
-        raise GazelensError(
-            f"The files in {card.name} have changed since this job began, and one result must not "
-            "mix two models. Launch a new job."
-        )
-    card = prompted(card, parameters.prompt, parameters.answer)
-    card = replace(card, random_weights=parameters.random_weights)
+    """The model and what its labels mean here: as given, as in its last run, or by a guess."""
+    writes = isinstance(parameters, ModelThatMayWrite) and parameters.decoding is not None
+    corpus, card = maps.corpus, parameters.card(maps.session, pinned, writes, parameters.answer)
     if card.labels:
         earlier = [
             run.row.label_map

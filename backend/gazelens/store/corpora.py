@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from gazelens.arrays import Ints
 from gazelens.catalogue.entries import About
 from gazelens.errors import GazelensError, NotFound
+from gazelens.gaze.trials import POINTER, RECORDED_WITH, TARGET_LANGUAGE, language_code
 from gazelens.store.access import access_of
 from gazelens.store.accounts import has_accounts
 from gazelens.store.locks import ROW, is_writing, lock_corpus
@@ -65,6 +66,19 @@ class Corpus:
     has_answers: bool  # whether readers' responses are scored
     variables: dict[str, Variable]
     recipe: dict[str, Any]
+
+    def levels(self, variable: str) -> tuple[str, ...]:
+        return self.variables[variable].levels if variable in self.variables else ()
+
+    @property
+    def has_pointer_data(self) -> bool:
+        return POINTER in self.levels(RECORDED_WITH)
+
+    @property
+    def translations(self) -> list[str]:
+        """The other languages that people wrote in."""
+        written = {language_code(each) for each in self.levels(TARGET_LANGUAGE)}
+        return sorted(written - {self.about.language})
 
 
 def corpus_rows(session: Session) -> Sequence[CorpusRow]:
@@ -191,17 +205,22 @@ def load_items(session: Session, corpus_id: str, keys: Sequence[str] | None = No
 
 
 def load_tags(
-    session: Session, corpus_id: str, keys: Sequence[str] | None = None
-) -> dict[str, tuple[str, list[str]]]:
-    """By text key: who tagged it, and the part of speech of each word."""
+    session: Session, corpus_id: str, keys: Sequence[str] | None = None, layer: str = "pos"
+) -> dict[str, tuple[str, list[Any]]]:
+    """By text key: who tagged it, and each word's part of speech or the number of its unit."""
     query = (
         select(TextRow.key, AnnotationRow.annotator, AnnotationRow.values)
         .join_from(AnnotationRow, TextRow)
         .join(ItemRow)
-        .where(AnnotationRow.layer == "pos")
+        .where(AnnotationRow.layer == layer)
     )
     rows = session.execute(of_items(query, corpus_id, keys))
     return {key: (annotator, tags) for key, annotator, tags in rows}
+
+
+def annotators(session: Session, corpus_id: str, layer: str) -> list[str]:
+    query = select(AnnotationRow.annotator).filter_by(layer=layer).join(TextRow).distinct()
+    return sorted(session.scalars(query.where(TextRow.corpus_id == corpus_id)))
 
 
 def item_keys(session: Session, corpus_id: str) -> Sequence[str]:

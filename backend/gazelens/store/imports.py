@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
@@ -115,6 +116,8 @@ def add_dataset(session: Session, imported: ImportRow, dataset: Dataset) -> None
     ids = (_ids(session, table, imported.corpus_id) for table in (ItemRow, ReaderRow))
     insert_trials(session, imported.id, dataset.trials, *ids)
     save_tags(session, imported.corpus_id, OWN_TAGS, dataset.tags)
+    for unit, numbers in dataset.units.items():
+        save_tags(session, imported.corpus_id, OWN_TAGS, numbers, unit)
 
 
 def _text_row(text: Text) -> Json:
@@ -160,20 +163,24 @@ def mark_retagged(session: Session, corpus_id: str) -> None:
 
 
 def save_tags(
-    session: Session, corpus_id: str, annotator: str, tags: Mapping[str, list[str]]
+    session: Session,
+    corpus_id: str,
+    annotator: str,
+    tags: Mapping[str, list[Any]],
+    layer: str = "pos",
 ) -> None:
-    """Tags by text key. They are not the corpus's data, so its revision stays."""
+    """A value for each word, by text key. They are not the corpus's data, so its revision stays."""
     mark_retagged(session, corpus_id)
     text_ids = _ids(session, TextRow, corpus_id)
     tagged = set(
         session.scalars(
             select(AnnotationRow.text_id)
             .join(TextRow)
-            .where(TextRow.corpus_id == corpus_id, AnnotationRow.layer == "pos")
+            .where(TextRow.corpus_id == corpus_id, AnnotationRow.layer == layer)
         )
     )
     rows: list[Json] = [
-        {"text_id": text_ids[key], "layer": "pos", "annotator": annotator, "values": values}
+        {"text_id": text_ids[key], "layer": layer, "annotator": annotator, "values": values}
         for key, values in tags.items()
         if key in text_ids
     ]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import Select, select
+from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session
 
 from gazelens.attribution.scores import Explanation, Prediction, TokenScores
@@ -20,7 +20,12 @@ def finished_runs(session: Session, corpus_id: str) -> Sequence[RunRow]:
 
 
 def scored_items(session: Session, run_id: str) -> set[str]:
-    return set(session.scalars(select(ItemRow.key).join(ScoreRow).where(ScoreRow.run_id == run_id)))
+    return set(session.scalars(select(ItemRow.key).join(ScoreRow).where(_of_items_in(run_id))))
+
+
+def _of_items_in(run_id: str) -> ColumnElement[bool]:
+    """A model that writes also has scores for each output, which `outputs` reads."""
+    return (ScoreRow.run_id == run_id) & ScoreRow.output_id.is_(None)
 
 
 def save_explanations(session: Session, run: RunRow, by_item: Mapping[str, Explanation]) -> None:
@@ -60,7 +65,7 @@ def load_predictions(session: Session, run: RunRow, keys: Sequence[str]) -> dict
 
 def _scores(run: RunRow, keys: Sequence[str] | None, *columns: Any) -> Select[*tuple[Any, ...]]:
     query = select(ItemRow.key, *columns).join_from(ItemRow, ScoreRow)
-    return of_items(query.where(ScoreRow.run_id == run.id), run.corpus_id, keys)
+    return of_items(query.where(_of_items_in(run.id)), run.corpus_id, keys)
 
 
 def _prediction(stored: Json) -> Prediction:

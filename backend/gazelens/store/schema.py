@@ -142,7 +142,7 @@ class TextRow(Base):
 class AnnotationRow(Base):
     __tablename__ = "annotations"
     text_id: Mapped[str] = _part_of("texts", primary_key=True)
-    layer: Mapped[str] = mapped_column(primary_key=True)  # "pos"
+    layer: Mapped[str] = mapped_column(primary_key=True)  # "pos", "edu" or "sentence"
     annotator: Mapped[str]
     values: Mapped[list[Any]]  # one per word
 
@@ -211,6 +211,18 @@ class RecordingRow(Base):
     moved: Mapped[Json] = mapped_column(default=dict)
     processed: Mapped[bytes | None]
     kept: Mapped[bytes | None]
+
+
+class LinkRow(Base):
+    """Lets whoever has its secret add pointer recordings. They go into the import of its id."""
+
+    __tablename__ = "links"
+    id: Mapped[str] = _id()
+    corpus_id: Mapped[str] = _part_of("corpora")
+    secret: Mapped[str] = mapped_column(String(64), unique=True)
+    design: Mapped[Json]
+    revoked: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[datetime] = mapped_column(default=now)
 
 
 class MappingRow(Base):

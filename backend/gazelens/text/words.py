@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -41,6 +41,22 @@ class Text:
 
     def __len__(self) -> int:
         return len(self.spans)
+
+    def without(self, words: Collection[int]) -> "Text":
+        """Of the white space around a gap, the longer side stays, and with it a paragraph's end."""
+        if not words:
+            return self
+        content, spans, gap = "", list[tuple[int, int]](), ""
+        ends = [*self.spans[1:, 0].tolist(), len(self.content)]
+        for index, (word, end) in enumerate(zip(self.words, ends, strict=True)):
+            after = self.content[self.spans[index, 1] : end]
+            if index in words:
+                gap = max(gap, after, key=lambda space: (space.count("\n"), len(space)))
+                continue
+            content += (gap if spans else self.content[: self.spans[0, 0]]) + word
+            spans.append((len(content) - len(word), len(content)))
+            gap = after
+        return Text(self.key, content, np.array(spans, dtype=np.int32).reshape(-1, 2))
 
 
 @dataclass(frozen=True, eq=False)

@@ -65,15 +65,16 @@ def chosen_ablation(maps: Maps, choices: AblationChoices) -> tuple[ResultRow, Js
         "model": _model_title(result),
         "parameters": result.parameters,
         "stale": is_stale(maps.session, result.id),
-        "results": [
-            {
-                "id": each.id,
-                "model": each.parameters["model"],
-                "title": _model_title(each),
-                "made": f"{each.created_at:%Y-%m-%d %H:%M} UTC",
-            }
-            for each in results
-        ],
+        "results": list(map(result_choice, results)),
+    }
+
+
+def result_choice(result: ResultRow) -> Json:
+    return {
+        "id": result.id,
+        "model": result.parameters["model"],
+        "title": _model_title(result),
+        "made": f"{result.created_at:%Y-%m-%d %H:%M} UTC",
     }
 
 

@@ -14,7 +14,9 @@ from gazelens.views.maps import Maps, SaliencyMap
 from gazelens.views.runs import Run
 from gazelens.views.sources import Source
 
-Missing = Literal["gaze", "run", "heads", "tags", "answers", "ablation", "trials"]
+Missing = Literal[
+    "gaze", "run", "heads", "tags", "answers", "ablation", "trials", "writing", "steps", "curves"
+]
 
 
 class NothingToShow(GazelensError):

@@ -38,7 +38,7 @@ def counted(contents: Contents) -> Counted:
             r.variables.get("key_events", len(r.keystrokes)) for r in recordings if r.keystrokes
         ),
         "samples": sum(len(recording.samples or ()) for recording in recordings),
-        "texts": len(contents.items),
+        "texts": len(contents.items) or len(contents.segmented),
         "layouts": len(contents.stimuli),
     }
     return Counted(

@@ -11,16 +11,19 @@ from sqlalchemy.orm import Session
 from gazelens.errors import GazelensError
 from gazelens.formats.writing import Cell, Table, write_table
 from gazelens.gaze.measures import FIXATED, fixated_words
-from gazelens.gaze.trials import Fixations, Trial
+from gazelens.gaze.trials import POINTER, RECORDED_WITH, Fixations, Trial
 from gazelens.store.corpora import Corpus
 from gazelens.store.trials import load_trials
 from gazelens.text.baselines import BASELINES
 from gazelens.text.words import Item
 from gazelens.views.apart import in_new_process
+from gazelens.views.gaze_titles import is_pointer_data
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.sources import Source, baseline
+from gazelens.views.steps import CELL, matrix_rows
+from gazelens.views.writings import gaze_segments, step_matrices, step_title, writing_runs
 
-TableName = Literal["words", "trials", "fixations"]
+TableName = Literal["words", "trials", "fixations", "steps"]
 _TYPES = {kind.__name__: kind for kind in (bool, int, float, str)}
 _ITEM = {"text_id": str, "item_id": str}
 _TRIAL = {**_ITEM, "reader": str, "condition": str, "repetition": int, "group": str}
@@ -31,17 +34,22 @@ _FIXATION = ("onset", "duration", "screen", "x", "y", "pupil")
 def export_table(
     session: Session, corpus: Corpus, table: TableName = "words", sources: Sequence[str] = ()
 ) -> Table:
-    if sources and table != "words":
+    if sources and table not in ("words", "steps"):
         raise GazelensError(f"The table {table!r} has no sources. Leave them out.")
     chunks = Maps(session, corpus).parts()
+    pointer = {"pointer_data": bool} if corpus.has_pointer_data else {}
     if table == "words":
         nothing = Maps(session, corpus, [])
         chosen = [nothing.get(Source.parse(source)).source for source in sources] or _all_sources(
             nothing
         )
         rows = (row for maps in chunks for row in _word_rows(maps, chosen))
-        return Table({**_ITEM, **_WORD, "source": str, "value": float}, rows)
-    marks = {"simulated": bool} if corpus.simulated else {}
+        return Table({**_ITEM, **_WORD, "source": str, "value": float, **pointer}, rows)
+    if table == "steps":
+        chosen = _step_sources(Maps(session, corpus, []), sources)
+        rows = (row for maps in chunks for row in _step_rows(maps, chosen))
+        return Table({**_ITEM, "source": str, "author": str, "trial": str, **CELL, **pointer}, rows)
+    marks = ({"simulated": bool} if corpus.simulated else {}) | pointer
     if table == "fixations":
         columns = {
             **_TRIAL,
@@ -87,17 +95,46 @@ def _all_sources(maps: Maps) -> list[Source]:
 
 def _word_rows(maps: Maps, sources: Sequence[Source]) -> Iterator[Sequence[Cell]]:
     values = {str(source): maps.get(source).values for source in sources}
+    marks = {str(s): _mark(maps, is_pointer_data(maps.corpus, s)) for s in sources}
     for row, item in enumerate(maps.items):
         for source, flat in values.items():
             own = zip(item.text.words, maps.rows.part(flat, row).tolist(), strict=True)
             for index, (word, value) in enumerate(own):
-                yield item.text.key, item.key, index, word, source, value
+                yield item.text.key, item.key, index, word, source, value, *marks[source]
+
+
+def _mark(maps: Maps, is_pointer: bool) -> list[Cell]:
+    """Only a corpus with pointer data has that column."""
+    return [is_pointer] if maps.corpus.has_pointer_data else []
+
+
+def _step_sources(maps: Maps, named: Sequence[str]) -> list[Source]:
+    usual = [*(Source("run", run.id) for run in writing_runs(maps)), *gaze_segments(maps)]
+    chosen = list(map(Source.parse, named)) or usual
+    if not chosen:
+        raise GazelensError(
+            f"{maps.corpus.name} has no steps, since nobody wrote in it. Run a model that writes."
+        )
+    for source in chosen:
+        step_title(maps, source)
+    return chosen
+
+
+def _step_rows(maps: Maps, sources: Sequence[Source]) -> Iterator[Sequence[Cell]]:
+    items = {item.key: item for item in maps.items}
+    pointed = {t.id for t in maps.trials if t.variables.get(RECORDED_WITH) == POINTER}
+    for source in sources:
+        for written, values in step_matrices(maps, source):
+            item, trial = items[written.item], written.author if written.reader else None
+            mark = _mark(maps, source.kind == "gaze" and trial in pointed)
+            for cell in matrix_rows(item, written.content, values):
+                yield item.text.key, item.key, str(source), written.by, trial, *cell, *mark
 
 
 def _trials(maps: Maps, raw: bool) -> Iterator[tuple[Item, Trial, list[Cell]]]:
     items = {item.key: item for item in maps.items}
     for trial in load_trials(maps.session, maps.corpus.id, maps.keys, raw):
-        item = items[trial.item]
+        item, is_pointer = items[trial.item], trial.variables.get(RECORDED_WITH) == POINTER
         who: list[Cell] = [
             item.text.key,
             item.key,
@@ -106,7 +143,7 @@ def _trials(maps: Maps, raw: bool) -> Iterator[tuple[Item, Trial, list[Cell]]]:
             trial.repetition,
             trial.group,
         ]
-        yield item, trial, who + [True] * maps.corpus.simulated
+        yield item, trial, who + [True] * maps.corpus.simulated + _mark(maps, is_pointer)
 
 
 def _trial_rows(maps: Maps, variables: Sequence[str]) -> Iterator[Sequence[Cell]]:

@@ -14,19 +14,23 @@ from gazelens.arrays import Floats, Ints, Mask, Spans
 from gazelens.attribution.scores import Explanation, Segment, TokenScores
 from gazelens.errors import GazelensError, NotFound
 from gazelens.gaze.measures import FIXATED, MEASURES, Skipped, with_skipped
+from gazelens.gaze.writing import Phase, phase_measures
 from gazelens.store.corpora import Corpus, Outline, corpus_row, load_items, load_outline
 from gazelens.store.description import Description, describe_corpus
 from gazelens.store.measured import TrialFacts, load_measured
 from gazelens.store.packing import PackedFloats
 from gazelens.store.runs import finished_runs, load_explanations
 from gazelens.store.schema import CorpusRow
+from gazelens.store.trials import load_trials
 from gazelens.text.align import Pooling
 from gazelens.text.baselines import BASELINES
 from gazelens.text.words import Item
 from gazelens.views.apart import OneThread
 from gazelens.views.cache import Cache
+from gazelens.views.gaze_titles import gaze_title
+from gazelens.views.run_steps import OverSteps, over_steps, run_matrices
 from gazelens.views.runs import Run, name_runs
-from gazelens.views.sources import EVERY, Source, baseline
+from gazelens.views.sources import Source, baseline
 from gazelens.views.trial_filter import TrialFilter
 
 Value = TypeVar("Value")
@@ -277,15 +281,29 @@ class Maps:
 
     def _run(self, source: Source) -> SaliencyMap:
         run, pieces, layer, head = self.run_view(source)
-        values = self._by_parts(source, lambda part: part.pooling(run)(pieces, layer, head))
+        if run.decoding:
+            values = self._by_parts(source, lambda part: part._over_steps(run, source, pieces))
+        elif source.get("steps") or source.get("reader"):
+            raise GazelensError(f"In {source}, the model writes nothing, so it has no steps.")
+        else:
+            values = self._by_parts(source, lambda part: part.pooling(run)(pieces, layer, head))
         title, unit = run.title_with(self.run_details(source)), "bits" * run.is_surprisal
         return SaliencyMap(source, title, unit, values, run.options.signed)
+
+    def _over_steps(self, run: Run, source: Source, pieces: Pooling) -> Floats:
+        how: OverSteps = source.one_of("steps", get_args(OverSteps), "max")
+        reader = source.one_of("reader", self.corpus.readers, "")
+        found = run_matrices(self.session, run, self.items, pieces)
+        wanted = (each for each in found if reader in ("", each.written.reader))
+        return self._flat(over_steps(wanted, self.items, how))
 
     def run_details(self, source: Source) -> list[str]:
         """What a title says of a run's qualifiers."""
         run, pieces, layer, head = self.run_view(source)
         details = [f"layer {layer}"] * (layer > 0)
         details += [f"head {head}" if head else "mean of heads"] * (run.sizes["head"] > 0)
+        details += [f"{source.get('steps') or 'max'} over steps"] * bool(run.decoding)
+        details += [f"reader {source.get('reader')}"] * bool(source.get("reader"))
         return details + [f"{pieces} of pieces"] * (pieces != "sum" and not run.is_surprisal)
 
     def _selected(self, source: Source) -> Mask:
@@ -301,8 +319,21 @@ class Maps:
         """A row for each of the selected trials."""
         selected, measures = self._selected(source), self._measured[1]
         fixated = self.cached(FIXATED, lambda: measures.flat(FIXATED))
-        values = with_skipped(source.name, measures.flat(source.name), fixated, skipped)
+        values = measures.flat(source.name)
+        if phase := source.one_of("phase", get_args(Phase), None):
+            own = self.cached(phase, lambda: self._in_phase(phase))
+            fixated, values = (self._flat([t[n] for t in own]) for n in (FIXATED, source.name))
+        values = with_skipped(source.name, values, fixated, skipped)
         return Rows(measures.rows.lengths[selected]), values[selected[measures.rows.row]]
+
+    def _in_phase(self, phase: Phase) -> list[dict[str, Floats]]:
+        """Each trial's measures; unknown for one without keys."""
+        texts, found = {item.key: item.text for item in self.items}, []
+        for trial in load_trials(self.session, self.corpus.id, list(texts), raw=True):
+            text = texts[trial.item]
+            unknown = dict.fromkeys((FIXATED, *MEASURES), np.full(len(text), np.nan))
+            found.append(phase_measures(trial, text.spans, phase) or unknown)
+        return found
 
     @cached_property
     def _numbers(self) -> Ints:
@@ -323,20 +354,5 @@ class Maps:
 
     def _gaze(self, source: Source) -> SaliencyMap:
         values = self._by_parts(source, lambda part: part.reader_maps(source).mean())
-        measure = MEASURES[source.name]
-        details = [
-            f"all {key}s" if value == EVERY else f"{key} {value or 'unnamed'}"
-            for key, value in source.qualifiers
-            if key not in ("skipped", "where", "correct")
-        ]
-        details += (source.get("where") or "").replace("=", " ").split(";") * bool(
-            source.get("where")
-        )
-        if correct := source.get("correct"):
-            details.append(f"readers' {'right' if correct == 'true' else 'wrong'} answers")
-        if len(self.corpus.repetitions) > 1 and source.get("repetition") is None:
-            details.append(f"repetition {self.corpus.repetitions[0]}")
-        details += ["skipped words left out"] * (source.get("skipped") == "omit")
-        details += ["simulated"] * self.corpus.simulated
-        title = ", ".join([measure.title[0].upper() + measure.title[1:], *details])
-        return SaliencyMap(source, title, measure.unit, values)
+        unit = MEASURES[source.name].unit
+        return SaliencyMap(source, gaze_title(self.corpus, source), unit, values)

@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from gazelens.attribution.generation.options import DecodingOptions
 from gazelens.attribution.hub import short_name
 from gazelens.attribution.methods import METHODS
 from gazelens.attribution.options import MethodOptions
@@ -14,6 +15,7 @@ from gazelens.store.schema import Json, RunRow
 # The share of the target's change that IG may miss before a text is flagged.
 COMPLETENESS_TOLERANCE = 0.05
 _LIKELY_ANSWERS = 0.05
+_WRITING = ("decoding", "language", *DecodingOptions.model_fields)
 _QUOTED = 24  # characters of a prompt in a title
 
 
@@ -48,7 +50,12 @@ class Run:
     def has_answers(self) -> bool:
         """A language model has none, unless a prompt asks it something."""
         made = self.row.provenance
-        return made["task"] not in ("masked", "causal") or "prompt" in made
+        return not self.decoding and (made["task"] not in ("masked", "causal") or "prompt" in made)
+
+    @property
+    def decoding(self) -> str | None:
+        """free or forced, for a model that writes."""
+        return self.row.provenance.get("decoding")
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -66,7 +73,7 @@ class Run:
 
     def setting(self) -> str:
         """Equal for runs that ask the same of their models, whatever their seeds."""
-        asked = [self.row.provenance.get(name) for name in ("prompt", "answers")]
+        asked = [self.row.provenance.get(name) for name in ("prompt", "answers", *_WRITING)]
         meanings = self.row.label_map if self.options.target == "gold" else None
         options = self.options.model_dump(mode="json", exclude={"seed"})
         return json.dumps([options, asked, meanings], sort_keys=True)
@@ -98,13 +105,20 @@ def method_title(row: RunRow, options: MethodOptions, seeds: bool = True) -> str
         for name, value in options
         if value != getattr(usual, name) and name not in unnamed
     ]
-    if prompt := made.get("prompt"):
+    if decoding := made.get("decoding"):
+        details += [decoding] + [
+            f"{name} {made[name]}"
+            for name, value in DecodingOptions()
+            if made.get(name, value) != value
+        ]
+    if (prompt := made.get("prompt")) and not made.get("usual_prompt"):
         details.append(f"prompt “{_shortened(prompt)}”")
     if answers := made.get("answers"):
         details.append(f"answers {_shortened('/'.join(answers))}")
     if (seed := made.get("random_weights")) is not None:
         details.append(f"random weights (seed {seed})" if seed and seeds else "random weights")
-    return ", ".join([METHODS[row.method].title, *details])
+    crosses = row.method == "attention" and made["task"] == "seq2seq"
+    return ", ".join(["Cross-attention" if crosses else METHODS[row.method].title, *details])
 
 
 def _shortened(text: str) -> str:

@@ -10,8 +10,8 @@ from gazelens.errors import GazelensError
 Value = TypeVar("Value")
 EVERY = "*"  # as a qualifier's value: pool them all
 QUALIFIERS = {
-    "gaze": ("condition", "repetition", "group", "reader", "correct", "where", "skipped"),
-    "run": ("pieces", "layer", "head"),
+    "gaze": ("condition", "repetition", "group", "reader", "correct", "where", "skipped", "phase"),
+    "run": ("pieces", "layer", "head", "steps", "reader"),
     "baseline": ("seed",),
 }
 _ESCAPES = str.maketrans({"%": "%25", ",": "%2C"})

@@ -11,15 +11,21 @@ from gazelens.views.comparison import View
 from gazelens.views.contrast import ContrastChoices, contrast_view
 from gazelens.views.faithfulness import FaithfulnessChoices, faithfulness_view
 from gazelens.views.heads import HeadsChoices, heads_view
+from gazelens.views.macro import macro_view
 from gazelens.views.maps import Maps
+from gazelens.views.micro import micro_view
 from gazelens.views.overview import overview
 from gazelens.views.pos import PosChoices, pos_distribution
 from gazelens.views.readers import readers_view
+from gazelens.views.rouge import RougeChoices, rouge_view
 from gazelens.views.runs import Run
 from gazelens.views.sdpc import SdpcChoices, sdpc_view
 from gazelens.views.span import span_view
+from gazelens.views.steps import StepsChoices, steps_view
 from gazelens.views.text import TextChoices, text_view
 from gazelens.views.texts import TextsChoices, texts_view
+from gazelens.views.writers import writers_view
+from gazelens.views.writings import WritingChoices
 from gazelens.wording import count, some
 
 
@@ -30,7 +36,7 @@ class ViewKind:
     compute: Callable[[Maps, Any], View]
     runs: Literal["none", "chosen", "all"] = "chosen"  # those that it shows
     scans: bool = True  # whether it needs the whole corpus
-    group: Literal["Models", "Gaze"] = "Models"  # its row of tabs
+    group: Literal["Models", "Writing", "Gaze"] = "Models"  # its row of tabs
 
     def view(self, maps: Maps, choices: Choices) -> View:
         view = self.compute(maps, choices)
@@ -84,6 +90,11 @@ VIEWS = {
     "sdpc": ViewKind("Distance and performance", SdpcChoices, sdpc_view),
     "ablation": ViewKind("Ablation", AblationChoices, ablation_view, "none"),
     "faithfulness": ViewKind("Faithfulness", FaithfulnessChoices, faithfulness_view, "none"),
+    "steps": ViewKind("Matrices", StepsChoices, steps_view, group="Writing"),
+    "macro": ViewKind("Whole text (macro)", WritingChoices, macro_view, "all", group="Writing"),
+    "micro": ViewKind("Each word (micro)", WritingChoices, micro_view, "all", group="Writing"),
+    "rouge": ViewKind("ROUGE curves", RougeChoices, rouge_view, "none", group="Writing"),
+    "writers": ViewKind("Writers", Choices, writers_view, "none", group="Writing"),
     "readers": ViewKind("Readers", Choices, readers_view, "none", group="Gaze"),
     "contrast": ViewKind("Contrast", ContrastChoices, contrast_view, "none", group="Gaze"),
 }

@@ -14,6 +14,8 @@ from gazelens.store.database import Store
 COOKIE = "gazelens_session"
 READING = ("GET", "HEAD")
 _OPEN = {("GET", "/sign-in"), ("POST", "/api/v1/sign-in")}
+# These ask for a recording link's secret instead.
+_OPEN |= {("GET", "/record"), *(("POST", f"/api/v1/record/{n}") for n in ("next", "recordings"))}
 _FOR_ADMINS = ("/admin", "/api/v1/admin")
 _FOR_MEMBERS = ("/upload", "/launch", "/api/v1/uploads")
 _OWN_ACCOUNT = "/api/v1/account/"

@@ -8,7 +8,7 @@ from gazelens.attribution.fit import describe_kind, offered_methods
 from gazelens.attribution.labels import unnamed
 from gazelens.jobs.kinds.study.cost import estimate_cost
 from gazelens.jobs.kinds.study.design import Study, read_design
-from gazelens.jobs.models import ModelOnCorpus, fit_model
+from gazelens.jobs.models import ModelThatMayWrite, fit_model
 from gazelens.store.editing import remove_files
 from gazelens.store.schema import Json
 from gazelens.store.trained import folder_to_delete
@@ -33,7 +33,7 @@ def delete_model(session: Reading, model: str) -> Json:
 
 
 @router.post("/models/check")
-def check_model(session: Reading, asked: ModelOnCorpus) -> Json:
+def check_model(session: Reading, asked: ModelThatMayWrite) -> Json:
     """Whether a model suits a corpus, and a guess at its labels. Only config.json is fetched."""
     maps = Maps(session, open_corpus(session, asked.corpus), [])
     card, label_map = fit_model(asked, maps, None)

@@ -30,9 +30,11 @@ from gazelens.web import (
     pages_launch,
     pages_trials,
     pages_uploads,
+    recording,
 )
 from gazelens.web.guard import Guard
 from gazelens.web.problems import HANDLED, error_response
+from gazelens.web.rate_limit import RateLimit
 
 _PLOTLY = str(files("plotly") / "package_data" / "plotly.min.js")
 # More requests than this wait their turn, which bounds memory and database connections.
@@ -56,6 +58,8 @@ def create_app(
         app.state.sign_in = sign_in or has_accounts(session)
     app.state.store, app.state.readers = store, Semaphore(_READERS_AT_ONCE)
     app.state.analyses = Semaphore(_ANALYSES_AT_ONCE)
+    app.state.per_address = RateLimit(recording.PER_ADDRESS)
+    app.state.per_link = RateLimit(recording.PER_LINK)
     app.add_middleware(Guard)
     app.include_router(health.router)
     apis = (api_corpora, api_readers, api_trials, api_uploads, api_jobs, api_models)
@@ -70,6 +74,8 @@ def create_app(
         pages_accounts,
     ):
         app.include_router(pages.router, include_in_schema=False)
+    app.include_router(recording.api, prefix="/api/v1")
+    app.include_router(recording.pages, include_in_schema=False)
 
     @app.get("/static/plotly.min.js", include_in_schema=False)
     def plotly() -> Response:

@@ -39,6 +39,7 @@ from gazelens.web.dependencies import ANALYSIS, CorpusMaps, annotated
 from gazelens.web.experiment_figures import agreement_figure, contrast_figure
 from gazelens.web.heatmap import heatmap
 from gazelens.web.rendering import render
+from gazelens.web.writing_pages import WRITING_CONTENT
 
 router = APIRouter()
 _PLOTTED_RUNS = 20  # the tables have all
@@ -204,6 +205,7 @@ _CONTENT: dict[str, Callable[[Maps, Any, View], Json]] = {
     "ablation": _ablation,
     "readers": _readers,
     "contrast": _contrast,
+    **WRITING_CONTENT,
 }
 
 

@@ -10,6 +10,8 @@ from gazelens.errors import NotFound
 from gazelens.jobs.fields import FieldInfo, describe_fields
 from gazelens.jobs.kinds import KINDS, demo
 from gazelens.jobs.kinds.ablation import default_sources
+from gazelens.jobs.kinds.macro_ablation import MacroAblation
+from gazelens.jobs.kinds.micro_ablation import MicroAblation
 from gazelens.jobs.kinds.process import Process
 from gazelens.jobs.kinds.study.design import ENCODERS, Study
 from gazelens.jobs.kinds.train import Train
@@ -17,15 +19,18 @@ from gazelens.jobs.kinds.train.data import catalogue_data, default_data
 from gazelens.store import queue
 from gazelens.store.corpora import corpus_rows
 from gazelens.store.models import offered_models, shelved_vectors
+from gazelens.store.outputs import has_references
 from gazelens.store.schema import Json
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.recipe import common_messages
+from gazelens.views.writings import has_writers, step_titles, writing_runs
 from gazelens.web.dependencies import Reading
 from gazelens.web.pages_corpus import source_titles
 from gazelens.web.rendering import render
 from gazelens.wording import count
 
 router = APIRouter()
+SUMMARY_MODEL = "facebook/bart-large-cnn"
 
 
 def _period_messages(maps: Maps) -> dict[str, dict[str, str]]:
@@ -71,6 +76,10 @@ def _corpus_form(session: Session, kind: str, given: Json, names: Sequence[str])
     maps = Maps(session, open_corpus(session, given.get("corpus") or names[0]), [])
     used = [run.row.model for run in reversed(maps.runs)]
     suitable = demo.QUESTION_MODEL if maps.corpus.has_questions else demo.SENTIMENT_MODEL
+    ablation = {each.kind: each for each in (MacroAblation, MicroAblation)}.get(kind)
+    is_written = has_writers(maps) or has_references(session, maps.corpus.id)
+    if ablation or given.get("decoding") or (kind == "attribute" and is_written):
+        used, suitable = [run.row.model for run in writing_runs(maps)[::-1]], SUMMARY_MODEL
     models = offered_models(session, [*used, suitable])
     cleaning = kind == Process.kind
     start = {
@@ -80,9 +89,13 @@ def _corpus_form(session: Session, kind: str, given: Json, names: Sequence[str])
         "corpus": maps.corpus.name,
     }
     weights = str(start.get("random_weights"))[:12]
-    usual = default_sources(maps, start["model"], int(weights) if weights.isdecimal() else None)
+    seed, sources = int(weights) if weights.isdecimal() else None, source_titles(maps)
+    usual = default_sources(maps, start["model"], seed)
+    if ablation:
+        usual = ablation.usual_sources(maps, start["model"], seed)
+        sources = {"Steps": step_titles(maps)} if ablation is MicroAblation else sources
     start["source"] = start.get("source") or list(map(str, usual))
-    form: Json = {"start": start, "models": models, "sources": source_titles(maps)}
+    form: Json = {"start": start, "models": models, "sources": sources}
     if kind == Train.kind:
         start["data"] = start.get("data") or default_data(session, maps.corpus.name)
         form["offers"] = _training_offers(session, start)

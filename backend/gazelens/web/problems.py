@@ -33,9 +33,13 @@ _STATUS = {NotSignedIn: 401, Forbidden: 403, NotFound: 404, TooManyAttempts: 429
 _HEADERS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "5"}}
 
 
+def status_of(error: GazelensError) -> int:
+    return _STATUS.get(type(error), 400)
+
+
 def _explain(request: Request, error: Exception) -> tuple[int, str]:
     if isinstance(error, GazelensError):
-        return _STATUS.get(type(error), 400), str(error)
+        return status_of(error), str(error)
     if isinstance(error, RequestValidationError):
         return 422, explain_invalid(error.errors())
     if isinstance(error, HTTPException):

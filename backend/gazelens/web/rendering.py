@@ -10,10 +10,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from gazelens import wording
 from gazelens.analysis.likeness import METRICS
 from gazelens.analysis.pos import TAG_NAMES
+from gazelens.analysis.rouge import ROUGE_TITLES
 from gazelens.attribution.hub import short_name
 from gazelens.gaze.measures import MEASURES
 from gazelens.resources import FRONTEND
 from gazelens.store.packing import plain
+from gazelens.views.gaze_titles import gaze_marks
 from gazelens.web.admission import csrf_token
 
 _templates = Environment(
@@ -33,6 +35,7 @@ _templates.filters |= {
     "grouped": "{:,}".format,
     "upper_first": lambda text: text[:1].upper() + text[1:],
 }
+_templates.globals |= {"gaze_marks": gaze_marks, "ROUGE_TITLES": ROUGE_TITLES}
 _templates.globals |= {"METRICS": METRICS, "MEASURES": MEASURES, "TAG_NAMES": TAG_NAMES}
 
 

@@ -1,7 +1,8 @@
 """The table of attribution methods.
 
 A method is a module with `score(model, probes, options, progress)`, which returns one `Scored`
-for each probe. It is imported only where a model runs.
+for each probe. It is imported only where a model runs. Those that suit a model that writes also
+have a function in `generation.matrices`.
 """
 
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from gazelens.attribution.hub import Kind
 Reads = Literal["once", "token by token", "whole"]
 _ANSWERING: tuple[Kind, ...] = ("classification", "span", "choice", "prompted")
 _EVERY: tuple[Kind, ...] = (*_ANSWERING, "masked", "causal")
+_WRITING: tuple[Kind, ...] = ("writing",)
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,12 @@ class Method:
 
 
 _GRADIENT = Method(
-    "Gradient", "gradient", ("reduction",), single_pass=True, kinds=_EVERY, reads="token by token"
+    "Gradient",
+    "gradient",
+    ("reduction",),
+    single_pass=True,
+    kinds=_EVERY + _WRITING,
+    reads="token by token",
 )
 _ATTENTION = Method(
     "Attention",
@@ -48,13 +55,18 @@ METHODS = {
     "gradient-x-input": replace(_GRADIENT, title="Gradient × input"),
     "smoothgrad": Method("SmoothGrad", "smoothgrad", ("reduction", "draws", "noise", "seed")),
     "integrated-gradients": Method(
-        "Integrated gradients (IG)", "integrated", ("reduction", "variant", "baseline", "steps")
+        "Integrated gradients (IG)",
+        "integrated",
+        ("reduction", "variant", "baseline", "steps"),
+        kinds=_ANSWERING + _WRITING,
     ),
-    "attention": replace(_ATTENTION, attention=("layers", "pooled")),
+    "attention": replace(_ATTENTION, attention=("layers", "pooled"), kinds=_EVERY + _WRITING),
     "attention-heads": replace(_ATTENTION, title="Attention by head"),
     "attention-rollout": replace(_ATTENTION, title="Attention rollout", file="rollout"),
     "attention-flow": replace(_ATTENTION, title="Attention flow", file="flow"),
-    "occlusion": Method("Occlusion", "occlusion", ("removal",), signed=True),
+    "occlusion": Method(
+        "Occlusion", "occlusion", ("removal",), signed=True, kinds=_ANSWERING + _WRITING
+    ),
     "lime": Method("LIME", "lime", ("samples", "removal", "seed"), signed=True),
     "kernel-shap": Method("KernelSHAP", "kernel_shap", ("samples", "removal", "seed"), signed=True),
     "relative-importance": Method(

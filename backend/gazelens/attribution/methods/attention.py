@@ -2,7 +2,7 @@
 kept apart, over heads.
 
 Every layer is kept: likeness to gaze depends strongly on the layer, so the views choose one.
-For an encoder-decoder this is the encoder's self-attention.
+For an encoder-decoder that classifies, this is the encoder's self-attention.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -56,13 +56,13 @@ def score_weights(
             found.append(np.asarray(follow(queries, own).cpu()))
         return found
 
-    with _giving_weights(model):
+    with giving_weights(model):
         found = dict(model.in_batches([probe.window for probe in probes], compute, progress))
     return [Scored(probe.window.scored(found[index])) for index, probe in enumerate(probes)]
 
 
 @contextmanager
-def _giving_weights(model: Model) -> Iterator[None]:
+def giving_weights(model: Model) -> Iterator[None]:
     """The fused kernels return no weights, and Transformers only logs that."""
     if model.card.is_reader:
         yield

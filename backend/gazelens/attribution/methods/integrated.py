@@ -109,7 +109,7 @@ def _points(
 
     def compute(batch: list[int]) -> list[Point]:
         chosen = [probes[wanted[row][0]] for row in batch]
-        start, end = _path(model, [probe.window for probe in chosen], options.baseline)
+        start, end = path_ends(model, [probe.window for probe in chosen], options.baseline)
         places = end.new_tensor([wanted[row][1] for row in batch])[:, None, None]
         logits, gradients = logits_and_gradients(model, chosen, start + places * (end - start))
         points = []
@@ -127,7 +127,7 @@ def _points(
     return model.in_batches(windows, compute, progress, plain=True)
 
 
-def _path(model: Model, windows: Sequence[Window], baseline: str) -> tuple[Tensor, Tensor]:
+def path_ends(model: Model, windows: Sequence[Window], baseline: str) -> tuple[Tensor, Tensor]:
     """The embeddings at the start and the end of the path."""
     end = model.embed(windows)
     if baseline == "zero":
@@ -139,7 +139,7 @@ def _path(model: Model, windows: Sequence[Window], baseline: str) -> tuple[Tenso
 
 
 def _change(model: Model, probe: Probe, options: MethodOptions) -> float:
-    start, _ = _path(model, [probe.window], options.baseline)
+    start, _ = path_ends(model, [probe.window], options.baseline)
     with torch.no_grad():
         at_start = model.output_logits(model.forward([probe.window], start), [probe.window])
     return probe.value(probe.logits) - probe.value(model.unpadded(at_start, [probe.window])[0])

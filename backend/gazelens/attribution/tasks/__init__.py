@@ -31,6 +31,11 @@ def task_for(model: Model, label_map: Mapping[str, str | None], method: str | No
             return ChoiceTask(model)
         case "prompted":
             return PromptedTask(model, label_map)
+        case "writing":
+            raise GazelensError(
+                f"{model.card.name} writes a text, so it has no single answer to follow. Run a "
+                "macro or a micro ablation, which score that text by ROUGE."
+            )
     if method is None:
         raise GazelensError(
             f"{model.card.name} is {KIND_TITLES[model.card.kind]}, so it gives no answer to "

@@ -8,7 +8,10 @@ from gazelens.jobs.kinds import (
     attribute,
     demo,
     import_files,
+    macro_ablation,
+    micro_ablation,
     process,
+    segment,
     study,
     tag,
     train,
@@ -20,10 +23,13 @@ KINDS = {
     for kind in (
         attribute.KIND,
         ablation.KIND,
+        macro_ablation.KIND,
+        micro_ablation.KIND,
         train.KIND,
         study.KIND,
         process.KIND,
         tag.KIND,
+        segment.KIND,
     )
 }
 # These have a button or a command of their own, or only other jobs start them.

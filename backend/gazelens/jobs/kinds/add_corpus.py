@@ -63,7 +63,7 @@ def run(parameters: AddCorpus, context: Context) -> Result:
         item.text.key: item.text for item in dataset.items if item.text.key not in dataset.tags
     }
     tagged = None
-    if not entry.for_training:  # tags serve analyses of gaze, and would take minutes here
+    if dataset.trials:  # tags serve analyses of gaze, and would take minutes here
         try:
             tagged = tag_texts(list(untagged.values()), entry.about.language, context, start=0.6)
         except GazelensError as error:  # only one page needs tags, and it offers to make them

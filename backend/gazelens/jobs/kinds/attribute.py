@@ -9,13 +9,21 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from gazelens.attribution.fit import require_fit
+from gazelens.attribution.generation.options import DecodingOptions
 from gazelens.attribution.labels import unnamed
 from gazelens.attribution.methods import METHODS
 from gazelens.attribution.options import MethodOptions
 from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
 from gazelens.jobs.kind import JobKind, split
-from gazelens.jobs.models import ModelOnCorpus, also_made_with, fit_model
+from gazelens.jobs.models import ModelThatMayWrite, also_made_with, fit_model
+from gazelens.jobs.writing import (
+    WritingRun,
+    cut_warning,
+    output_rows,
+    output_summary,
+    writing_provenance,
+)
 from gazelens.store.corpora import Corpus, item_sizes, load_items, of_items
 from gazelens.store.results import Result
 from gazelens.store.runs import load_explanations, save_explanations, scored_items
@@ -23,15 +31,17 @@ from gazelens.store.schema import ItemRow, RunRow
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.models import overlap_warning
 from gazelens.views.runs import prediction_row, run_summary, unlikely_answers_warning
+from gazelens.views.writings import require_texts_to_force
 from gazelens.wording import count
 
 # A chunk is what a restart can lose: about this many batches, or one item if that is more.
 _CHUNK_BATCHES = 4
 # A run with fewer batches left than this is not worth sharing.
 _SHARED_BATCHES = 16
+_STEPS = 50  # roughly how many times the work it is to explain a written text
 
 
-class Attribute(MethodOptions, ModelOnCorpus):
+class Attribute(DecodingOptions, MethodOptions, ModelThatMayWrite):
     kind = "attribute"
 
     def title(self) -> str:
@@ -39,6 +49,11 @@ class Attribute(MethodOptions, ModelOnCorpus):
 
     def options(self) -> MethodOptions:
         return MethodOptions(**self.model_dump(include=set(self.relevant())))
+
+    def check(self, session: Session) -> None:
+        super().check(session)
+        if self.decoding == "forced":
+            require_texts_to_force(Maps(session, open_corpus(session, self.corpus)), self.language)
 
 
 class AttributePart(Attribute):
@@ -147,6 +162,7 @@ def _score(
         pinned = begun.provenance["revision"] if begun else None
         card, label_map = fit_model(parameters, Maps(session, corpus, []), pinned)
     require_fit(card, options)
+    written = writing_provenance(parameters, card)
 
     from gazelens.attribution.explain import explain
     from gazelens.attribution.loading import load_model, provenance
@@ -162,10 +178,11 @@ def _score(
         options=options.model_dump(include=set(options.relevant())),
         label_map=label_map,
     )
-    row.provenance = provenance(model)
+    row.provenance = provenance(model) | written
     if "removal" in row.options:
         row.provenance["removal"] = model.resolve_removal(options.removal)
-    task = task_for(model, row.label_map, options.method)
+    task = None if card.writes else task_for(model, row.label_map, options.method)
+    batch = max(1, model.batch_tokens // (_STEPS if card.writes else 1))
     total, spent = sum(costs.values()), sum(costs[key] for key in scored)
 
     def advance(before: int, cost: int, share: float) -> None:
@@ -175,18 +192,22 @@ def _score(
     def left() -> list[tuple[str, int]]:
         return [(key, cost) for key, cost in costs.items() if key not in scored]
 
-    for chunk in _chunks(left(), _CHUNK_BATCHES * model.batch_tokens):
-        is_large = (
-            total - spent >= _SHARED_BATCHES * model.batch_tokens and len(costs) - len(scored) > 1
-        )
+    for chunk in _chunks(left(), _CHUNK_BATCHES * batch):
+        is_large = total - spent >= _SHARED_BATCHES * batch and len(costs) - len(scored) > 1
         if is_large and context.has_colleagues():
-            _share_out(parameters, context, row, _parts(left(), 2 * model.batch_tokens), total)
+            _share_out(parameters, context, row, _parts(left(), 2 * batch), total)
         progress = partial(advance, spent, sum(chunk.values()))
         progress(0)
         with store.read() as session:
             items = load_items(session, corpus.id, list(chunk))
             read = _item_ids(session, corpus, chunk)
-        explanations = explain(model, task, items, options, progress)
+        if task is None:
+            with context.write() as session:
+                _save_run(session, row)
+            writing = WritingRun(context, corpus, row, model, dict(read))
+            explanations = writing.explain(items, options, progress)
+        else:
+            explanations = explain(model, task, items, options, progress)
         for each in explanations:
             sizes = each.scores.values.shape[:-1] if each.scores else ()
             row.provenance = row.provenance | dict(zip(("layers", "heads"), sizes, strict=False))
@@ -209,6 +230,7 @@ def _finish(row: RunRow, corpus: Corpus, context: Context, guessed: bool) -> Res
         predictions = [prediction_row(*scored) for scored in load_explanations(session, row)]
         maps = Maps(session, open_corpus(session, corpus.name), [])
         seen = "random_weights" not in row.provenance and overlap_warning(maps, row.model)
+        outputs = output_rows(maps, row) if "decoding" in row.provenance else []
     if summary["without_scores"] == summary["items"]:
         reason = predictions[0]["no_scores_because"] if predictions else "the corpus is empty"
         raise GazelensError(
@@ -229,7 +251,12 @@ def _finish(row: RunRow, corpus: Corpus, context: Context, guessed: bool) -> Res
         {"model_label": own, "corpus_label": meaning} for own, meaning in row.label_map.items()
     ]
     tables = {"summary": [summary], "label_map": labels, "predictions": predictions}
-    if warnings := [each for each in (seen, unlikely_answers_warning(predictions)) if each]:
+    if outputs:
+        tables |= {"summary": [summary | output_summary(outputs)], "outputs": outputs}
+        message += f", {count(len(outputs), 'written text')}"
+    if warnings := [
+        each for each in (seen, unlikely_answers_warning(predictions), cut_warning(outputs)) if each
+    ]:
         tables["warnings"] = [{"warning": each} for each in warnings]
     return Result(
         tables,

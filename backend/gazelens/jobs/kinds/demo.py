@@ -16,6 +16,7 @@ from gazelens.jobs.kind import JobKind, Parameters, enqueue
 from gazelens.jobs.kinds.ablation import Ablation
 from gazelens.jobs.kinds.add_corpus import AddCorpus
 from gazelens.jobs.kinds.attribute import Attribute
+from gazelens.jobs.kinds.macro_ablation import MacroAblation
 from gazelens.store import queue
 from gazelens.store.corpora import corpus_rows
 from gazelens.store.results import Result
@@ -23,8 +24,9 @@ from gazelens.store.schema import JobRow
 
 CORPUS = "onestop-sample"
 QUESTION_MODEL = "distilbert-base-cased-distilled-squad"
+SUMMARY_MODEL = "google-t5/t5-small"  # BART writes better, but is seven times the size
 SENTIMENT_MODEL = "distilbert-base-uncased-finetuned-sst-2-english"
-_FIRST, _EXTRAS, _SLOW = -1, -2, -3
+_FIRST, _EXTRAS, _SLOW, _LAST = -1, -2, -3, -4
 
 
 class Demo(Parameters):
@@ -75,11 +77,16 @@ def _plan(parameters: Demo, context: Context) -> Result:
         attribute("lime", samples=300),
         Ablation(corpus=CORPUS, model=QUESTION_MODEL),
     ]
+    summaries: list[Parameters] = [
+        Attribute(corpus=CORPUS, model=SUMMARY_MODEL, method="attention"),
+        MacroAblation(corpus=CORPUS, model=SUMMARY_MODEL),
+    ]
     with context.write() as session:
         if len(queue.family(session, context.job)) == 1:
             ready = _chain(session, context.job, first, _FIRST)
             enqueue(session, DemoExtras(), context.job, priority=_EXTRAS)
             _chain(session, context.job, slow, _SLOW, ready)
+            _chain(session, context.job, summaries, _LAST, ready)
     return Result({})
 
 

@@ -44,6 +44,7 @@ LEFT_OUT = {
     "workers": "they describe processes, which announce themselves again",
     "summaries": "they are computed again when they are missed",
     "attempts": "they matter for minutes",
+    "links": "a restore must not open a revoked one again; their imports keep what they showed",
 }
 
 

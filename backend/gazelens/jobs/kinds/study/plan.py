@@ -131,6 +131,8 @@ def _trained_cells(
 def _unsuited(maps: Maps, study: Study, cell: Cell) -> str | None:
     card, method = cell.card, cell.options.method
     asks = card.task in ("span", "choice")
+    if card.writes:
+        return "a study is of reading tasks, and this model writes"
     if method not in offered_methods(card):
         return f"the method does not apply to {describe_kind(card)}"
     if asks and not maps.corpus.has_questions:

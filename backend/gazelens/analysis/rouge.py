@@ -1,0 +1,35 @@
+"""ROUGE (Lin 2004), by Google's rouge-score, which is slow to import."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+ROUGE_TITLES = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeL": "ROUGE-L"}
+_UNSPACED = re.compile(r"([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff])")
+
+
+def _any_script(text: str) -> list[str]:
+    """The library's own tokenizer drops every letter outside a to z."""
+    plain = unicodedata.normalize("NFC", text).casefold()
+    letters = (each if unicodedata.category(each)[0] in "LMN" else " " for each in plain)
+    return _UNSPACED.sub(r" \1 ", "".join(letters)).split()
+
+
+class Rouge:
+    """English is stemmed, as in published scores."""
+
+    def __init__(self, language: str) -> None:
+        from rouge_score.rouge_scorer import RougeScorer
+        from rouge_score.tokenizers import DefaultTokenizer
+
+        english = DefaultTokenizer(use_stemmer=True).tokenize
+        self.tokenize = lru_cache(maxsize=256)(english if language == "en" else _any_script)
+        self._scorer = RougeScorer(list(ROUGE_TITLES), tokenizer=self)
+
+    def __call__(self, text: str, references: Sequence[str]) -> dict[str, float]:
+        """F1 against each reference, averaged."""
+        scores = [self._scorer.score(reference, text) for reference in references]
+        return {n: float(np.mean([each[n].fmeasure for each in scores])) for n in ROUGE_TITLES}

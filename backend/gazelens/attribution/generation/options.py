@@ -1,0 +1,49 @@
+"""How a model decodes freely (Ikhwantri 2024, 4.6.2)."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel, ConfigDict, Field
+
+# With no reference, a summary is a quarter of its source, as in two of the thesis's data sets.
+_SHARE, _SHORTEST, _LONGEST = 0.25, 15, 150
+
+
+class BeamOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    beams: int = Field(
+        default=4,
+        ge=1,
+        le=16,
+        title="Beams",
+        description="The width of the beam search.",
+        json_schema_extra={"advanced": True, "widget": "writing"},
+    )
+
+
+class DecodingOptions(BeamOptions):
+    length: int | None = Field(
+        default=None,
+        ge=1,
+        le=2000,
+        title="Length (tokens)",
+        description="Of the model's own text. By default the mean length of the item's "
+        "references, or without any a quarter of the source, from 15 to 150.",
+        json_schema_extra={"advanced": True, "widget": "writing"},
+    )
+    slack: int = Field(
+        default=5,
+        ge=0,
+        le=2000,
+        title="Length slack (tokens)",
+        description="How much shorter or longer than that the text may be.",
+        json_schema_extra={"advanced": True, "widget": "writing"},
+    )
+
+    def lengths(self, source: int, references: Sequence[int]) -> tuple[int, int]:
+        """The fewest and the most tokens to write, from the tokens of these."""
+        wanted = min(_LONGEST, max(_SHORTEST, round(_SHARE * source)))
+        if references:
+            wanted = round(sum(references) / len(references))
+        wanted = self.length or wanted
+        return max(1, wanted - self.slack), max(1, wanted + self.slack)

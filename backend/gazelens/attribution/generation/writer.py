@@ -1,0 +1,64 @@
+"""A model that writes, as jobs use it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gazelens.attribution.generation.decoding import decode
+from gazelens.attribution.generation.forcing import Forcing
+from gazelens.attribution.generation.matrices import score_steps
+from gazelens.attribution.generation.options import DecodingOptions
+from gazelens.attribution.generation.texts import Input, Output, Texts
+from gazelens.attribution.model import Model, Progress, no_progress
+from gazelens.attribution.options import MethodOptions
+from gazelens.attribution.scores import Segment, StepScores
+from gazelens.attribution.tasks.base import NoScores
+from gazelens.text.words import Item
+
+
+@dataclass(frozen=True, eq=False)
+class Explained:
+    content: str
+    scores: StepScores
+    diagnostics: dict[str, float]
+
+
+class Writer:
+    def __init__(self, model: Model) -> None:
+        self.model, self.texts, self.forcing = model, Texts(model), Forcing(model)
+
+    def assignment(
+        self, item: Item, references: Sequence[str], decoding: DecodingOptions
+    ) -> tuple[Input, tuple[int, int]]:
+        """What the model reads, and the fewest and the most tokens that it may write."""
+        tokens = int((self.texts.prompt.encoded(item).segment == Segment.TEXT).sum())
+        wanted = decoding.lengths(tokens, list(map(self.texts.length, references)))
+        fewest, most = (min(length, self.texts.longest_output) for length in wanted)
+        return self.texts.source(item, most), (fewest, most)
+
+    def free(
+        self,
+        item: Item,
+        references: Sequence[str],
+        decoding: DecodingOptions,
+        progress: Progress = no_progress,
+    ) -> tuple[Input, Output]:
+        source, lengths = self.assignment(item, references, decoding)
+        (ids,) = decode(self.forcing, [source.window], lengths, decoding.beams, progress)
+        return source, self.texts.generated(ids)
+
+    def forced(self, item: Item, content: str) -> tuple[Input, Output]:
+        output = self.texts.forced(content)
+        return self.texts.source(item, len(output)), output
+
+    def explain(
+        self,
+        source: Input,
+        output: Output,
+        options: MethodOptions,
+        progress: Progress = no_progress,
+    ) -> Explained:
+        if not (output.word >= 0).any():
+            raise NoScores("the model wrote no word")
+        scores, own = score_steps(self.forcing, source.window, output, options, progress)
+        cut = {"unread_words": source.unread_words, "unread_output_words": output.unread_words}
+        return Explained(output.content, scores, cut | own)

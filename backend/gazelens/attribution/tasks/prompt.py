@@ -1,0 +1,81 @@
+"""A prompt with an item filled in, as a model is given it."""
+
+import re
+from functools import cached_property
+from string import ascii_uppercase
+
+from gazelens.attribution.fit import PLACEHOLDER
+from gazelens.attribution.model import Model
+from gazelens.attribution.scores import Segment
+from gazelens.attribution.tasks.base import NoScores
+from gazelens.attribution.tasks.choice import shuffled_choices
+from gazelens.attribution.tasks.language import with_start
+from gazelens.attribution.windows import Piece, Window, encode_pieces
+from gazelens.errors import GazelensError
+from gazelens.text.words import Item
+
+_MESSAGE = "GAZELENSMESSAGE"
+_NO_SPACE_AFTER = re.compile(r"""(\s|[(\[{<“‘«]|\s["'`*]+)\Z""")  # a new line, or an opening mark
+
+
+def chat_frame(model: Model) -> tuple[str, str] | None:
+    """What a chat model's template puts before and after a user's message."""
+    if model.card.task != "causal" or not model.tokenizer.chat_template:
+        return None
+    try:
+        framed = model.tokenizer.apply_chat_template(
+            [{"role": "user", "content": _MESSAGE}], tokenize=False, add_generation_prompt=True
+        )
+        before, after = framed.split(_MESSAGE)
+    except Exception as error:  # a template raises whatever it likes
+        raise GazelensError(
+            f"The chat template of {model.card.name} cannot frame one message ({error}). Choose "
+            "another model."
+        ) from error
+    return before, after
+
+
+class Prompt:
+    def __init__(self, model: Model) -> None:
+        # The space before an answer is a part of its token.
+        self.model, self.template = model, (model.card.prompt or "{text}").rstrip(" ")
+        self.frame = chat_frame(model)
+        self.ending = self.frame[1] if self.frame else PLACEHOLDER.sub("x", self.template)
+        apart = model.card.task == "seq2seq" or self.frame or _NO_SPACE_AFTER.search(self.ending)
+        self.space = "" if apart else " "  # before what the model writes
+
+    def _piece(self, part: str, item: Item) -> Piece:
+        if part == "{text}":
+            return Piece.of_text(item)
+        if part == "{question}":
+            if not item.question:
+                raise NoScores("this item has no question")
+            return Piece.of(Segment.QUESTION, item.question)
+        if part == "{choices}":
+            options = shuffled_choices(item)[0]
+            if len(options) > len(ascii_uppercase):
+                raise NoScores("this item has more options than there are letters")
+            lines = (f"{ascii_uppercase[n]}. {option}" for n, option in enumerate(options))
+            return Piece.of(Segment.CHOICE, "\n".join(lines))
+        return Piece.of(Segment.PROMPT, part)
+
+    def encoded(self, item: Item, tail: str = "") -> Window:
+        pieces = [
+            self._piece(part, item) for part in PLACEHOLDER.split(self.template + tail) if part
+        ]
+        tokenizer = self.model.tokenizer
+        if self.frame is None:
+            window = encode_pieces(tokenizer, [pieces])
+            return with_start(self.model, window) if self.model.card.task == "causal" else window
+        if self._control_tokens.search("".join(piece.content for piece in pieces)):
+            raise NoScores("it holds one of the chat model's own control tokens")
+        before, after = (Piece.of(Segment.SPECIAL, part) for part in self.frame)
+        framed = [[before, *pieces, after]]
+        return encode_pieces(
+            tokenizer, framed, add_special_tokens=False, split_special_tokens=False
+        )
+
+    @cached_property
+    def _control_tokens(self) -> re.Pattern[str]:
+        added = self.model.tokenizer.added_tokens_decoder.values()
+        return re.compile("|".join(re.escape(t.content) for t in added if t.special) or "(?!)")

@@ -1,0 +1,37 @@
+"""Published texts with human summaries."""
+
+import json
+
+from gazelens.formats import conllu
+from gazelens.formats.contents import Hints
+from gazelens.formats.dataset import Dataset
+from gazelens.formats.files import InputFile
+from gazelens.formats.published import Files, group_rows
+from gazelens.text.units import units_from
+from gazelens.text.words import Item, Text
+
+
+def read_gum(files: Files) -> Dataset:
+    """Whole documents, with their gold sentences and discourse units."""
+    dataset = Dataset([])
+    for name, content in files.items():
+        (document,) = conllu.read(InputFile.of(name, content), Hints()).segmented
+        text = document.item.text
+        dataset.items.append(document.item)
+        for unit, pieces in document.pieces.items():
+            dataset.units.setdefault(unit, {})[text.key] = units_from(pieces, text).tolist()
+    return dataset
+
+
+def read_writer_summaries(files: Files) -> Dataset:
+    articles = group_rows(json.loads(files["writer_summaries.json"]), lambda r: r["article_id"])
+    return Dataset(
+        [
+            Item(
+                key,
+                Text.split(key, rows[0]["article"]),
+                references=tuple(row["summary"].strip() for row in rows),
+            )
+            for key, rows in articles.items()
+        ]
+    )

@@ -1,0 +1,160 @@
+"""Recording links, and all that the holder of one can do."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from gazelens.errors import Forbidden, GazelensError, NotFound
+from gazelens.formats.dataset import Dataset
+from gazelens.formats.pointer import PointerRecording, pointer_trial
+from gazelens.gaze.processing import process_trial
+from gazelens.gaze.recipe import Recipe
+from gazelens.store.corpora import item_sizes, load_items, touch
+from gazelens.store.imports import report_on
+from gazelens.store.locks import lock_corpus
+from gazelens.store.schema import CorpusRow, ImportRow, ItemRow, LinkRow, ReaderRow, TrialRow
+from gazelens.store.trials import insert_trials
+
+LONGEST_TEXT = 5000  # words, whose boxes must fit into one request beside the pointer's path
+_STORABLE = r"^[^\x00]*$"
+
+
+class LinkDesign(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+    consent: str = Field(
+        min_length=1, max_length=20_000, pattern=_STORABLE, description="What they agree to first."
+    )
+    task: str = Field(
+        "",
+        max_length=2000,
+        pattern=_STORABLE,
+        description="What to write about each text. Without it, participants only read.",
+    )
+    texts: int = Field(3, ge=1, le=200, description="For each participant, drawn at random.")
+    max_recordings: int = Field(
+        1000, ge=1, le=10_000, description="After this many, the link takes no more."
+    )
+
+
+def create_link(session: Session, corpus: CorpusRow, design: LinkDesign) -> LinkRow:
+    if not _readable(session, corpus.id):
+        raise GazelensError(
+            f"{corpus.name} has no text of 1 to {LONGEST_TEXT:,} words. Upload the texts first."
+        )
+    link = LinkRow(
+        corpus_id=corpus.id, secret=secrets.token_urlsafe(24), design=design.model_dump()
+    )
+    session.add(link)
+    session.flush()
+    return link
+
+
+def links_of(session: Session, corpus_id: str) -> Sequence[LinkRow]:
+    query = select(LinkRow).filter_by(corpus_id=corpus_id)
+    return session.scalars(query.order_by(LinkRow.created_at.desc())).all()
+
+
+def revoke_link(session: Session, corpus_id: str, link_id: str) -> None:
+    link = session.get(LinkRow, link_id)
+    if link is None or link.corpus_id != corpus_id:
+        raise NotFound(f"This corpus has no link {link_id!r}.")
+    link.revoked = True
+
+
+def recordings_of(session: Session, link: LinkRow) -> int:
+    return session.execute(
+        select(func.count(TrialRow.id)).filter_by(import_id=link.id)
+    ).scalar_one()
+
+
+def open_link(session: Session, secret: str) -> LinkRow:
+    query = select(LinkRow).filter_by(secret=secret, revoked=False)
+    link = session.scalar(query.execution_options(populate_existing=True))
+    if link is None:
+        raise NotFound("This link is closed, or incomplete. Ask whoever gave it to you.")
+    return link
+
+
+def require_room(session: Session, link: LinkRow) -> None:
+    if recordings_of(session, link) >= link.design["max_recordings"]:
+        raise Forbidden("This study has all the recordings that it needs. Thank you.")
+
+
+def reader_key(link: LinkRow, participant: str) -> str:
+    """From a browser's own secret, so that nobody can name a reader of their choice."""
+    return "pointer-" + hashlib.sha256(f"{link.id} {participant}".encode()).hexdigest()[:10]
+
+
+def _readable(session: Session, corpus_id: str) -> list[str]:
+    return [key for key, words in item_sizes(session, corpus_id) if 0 < words <= LONGEST_TEXT]
+
+
+def _recorded(session: Session, link: LinkRow, reader: str) -> set[str]:
+    query = select(ItemRow.key).join(TrialRow).join(ReaderRow)
+    return set(session.scalars(query.where(TrialRow.import_id == link.id, ReaderRow.key == reader)))
+
+
+def texts_left(session: Session, link: LinkRow, reader: str) -> tuple[list[str], int]:
+    """A participant's items in their own order, and how many they have done."""
+    done = _recorded(session, link, reader)
+    keys = [key for key in _readable(session, link.corpus_id) if key not in done]
+    keys.sort(key=lambda key: hashlib.sha256(f"{reader} {key}".encode()).digest())
+    return keys[: max(0, link.design["texts"] - len(done))], len(done)
+
+
+def add_recording(session: Session, secret: str, participant: str, sent: PointerRecording) -> None:
+    """Sending one twice stores it once."""
+    corpus = session.get_one(CorpusRow, open_link(session, secret).corpus_id)
+    lock_corpus(session, corpus.name)
+    link = open_link(session, secret)  # it may have been revoked while this waited
+    session.refresh(corpus)
+    reader = reader_key(link, participant)
+    if sent.item in _recorded(session, link, reader):
+        return
+    require_room(session, link)
+    if sent.item not in texts_left(session, link, reader)[0]:
+        raise NotFound("This text is not among yours. Reload the page.")
+    (item,) = load_items(session, corpus.id, [sent.item])
+    trial = pointer_trial(sent, item, reader, writes=bool(link.design["task"]))
+    content = sent.model_dump_json().encode()
+    digest = hashlib.sha256(content).hexdigest()
+    trial, _ = process_trial(
+        replace(trial, origin=digest, digest=digest), item.text, Recipe(**corpus.recipe)
+    )
+    imported = _import_of(session, link)
+    person = session.scalar(select(ReaderRow).filter_by(corpus_id=corpus.id, key=reader))
+    session.add(own := person or ReaderRow(corpus_id=corpus.id, key=reader))
+    item_id = session.scalars(select(ItemRow.id).filter_by(corpus_id=corpus.id, key=item.key)).one()
+    is_new_item = not session.scalar(
+        select(TrialRow.id).filter_by(import_id=link.id, item_id=item_id).limit(1)
+    )
+    added = report_on(Dataset([item], [trial]))["counts"] | {"readers": int(person is None)}
+    added |= {} if is_new_item else {"texts": 0, "items": 0, "words": 0}
+    counts = {name: before + added[name] for name, before in imported.report["counts"].items()}
+    imported.report = {**imported.report, "counts": counts}
+    kept_as = secrets.token_hex(8)
+    file = {"name": f"{reader}-{kept_as}.json", "sha256": digest, "kept_as": kept_as}
+    imported.files = [*imported.files, {**file, "readers": [reader]}]
+    session.flush()
+    insert_trials(session, imported.id, [trial], {item.key: item_id}, {reader: own.id})
+    touch(session, corpus.id)
+    folder = session.info["settings"].originals / imported.id
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / kept_as).write_bytes(content)
+
+
+def _import_of(session: Session, link: LinkRow) -> ImportRow:
+    """It keeps the consent text, which outlives the link in a backup."""
+    if (imported := session.get(ImportRow, link.id)) is None:
+        note = "These are pointer data, recorded in the browser through a link, and not gaze."
+        report, settings = report_on(Dataset([], warnings=[note])), {"link": link.design}
+        imported = ImportRow(
+            id=link.id, corpus_id=link.corpus_id, files=[], settings=settings, report=report
+        )
+        session.add(imported)
+    return imported

@@ -1,0 +1,112 @@
+"""Texts that people or models wrote, and a run's scores for each step of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Text, cast, exists, select
+from sqlalchemy.orm import Session
+
+from gazelens.attribution.scores import StepScores
+from gazelens.gaze.trials import TARGET_LANGUAGE, language_code
+from gazelens.store.corpora import of_items
+from gazelens.store.packing import pack, pack_columns, unpack
+from gazelens.store.schema import ItemRow, Json, OutputRow, ReaderRow, RunRow, ScoreRow, TrialRow
+from gazelens.store.trials import in_reading_order
+from gazelens.text.words import split_words
+
+MODEL = "model"  # as an author
+
+
+@dataclass(frozen=True)
+class Written:
+    """`author` is a trial's id, MODEL, or "reference" and its number from 1."""
+
+    item: str
+    author: str
+    content: str
+    reader: str | None = None
+    language: str | None = None  # if a trial states it
+
+    @property
+    def by(self) -> str:
+        return self.reader or self.author
+
+
+def written_in_trials(
+    session: Session, corpus_id: str, keys: Sequence[str] | None
+) -> Iterator[Written]:
+    """Excluded trials and empty texts are left out."""
+    own = (ItemRow.key, TrialRow.id, OutputRow.content, ReaderRow.key, TrialRow.variables)
+    query = in_reading_order(select(*own)).join(OutputRow, OutputRow.trial_id == TrialRow.id)
+    query = query.where(~TrialRow.excluded, ~ReaderRow.excluded)
+    for item, trial, content, reader, variables in session.execute(
+        of_items(query, corpus_id, keys)
+    ):
+        if content.strip():
+            language = language_code(variables.get(TARGET_LANGUAGE) or "")
+            yield Written(item, trial, content, reader, language or None)
+
+
+def has_writing(session: Session, corpus_id: str) -> bool:
+    own = OutputRow.item_id == ItemRow.id, ItemRow.corpus_id == corpus_id
+    return bool(session.scalar(select(exists().where(*own, OutputRow.trial_id.is_not(None)))))
+
+
+def has_references(session: Session, corpus_id: str) -> bool:
+    own = ItemRow.corpus_id == corpus_id, cast(ItemRow.references, Text) != "[]"
+    return bool(session.scalar(select(exists().where(*own))))
+
+
+def save_steps(
+    session: Session, run_id: str, item_id: str, written: Written, scores: StepScores, about: Json
+) -> None:
+    """Nothing is stored for an item or a trial that was deleted meanwhile."""
+    if written.reader is not None:
+        output_id = session.scalar(select(OutputRow.id).filter_by(trial_id=written.author))
+    elif session.get(ItemRow, item_id):
+        words = pack({"spans": split_words(written.content)})
+        row = OutputRow(item_id=item_id, run_id=run_id, content=written.content, words=words)
+        session.add(row)
+        session.flush()
+        output_id, about = row.id, {**about, "author": written.author}
+    else:
+        return
+    if output_id:
+        ids = {"run_id": run_id, "item_id": item_id, "output_id": output_id}
+        session.add(ScoreRow(**ids, windows=1, diagnostics=about, tokens=pack_columns(scores)))
+
+
+def _outputs(
+    session: Session, run: RunRow, keys: Sequence[str] | None, with_excluded: bool, *more: Any
+) -> Iterator[tuple[Written, Any]]:
+    own = (OutputRow.trial_id, OutputRow.content, ReaderRow.key.label("reader"))
+    query = (
+        select(ItemRow.key, *own, ScoreRow.diagnostics, *more)
+        .join_from(ItemRow, ScoreRow)
+        .join(OutputRow, OutputRow.id == ScoreRow.output_id)
+        .outerjoin(TrialRow, TrialRow.id == OutputRow.trial_id)
+        .outerjoin(ReaderRow, ReaderRow.id == TrialRow.reader_id)
+        .where(ScoreRow.run_id == run.id)
+        .order_by(ItemRow.position, ReaderRow.key, TrialRow.repetition, ScoreRow.id)
+    )
+    if not with_excluded:
+        query = query.where(TrialRow.excluded.is_not(True), ReaderRow.excluded.is_not(True))
+    query = of_items(query, run.corpus_id, keys).execution_options(yield_per=20)
+    for row in session.execute(query):
+        author = row.trial_id or row.diagnostics["author"]
+        yield Written(row.key, author, row.content, row.reader), row
+
+
+def scored_outputs(
+    session: Session, run: RunRow, keys: Sequence[str] | None = None, with_excluded: bool = False
+) -> list[tuple[Written, Json]]:
+    """Each with its diagnostics, and without its scores."""
+    return [(each, row.diagnostics) for each, row in _outputs(session, run, keys, with_excluded)]
+
+
+def load_steps(
+    session: Session, run: RunRow, keys: Sequence[str] | None
+) -> Iterator[tuple[Written, StepScores]]:
+    for written, row in _outputs(session, run, keys, False, ScoreRow.tokens):
+        yield written, StepScores(**unpack(row.tokens))

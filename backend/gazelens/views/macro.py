@@ -1,0 +1,149 @@
+"""The macroscopic analysis: a whole output's map against gaze (Ikhwantri 2024, 4.6.1)."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+
+from gazelens.analysis.likeness import Gap, Pair, PerText
+from gazelens.analysis.ragged import Rows
+from gazelens.analysis.readers import ReaderMaps
+from gazelens.analysis.units import fisher_estimates, fisher_means, unit_means
+from gazelens.arrays import Floats, Ints
+from gazelens.store.imports import tagging_id
+from gazelens.store.schema import Json
+from gazelens.text.units import UNIT_TITLES, Unit, numbered, starts_of
+from gazelens.views.comparison import READERS, Score, View, few_items_warning
+from gazelens.views.maps import Maps, SaliencyMap
+from gazelens.views.run_steps import OverSteps
+from gazelens.views.sources import Source, baseline
+from gazelens.views.units import edu_origins, segmentations
+from gazelens.views.writings import LEAD, Before, WritingChoices, has_writers, writing_runs
+from gazelens.wording import count, decimal
+
+_BASELINES = tuple(map(baseline, ("random", "position", "length", "frequency")))
+
+
+def gaze_while_writing(maps: Maps, source: Source, before: Before) -> Source:
+    """A corpus without writers has no keystrokes, so all its reading counts."""
+    timed = source.kind == "gaze" and before == "omit" and has_writers(maps)
+    return source.qualified(phase=source.get("phase") or "writing") if timed else source
+
+
+def macro_title(saliency: SaliencyMap) -> str:
+    return LEAD if saliency.source == baseline("position") else saliency.title
+
+
+class _Units:
+    """A part's texts as rows of units."""
+
+    def __init__(self, part: Maps, unit: Unit) -> None:
+        found, keys = segmentations(part, unit), part.outline.keys
+        self.present = np.array([key in found for key in keys], dtype=bool)
+        pairs = zip(keys, part.rows.lengths, strict=True)
+        starts = [starts_of(found.get(key, np.zeros(length, int))) for key, length in pairs]
+        self.starts = np.concatenate([np.zeros(0, bool), *starts])
+        self.words, self.rows = part.rows, Rows(np.array([own.sum() for own in starts], int))
+
+    def means(self, values: Floats, words: Ints | slice = slice(None)) -> Floats:
+        return unit_means(values, numbered(self.starts[words]))
+
+    def _only_present(self, found: PerText) -> PerText:
+        gaps = np.where(self.present, found.gaps, Gap.NO_UNITS)
+        return PerText(np.where(self.present, found.values, np.nan), gaps)
+
+    def spearman(self, first: Floats, reference: Floats) -> PerText:
+        """Both are averaged over the words that both have."""
+        lacking = np.isnan(first + reference)
+        means = (self.means(np.where(lacking, np.nan, own)) for own in (first, reference))
+        return self._only_present(Pair(self.rows, *means).spearman())
+
+    def ceiling(self, readers: ReaderMaps) -> PerText:
+        values = self.means(readers.values, self.words.picking(readers.item)[1])
+        own = replace(readers, items=self.rows, values=values)
+        each = own.against_others.spearman().values
+        means = fisher_means(each, own.item, len(self.rows))
+        return self._only_present(replace(own.agreement("spearman", 0, []), values=means))
+
+
+def macro_view(maps: Maps, choices: WritingChoices) -> View:
+    runs = tuple(run.id for run in maps.runs)
+    key = ("macro", choices.model_dump_json(), tagging_id(maps.session, maps.corpus), runs)
+    return maps.cached(key, lambda: _compute(maps, choices))
+
+
+def _compute(maps: Maps, choices: WritingChoices) -> View:
+    reference = maps.get(
+        gaze_while_writing(maps, choices.reference(maps.nothing).source, choices.before)
+    )
+    origins, subject = edu_origins(maps), choices.subject(maps)
+    shown = [
+        choices.map(maps, Source("run", run.id).qualified(steps=None if how == "max" else how))
+        for run in writing_runs(maps)
+        for how in get_args(OverSteps)
+    ]
+    shown = list({each.source: each for each in [*shown, *filter(None, [subject])]}.values())
+    shown += [maps.get(source).limited_to(subject) for source in _BASELINES]
+    units = [unit for unit in UNIT_TITLES if unit != "edu" or origins]
+    has_readers = reference.source.kind == "gaze" and not reference.source.get("reader")
+    names = [(str(each.source), each.source.kind, macro_title(each)) for each in shown]
+    names += [(READERS, READERS, "One reader against the others")] * has_readers
+    found = {unit: [PerText.empty(len(maps.rows)) for _ in names] for unit in units}
+    for part in maps.parts():
+        gaze = choices.compared(part.cut(reference), "spearman")
+        for unit in units:
+            own = _Units(part, unit)
+            for each, per_text in zip(shown, found[unit], strict=False):
+                values = choices.compared(part.cut(each), "spearman")
+                per_text.fill(part.item_range, own.spearman(values, gaze))
+            if has_readers:
+                known = ~np.isnan(part.cut(reference.limited_to(subject)).values)
+                readers = part.reader_maps(reference.source).only(known)
+                found[unit][-1].fill(part.item_range, own.ceiling(readers))
+    scores = [
+        {**Score(*name, "spearman", per_text, estimate).row(), "unit": unit}
+        for unit, every in found.items()
+        for name, per_text, estimate in zip(
+            names,
+            every,
+            fisher_estimates(np.array([each.values for each in every]), maps.texts),
+            strict=True,
+        )
+    ]
+    items = [
+        {"item_id": key, "source": name[0], "unit": unit, "spearman": value}
+        for unit, every in found.items()
+        for name, per_text in zip(names, every, strict=True)
+        for key, value in zip(maps.outline.keys, per_text.values.tolist(), strict=True)
+    ]
+    facts = {"reference": reference.title, "units": units, "edus_from": origins}
+    return View(
+        _finding(scores, reference.title),
+        {"scores": scores, "items": items},
+        few_items_warning(max(row["texts"] for row in scores)),
+        facts | {"has_writers": has_writers(maps), "has_runs": bool(writing_runs(maps))},
+    )
+
+
+def best_row(rows: Sequence[Json], kind: str) -> Json | None:
+    fitting = [row for row in rows if row["kind"] == kind and not np.isnan(row["mean"])]
+    return max(fitting, key=lambda row: row["mean"], default=None)
+
+
+def _finding(scores: Sequence[Json], reference: str) -> str:
+    words = [row for row in scores if row["unit"] == "word"]
+    run, plain, readers = (best_row(words, kind) for kind in ("run", "baseline", READERS))
+    if plain is None:
+        return f"No text has values of “{reference}” to compare with."
+    opening = f"Word by word, over {count((run or plain)['texts'], 'item')}, "
+    rest = f"“{plain['title']}” ({decimal(plain['mean'])})"
+    ceiling = (
+        f" One reader agrees with the others at {decimal(readers['mean'])}." if readers else ""
+    )
+    if run is None:
+        return f"{opening}the baseline closest to “{reference}” is {rest}.{ceiling}"
+    return (
+        f"{opening}“{run['title']}” comes closest to “{reference}” (ρ = {decimal(run['mean'])}). "
+        f"The best baseline is {rest}.{ceiling}"
+    )

@@ -1,0 +1,168 @@
+"""The microscopic analysis: each written word's map against the writer's gaze at that word
+(Ikhwantri 2024, 4.7.1)."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+import numpy as np
+
+from gazelens.analysis.inference import bootstrap_means
+from gazelens.analysis.units import (
+    fisher_estimates,
+    fisher_mean,
+    row_correlations,
+    to_z,
+    unit_means,
+)
+from gazelens.arrays import Floats, Ints
+from gazelens.gaze.writing import SEGMENTATION_TITLES
+from gazelens.store.imports import tagging_id
+from gazelens.store.schema import Json
+from gazelens.text.units import UNIT_TITLES, Unit
+from gazelens.views.choices import NothingToShow
+from gazelens.views.comparison import View
+from gazelens.views.gaze_titles import gaze_title
+from gazelens.views.macro import best_row
+from gazelens.views.maps import Maps
+from gazelens.views.selection import gaze_source, no_trials
+from gazelens.views.sources import Source, baseline
+from gazelens.views.units import edu_origins, segmentations
+from gazelens.views.writings import (
+    COUNTS,
+    STEP_BASELINES,
+    WritingChoices,
+    baseline_matrix,
+    require_writers,
+    step_matrices,
+    step_title,
+    trial_matrix,
+    writing_runs,
+    writing_trials,
+)
+from gazelens.wording import count, decimal
+
+_COUNTS = ("steps", "steps_without_fixation", "steps_without_keys", "steps_undefined")
+
+
+def compared_steps(maps: Maps, source: Source, values: Floats, choices: WritingChoices) -> Floats:
+    signed = source.kind == "run" and maps.run(source.name).options.signed
+    return np.abs(values) if signed and choices.sign == "absolute" else values
+
+
+def step_correlations(values: Floats, gaze: Floats, units: Ints) -> Floats:
+    """For each step; NaN where either row ranks nothing. Both use the words that both have."""
+    lacking = np.isnan(values + gaze)
+    means = (unit_means(np.where(lacking, np.nan, own), units) for own in (values, gaze))
+    return row_correlations(*means).values
+
+
+def _trial_rows(
+    part: Maps, gaze: Source, runs: Sequence[Source], units: Sequence[Unit], choices: WritingChoices
+) -> Iterator[Json]:
+    """The first of `runs` decides which texts and words count, for the baselines too."""
+    items = {item.key: item for item in part.items}
+    numbers = {unit: segmentations(part, unit) for unit in units}
+    made = {run: {own.author: values for own, values in step_matrices(part, run)} for run in runs}
+    for trial in writing_trials(part, gaze):
+        item = items[trial.item]
+        if runs and trial.id not in made[runs[0]]:
+            continue
+        shown = {
+            run: compared_steps(part, run, own[trial.id], choices)
+            for run, own in made.items()
+            if trial.id in own
+        }
+        unread = 0 * shown[runs[0]] if runs else 0
+        for name in STEP_BASELINES:
+            shown[baseline(name)] = baseline_matrix(name, item, trial.written or "") + unread
+        for segmentation in SEGMENTATION_TITLES:
+            counts = trial_matrix(trial, item, segmentation, choices.before)
+            if counts is None:
+                continue
+            untimed = np.isnan(counts).all(axis=1)
+            idle = ~untimed & (np.nansum(counts, axis=1) == 0)
+            for unit in (unit for unit in units if item.key in numbers[unit]):
+                for source, values in shown.items():
+                    found = step_correlations(values, counts, numbers[unit][item.key])
+                    kinds = (~np.isnan(found), idle, untimed, np.isnan(found) & ~idle & ~untimed)
+                    yield {
+                        "trial": trial.id,
+                        "text_id": item.text.key,
+                        "item_id": item.key,
+                        "reader": trial.reader,
+                        "source": str(source),
+                        "segmentation": segmentation,
+                        "unit": unit,
+                        "spearman": fisher_mean(found),
+                        **{name: int(own.sum()) for name, own in zip(_COUNTS, kinds, strict=True)},
+                    }
+
+
+def micro_view(maps: Maps, choices: WritingChoices) -> View:
+    runs = tuple(run.id for run in maps.runs)
+    key = ("micro", choices.model_dump_json(), tagging_id(maps.session, maps.corpus), runs)
+    return maps.cached(key, lambda: _compute(maps, choices))
+
+
+def _compute(maps: Maps, choices: WritingChoices) -> View:
+    require_writers(maps)
+    gaze_source(maps, choices)
+    gaze, origins = choices.applied(maps, COUNTS).qualified(skipped=None), edu_origins(maps)
+    subject = choices.subject(maps.nothing)
+    forced = [choices.applied(maps, Source("run", r.id)) for r in writing_runs(maps, "forced")]
+    runs = sorted(forced, key=lambda run: not subject or run.name != subject.source.name)
+    units = [unit for unit in UNIT_TITLES if unit != "edu" or origins]
+    rows = [row for part in maps.parts() for row in _trial_rows(part, gaze, runs, units, choices)]
+    if not rows and runs:
+        raise NothingToShow("steps", "The forced run has none of these writers' texts with gaze.")
+    if not rows:
+        raise no_trials()
+    trials = {row["trial"]: row for row in rows}
+    # Writings on one text are alike, and so are one person's. The more numerous are resampled.
+    kinds = {name: [row[name] for row in trials.values()] for name in ("text_id", "reader")}
+    over = max(kinds, key=lambda name: len(set(kinds[name])))
+    clusters = np.unique(kinds[over], return_inverse=True)[1]
+    groups: dict[tuple[str, str, str], dict[str, Json]] = {}
+    for row in rows:
+        which = (row["source"], row["segmentation"], row["unit"])
+        groups.setdefault(which, {})[row["trial"]] = row
+    values = {
+        which: np.array([own.get(trial, {}).get("spearman", np.nan) for trial in trials])
+        for which, own in groups.items()
+    }
+    random = str(baseline("random"))
+    gains = np.array([to_z(own) - to_z(values[random, *w[1:]]) for w, own in values.items()])
+    estimates = fisher_estimates(np.array(list(values.values())), clusters)
+    scores = [
+        {"source": name, "kind": source.kind, "title": step_title(maps, source)}
+        | {"segmentation": segmentation, "unit": unit, **asdict(estimate)}
+        | {"z_above_random": gain.mean, "z_above_random_low": gain.low}
+        | {"z_above_random_high": gain.high}
+        | {column: sum(row[column] for row in own.values()) for column in _COUNTS}
+        for ((name, segmentation, unit), own), estimate, gain in zip(
+            groups.items(), estimates, bootstrap_means(gains, clusters), strict=True
+        )
+        for source in [Source.parse(name)]
+    ]
+    reference = gaze_title(maps.corpus, gaze)
+    facts = {"reference": reference, "units": units, "edus_from": origins, "has_runs": bool(runs)}
+    facts["resampled"] = "texts" if over == "text_id" else "writers"
+    return View(_finding(scores, reference), {"scores": scores, "writings": rows}, [], facts)
+
+
+def _finding(scores: Sequence[Json], reference: str) -> str:
+    own = [row for row in scores if (row["segmentation"], row["unit"]) == ("key", "word")]
+    run, plain = best_row(own, "run"), best_row(own, "baseline")
+    if plain is None:
+        return "No written word has a fixation on the source between its first and last keystroke."
+    opening = f"While each word is typed, over {count((run or plain)['texts'], 'written text')}, "
+    rest = f"“{plain['title']}” ({decimal(plain['mean'])})"
+    if run is None:
+        return f"{opening}the baseline closest to “{reference}” is {rest}."
+    verdict = "not clearly different from"
+    if run["z_above_random_low"] > 0 or run["z_above_random_high"] < 0:
+        verdict = "clearly above" if run["z_above_random"] > 0 else "clearly below"
+    return (
+        f"{opening}“{run['title']}” comes closest to “{reference}” (ρ = {decimal(run['mean'])}), "
+        f"which is {verdict} Random. The best baseline is {rest}."
+    )

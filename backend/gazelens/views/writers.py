@@ -1,0 +1,69 @@
+"""Each participant's writing in numbers (Ikhwantri 2024, Table 4.3)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gazelens.gaze.trials import POINTER, RECORDED_WITH
+from gazelens.gaze.writing import writing_statistics
+from gazelens.store.schema import Json
+from gazelens.views.choices import Choices
+from gazelens.views.comparison import View
+from gazelens.views.maps import Maps
+from gazelens.views.selection import no_trials
+from gazelens.views.writings import COUNTS, require_writers, writing_trials
+from gazelens.wording import count, decimal
+
+# As in the thesis, fixations are means over texts, and the others are sums.
+STATISTICS = {
+    "duration": "Duration (min)",
+    "source_time": "On the source (min)",
+    "target_time": "On their own text (min)",
+    "source_fixations": "Source fixations per text",
+    "target_fixations": "Own-text fixations per text",
+    "inserted": "Characters inserted",
+    "deleted": "Characters deleted",
+    "words": "Final words",
+    "characters": "Final characters",
+}
+
+
+def _together(rows: Sequence[Json]) -> Json:
+    found: Json = {"texts": len(rows)}
+    for name in STATISTICS:
+        known = [row[name] for row in rows if not np.isnan(row[name])]
+        total = sum(known) if known else np.nan
+        found[name] = total / len(known) if known and name.endswith("fixations") else total
+    return found | {"pointer_data": any(row["pointer_data"] for row in rows)}
+
+
+def writers_view(maps: Maps, choices: Choices) -> View:
+    return maps.cached(("writers", choices.model_dump_json()), lambda: _compute(maps, choices))
+
+
+def _compute(maps: Maps, choices: Choices) -> View:
+    require_writers(maps)
+    gaze = choices.applied(maps, COUNTS) if maps.corpus.measures else None
+    rows, by_reader = [], dict[str, list[Json]]()
+    for part in maps.parts():
+        texts = {item.key: item.text for item in part.items}
+        for trial in writing_trials(part, gaze):
+            row = {"trial": trial.id, "reader": trial.reader, "item_id": trial.item}
+            numbers = writing_statistics(trial, texts[trial.item])
+            is_pointer = trial.variables.get(RECORDED_WITH) == POINTER
+            rows.append({**row, **numbers, "pointer_data": is_pointer})
+            by_reader.setdefault(trial.reader, []).append(rows[-1])
+    if not rows:
+        raise no_trials()
+    total = _together(rows)
+    finding = (
+        f"{count(len(by_reader), 'person', 'people')} wrote {count(len(rows), 'text')} of "
+        f"{total['words'] / len(rows):.0f} words on average"
+    )
+    if total["inserted"] > 0:
+        finding += (
+            f", in {decimal(total['duration'] / len(rows), 1)} minutes each, and deleted "
+            f"{total['deleted'] / total['inserted']:.0%} as many characters as they typed"
+        )
+    writers = [{"reader": reader, **_together(by_reader[reader])} for reader in sorted(by_reader)]
+    return View(f"{finding}.", {"writers": writers, "total": [total], "writings": rows})
