@@ -74,7 +74,11 @@ def main() -> None:
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--fit", action="store_true")
     given, pins = parser.parse_args(), CATALOGUE["gum"].files
-    files = read_folder(pins, given.folder) if given.folder else download(pins, Settings(), print)
+    files = (
+        read_folder(pins, given.folder)
+        if given.folder
+        else download(pins, Settings(), lambda _: None)
+    )
     documents = [conllu.read(InputFile.of(*file), Hints()).segmented[0] for file in files.items()]
     tested = [each for each in documents if each.item.key.endswith(HELD_OUT)]
     segmenter = Segmenter(ENCODER, REVISION)

@@ -10,6 +10,7 @@ from hypothesis import settings as hypothesis_settings
 from gazelens.cli import main
 from gazelens.jobs.kinds.ablation import Ablation
 from gazelens.jobs.kinds.attribute import Attribute
+from gazelens.jobs.kinds.macro_ablation import MacroAblation
 from gazelens.jobs.kinds.tag import Tag
 from gazelens.settings import Settings
 from gazelens.store.corpora import corpus_rows
@@ -76,6 +77,11 @@ def span_model(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def writer(tmp_path_factory):
+    return made_up.save_writer(tmp_path_factory.mktemp("writer"))
+
+
+@pytest.fixture(scope="session")
 def postgres():
     with services.Postgres() as server:
         yield server
@@ -129,7 +135,7 @@ def store(empty_store):
 
 
 @pytest.fixture(scope="session")
-def filled_home(tmp_path_factory, classifier, span_model):
+def filled_home(tmp_path_factory, classifier, span_model, writer):
     """A data folder in which every view has content. Tests work on copies of it."""
     home = tmp_path_factory.mktemp("filled")
     for store in _open(home):
@@ -139,6 +145,8 @@ def filled_home(tmp_path_factory, classifier, span_model):
                 run_job(store, Attribute(corpus=name, model=model, method=method))
             run_job(store, Ablation(corpus=name, model=model))
             run_job(store, Tag(corpus=name))
+        brief = {"unit": ["word"], "k": [2], "length": 3, "slack": 0, "beams": 1}
+        run_job(store, MacroAblation(corpus="reviews", model=writer, **brief))
     return home
 
 

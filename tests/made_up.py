@@ -96,6 +96,79 @@ def quiz():
     return Dataset(items, [read(item, "ana", [0, 4, 4, 9, 16]) for item in items], simulated=True)
 
 
+def typed(*bursts):
+    """Keystrokes from (start, position, text), 100 ms apart. "<" is the backspace key."""
+    entries, text = [], []
+    for start, position, keys in bursts:
+        for number, key in enumerate(keys):
+            position -= key == "<"
+            if key == "<":
+                entries.append((start + 100 * number, position, ord(text.pop(position)), 1))
+            else:
+                text.insert(position, key)
+                entries.append((start + 100 * number, position, ord(key), 0))
+                position += 1
+    return Keystrokes.of(entries), "".join(text)
+
+
+ESSAYS = {
+    "harbour": "Mara rowed to the lighthouse at dawn. Her brother didn't come, so she ate his "
+    "roll. The music is dull. Nothing works in the harbour town.",
+    "film": "The plot is dull and the jokes fall flat. I loved the music and the ending. Its "
+    "warmth and wit make the long journey a real delight.",
+}
+
+
+def essays(language="en"):
+    """Five simulated writers, who read for 3 s and then go on reading as they type."""
+    random = np.random.default_rng(3)
+    items = [Item(key, Text.split(key, content)) for key, content in ESSAYS.items()]
+    trials = []
+    for item in items:
+        for reader in ("ana", "bo", "cy", "di", "eli"):
+            words = np.sort(random.choice(len(item.text), 7, replace=False))
+            keys, written = typed((3000, 0, " ".join(item.text.words[n] for n in words) + "x<"))
+            looks = [*random.integers(len(item.text), size=14), *np.repeat(words, 2), -1, 0]
+            own = {"keystrokes": keys, "written": written}
+            trials.append(read(item, reader, looks, variables={"target_language": language}, **own))
+    return Dataset(items, trials, simulated=True)
+
+
+def save_writer(folder, family="T5", limit=160):
+    """An encoder-decoder with seeded random weights. This BART scales its embeddings."""
+    import torch
+    import transformers
+    from tokenizers import ByteLevelBPETokenizer, processors
+
+    pieces, special = ByteLevelBPETokenizer(), ["<pad>", "</s>", "<unk>", "<s>", "<mask>"]
+    texts = [*ESSAYS.values(), *(text for text, _ in REVIEWS)]
+    pieces.train_from_iterator(texts * 2, 420, show_progress=False, special_tokens=special)
+    frame = "<s> $A </s>" if family == "Bart" else "$A </s>"
+    pieces.post_processor = processors.TemplateProcessing(
+        frame, special_tokens=[("</s>", 1), ("<s>", 3)]
+    )
+    names = ("pad", "eos", "unk", "bos", "mask")[: 5 if family == "Bart" else 3]
+    words = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=pieces._tokenizer,
+        model_max_length=limit if family == "T5" else int(1e30),
+        **{f"{name}_token": token for name, token in zip(names, special, strict=False)},
+    )
+    sizes = {"vocab_size": len(words), "d_model": 16, "pad_token_id": 0, "eos_token_id": 1}
+    if family == "T5":
+        sizes |= {"d_kv": 8, "d_ff": 24, "num_layers": 2, "num_heads": 2}
+        sizes |= {"task_specific_params": {"summarization": {"prefix": "sum: "}}}
+    else:
+        each = {"layers": 2, "attention_heads": 2, "ffn_dim": 24}
+        sizes |= {f"{side}_{n}": v for side in ("encoder", "decoder") for n, v in each.items()}
+        sizes |= {"max_position_embeddings": limit, "scale_embedding": True, "init_std": 0.4}
+    start = {"decoder_start_token_id": int(family == "Bart")}
+    torch.manual_seed(0)
+    config = getattr(transformers, f"{family}Config")(**sizes, **start)
+    getattr(transformers, f"{family}ForConditionalGeneration")(config).save_pretrained(folder)
+    words.save_pretrained(folder)
+    return str(folder)
+
+
 def tokenizer(limit):
     from transformers import BertTokenizer
 

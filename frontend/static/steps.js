@@ -31,7 +31,8 @@ function choose(step) {
   document.querySelectorAll(".side").forEach((side, number) => {
     const row = matrices[number][chosen];
     const largest = row.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
-    side.querySelector("[data-high]").textContent = row.every((value) => value === null) ? "no value" : shortly(largest);
+    const nothing = row.every((value) => value === null) || side.dataset.hue === "model" ? "no value" : "no fixation";
+    side.querySelector("[data-high]").textContent = largest ? shortly(largest) : nothing;
     if (side.querySelector(".falling")) side.querySelector("[data-low]").textContent = shortly(-largest);
     side.querySelectorAll(".reading .word").forEach((word, index) => {
       const value = row[index];

@@ -12,9 +12,12 @@ from gazelens.views.table import VIEWS
 from tests.importing.conftest import BOXES, asc
 from tests.importing.test_upload import upload
 from tests.support import drain
+from tests.writing.test_recording import make_link, send, submission
 
 pytestmark = pytest.mark.both_databases
 OPEN = {"GET /healthz", "GET /sign-in", "POST /api/v1/sign-in", "GET /static/plotly.min.js"}
+# These need a recording link's secret in place of a sign-in.
+OPEN |= {"GET /record", "POST /api/v1/record/next", "POST /api/v1/record/recordings"}
 # These change something, but nothing that is ada's.
 NOBODYS = {"POST /api/v1/catalogue/{name}", "POST /api/v1/uploads", "POST /api/v1/sign-in"}
 NOTE = {"family": "CNN on secrets", "seed": 1, "task": "classification", "preset": "quick"}
@@ -36,7 +39,12 @@ class Walk:
         (trained := people.store.settings.models / "adas-own").mkdir()
         note = {"job": run, "owner": None, "corpus": "reviews", **NOTE}
         (trained / "config.json").write_text(json.dumps({TRAINING_KEY: note}))
+        link = make_link(ada, task="Sum up.", texts=8)
+        body = submission(people.stranger(), link)
+        assert send(people.stranger(), body).status_code == 201
+        self.link, self.item = link["secret"], body["recording"]["item"]
         self.values = {
+            "link_id": link["id"],
             "name": "reviews",
             "import_id": imported,
             "kept_as": "0",
@@ -71,13 +79,15 @@ class Walk:
 
     def ask(self, client, route):
         method, path = route.split()
-        values, query = dict(self.values), {"item": "r0", "reader": "ana", "corpus": "reviews"}
+        values, query = dict(self.values), {"item": self.item, "reader": "ana", "corpus": "reviews"}
         if "/imports/" in path:
             values["name"] = "pilot"
         if path.endswith("/control"):
             values["job_id"] = values["run_id"]
         if "/catalogue/" in path:
             values["name"] = "etsa2"
+        if path == "/record" and client is self.ada:
+            query = {"link": self.link}
         if "/uploads/" in path:
             query = {"name": "more.csv"}
         if view := next((view for view in VIEWS if f"/{view}/{{table}}" in path), None):
@@ -86,6 +96,10 @@ class Walk:
         body = {
             "attribute": {"corpus": "reviews", "model": "models/tiny"},
             "ablation": {"corpus": "reviews", "model": "models/tiny"},
+            "macro-ablation": {"corpus": "reviews", "model": "models/tiny"},
+            "micro-ablation": {"corpus": "reviews", "model": "models/tiny"},
+            "segment": {"corpus": "reviews", "by": "punctuation"},
+            "links": {"consent": "Yes."},
             "check": {"corpus": "reviews", "model": "models/tiny"},
             "train": {"corpus": "reviews", "data": ["sst"]},
             "study": {"corpus": ["reviews"], "model": ["models/tiny"]},
@@ -162,12 +176,13 @@ def test_what_is_shared_can_be_read_but_not_changed(walk, name):
         walk.ada.put(f"/api/v1/corpora/{corpus}/sharing", json={"shared": True})
     client = walk.people.script(name)
     kinds = ("attribute", "ablation", "tag", "train", "study", "{job_id}/control")
+    kinds += ("macro-ablation", "micro-ablation", "segment")
     deriving = {f"POST /api/v1/jobs/{kind}" for kind in kinds}
     before = walk.stored()
     for route in set(walk.routes()) - NOBODYS - OPEN - (deriving if name == "ben" else set()):
         answer = walk.ask(client, route)
         if re.match("GET (/api/v1)?/(corpora|jobs|results)", route):
-            assert answer.status_code == 200, route
+            assert answer.status_code == 200 and walk.link not in answer.text, route
         elif "admin" in route or re.match("(?!GET).*/(corpora|jobs)/|DELETE .*/models/", route):
             assert answer.status_code == 403, route
     assert walk.stored() == before

@@ -5,7 +5,7 @@ import pytest
 from gazelens.catalogue.entries import CATALOGUE
 from gazelens.catalogue.fetch import read_folder
 
-FOLDERS = {"zuco-sentiment": "zuco1", "zuco-relations": "zuco1"}
+FOLDERS = {"zuco-sentiment": "zuco1", "zuco-relations": "zuco1", "writer-summaries": "summaries"}
 
 
 @pytest.fixture(scope="session")

@@ -25,7 +25,9 @@ def test_the_demo_s_first_jobs_fill_every_view_and_none_fails(empty_store, from_
         work_one(store, "test")
     if jobs(store)[1].error and "package index" in jobs(store)[1].error:
         pytest.skip("the package index cannot be reached")
-    assert [job.status for job in jobs(store)] == ["done"] * 6 + ["queued"] * 4
+    assert [job.status for job in jobs(store)] == ["done"] * 6 + ["queued"] * 6
+    last = [job.kind for job in jobs(store) if job.priority < jobs(store)[6].priority]
+    assert last == ["attribute", "macro-ablation"]
     assert "skipped: zuco-sentiment, etsa2" in jobs(store)[5].message
     assert "12 of 12 right" in jobs(store)[2].message
     client = TestClient(create_app(store), base_url="http://localhost")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -80,6 +80,19 @@ def bootstrap_ratios(
 def bootstrap_means(values: Floats, clusters: Ints | None = None) -> list[Estimate]:
     """The mean of each row of (statistics, texts), leaving out NaN."""
     return bootstrap_ratios(np.nan_to_num(values), (~np.isnan(values)).astype(float), clusters)
+
+
+def cautious_means(values: Floats, clusters: Ints) -> list[Estimate]:
+    """With no interval from under five clusters, where it would be little more than their range.
+
+    Studies of writing often have many people on one or two texts.
+    """
+    return [
+        each
+        if len(set(clusters[~np.isnan(row)])) >= 5
+        else replace(each, low=math.nan, high=math.nan)
+        for row, each in zip(values, bootstrap_means(values, clusters), strict=True)
+    ]
 
 
 def paired_difference_test(

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gazelens.analysis.inference import Estimate, bootstrap_means
+from gazelens.analysis.inference import Estimate, cautious_means
 from gazelens.analysis.likeness import Pair, PerText
 from gazelens.analysis.ragged import Rows, divide
 from gazelens.arrays import Floats, Ints
@@ -53,5 +53,5 @@ def fisher_estimates(correlations: Floats, clusters: Ints) -> list[Estimate]:
     """For each row of (statistics, texts). Means and intervals are found in z."""
     return [
         Estimate(math.tanh(each.mean), math.tanh(each.low), math.tanh(each.high), each.texts)
-        for each in bootstrap_means(to_z(correlations), clusters)
+        for each in cautious_means(to_z(correlations), clusters)
     ]

@@ -154,7 +154,7 @@ def run_here(submit: Callable[[Session], JobRow], as_json: bool) -> None:
                 sys.stdout.writelines(f"Warning: {row['warning']}\n" for row in rows)
             elif rows and "finding" in rows[0]:
                 sys.stdout.writelines(f"{row['finding']}\n" for row in rows)
-            elif len(rows) > _SHOWN_ROWS:
+            elif len(rows) > _SHOWN_ROWS or (rows[1:] and "output" in rows[0]):
                 print(f"{name}: {len(rows):,} rows; see --json or the dashboard.")
             elif rows:
                 print_table(rows, name)

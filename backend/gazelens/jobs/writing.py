@@ -18,9 +18,12 @@ from gazelens.jobs.context import Context
 from gazelens.jobs.models import ModelThatMayWrite
 from gazelens.store.corpora import Corpus
 from gazelens.store.outputs import MODEL, Written, save_steps, scored_outputs
+from gazelens.store.results import Result
+from gazelens.store.runs import load_explanations
 from gazelens.store.schema import Json, RunRow
 from gazelens.text.words import Item
 from gazelens.views.maps import Maps
+from gazelens.views.runs import is_incomplete
 from gazelens.views.writings import references_of, texts_to_force, written_by_people
 from gazelens.wording import count
 
@@ -120,7 +123,7 @@ def share_of(progress: Progress, done: int, total: int, share: float) -> None:
     progress((done + share) / total)
 
 
-def output_rows(maps: Maps, run: RunRow) -> list[Json]:
+def _output_rows(maps: Maps, run: RunRow) -> list[Json]:
     """People's own words stay out, so that deleting a reader leaves none of them behind."""
     language, rows = run.provenance.get("language"), []
     rouge = Rouge(language or maps.corpus.about.language)
@@ -137,11 +140,30 @@ def output_rows(maps: Maps, run: RunRow) -> list[Json]:
     return rows
 
 
-def output_summary(rows: Sequence[Json]) -> Json:
-    """The thesis's Table 4.4, for a free run with references."""
-    scored = [row for row in rows if row.get("references")]
+def written_result(maps: Maps, run: RunRow) -> Result:
+    """The mean ROUGE of a free run is the thesis's Table 4.4."""
+    outputs, items = _output_rows(maps, run), dict(load_explanations(maps.session, run))
+    scored = [row for row in outputs if row.get("references")]
+    left_out = [{"item_id": k, "because": each.reason} for k, each in items.items() if each.reason]
+    summary = {"items": len(items), "without_scores": len(left_out), "outputs": len(outputs)}
+    summary |= {"with_references": len(scored)} if scored else {}
     means = {name: np.mean([row[name] for row in scored]) for name in ROUGE_TITLES if scored}
-    return {"outputs": len(rows), "with_references": len(scored), **means}
+    warnings = [cut_warning(outputs)]
+    if incomplete := sum(map(is_incomplete, items.values())):
+        warnings.append(
+            f"On {count(incomplete, 'item')}, integrated gradients miss the change of the target "
+            "by more than 5%. Try more steps or another baseline."
+        )
+    return Result(
+        {
+            "summary": [summary | means],
+            "outputs": outputs,
+            "left_out": left_out,
+            "warnings": [{"warning": each} for each in warnings if each],
+        },
+        {run.corpus_id: run.corpus_revision},
+        message=f"{count(len(items), 'item')}, {count(len(outputs), 'written text')}",
+    )
 
 
 def cut_warning(rows: Sequence[Json]) -> str | None:

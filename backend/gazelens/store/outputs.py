@@ -53,6 +53,12 @@ def has_writing(session: Session, corpus_id: str) -> bool:
     return bool(session.scalar(select(exists().where(*own, OutputRow.trial_id.is_not(None)))))
 
 
+def writing_conditions(session: Session, corpus_id: str) -> Sequence[str]:
+    query = select(TrialRow.condition).join(OutputRow).join(ReaderRow).distinct()
+    included = ~TrialRow.excluded, ~ReaderRow.excluded
+    return session.scalars(query.where(ReaderRow.corpus_id == corpus_id, *included)).all()
+
+
 def has_references(session: Session, corpus_id: str) -> bool:
     own = ItemRow.corpus_id == corpus_id, cast(ItemRow.references, Text) != "[]"
     return bool(session.scalar(select(exists().where(*own))))

@@ -144,6 +144,6 @@ def _finding(scores: Sequence[Json], reference: str) -> str:
     if run is None:
         return f"{opening}the baseline closest to “{reference}” is {rest}.{ceiling}"
     return (
-        f"{opening}“{run['title']}” comes closest to “{reference}” (ρ = {decimal(run['mean'])}). "
-        f"The best baseline is {rest}.{ceiling}"
+        f"{opening}the run closest to “{reference}” is “{run['title']}” "
+        f"(ρ = {decimal(run['mean'])}). The best baseline is {rest}.{ceiling}"
     )

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from gazelens.analysis.inference import bootstrap_means
+from gazelens.analysis.inference import cautious_means
 from gazelens.analysis.units import (
     fisher_estimates,
     fisher_mean,
@@ -24,15 +24,15 @@ from gazelens.views.comparison import View
 from gazelens.views.gaze_titles import gaze_title
 from gazelens.views.macro import best_row
 from gazelens.views.maps import Maps
-from gazelens.views.selection import gaze_source, no_trials
+from gazelens.views.selection import no_trials
 from gazelens.views.sources import Source, baseline
 from gazelens.views.units import edu_origins, segmentations
 from gazelens.views.writings import (
     COUNTS,
     STEP_BASELINES,
     WritingChoices,
+    among_writers,
     baseline_matrix,
-    require_writers,
     step_matrices,
     step_title,
     trial_matrix,
@@ -99,16 +99,16 @@ def _trial_rows(
 
 
 def micro_view(maps: Maps, choices: WritingChoices) -> View:
+    gaze = among_writers(maps, choices)
     runs = tuple(run.id for run in maps.runs)
     key = ("micro", choices.model_dump_json(), tagging_id(maps.session, maps.corpus), runs)
-    return maps.cached(key, lambda: _compute(maps, choices))
+    return maps.cached(key, lambda: _compute(maps, gaze, choices))
 
 
-def _compute(maps: Maps, choices: WritingChoices) -> View:
-    require_writers(maps)
-    gaze_source(maps, choices)
-    gaze, origins = choices.applied(maps, COUNTS).qualified(skipped=None), edu_origins(maps)
-    subject = choices.subject(maps.nothing)
+def _compute(maps: Maps, gaze: Source, choices: WritingChoices) -> View:
+    if COUNTS.name not in maps.corpus.measures:
+        raise no_trials()
+    origins, subject = edu_origins(maps), choices.subject(maps.nothing)
     forced = [choices.applied(maps, Source("run", r.id)) for r in writing_runs(maps, "forced")]
     runs = sorted(forced, key=lambda run: not subject or run.name != subject.source.name)
     units = [unit for unit in UNIT_TITLES if unit != "edu" or origins]
@@ -140,7 +140,7 @@ def _compute(maps: Maps, choices: WritingChoices) -> View:
         | {"z_above_random_high": gain.high}
         | {column: sum(row[column] for row in own.values()) for column in _COUNTS}
         for ((name, segmentation, unit), own), estimate, gain in zip(
-            groups.items(), estimates, bootstrap_means(gains, clusters), strict=True
+            groups.items(), estimates, cautious_means(gains, clusters), strict=True
         )
         for source in [Source.parse(name)]
     ]
@@ -160,9 +160,11 @@ def _finding(scores: Sequence[Json], reference: str) -> str:
     if run is None:
         return f"{opening}the baseline closest to “{reference}” is {rest}."
     verdict = "not clearly different from"
+    if np.isnan(run["z_above_random_low"]):
+        verdict = "from too few writers and texts to test against"
     if run["z_above_random_low"] > 0 or run["z_above_random_high"] < 0:
         verdict = "clearly above" if run["z_above_random"] > 0 else "clearly below"
     return (
-        f"{opening}“{run['title']}” comes closest to “{reference}” (ρ = {decimal(run['mean'])}), "
-        f"which is {verdict} Random. The best baseline is {rest}."
+        f"{opening}the run closest to “{reference}” is “{run['title']}” "
+        f"(ρ = {decimal(run['mean'])}), {verdict} Random. The best baseline is {rest}."
     )

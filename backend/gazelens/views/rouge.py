@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from pydantic import Field
 
-from gazelens.analysis.inference import bootstrap_means
+from gazelens.analysis.inference import cautious_means
 from gazelens.analysis.rouge import ROUGE_TITLES
 from gazelens.errors import NotFound
 from gazelens.store.results import find_result, is_stale, results_on
@@ -50,7 +50,7 @@ def curve_tables(
 
     def estimate(rows: list[Json], name: str, values: np.ndarray) -> None:
         flat = values.reshape(len(rows), len(outcomes))
-        for row, own in zip(rows, bootstrap_means(flat, clusters), strict=True):
+        for row, own in zip(rows, cautious_means(flat, clusters), strict=True):
             row |= {name: own.mean, f"{name}_low": own.low, f"{name}_high": own.high}
 
     for unit, steps in ks.items():

@@ -11,7 +11,8 @@ from gazelens.views.choices import Choices
 from gazelens.views.comparison import View
 from gazelens.views.maps import Maps
 from gazelens.views.selection import no_trials
-from gazelens.views.writings import COUNTS, require_writers, writing_trials
+from gazelens.views.sources import Source
+from gazelens.views.writings import among_writers, writing_trials
 from gazelens.wording import count, decimal
 
 # As in the thesis, fixations are means over texts, and the others are sums.
@@ -38,12 +39,12 @@ def _together(rows: Sequence[Json]) -> Json:
 
 
 def writers_view(maps: Maps, choices: Choices) -> View:
-    return maps.cached(("writers", choices.model_dump_json()), lambda: _compute(maps, choices))
+    gaze = among_writers(maps, choices)
+    filters = gaze if gaze.name in maps.corpus.measures else None
+    return maps.cached(("writers", gaze), lambda: _compute(maps, filters))
 
 
-def _compute(maps: Maps, choices: Choices) -> View:
-    require_writers(maps)
-    gaze = choices.applied(maps, COUNTS) if maps.corpus.measures else None
+def _compute(maps: Maps, gaze: Source | None) -> View:
     rows, by_reader = [], dict[str, list[Json]]()
     for part in maps.parts():
         texts = {item.key: item.text for item in part.items}

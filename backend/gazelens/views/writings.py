@@ -15,7 +15,13 @@ from gazelens.arrays import Floats
 from gazelens.errors import GazelensError
 from gazelens.gaze.trials import Trial
 from gazelens.gaze.writing import SEGMENTATION_TITLES, Segmentation, gaze_matrix
-from gazelens.store.outputs import Written, has_references, has_writing, written_in_trials
+from gazelens.store.outputs import (
+    Written,
+    has_references,
+    has_writing,
+    writing_conditions,
+    written_in_trials,
+)
 from gazelens.store.trials import load_trials
 from gazelens.text.baselines import BASELINES
 from gazelens.text.words import Item, Text
@@ -58,9 +64,13 @@ def has_writers(maps: Maps) -> bool:
     return maps.shared(which, lambda: has_writing(maps.session, maps.corpus.id))
 
 
-def require_writers(maps: Maps) -> None:
+def among_writers(maps: Maps, choices: Choices) -> Source:
+    """The trials that the choices name, by default in a condition in which somebody wrote."""
     if not has_writers(maps):
         raise NothingToShow("writing", "Nobody wrote anything in this corpus.")
+    if choices.condition is None and maps.corpus.conditions[1:]:
+        choices.condition = min(writing_conditions(maps.session, maps.corpus.id), default=None)
+    return choices.applied(maps, COUNTS).qualified(skipped=None)
 
 
 def written_by_people(maps: Maps, language: str | None) -> list[Written]:

@@ -17,13 +17,7 @@ from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
 from gazelens.jobs.kind import JobKind, split
 from gazelens.jobs.models import ModelThatMayWrite, also_made_with, fit_model
-from gazelens.jobs.writing import (
-    WritingRun,
-    cut_warning,
-    output_rows,
-    output_summary,
-    writing_provenance,
-)
+from gazelens.jobs.writing import WritingRun, writing_provenance, written_result
 from gazelens.store.corpora import Corpus, item_sizes, load_items, of_items
 from gazelens.store.results import Result
 from gazelens.store.runs import load_explanations, save_explanations, scored_items
@@ -230,7 +224,11 @@ def _finish(row: RunRow, corpus: Corpus, context: Context, guessed: bool) -> Res
         predictions = [prediction_row(*scored) for scored in load_explanations(session, row)]
         maps = Maps(session, open_corpus(session, corpus.name), [])
         seen = "random_weights" not in row.provenance and overlap_warning(maps, row.model)
-        outputs = output_rows(maps, row) if "decoding" in row.provenance else []
+        written = (
+            written_result(Maps(session, maps.corpus), row)
+            if "decoding" in row.provenance
+            else None
+        )
     if summary["without_scores"] == summary["items"]:
         reason = predictions[0]["no_scores_because"] if predictions else "the corpus is empty"
         raise GazelensError(
@@ -238,6 +236,8 @@ def _finish(row: RunRow, corpus: Corpus, context: Context, guessed: bool) -> Res
         )
     with context.write() as session:
         session.get_one(RunRow, row.id).finished = True
+    if written:
+        return written
     judged = summary["right"] + summary["wrong"]
     message = count(summary["items"], "item")
     message += (
@@ -251,12 +251,7 @@ def _finish(row: RunRow, corpus: Corpus, context: Context, guessed: bool) -> Res
         {"model_label": own, "corpus_label": meaning} for own, meaning in row.label_map.items()
     ]
     tables = {"summary": [summary], "label_map": labels, "predictions": predictions}
-    if outputs:
-        tables |= {"summary": [summary | output_summary(outputs)], "outputs": outputs}
-        message += f", {count(len(outputs), 'written text')}"
-    if warnings := [
-        each for each in (seen, unlikely_answers_warning(predictions), cut_warning(outputs)) if each
-    ]:
+    if warnings := [each for each in (seen, unlikely_answers_warning(predictions)) if each]:
         tables["warnings"] = [{"warning": each} for each in warnings]
     return Result(
         tables,

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from alembic import command
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, MetaData, Table, create_engine
+from sqlalchemy import JSON, URL, Connection, MetaData, Table, create_engine
 from sqlalchemy.exc import IntegrityError, StatementError
 
 from gazelens.store.backup.archive import Damaged, Newer, Reader, Refused
@@ -86,6 +86,9 @@ def _unpack(
 ) -> None:
     schema = MetaData()
     schema.reflect(connection, resolve_fks=False, only=lambda name, _: name != "alembic_version")
+    for column in (each for table in schema.tables.values() for each in table.c):
+        if isinstance(column.type, JSON):  # reflection cannot know that None means no value
+            column.type = JSON(none_as_null=True)
     tables = {f"tables/{name}.jsonl": table for name, table in schema.tables.items()}
     for name in reader.manifest.members:
         say(f"Reading {name}")

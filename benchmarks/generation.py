@@ -1,0 +1,158 @@
+"""Matrices of t5-small for 94 source and 30 output tokens: Gazelens beside Inseq, in one run.
+
+    pip install --no-deps inseq==0.7.1 jaxtyping wadler-lindig 'typeguard<=2.13.3' treescope
+    python benchmarks/generation.py [FOLDER] [--only NAME ...]
+
+Without --no-deps, Inseq brings CUDA 11's wheels. FOLDER holds writer_summaries.json, as for
+`gazelens corpus add --from`; without it that is downloaded. Both sides explain the log-probability
+of every token of a given output, with the same network in memory. Occlusion is token by token, as
+Inseq's is; a run in Gazelens occludes whole words, which are fewer. Ours is the median of three
+turns around Inseq's one; for the gradient, both are medians of five.
+"""
+
+import argparse
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+
+from gazelens.arrays import Floats
+from gazelens.attribution.generation.ablation import decode_without
+from gazelens.attribution.generation.matrices import score_steps
+from gazelens.attribution.generation.options import DecodingOptions
+from gazelens.attribution.generation.texts import Output
+from gazelens.attribution.generation.writer import Writer
+from gazelens.attribution.hub import describe_model
+from gazelens.attribution.loading import load_model
+from gazelens.attribution.options import MethodOptions
+from gazelens.attribution.windows import encode
+from gazelens.catalogue.entries import CATALOGUE
+from gazelens.catalogue.fetch import download, read_folder
+from gazelens.jobs.curves import top_units
+from gazelens.settings import Settings
+from gazelens.text.words import Item, Text
+
+MODEL, SOURCE_TOKENS, OUTPUT_TOKENS, IG_STEPS = "t5-small", 94, 30, 16
+Value = TypeVar("Value")
+# Ours, Inseq's name, and its settings.
+METHODS: dict[str, tuple[MethodOptions, str, dict[str, Any]]] = {
+    "gradient": (MethodOptions(method="gradient"), "saliency", {}),
+    "ig": (
+        MethodOptions(method="integrated-gradients", steps=IG_STEPS, baseline="unknown"),
+        "integrated_gradients",
+        {"n_steps": IG_STEPS},
+    ),
+    "occlusion": (MethodOptions(method="occlusion", removal="unknown"), "occlusion", {}),
+}
+
+
+def articles(folder: Path | None) -> list[Item]:
+    entry = CATALOGUE["writer-summaries"]
+    if folder:
+        return entry.read(read_folder(entry.files, folder)).items
+    return entry.read(download(entry.files, Settings(), lambda _: None)).items
+
+
+def timed(work: Callable[[], Value]) -> tuple[float, Value]:
+    start = time.perf_counter()
+    value = work()
+    return time.perf_counter() - start, value
+
+
+def _beginning(tokenizer: Any, content: str, tokens: int) -> str:
+    """So many tokens, with the end token."""
+    offsets = tokenizer(content, return_offsets_mapping=True, verbose=False)["offset_mapping"]
+    cut = content[: offsets[tokens - 2][1]]
+    assert len(tokenizer(cut)["input_ids"]) == tokens
+    return cut
+
+
+def compare(writer: Writer, article: Item, name: str) -> None:
+    import inseq
+
+    model, (options, theirs, settings) = writer.model, METHODS[name]
+    source = _beginning(model.tokenizer, f"summarize: {article.text.content}", SOURCE_TOKENS)
+    summary = _beginning(model.tokenizer, article.references[0], OUTPUT_TOKENS)
+    peer = inseq.load_model(model.network, theirs, tokenizer=model.tokenizer, device="cpu")
+
+    def ours() -> Floats:
+        window = encode(model.tokenizer, Item("", Text.split("", source)), with_question=False)
+        window = replace(window, word=np.append(np.arange(SOURCE_TOKENS - 1), -1))
+        ids = np.array(model.tokenizer(summary)["input_ids"])
+        output = Output(summary, ids, np.arange(len(ids)))
+        return score_steps(writer.forcing, window, output, options)[0].values
+
+    def inseqs() -> Floats:
+        (found,) = peer.attribute(
+            source,
+            summary,
+            attributed_fn="probability",
+            attributed_fn_args={"logprob": True},
+            show_progress=False,
+            **settings,
+        ).sequence_attributions
+        vectors = found.source_attributions
+        if vectors.ndim == 3:
+            vectors = vectors.norm(dim=-1) if name == "gradient" else vectors.sum(dim=-1)
+        return np.asarray(vectors.T)
+
+    turns = [ours, inseqs] * 5 if name == "gradient" else [ours, inseqs, ours, ours]
+    results = [(side, *timed(side)) for side in turns]
+    fast, slow = (statistics.median(s for who, s, _ in results if who is f) for f in (ours, inseqs))
+    own, other = results[0][2], results[1][2]
+    own = np.abs(own) if name == "occlusion" else own  # Inseq drops the sign
+    gap = np.abs(own - other[:, : own.shape[1]]).max() / np.abs(other).max()
+    print(
+        f"| {name} | {fast:.2f} | {slow:.1f} | {slow / fast:.1f}x | within {gap:.0e} |", flush=True
+    )
+
+
+def compare_curves(writer: Writer, article: Item) -> None:
+    """Four sources' curves over six values of k, beside Transformers on one variant at a time."""
+    model, random = writer.model, np.random.default_rng(0)
+    content = _beginning(model.tokenizer, article.text.content, SOURCE_TOKENS - 2)
+    item, decoding = Item("", Text.split("", content)), DecodingOptions(length=OUTPUT_TOKENS)
+    source, lengths = writer.assignment(item, [], decoding)
+    words, ks = np.arange(len(item.text)), [1, 2, 4, 8, 16, 32]
+    removals = [top for _ in range(4) for top in top_units(None, words, ks, random)]
+
+    def plain(removed: frozenset[int]) -> str:
+        asked = f"summarize: {item.text.without(removed).content}"
+        (ids,) = model.network.generate(
+            **model.tokenizer(asked, return_tensors="pt"),
+            num_beams=decoding.beams,
+            min_new_tokens=lengths[0],
+            max_new_tokens=lengths[1],
+            no_repeat_ngram_size=2,
+        )
+        return writer.texts.spelled(ids.numpy()).strip()
+
+    fast, ours = timed(partial(decode_without, writer, source, removals, lengths, decoding.beams))
+    slow, theirs = timed(lambda: list(map(plain, removals)))
+    same = f"{sum(a == b for a, b in zip(ours, theirs, strict=True))} of {len(ours)} texts equal"
+    print(f"| curves | {fast:.2f} | {slow:.1f} | {slow / fast:.1f}x | {same} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("--only", nargs="+", choices=[*METHODS, "curves"])
+    given = parser.parse_args()
+    article, writer = articles(given.folder)[0], Writer(load_model(describe_model(MODEL), "cpu"))
+    print(f"{torch.get_num_threads()} threads, torch {torch.__version__}\n")
+    print("| Method | Ours (s) | Peer (s) | Ratio | Values |\n|---|---|---|---|---|")
+    for name in given.only or [*METHODS, "curves"]:
+        if name == "curves":
+            compare_curves(writer, article)
+        else:
+            compare(writer, article, name)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+import csv
+
+import numpy as np
+import pytest
+import torch
+
+from gazelens.attribution.generation.writer import Writer
+from gazelens.attribution.hub import describe_model
+from gazelens.attribution.loading import load_model
+from gazelens.attribution.methods.attention import giving_weights
+from gazelens.attribution.options import MethodOptions
+from gazelens.catalogue.entries import CATALOGUE
+from gazelens.formats import translog
+from gazelens.formats.contents import Hints
+from gazelens.formats.files import InputFile
+from gazelens.formats.unpacking import unpack
+from gazelens.gaze.keys import word_times
+from gazelens.jobs.kinds.attribute import Attribute
+from gazelens.jobs.kinds.demo import SUMMARY_MODEL
+from gazelens.jobs.kinds.segment import ENCODER, REVISION
+from gazelens.learning.edus import Segmenter
+from gazelens.text.units import at_punctuation, sentences, starts_of
+from gazelens.text.words import Text
+from gazelens.views.maps import Maps, open_corpus
+from gazelens.views.sources import Source
+from gazelens.views.writings import step_matrices
+from tests.support import run_job
+from tests.writing.conftest import client_of
+
+
+def test_copying_lies_near_the_diagonal_and_matches_cross_attention(
+    empty_store, cli, real_data, from_hub
+):
+    store, logs = empty_store, real_data / "translog"
+    assert cli(store, "import", *sorted(logs.glob("ACS08/*.gz")), "--corpus", "copying")[0] == 0
+    with store.read() as session:
+        (part,) = Maps(session, open_corpus(session, "copying")).parts()
+        gaps = []
+        for _, counts in step_matrices(part, Source("gaze", "key")):
+            step, word = np.nonzero(counts)
+            gaps.append(np.median(np.abs(step / len(counts) - word / counts.shape[1])))
+        item = part.items[0]
+    assert len(gaps) == 16 and np.median(gaps) < 0.15  # a line of the text; by chance, 0.29
+    model = from_hub(SUMMARY_MODEL)
+    run_job(store, Attribute(corpus="copying", model=model, method="attention", decoding="forced"))
+    site = client_of(store)
+    scores = site.get("/api/v1/corpora/copying/micro").json()["tables"]["scores"]
+    own = [row for row in scores if (row["kind"], row["segmentation"]) == ("run", "key")]
+    assert [row["z_above_random_low"] > 0 for row in own] == [True, True]
+    with (logs / "counts.tsv").open() as file:
+        rows = [row for row in csv.DictReader(file, delimiter="\t") if "ACS08" in row["file"]]
+    total = site.get("/api/v1/corpora/copying/writers").json()["tables"]["total"][0]
+    assert total["inserted"] - total["deleted"] == pytest.approx(
+        sum(int(r["final_chars"]) for r in rows), abs=16
+    )
+
+    writer = Writer(load_model(describe_model(model), "cpu"))
+    ours = writer.explain(
+        *writer.forced(item, item.text.content), MethodOptions(method="attention")
+    )
+    texts = {"text": f"summarize: {item.text.content}", "text_target": item.text.content}
+    with giving_weights(writer.model), torch.no_grad():
+        inputs = writer.model.tokenizer(**texts, return_tensors="pt")
+        theirs = writer.model.network(**inputs, output_attentions=True).cross_attentions[-1]
+    np.testing.assert_allclose(ours.scores.values, theirs[0].mean(dim=0)[:-1], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "least"), [("KTHJ08/P01_T1", 1), ("KTHJ08/P05_T2", 1), ("BML12/P03_T5", 0.9)]
+)
+def test_the_keys_of_a_translation_give_its_words_their_times(real_data, tmp_path, name, least):
+    (file,) = unpack([("P01_T1.xml.gz", real_data / "translog" / f"{name}.xml.gz")], tmp_path)
+    (own,) = translog.read(InputFile(file.name, file.open), Hints()).recordings
+    first, last = word_times(Text.split("", own.written), own.keystrokes).T
+    known = ~np.isnan(first)
+    assert known.mean() >= least and (first <= last)[known].all()
+    assert np.corrcoef(np.flatnonzero(known), first[known])[0, 1] > 0.8
+
+
+def test_the_segmenter_on_gum_documents_that_it_has_not_seen(published, from_hub):
+    gum = CATALOGUE["gum"].read(published("gum"))
+    assert sum(units[-1] + 1 for units in gum.units["sentence"].values()) == 765
+    assert sum(len(item.references) for item in gum.items) == 40
+    texts = [item.text for item in gum.items if item.key.endswith(("nasa", "sensitive"))]
+
+    def f1(segment):
+        def inside(find):
+            return np.concatenate([starts_of(np.array(find(text))) for text in texts])
+
+        among = ~inside(lambda text: gum.units["sentence"][text.key])
+        ours = inside(lambda text: segment(text, sentences(text)))[among]
+        gold = inside(lambda text: gum.units["edu"][text.key])[among]
+        return 2 * (ours & gold).sum() / (ours.sum() + gold.sum())
+
+    assert f1(Segmenter(from_hub(ENCODER), REVISION, "cpu")) > 0.8 > 0.5 > f1(at_punctuation)
+
+
+def test_the_writers_summaries(published):
+    items = CATALOGUE["writer-summaries"].read(published("writer-summaries")).items
+    assert (len(items), sum(len(item.references) for item in items)) == (109, 302)
