@@ -37,14 +37,16 @@ def test_copying_lies_near_the_diagonal_and_matches_cross_attention(
         (part,) = Maps(session, open_corpus(session, "copying")).parts()
         gaps = []
         for _, counts in step_matrices(part, Source("gaze", "key")):
-            step, word = np.nonzero(counts)
-            gaps.append(np.median(np.abs(step / len(counts) - word / counts.shape[1])))
+            looked = [(step, np.flatnonzero(row)) for step, row in enumerate(counts) if row.any()]
+            gaps.append(np.median([abs(np.median(words) - step) for step, words in looked]))
         item = part.items[0]
-    assert len(gaps) == 16 and np.median(gaps) < 0.15  # a line of the text; by chance, 0.29
+    assert len(gaps) == 16 and np.median(gaps) <= 5  # words; by chance, over 40
     model = from_hub(SUMMARY_MODEL)
     run_job(store, Attribute(corpus="copying", model=model, method="attention", decoding="forced"))
     site = client_of(store)
-    scores = site.get("/api/v1/corpora/copying/micro").json()["tables"]["scores"]
+    view = site.get("/api/v1/corpora/copying/micro").json()
+    scores = view["tables"]["scores"]
+    assert "In 16 of 16 written texts" in view["warnings"][0]  # they are too long for t5-small
     own = [row for row in scores if (row["kind"], row["segmentation"]) == ("run", "key")]
     assert [row["z_above_random_low"] > 0 for row in own] == [True, True]
     with (logs / "counts.tsv").open() as file:

@@ -23,7 +23,7 @@ from gazelens.store.runs import load_explanations
 from gazelens.store.schema import Json, RunRow
 from gazelens.text.words import Item
 from gazelens.views.maps import Maps
-from gazelens.views.runs import is_incomplete
+from gazelens.views.runs import is_incomplete, lost_warning
 from gazelens.views.writings import references_of, texts_to_force, written_by_people
 from gazelens.wording import count
 
@@ -148,7 +148,7 @@ def written_result(maps: Maps, run: RunRow) -> Result:
     summary = {"items": len(items), "without_scores": len(left_out), "outputs": len(outputs)}
     summary |= {"with_references": len(scored)} if scored else {}
     means = {name: np.mean([row[name] for row in scored]) for name in ROUGE_TITLES if scored}
-    warnings = [cut_warning(outputs)]
+    warnings = [cut_warning(outputs), *lost_warning([row["lost"] for row in outputs])]
     if incomplete := sum(map(is_incomplete, items.values())):
         warnings.append(
             f"On {count(incomplete, 'item')}, integrated gradients miss the change of the target "

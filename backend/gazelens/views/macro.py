@@ -19,7 +19,14 @@ from gazelens.views.maps import Maps, SaliencyMap
 from gazelens.views.run_steps import OverSteps
 from gazelens.views.sources import Source, baseline
 from gazelens.views.units import edu_origins, segmentations
-from gazelens.views.writings import LEAD, Before, WritingChoices, has_writers, writing_runs
+from gazelens.views.writings import (
+    LEAD,
+    Before,
+    WritingChoices,
+    has_writers,
+    lost_warnings,
+    writing_runs,
+)
 from gazelens.wording import count, decimal
 
 _BASELINES = tuple(map(baseline, ("random", "position", "length", "frequency")))
@@ -121,7 +128,8 @@ def _compute(maps: Maps, choices: WritingChoices) -> View:
     return View(
         _finding(scores, reference.title),
         {"scores": scores, "items": items},
-        few_items_warning(max(row["texts"] for row in scores)),
+        few_items_warning(max(row["texts"] for row in scores))
+        + lost_warnings(maps, writing_runs(maps)),
         facts | {"has_writers": has_writers(maps), "has_runs": bool(writing_runs(maps))},
     )
 

@@ -33,6 +33,7 @@ from gazelens.views.writings import (
     WritingChoices,
     among_writers,
     baseline_matrix,
+    lost_warnings,
     step_matrices,
     step_title,
     trial_matrix,
@@ -147,7 +148,8 @@ def _compute(maps: Maps, gaze: Source, choices: WritingChoices) -> View:
     reference = gaze_title(maps.corpus, gaze)
     facts = {"reference": reference, "units": units, "edus_from": origins, "has_runs": bool(runs)}
     facts["resampled"] = "texts" if over == "text_id" else "writers"
-    return View(_finding(scores, reference), {"scores": scores, "writings": rows}, [], facts)
+    warnings = lost_warnings(maps, writing_runs(maps, "forced"))
+    return View(_finding(scores, reference), {"scores": scores, "writings": rows}, warnings, facts)
 
 
 def _finding(scores: Sequence[Json], reference: str) -> str:

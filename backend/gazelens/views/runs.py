@@ -11,6 +11,7 @@ from gazelens.attribution.methods import METHODS
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.scores import Explanation, Prediction
 from gazelens.store.schema import Json, RunRow
+from gazelens.wording import count
 
 # The share of the target's change that IG may miss before a text is flagged.
 COMPLETENESS_TOLERANCE = 0.05
@@ -180,6 +181,17 @@ def unlikely_answers_warning(predictions: Sequence[Json]) -> str | None:
         f"The model usually gives all the answers together only {usual:.2%} of its probability, "
         "so it would say something else. Check their case, or end the prompt where an answer fits."
     )
+
+
+def lost_warning(lost: Sequence[bool]) -> list[str]:
+    """For each output of a run, whether the model lost its thread there."""
+    if not any(lost):
+        return []
+    return [
+        f"In {sum(lost):,} of {count(len(lost), 'written text')}, the model finds a long stretch "
+        "about as unlikely as random words, so its maps mean little there. The text may be too "
+        "long for it (t5-small manages 114 tokens) or in another language. Try another model."
+    ]
 
 
 def run_summary(explanations: Iterable[Explanation]) -> Json:

@@ -18,6 +18,7 @@ from gazelens.views.choices import NothingToShow
 from gazelens.views.comparison import Streamed, View
 from gazelens.views.maps import Maps
 from gazelens.views.micro import compared_steps, step_correlations
+from gazelens.views.runs import lost_warning
 from gazelens.views.sources import Source
 from gazelens.views.text import one_item
 from gazelens.views.writings import (
@@ -162,5 +163,6 @@ def steps_view(maps: Maps, choices: StepsChoices) -> View:
         for side, name in (("source", "unread_words"), ("written text", "unread_output_words"))
         if (number := steps.about.get(name))
     ]
+    warnings += lost_warning([steps.about.get("lost", False)])
     facts = {"item": item.key, "author": steps.written.author, "output": text.content}
     return View(finding, {"words": words, "steps": Streamed(cells)}, warnings, facts)

@@ -19,6 +19,7 @@ from gazelens.store.outputs import (
     Written,
     has_references,
     has_writing,
+    scored_outputs,
     writing_conditions,
     written_in_trials,
 )
@@ -29,7 +30,7 @@ from gazelens.views.choices import Choices, NothingToShow
 from gazelens.views.gaze_titles import gaze_title
 from gazelens.views.maps import Maps
 from gazelens.views.run_steps import run_matrices
-from gazelens.views.runs import Run
+from gazelens.views.runs import Run, lost_warning
 from gazelens.views.sources import Source, baseline
 from gazelens.views.trial_filter import TrialFilter
 
@@ -57,6 +58,16 @@ class WritingChoices(Choices):
 
 def writing_runs(maps: Maps, decoding: str | None = None) -> list[Run]:
     return [run for run in maps.runs if run.decoding and decoding in (None, run.decoding)]
+
+
+def lost_warnings(maps: Maps, runs: Sequence[Run]) -> list[str]:
+    return [
+        f"{run.title}: {warning}"
+        for run in runs
+        for warning in lost_warning(
+            [about.get("lost", False) for _, about in scored_outputs(maps.session, run.row)]
+        )
+    ]
 
 
 def has_writers(maps: Maps) -> bool:

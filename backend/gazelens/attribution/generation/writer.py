@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from gazelens.arrays import Floats
 from gazelens.attribution.generation.decoding import decode
 from gazelens.attribution.generation.forcing import Forcing
 from gazelens.attribution.generation.matrices import score_steps
@@ -13,6 +16,8 @@ from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.scores import Segment, StepScores
 from gazelens.attribution.tasks.base import NoScores
 from gazelens.text.words import Item
+
+_STRETCH = 24  # tokens
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,4 +66,15 @@ class Writer:
             raise NoScores("the model wrote no word")
         scores, own = score_steps(self.forcing, source.window, output, options, progress)
         cut = {"unread_words": source.unread_words, "unread_output_words": output.unread_words}
-        return Explained(output.content, scores, cut | own)
+        lost = {"lost": self._is_lost(scores.log_probability)}
+        return Explained(output.content, scores, cut | lost | own)
+
+    def _is_lost(self, log_probability: Floats) -> bool:
+        """Whether it finds a stretch of the output about as unlikely as random tokens.
+
+        t5-small does so with everything after its 114th token.
+        """
+        if len(log_probability) < _STRETCH or self.model.card.random_weights is not None:
+            return False
+        worst = np.convolve(log_probability, np.ones(_STRETCH) / _STRETCH, "valid").min()
+        return bool(worst < -0.8 * np.log(len(self.model.tokenizer)))
