@@ -78,6 +78,7 @@ def main() -> None:
     parser.add_argument("--model", nargs="+")
     parser.add_argument("--articles", type=int, default=20)
     parser.add_argument("--seconds", type=float, default=40)
+    parser.add_argument("--only", nargs="+", choices=WORK, default=WORK)
     given = parser.parse_args()
     items = articles(given.folder)
     if given.what == "rouge":
@@ -88,7 +89,7 @@ def main() -> None:
     longest = max(items, key=lambda item: len(item.text))
     print("| Model | Tokens | Method | Peak GB | Seconds |\n|---|---|---|---|---|")
     for name in given.model or [BART]:
-        for work in WORK:
+        for work in given.only:
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
                 print(pool.submit(memory, name, longest, work, given.seconds).result(), flush=True)
 

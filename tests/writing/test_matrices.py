@@ -215,6 +215,14 @@ def test_out_of_memory_halves_the_backward_batch(own, monkeypatch):
     assert own.model.batch_tokens < 768
 
 
+def test_a_mask_token_that_the_model_lacks_is_not_used(tmp_path):
+    own = Writer(load_model(describe_model(made_up.save_writer(tmp_path, "Bart")), "cpu"))
+    assert ablation.masking(own.model) == own.model.resolve_removal("auto") == "mask"
+    own.model.tokenizer.add_special_tokens({"mask_token": "<beyond the embeddings>"})
+    assert ablation.masking(own.model) == "unknown"
+    assert np.isfinite(matrix(own, method="occlusion").scores.values).all()
+
+
 def test_every_offered_method_has_a_matrix(card):
     assert set(offered_methods(card)) == set(matrices._METHODS)
 

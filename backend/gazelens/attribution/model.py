@@ -95,20 +95,24 @@ class Model:
             (gradient,) = torch.autograd.grad(target, embeddings)
         return np.concatenate(self.logits(windows, together=True)), gradient.cpu().numpy()
 
-    def token_id(self, name: str) -> int:
+    def special_token(self, name: str) -> int | None:
+        """bart-large-cnn's tokenizer has a mask token for which the model has no embedding."""
         token = {
             "pad": self.config.pad_token_id,
             "mask": self.tokenizer.mask_token_id,
             "unknown": self.tokenizer.unk_token_id,
         }[name]
-        if token is None:
+        return None if token is None or token >= len(self.embedding.weight) else int(token)
+
+    def token_id(self, name: str) -> int:
+        if (token := self.special_token(name)) is None:
             raise GazelensError(f"{self.card.name} has no {name} token. Choose another stand-in.")
-        return int(token)
+        return token
 
     def resolve_removal(self, removal: Removal) -> Removal:
         if removal != "auto":
             return removal
-        if self.tokenizer.mask_token_id is not None:
+        if self.special_token("mask") is not None:
             return "mask"
         return "unknown" if self.card.task == "span" else "delete"
 

@@ -24,10 +24,10 @@ _CANDIDATES = 8  # tokens of each step that the beam search may choose from
 def masking(model: Model) -> Removal:
     """GPT-2's unknown token ends the document, so it can stand for no word."""
     tokenizer = model.tokenizer
-    if tokenizer.mask_token_id is not None:
+    if model.special_token("mask") is not None:
         return "mask"
     bounds = (None, tokenizer.eos_token_id, tokenizer.bos_token_id)
-    return "delete" if tokenizer.unk_token_id in bounds else "unknown"
+    return "delete" if model.special_token("unknown") in bounds else "unknown"
 
 
 def _without(writer: Writer, source: Input, words: Words, removal: Removal) -> Window:
