@@ -23,6 +23,7 @@ from tests import made_up
 from tests.attribution import zoo
 from tests.support import add_corpus, run_job
 from tests.writing.conftest import client_of, fill
+from tests.writing.test_recording import make_link, send, submission
 
 API = "/api/v1/corpora/essays"
 ESSAYS = made_up.essays()
@@ -260,3 +261,33 @@ def test_a_backup_keeps_matrices_and_units(written, site, cli, tmp_path):
     assert cli(elsewhere, "restore", tmp_path / "all.zip")[0] == 0
     for view in PAGES:
         assert client_of(elsewhere).get(f"{API}/{view}").json() == site.get(f"{API}/{view}").json()
+
+
+def test_later_writers_are_announced_and_kept_out_of_the_ablation(written, site, writer):
+    assert send(site, submission(site, make_link(site, "essays", task="Sum up."))).is_success
+    assert "lacks 1 of the 11 written texts" in " ".join(
+        site.get(f"{API}/macro").json()["warnings"]
+    )
+    asked = {"corpus": "essays", "model": writer, "k": [1], "unit": ["sentence"]}
+    for condition, cases, marked in ((None, 10, False), ("pointer", 1, True)):
+        run_job(written, MicroAblation(**asked, condition=condition, source=["gaze:key"]))
+        point = site.get(f"{API}/rouge").json()["tables"]["curves"][0]
+        assert (point["cases"], "pointer data" in point["title"]) == (cases, marked)
+
+
+def test_a_control_is_never_the_closest_run(empty_store, writer):
+    add_corpus(empty_store, "essays", ESSAYS)
+    asked = {"corpus": "essays", "model": writer, "method": "attention", "decoding": "forced"}
+    run_job(empty_store, Attribute(**asked, random_weights=1))
+    for name in ("macro", "micro"):
+        view = client_of(empty_store).get(f"{API}/{name}").json()
+        assert "random weights" in view["tables"]["scores"][0]["title"]
+        assert "random weights" not in view["finding"]
+
+
+def test_translators_leave_the_references_to_a_micro_ablation(empty_store, writer):
+    danish = made_up.essays("da")
+    danish.items = [replace(item, references=("The music.",)) for item in danish.items]
+    add_corpus(empty_store, "essays", danish)
+    job = run_job(empty_store, MicroAblation(corpus="essays", model=writer, k=[1]))
+    assert job.message == "2 written texts, 1 source"

@@ -78,6 +78,13 @@ def test_segments_hold_the_fixations_of_their_time(writing):
     assert gaze_matrix(*writing, "fix", True).tolist() == [[1, 0, 0], [0, 1, 1], [0, 0, 1]]
 
 
+def test_a_post_editor_s_untouched_words_get_no_share_of_the_time(writing):
+    trial, source, _ = writing
+    edited = replace(trial, variables={"initial_target": " far"})
+    counts = gaze_matrix(edited, source, Text.split("", "a cat ran far"), "fix", False)
+    np.testing.assert_array_equal(counts, [*gaze_matrix(*writing, "fix", False), [np.nan] * 3])
+
+
 def test_the_phases_meet_at_the_first_keystroke(writing):
     trial, source, _ = writing
     counts = [

@@ -199,6 +199,13 @@ def test_what_is_beyond_the_limit_has_no_value(own):
     )
 
 
+def test_a_deletion_that_adds_tokens_still_fits(own):
+    text = Text.split("", " ".join(["a", "music", *["a"] * 200]))
+    source, lengths = own.assignment(Item("", text), [], DecodingOptions(length=2, slack=0))
+    assert len(ablation._without(own, source, frozenset({0}), "delete")) <= len(source.window)
+    assert len(ablation.decode_without(own, source, [frozenset({0})], lengths, 1)) == 1
+
+
 def test_out_of_memory_halves_the_backward_batch(own, monkeypatch):
     def scarce(function):
         def batched(seeds):

@@ -1,9 +1,12 @@
 import csv
 import io
+from dataclasses import replace
 
 import pytest
 
 from gazelens.web import recording
+from tests import made_up
+from tests.support import add_corpus
 from tests.writing.conftest import client_of
 
 pytestmark = pytest.mark.both_databases
@@ -44,7 +47,7 @@ def site(store):
 
 
 def test_a_recording_is_an_ordinary_trial_that_is_marked_and_kept_apart(site):
-    link, eyes = make_link(site, task="Sum up."), site.get(f"{API}/readers").json()["tables"]
+    link = make_link(site, task="Sum up.")
     page = site.get(link["path"]).text
     assert "&lt;i&gt;I agree" in page and "/jobs" not in page
     body = submission(site, link)
@@ -61,7 +64,6 @@ def test_a_recording_is_an_ordinary_trial_that_is_marked_and_kept_apart(site):
     steps = site.get(f"{API}/steps").json()
     assert steps["facts"]["output"] == "a😀 dog"
     assert [word["last_key"] for word in steps["tables"]["words"]] == [700, 950]
-    assert site.get(f"{API}/readers").json()["tables"]["pairs"] == eyes["pairs"]
     for page in ("/", *(f"/corpora/reviews/{name}" for name in ("", "steps", "writers", "trials"))):
         assert "pointer data" in site.get(page.rstrip("/") or "/").text, page
     for view in ("overview", "macro"):
@@ -124,3 +126,23 @@ def test_requests_are_limited_whether_their_link_is_right_or_not(store, monkeypa
     paths = ["/record?link=guess"] * 2 + [make_link(site)["path"]] * 2
     assert [site.get(path).status_code for path in paths] == [404, 404, 200, 429]
     assert site.get("/corpora/reviews/record").status_code == 200
+
+
+@pytest.mark.parametrize("condition", ["", "reading"])
+def test_a_recording_changes_no_number_of_the_eye_tracking(empty_store, condition):
+    eyes = made_up.reviews()
+    eyes.trials = [replace(trial, condition=condition) for trial in eyes.trials]
+    add_corpus(empty_store, "reviews", eyes)
+    site = client_of(empty_store)
+
+    def numbers():
+        views = [site.get(f"{API}/{view}").json() for view in ("overview", "macro", "readers")]
+        words = site.get(f"{API}/export?source=gaze:total_time").text.splitlines()
+        return [view["finding"] for view in views], [row.split(",")[:6] for row in words]
+
+    before = numbers()
+    assert send(site, submission(site, make_link(site, task="Sum up."))).status_code == 201
+    assert numbers() == before
+    for view in ("overview", "macro", "micro"):
+        header, row = site.get(f"{API}/{view}/scores.csv?condition=pointer").text.split("\r\n")[:2]
+        assert header.endswith("pointer_data") and row.endswith("TRUE")

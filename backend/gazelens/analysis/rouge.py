@@ -7,8 +7,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from gazelens.text.words import UNSPACED_LETTER
+
 ROUGE_TITLES = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeL": "ROUGE-L"}
-_UNSPACED = re.compile(r"([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff])")
+_UNSPACED = re.compile(f"({UNSPACED_LETTER})")
 
 
 def _any_script(text: str) -> list[str]:

@@ -69,9 +69,15 @@ def gaze_matrix(
         counts[np.isnan(times[:, 0])] = np.nan
     else:
         start = min(keys.time.min(), np.nanmin(onset) if with_reading else np.inf)
-        edges = np.linspace(start, keys.time.max(), len(written) + 1)
+        typed = np.ones(len(written), dtype=bool)
+        if trial.variables.get("initial_target"):  # a post-editor leaves most words as they are
+            typed = ~np.isnan(key_segments(trial, written)[:, 0])
+        counts[~typed] = np.nan
+        if not typed.any():
+            return counts
+        edges = np.linspace(start, keys.time.max(), typed.sum() + 1)
         (fixation,) = np.nonzero((onset >= edges[0]) & (onset <= edges[-1]) & (word >= 0))
-        step = np.searchsorted(edges[1:-1], onset[fixation], side="right")
+        step = np.flatnonzero(typed)[np.searchsorted(edges[1:-1], onset[fixation], side="right")]
     np.add.at(counts, (step, word[fixation]), 1)
     counts[:, np.isnan(trial.measures[FIXATED])] = np.nan
     return counts

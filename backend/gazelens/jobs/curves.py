@@ -1,5 +1,6 @@
 """What the macro and the micro ablation have in common."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar
 
@@ -120,6 +121,14 @@ def begin(parameters: RougeAblation, context: Context) -> tuple[Any, Json, dict[
     return Writer(model), plan, done
 
 
+def planned_sources(maps: Maps, plan: Json) -> list[Source]:
+    sources, runs = [Source.parse(each["source"]) for each in plan["sources"]], maps.runs
+    for source, each in zip(sources, plan["sources"], strict=True):
+        if source.kind == "run" and source.name not in [run.id for run in runs]:
+            raise GazelensError(f"The run “{each['title']}” was deleted. Launch a new ablation.")
+    return sources
+
+
 def top_units(
     values: Floats | None, units: Ints, ks: Sequence[int], random: np.random.Generator
 ) -> list[frozenset[int]]:
@@ -136,9 +145,12 @@ def result_of(
 ) -> Result:
     """An outcome is one case's: its names, and either `rows` or why it was `left_out`."""
     kept = [each for each in outcomes if "left_out" not in each]
+    reasons = Counter(each["left_out"] for each in outcomes if "left_out" in each)
+    why = "; ".join(f"{reason} ({number:,})" for reason, number in reasons.most_common())
     if not kept:
-        reason = outcomes[0]["left_out"] if outcomes else "there are none"
-        raise GazelensError(f"No {noun} could be ablated: {reason}. Choose other sources or units.")
+        raise GazelensError(
+            f"No {noun} could be ablated: {why or 'there is none'}. Choose other sources or units."
+        )
     cases = [
         {name: value for name, value in each.items() if name not in ("rows", "left_out")}
         | {"left_out_because": each.get("left_out")}
@@ -147,7 +159,9 @@ def result_of(
     summary = {"cases": len(kept), "left_out": len(outcomes) - len(kept)}
     summary |= {"edus_from": plan["edus_from"], **more, **plan["made_with"]}
     tables = {**curve_tables(plan["sources"], plan["k"], kept), "summary": [summary]}
-    warnings = [{"warning": each} for each in [cut_warning(kept)] if each]
+    most = f"Only {len(kept):,} of {count(len(outcomes), noun)} count. Left out: {why}."
+    notes = [cut_warning(kept), most * (2 * len(kept) <= len(outcomes))]
+    warnings = [{"warning": each} for each in notes if each]
     return Result(
         {**tables, "cases": cases, "warnings": warnings},
         {corpus_id: plan["corpus_revision"]},

@@ -75,6 +75,13 @@ class Corpus:
         return POINTER in self.levels(RECORDED_WITH)
 
     @property
+    def implied_condition(self) -> str | None:
+        """That of a gaze source which names none: the only one, but for pointer data."""
+        own = [name for name in self.conditions if name != POINTER or not self.has_pointer_data]
+        own = own or list(self.conditions)
+        return own[0] if len(own) == 1 else None
+
+    @property
     def translations(self) -> list[str]:
         """The other languages that people wrote in."""
         written = {language_code(each) for each in self.levels(TARGET_LANGUAGE)}

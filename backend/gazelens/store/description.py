@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 
 from gazelens.catalogue.entries import About
 from gazelens.gaze.measures import MEASURES
+from gazelens.gaze.trials import POINTER
 from gazelens.store.corpora import MAX_LEVELS, STREAMED, Corpus, Variable, level
 from gazelens.store.schema import CorpusRow, ItemRow, Json, ReaderRow, SummaryRow, TextRow, TrialRow
 from gazelens.store.summaries import load_summary, offer_summary, save_summary
@@ -148,7 +149,8 @@ def _corpus(row: CorpusRow, items: Json, included: Sequence[tuple[ReaderRow, Jso
         labels=tuple(items["labels"]),
         has_questions=items["has_questions"],
         measures=tuple(name for name in MEASURES if name in measured),
-        conditions=tuple(sorted(every("condition"))),
+        # The first is the default, which a participant's recording must not change.
+        conditions=tuple(sorted(every("condition"), key=lambda name: (name == POINTER, name))),
         repetitions=tuple(sorted(every("repetition"))),
         groups=tuple(sorted(filter(None, groups))),
         has_answers=bool(every("correct") - {None}),

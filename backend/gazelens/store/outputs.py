@@ -48,11 +48,6 @@ def written_in_trials(
             yield Written(item, trial, content, reader, language or None)
 
 
-def has_writing(session: Session, corpus_id: str) -> bool:
-    own = OutputRow.item_id == ItemRow.id, ItemRow.corpus_id == corpus_id
-    return bool(session.scalar(select(exists().where(*own, OutputRow.trial_id.is_not(None)))))
-
-
 def writing_conditions(session: Session, corpus_id: str) -> Sequence[str]:
     query = select(TrialRow.condition).join(OutputRow).join(ReaderRow).distinct()
     included = ~TrialRow.excluded, ~ReaderRow.excluded

@@ -12,6 +12,8 @@ import numpy as np
 
 from gazelens.arrays import Spans
 
+UNSPACED_LETTER = "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]"  # Thai, Lao, Japanese and Chinese
+
 
 def split_words(content: str) -> Spans:
     """The spans of `content.split()`."""

@@ -67,7 +67,7 @@ class Choices(BaseModel):
         shared: dict[str, str | int | None] = {}
         if source.kind == "gaze":
             conditions = maps.corpus.conditions
-            first = conditions[0] if len(conditions) > 1 else None
+            first = conditions[0] if conditions and maps.corpus.implied_condition is None else None
             shared["condition"] = first if self.condition is None else self.condition
             shared |= self.model_dump(include={"repetition", "group", "correct", "where"})
             shared["skipped"] = None if self.skipped == "zero" else self.skipped

@@ -10,6 +10,8 @@ _PHASES = {"reading": "before the first keystroke", "writing": "from the first k
 
 def gaze_marks(corpus: Corpus, source: Source | None = None) -> list[str]:
     condition = source and source.get("condition")
+    if source and condition is None:
+        condition = corpus.implied_condition
     where = ((source and source.get("where")) or "").split(";")
     marks = ["simulated"] * corpus.simulated
     if corpus.has_pointer_data:

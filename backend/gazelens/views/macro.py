@@ -24,7 +24,7 @@ from gazelens.views.writings import (
     Before,
     WritingChoices,
     has_writers,
-    lost_warnings,
+    run_warnings,
     writing_runs,
 )
 from gazelens.wording import count, decimal
@@ -33,8 +33,8 @@ _BASELINES = tuple(map(baseline, ("random", "position", "length", "frequency")))
 
 
 def gaze_while_writing(maps: Maps, source: Source, before: Before) -> Source:
-    """A corpus without writers has no keystrokes, so all its reading counts."""
-    timed = source.kind == "gaze" and before == "omit" and has_writers(maps)
+    """A condition without writers has no keystrokes, so all its reading counts."""
+    timed = source.kind == "gaze" and before == "omit" and has_writers(maps, source)
     return source.qualified(phase=source.get("phase") or "writing") if timed else source
 
 
@@ -108,8 +108,9 @@ def _compute(maps: Maps, choices: WritingChoices) -> View:
                 known = ~np.isnan(part.cut(reference.limited_to(subject)).values)
                 readers = part.reader_maps(reference.source).only(known)
                 found[unit][-1].fill(part.item_range, own.ceiling(readers))
+    against = {"reference": str(reference.source), "reference_title": reference.title}
     scores = [
-        {**Score(*name, "spearman", per_text, estimate).row(), "unit": unit}
+        {**Score(*name, "spearman", per_text, estimate).row(), "unit": unit, **against}
         for unit, every in found.items()
         for name, per_text, estimate in zip(
             names,
@@ -119,19 +120,42 @@ def _compute(maps: Maps, choices: WritingChoices) -> View:
         )
     ]
     items = [
-        {"item_id": key, "source": name[0], "unit": unit, "spearman": value}
+        {"item_id": key, "source": name[0], "unit": unit, "spearman": value, **against}
         for unit, every in found.items()
         for name, per_text in zip(names, every, strict=True)
         for key, value in zip(maps.outline.keys, per_text.values.tolist(), strict=True)
     ]
     facts = {"reference": reference.title, "units": units, "edus_from": origins}
     return View(
-        _finding(scores, reference.title),
+        _finding(without_controls(maps, scores), reference.title),
         {"scores": scores, "items": items},
         few_items_warning(max(row["texts"] for row in scores))
-        + lost_warnings(maps, writing_runs(maps)),
-        facts | {"has_writers": has_writers(maps), "has_runs": bool(writing_runs(maps))},
+        + _keyless_warning(maps, reference.source)
+        + run_warnings(maps, writing_runs(maps)),
+        facts
+        | {
+            "has_writers": has_writers(maps, reference.source),
+            "has_runs": bool(writing_runs(maps)),
+        },
     )
+
+
+def _keyless_warning(maps: Maps, gaze: Source) -> list[str]:
+    if not gaze.get("phase"):
+        return []
+    keyless = 0
+    for part in maps.parts():
+        whole, own = (part.trial_maps(s, "zero") for s in (gaze.qualified(phase=None), gaze))
+        had, has = (rows.sum(~np.isnan(values)) > 0 for rows, values in (whole, own))
+        keyless += int((had & ~has).sum())
+    warning = f"Left out for lack of keystrokes or of fixations' times: {count(keyless, 'trial')}."
+    return [f"{warning} Let the reading before the first key count, to have them."] * bool(keyless)
+
+
+def without_controls(maps: Maps, rows: Sequence[Json]) -> list[Json]:
+    """A run with random weights is never the closest."""
+    controls = {f"run:{run.id}" for run in maps.runs if run.is_control}
+    return [row for row in rows if row["source"].partition(",")[0] not in controls]
 
 
 def best_row(rows: Sequence[Json], kind: str) -> Json | None:

@@ -211,7 +211,8 @@ class Maps:
 
     def gaze_sources(self) -> list[Source]:
         """Each measure, and each condition apart if there are several."""
-        conditions = self.corpus.conditions if len(self.corpus.conditions) > 1 else (None,)
+        implied = self.corpus.implied_condition
+        conditions = [None if name == implied else name for name in self.corpus.conditions]
         return [
             Source("gaze", name).qualified(condition=condition)
             for name in self.corpus.measures

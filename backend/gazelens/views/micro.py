@@ -17,12 +17,13 @@ from gazelens.analysis.units import (
 from gazelens.arrays import Floats, Ints
 from gazelens.gaze.writing import SEGMENTATION_TITLES
 from gazelens.store.imports import tagging_id
+from gazelens.store.outputs import written_in_trials
 from gazelens.store.schema import Json
 from gazelens.text.units import UNIT_TITLES, Unit
 from gazelens.views.choices import NothingToShow
 from gazelens.views.comparison import View
 from gazelens.views.gaze_titles import gaze_title
-from gazelens.views.macro import best_row
+from gazelens.views.macro import best_row, without_controls
 from gazelens.views.maps import Maps
 from gazelens.views.selection import no_trials
 from gazelens.views.sources import Source, baseline
@@ -33,10 +34,11 @@ from gazelens.views.writings import (
     WritingChoices,
     among_writers,
     baseline_matrix,
-    lost_warnings,
+    run_warnings,
     step_matrices,
     step_title,
     trial_matrix,
+    unspaced_warning,
     writing_runs,
     writing_trials,
 )
@@ -148,8 +150,14 @@ def _compute(maps: Maps, gaze: Source, choices: WritingChoices) -> View:
     reference = gaze_title(maps.corpus, gaze)
     facts = {"reference": reference, "units": units, "edus_from": origins, "has_runs": bool(runs)}
     facts["resampled"] = "texts" if over == "text_id" else "writers"
-    warnings = lost_warnings(maps, writing_runs(maps, "forced"))
-    return View(_finding(scores, reference), {"scores": scores, "writings": rows}, warnings, facts)
+    warnings = run_warnings(maps, writing_runs(maps, "forced"))
+    written = written_in_trials(maps.session, maps.corpus.id, None)
+    warnings += unspaced_warning(each.content for each in written if each.author in trials)
+    if choices.gaze and Source.parse(choices.gaze).name != COUNTS.name:
+        warnings.append("This analysis counts fixations, whichever measure other pages show.")
+    against = {"reference": str(gaze), "reference_title": reference, "before": choices.before}
+    tables = {"scores": [row | against for row in scores], "writings": [r | against for r in rows]}
+    return View(_finding(without_controls(maps, scores), reference), tables, warnings, facts)
 
 
 def _finding(scores: Sequence[Json], reference: str) -> str:

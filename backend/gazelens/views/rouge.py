@@ -111,7 +111,7 @@ def rouge_view(maps: Maps, choices: RougeChoices) -> View:
     warnings = [*random_weights_warning(result), *(row["warning"] for row in tables["warnings"])]
     if "own" in summary["against"]:
         warnings.append(
-            "There are no references, so each text is scored against the model's own unablated "
+            "No references are used: each text is scored against the model's own unablated "
             "one. The curves show how much it changes, not how good it is."
         )
     warnings += few_items_warning(summary["cases"]) if result.kind == "macro-ablation" else []

@@ -28,6 +28,7 @@ from gazelens.views.writings import (
     step_matrices,
     step_title,
     trial_matrix,
+    unspaced_warning,
     writing_runs,
 )
 from gazelens.wording import count, decimal
@@ -145,6 +146,7 @@ def steps_view(maps: Maps, choices: StepsChoices) -> View:
     def cells() -> Iterator[Json]:
         for side in steps.sides:
             names = {"item_id": item.key, "author": steps.written.by, "source": str(side.source)}
+            names["title"] = side.title
             for cell in matrix_rows(item, text.content, side.values):
                 yield names | dict(zip(CELL, cell, strict=True))
 
@@ -164,5 +166,6 @@ def steps_view(maps: Maps, choices: StepsChoices) -> View:
         if (number := steps.about.get(name))
     ]
     warnings += lost_warning([steps.about.get("lost", False)])
+    warnings += unspaced_warning([text.content, item.text.content])
     facts = {"item": item.key, "author": steps.written.author, "output": text.content}
     return View(finding, {"words": words, "steps": Streamed(cells)}, warnings, facts)

@@ -1,15 +1,17 @@
 """The table of views. Each has a page, a JSON twin and a CSV twin."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from gazelens.store.schema import Json
 from gazelens.views.ablation import AblationChoices, ablation_view
 from gazelens.views.choices import Choices, MetricChoices
 from gazelens.views.compare import CompareChoices, compare_view
-from gazelens.views.comparison import View
+from gazelens.views.comparison import Streamed, View
 from gazelens.views.contrast import ContrastChoices, contrast_view
 from gazelens.views.faithfulness import FaithfulnessChoices, faithfulness_view
+from gazelens.views.gaze_titles import is_pointer_data
 from gazelens.views.heads import HeadsChoices, heads_view
 from gazelens.views.macro import macro_view
 from gazelens.views.maps import Maps
@@ -37,6 +39,7 @@ class ViewKind:
     runs: Literal["none", "chosen", "all"] = "chosen"  # those that it shows
     scans: bool = True  # whether it needs the whole corpus
     group: Literal["Models", "Writing", "Gaze"] = "Models"  # its row of tabs
+    follows_gaze: bool = True  # whether the chosen gaze source says what gaze its tables have
 
     def view(self, maps: Maps, choices: Choices) -> View:
         view = self.compute(maps, choices)
@@ -55,7 +58,19 @@ class ViewKind:
         tables = view.tables
         if extra := choices.extra_control(maps.nothing):
             tables = {name: _naming(str(extra.source), rows) for name, rows in tables.items()}
+        if maps.corpus.has_pointer_data and self.follows_gaze and maps.corpus.measures:
+            mark = is_pointer_data(maps.corpus, choices.reference(maps.nothing).source)
+            tables = {name: _marking(mark, rows) for name, rows in tables.items()}
         return replace(view, tables=tables, warnings=warnings)
+
+
+def _marking(is_pointer: bool, rows: Any) -> Any:
+    """A downloaded table has no badge."""
+
+    def marked() -> Iterator[Json]:
+        return ({**row, "pointer_data": is_pointer} for row in rows)
+
+    return Streamed(marked) if isinstance(rows, Streamed) else list(marked())
 
 
 def _naming(control: str, rows: Any) -> Any:
@@ -88,13 +103,19 @@ VIEWS = {
     "heads": ViewKind("Heads", HeadsChoices, heads_view),
     "compare": ViewKind("Compare runs", CompareChoices, compare_view, "all"),
     "sdpc": ViewKind("Distance and performance", SdpcChoices, sdpc_view),
-    "ablation": ViewKind("Ablation", AblationChoices, ablation_view, "none"),
+    "ablation": ViewKind("Ablation", AblationChoices, ablation_view, "none", follows_gaze=False),
     "faithfulness": ViewKind("Faithfulness", FaithfulnessChoices, faithfulness_view, "none"),
-    "steps": ViewKind("Matrices", StepsChoices, steps_view, group="Writing"),
+    "steps": ViewKind("Matrices", StepsChoices, steps_view, group="Writing", follows_gaze=False),
     "macro": ViewKind("Whole text (macro)", WritingChoices, macro_view, "all", group="Writing"),
     "micro": ViewKind("Each word (micro)", WritingChoices, micro_view, "all", group="Writing"),
-    "rouge": ViewKind("ROUGE curves", RougeChoices, rouge_view, "none", group="Writing"),
-    "writers": ViewKind("Writers", Choices, writers_view, "none", group="Writing"),
+    "rouge": ViewKind(
+        "ROUGE curves", RougeChoices, rouge_view, "none", group="Writing", follows_gaze=False
+    ),
+    "writers": ViewKind(
+        "Writers", Choices, writers_view, "none", group="Writing", follows_gaze=False
+    ),
     "readers": ViewKind("Readers", Choices, readers_view, "none", group="Gaze"),
-    "contrast": ViewKind("Contrast", ContrastChoices, contrast_view, "none", group="Gaze"),
+    "contrast": ViewKind(
+        "Contrast", ContrastChoices, contrast_view, "none", group="Gaze", follows_gaze=False
+    ),
 }

@@ -29,7 +29,8 @@ class TrialFilter:
                 f"{corpus.name} has no measure {source.name!r}. It has: "
                 f"{', '.join(corpus.measures) or 'no gaze at all'}."
             )
-        if len(corpus.conditions) > 1 and source.get("condition") is None:
+        implied = corpus.implied_condition if corpus.conditions[1:] else EVERY
+        if implied is None and source.get("condition") is None:
             raise GazelensError(
                 f"{corpus.name} has the conditions {', '.join(corpus.conditions)}. Name one, as in "
                 f"{source.qualified(condition=corpus.conditions[-1])}, or pool them with "
@@ -37,7 +38,7 @@ class TrialFilter:
             )
         repetitions: list[int | str] = [*corpus.repetitions, EVERY]
         return cls(
-            source.one_of("condition", [*corpus.conditions, EVERY], EVERY),
+            source.one_of("condition", [*corpus.conditions, EVERY], implied or ""),
             source.one_of("reader", [*corpus.readers, EVERY], EVERY),
             source.one_of("repetition", repetitions, repetitions[0]),
             source.one_of("group", [*corpus.groups, EVERY], EVERY),

@@ -12,7 +12,7 @@ from gazelens.views.comparison import View
 from gazelens.views.maps import Maps
 from gazelens.views.selection import no_trials
 from gazelens.views.sources import Source
-from gazelens.views.writings import among_writers, writing_trials
+from gazelens.views.writings import among_writers, unspaced_warning, writing_trials
 from gazelens.wording import count, decimal
 
 # As in the thesis, fixations are means over texts, and the others are sums.
@@ -40,12 +40,11 @@ def _together(rows: Sequence[Json]) -> Json:
 
 def writers_view(maps: Maps, choices: Choices) -> View:
     gaze = among_writers(maps, choices)
-    filters = gaze if gaze.name in maps.corpus.measures else None
-    return maps.cached(("writers", gaze), lambda: _compute(maps, filters))
+    return maps.cached(("writers", gaze), lambda: _compute(maps, gaze))
 
 
-def _compute(maps: Maps, gaze: Source | None) -> View:
-    rows, by_reader = [], dict[str, list[Json]]()
+def _compute(maps: Maps, gaze: Source) -> View:
+    rows, by_reader, warnings = [], dict[str, list[Json]](), list[str]()
     for part in maps.parts():
         texts = {item.key: item.text for item in part.items}
         for trial in writing_trials(part, gaze):
@@ -53,6 +52,7 @@ def _compute(maps: Maps, gaze: Source | None) -> View:
             numbers = writing_statistics(trial, texts[trial.item])
             is_pointer = trial.variables.get(RECORDED_WITH) == POINTER
             rows.append({**row, **numbers, "pointer_data": is_pointer})
+            warnings = warnings or unspaced_warning([trial.written or ""])
             by_reader.setdefault(trial.reader, []).append(rows[-1])
     if not rows:
         raise no_trials()
@@ -67,4 +67,4 @@ def _compute(maps: Maps, gaze: Source | None) -> View:
             f"{total['deleted'] / total['inserted']:.0%} as many characters as they typed"
         )
     writers = [{"reader": reader, **_together(by_reader[reader])} for reader in sorted(by_reader)]
-    return View(f"{finding}.", {"writers": writers, "total": [total], "writings": rows})
+    return View(f"{finding}.", {"writers": writers, "total": [total], "writings": rows}, warnings)

@@ -3,8 +3,10 @@
 Such a source is `run:ID`, `gaze:key`, `gaze:fix`, or one of STEP_BASELINES.
 """
 
+import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import compress
 from typing import Literal
 
@@ -18,21 +20,21 @@ from gazelens.gaze.writing import SEGMENTATION_TITLES, Segmentation, gaze_matrix
 from gazelens.store.outputs import (
     Written,
     has_references,
-    has_writing,
     scored_outputs,
     writing_conditions,
     written_in_trials,
 )
 from gazelens.store.trials import load_trials
 from gazelens.text.baselines import BASELINES
-from gazelens.text.words import Item, Text
+from gazelens.text.words import UNSPACED_LETTER, Item, Text
 from gazelens.views.choices import Choices, NothingToShow
-from gazelens.views.gaze_titles import gaze_title
+from gazelens.views.gaze_titles import gaze_marks, gaze_title
 from gazelens.views.maps import Maps
 from gazelens.views.run_steps import run_matrices
 from gazelens.views.runs import Run, lost_warning
-from gazelens.views.sources import Source, baseline
+from gazelens.views.sources import EVERY, Source, baseline
 from gazelens.views.trial_filter import TrialFilter
+from gazelens.wording import count
 
 LEAD = "Lead (first words first)"
 STEP_BASELINES = {
@@ -45,6 +47,7 @@ Before = Literal["omit", "count"]
 BEFORE_TITLES: dict[Before, str] = {"omit": "is left out", "count": "counts"}
 BEFORE_HELP = "Whether the reading before the first keystroke counts. The thesis leaves it out."
 COUNTS = Source("gaze", "fixation_count")
+_UNSPACED = re.compile(f"{UNSPACED_LETTER}{{8}}")
 
 
 class WritingChoices(Choices):
@@ -60,19 +63,43 @@ def writing_runs(maps: Maps, decoding: str | None = None) -> list[Run]:
     return [run for run in maps.runs if run.decoding and decoding in (None, run.decoding)]
 
 
-def lost_warnings(maps: Maps, runs: Sequence[Run]) -> list[str]:
+def run_warnings(maps: Maps, runs: Sequence[Run]) -> list[str]:
+    warnings = []
+    for run in runs:
+        outputs = scored_outputs(maps.session, run.row)
+        own = lost_warning([about.get("lost", False) for _, about in outputs])
+        if run.decoding == "forced":
+            people = written_by_people(maps, run.row.provenance.get("language"))
+            lacking = {each.author for each in people} - {each.author for each, _ in outputs}
+            own += [
+                f"It lacks {len(lacking):,} of the {count(len(people), 'written text')}, which "
+                "probably came after it. Run it again to compare them too."
+            ] * bool(lacking)
+        warnings += [f"“{run.title}”: {warning}" for warning in own]
+    return warnings
+
+
+def unspaced_warning(texts: Iterable[str]) -> list[str]:
+    if not any(map(_UNSPACED.search, texts)):
+        return []
     return [
-        f"{run.title}: {warning}"
-        for run in runs
-        for warning in lost_warning(
-            [about.get("lost", False) for _, about in scored_outputs(maps.session, run.row)]
-        )
+        "Some of this is in a script without spaces. Words are split at white space, so a whole "
+        "phrase counts as one word, and these numbers say little about it."
     ]
 
 
-def has_writers(maps: Maps) -> bool:
-    which = ("has writers", maps.corpus.revision)
-    return maps.shared(which, lambda: has_writing(maps.session, maps.corpus.id))
+def _conditions(maps: Maps) -> list[str]:
+    """Those in which somebody wrote."""
+    which = ("writing conditions", maps.corpus.revision)
+    found = maps.shared(which, lambda: set(writing_conditions(maps.session, maps.corpus.id)))
+    return [name for name in maps.corpus.conditions if name in found]
+
+
+def has_writers(maps: Maps, gaze: Source | None = None) -> bool:
+    """In the corpus, or in the condition of a gaze source."""
+    named = EVERY if gaze is None else gaze.get("condition")
+    condition = maps.corpus.implied_condition if named is None else named
+    return bool(_conditions(maps)) if condition in (None, EVERY) else condition in _conditions(maps)
 
 
 def among_writers(maps: Maps, choices: Choices) -> Source:
@@ -80,8 +107,16 @@ def among_writers(maps: Maps, choices: Choices) -> Source:
     if not has_writers(maps):
         raise NothingToShow("writing", "Nobody wrote anything in this corpus.")
     if choices.condition is None and maps.corpus.conditions[1:]:
-        choices.condition = min(writing_conditions(maps.session, maps.corpus.id), default=None)
-    return choices.applied(maps, COUNTS).qualified(skipped=None)
+        choices.condition = _conditions(maps)[0]
+    named = Source.parse(choices.gaze) if choices.gaze else COUNTS
+    own = COUNTS.qualified(**dict(named.qualifiers)) if named.kind == "gaze" else COUNTS
+    return choices.applied(maps, own).qualified(skipped=None, phase=None)
+
+
+def admitted_trials(part: Maps, gaze: Source) -> set[str]:
+    """The ids of those that pass a gaze source's filters, whether they have gaze or not."""
+    wanted = TrialFilter.of(replace(part.corpus, measures=(gaze.name,)), gaze)
+    return {trial.id for trial in compress(part.trials, wanted.admits(part.trials))}
 
 
 def written_by_people(maps: Maps, language: str | None) -> list[Written]:
@@ -103,13 +138,16 @@ def texts_to_force(item: Item, written: list[Written]) -> list[Written]:
     ]
 
 
-def has_human_texts(maps: Maps, language: str | None) -> bool:
-    return has_references(maps.session, maps.corpus.id) or bool(written_by_people(maps, language))
+def referenced_share(maps: Maps, language: str | None) -> float:
+    """Of the items."""
+    keys = {each.item for each in written_by_people(maps, language)}
+    keys |= {item.key for part in maps.parts() for item in part.items if item.references}
+    return len(keys) / max(1, maps.corpus.items)
 
 
 def require_texts_to_force(maps: Maps, language: str | None) -> None:
     corpus = maps.corpus
-    if has_human_texts(maps, language):
+    if has_references(maps.session, corpus.id) or written_by_people(maps, language):
         return
     written = written_in_trials(maps.session, corpus.id, None)
     if others := sorted({each.language or corpus.about.language for each in written}):
@@ -126,17 +164,17 @@ def require_texts_to_force(maps: Maps, language: str | None) -> None:
 
 def writing_trials(part: Maps, gaze: Source | None = None) -> Iterator[Trial]:
     """With their raw data. Given a gaze source, only those that pass its filters."""
-    wanted = None
-    if gaze:
-        admitted = TrialFilter.of(part.corpus, gaze).admits(part.trials)
-        wanted = {trial.id for trial in compress(part.trials, admitted)}
+    wanted = admitted_trials(part, gaze) if gaze else None
     for trial in load_trials(part.session, part.corpus.id, part.keys, raw=True):
         if (trial.written or "").strip() and (wanted is None or trial.id in wanted):
             yield trial
 
 
-def segments_title(maps: Maps, segmentation: Segmentation, gaze: Source = COUNTS) -> str:
-    name = f"Fixation count in {SEGMENTATION_TITLES[segmentation]} segments"
+def segments_title(maps: Maps, segmentation: str, gaze: Source | None = None) -> str:
+    """`gaze` says whose they are."""
+    name = f"Fixation count in {segmentation.capitalize()} segments"
+    if gaze is None:
+        return ", ".join([name, *gaze_marks(maps.corpus)])
     return gaze_title(maps.corpus, gaze, name)
 
 

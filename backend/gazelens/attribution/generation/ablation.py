@@ -33,10 +33,10 @@ def masking(model: Model) -> Removal:
 def _without(writer: Writer, source: Input, words: Words, removal: Removal) -> Window:
     window = source.window
     if removal == "delete":
-        # The shorter text is tokenised anew, so that the model gets what a page shows.
-        return writer.texts.prompt.encoded(
-            replace(source.item, text=source.item.text.without(words))
-        )
+        # The shorter text is tokenised anew, so that the model gets what a page shows. It can have
+        # more tokens, since a word that comes first loses its space.
+        shorter = replace(source.item, text=source.item.text.without(words))
+        return writer.texts.source(shorter, source.output_tokens).window
     hidden = (window.segment == Segment.TEXT) & np.isin(window.word, list(words))
     return window.without(hidden, writer.model.token_id(removal))
 

@@ -31,6 +31,7 @@ class Input:
 
     item: Item
     window: Window
+    output_tokens: int  # for which it leaves room
     unread_words: int = 0
 
 
@@ -103,7 +104,7 @@ class Texts:
             if not (words >= 0).any():
                 raise NoScores("the tokenizer makes no token of this text")
             if len(window) <= room:
-                return Input(item, window, len(whole) - len(item.text))
+                return Input(item, window, output_tokens, len(whole) - len(item.text))
             fitting = len(words) - (len(window) - room)
             kept = min(int(words[: max(0, fitting) + 1].max()), len(item.text) - 1)
             if kept < 1:

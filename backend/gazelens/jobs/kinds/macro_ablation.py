@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterable
 from functools import partial
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -12,7 +12,15 @@ from pydantic import Field
 from gazelens.analysis.rouge import Rouge
 from gazelens.attribution.generation.options import DecodingOptions
 from gazelens.jobs.context import Context
-from gazelens.jobs.curves import MOST_SOURCES, RougeAblation, begin, result_of, runs_of, top_units
+from gazelens.jobs.curves import (
+    MOST_SOURCES,
+    RougeAblation,
+    begin,
+    planned_sources,
+    result_of,
+    runs_of,
+    top_units,
+)
 from gazelens.jobs.kind import JobKind
 from gazelens.jobs.writing import Progress, share_of
 from gazelens.store.corpora import item_keys
@@ -23,7 +31,7 @@ from gazelens.views.macro import gaze_while_writing, macro_title
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.sources import Source, baseline
 from gazelens.views.units import segmentations
-from gazelens.views.writings import has_human_texts, references_of, written_by_people
+from gazelens.views.writings import referenced_share, references_of, written_by_people
 from gazelens.wording import count
 
 
@@ -40,6 +48,13 @@ class MacroAblation(DecodingOptions, RougeAblation):
         title="Remove units in the order of",
         description="By default: gaze, this model's runs, Lead (position) and Random.",
         json_schema_extra={"widget": "sources"},
+    )
+    against: Literal["auto", "references", "own"] = Field(
+        "auto",
+        title="Score against",
+        description="References or people's texts, which leaves out items without any, or the "
+        "model's own unablated text. auto takes references if half of the items have them.",
+        json_schema_extra={"advanced": True},
     )
 
     def title(self) -> str:
@@ -58,7 +73,10 @@ class MacroAblation(DecodingOptions, RougeAblation):
 
     def plan(self, maps: Maps) -> Json:
         """All curves are against references, or none is: the two cannot be averaged."""
-        return super().plan(maps) | {"has_references": has_human_texts(maps, self.language)}
+        chosen = self.against == "references"
+        if self.against == "auto":
+            chosen = referenced_share(maps, self.language) >= 0.5
+        return super().plan(maps) | {"has_references": chosen}
 
 
 def _ranges(words: Iterable[int]) -> str:
@@ -77,7 +95,6 @@ class _Ablator:
             self.corpus = open_corpus(session, parameters.corpus)
             self.keys = item_keys(session, self.corpus.id)
         self.rouge = Rouge(parameters.language or self.corpus.about.language)
-        self.sources = [Source.parse(each["source"]) for each in self.plan["sources"]]
 
     def outcome(self, key: str, progress: Progress) -> Json:
         from gazelens.attribution.generation.ablation import decode_without
@@ -90,7 +107,9 @@ class _Ablator:
                 return {**names, "left_out": "the item was deleted"}
             (item,) = maps.items
             references = references_of(item, written_by_people(maps, parameters.language))
-            values = [maps.get(source).importance for source in self.sources]
+            against = references if self.plan["has_references"] else []
+            sources = planned_sources(maps, self.plan)
+            values = [maps.get(source).importance for source in sources]
             units = {unit: segmentations(maps, unit).get(key) for unit in self.plan["k"]}
         try:
             if self.plan["has_references"] and not references:
@@ -106,7 +125,7 @@ class _Ablator:
         for unit, numbers in units.items():
             if numbers is None:
                 return {**names, "left_out": "it has no discourse units"}
-            for each, own in zip(self.sources, values, strict=True):
+            for each, own in zip(sources, values, strict=True):
                 is_random = (each.kind, each.name) == ("baseline", "random")
                 seeds = [parameters.seed, abs(each.whole_number("seed", 0)), is_random]
                 lots = np.random.default_rng([*seeds, zlib.crc32(item.text.content.encode())])
@@ -126,7 +145,7 @@ class _Ablator:
         for row, words in zip(rows, removals, strict=True):
             text = texts.get(words, whole)
             row |= {"removed_words": _ranges(words), "output": text}
-            row |= self.rouge(text, references or [whole])
+            row |= self.rouge(text, against or [whole])
         return {
             **names,
             "text_id": item.text.key,

@@ -13,19 +13,33 @@ from gazelens.analysis.rouge import Rouge
 from gazelens.arrays import Floats, Ints
 from gazelens.attribution.generation.options import BeamOptions
 from gazelens.jobs.context import Context
-from gazelens.jobs.curves import MOST_SOURCES, RougeAblation, begin, result_of, runs_of, top_units
+from gazelens.jobs.curves import (
+    MOST_SOURCES,
+    RougeAblation,
+    begin,
+    planned_sources,
+    result_of,
+    runs_of,
+    top_units,
+)
 from gazelens.jobs.kind import JobKind
 from gazelens.jobs.writing import Progress, share_of
 from gazelens.store.outputs import Written
 from gazelens.store.results import Result
 from gazelens.store.schema import Json
 from gazelens.text.words import Item
+from gazelens.views.choices import Choices
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.sources import Source, baseline
 from gazelens.views.units import segmentations
 from gazelens.views.writings import (
+    admitted_trials,
+    among_writers,
+    baseline_matrix,
     gaze_segments,
+    has_writers,
     require_texts_to_force,
+    segments_title,
     step_matrices,
     step_title,
     texts_to_force,
@@ -45,6 +59,19 @@ class MicroAblation(BeamOptions, RougeAblation):
         "costs about one pass of the model for every written word and k.",
         json_schema_extra={"widget": "sources"},
     )
+    condition: str | None = Field(
+        None,
+        title="Condition",
+        description="Only texts written in this one, or * for all. By default the first in which "
+        "somebody wrote.",
+        json_schema_extra={"advanced": True},
+    )
+    repetition: str | None = Field(
+        None,
+        title="Repetition",
+        description="Only this one of a person's texts on an item, or * for all. By default 1.",
+        json_schema_extra={"advanced": True},
+    )
 
     def title(self) -> str:
         return f"Micro ablation of {self.model_title()} on {self.corpus}"
@@ -54,14 +81,25 @@ class MicroAblation(BeamOptions, RougeAblation):
         require_texts_to_force(Maps(session, open_corpus(session, self.corpus)), self.language)
 
     @staticmethod
-    def usual_sources(maps: Maps, model: str, random_weights: int | None) -> list[Source]:
+    def usual_sources(
+        maps: Maps, model: str, random_weights: int | None, language: str | None = None
+    ) -> list[Source]:
         runs = runs_of(maps, model, random_weights, "forced")
-        return [*gaze_segments(maps), *runs, baseline("random")]
+        people = written_by_people(Maps(maps.session, maps.corpus), language)
+        return [*gaze_segments(maps) * bool(people), *runs, baseline("random")]
+
+    def writers(self, maps: Maps) -> Source | None:
+        chosen = Choices.model_validate(self.model_dump(include={"condition", "repetition"}))
+        return among_writers(maps, chosen) if has_writers(maps) else None
 
     def sources(self, maps: Maps) -> dict[Source, str]:
         chosen = list(map(Source.parse, self.source))
-        chosen = chosen or self.usual_sources(maps, self.model, self.random_weights)
-        return {source: step_title(maps, source) for source in chosen}
+        chosen = chosen or self.usual_sources(maps, self.model, self.random_weights, self.language)
+        titles = {source: step_title(maps, source) for source in chosen}
+        if writers := self.writers(maps):
+            admitted_trials(maps.nothing, writers)  # refuses an unknown condition
+            titles |= {s: segments_title(maps, s.name, writers) for s in chosen if s.kind == "gaze"}
+        return titles
 
 
 class _Ablator:
@@ -78,11 +116,15 @@ class _Ablator:
             for part in Maps(session, self.corpus).parts():
                 people = written_by_people(part, parameters.language)
                 own = (each for item in part.items for each in texts_to_force(item, people))
+                writers = parameters.writers(part)
+                wanted = admitted_trials(part, writers) if writers else set()
+                own = (each for each in own if each.reader is None or each.author in wanted)
                 self.cases |= {f"{each.author} {each.item}": each for each in own}
         self.rouge = Rouge(parameters.language or self.corpus.about.language)
-        self.sources = [Source.parse(each["source"]) for each in self.plan["sources"]]
 
     def _matrix(self, maps: Maps, source: Source, written: Written) -> Floats | None:
+        if source.kind == "baseline" and maps.items:
+            return baseline_matrix(source.name, maps.items[0], written.content)
         signed = source.kind == "run" and maps.run(source.name).options.signed
         for own, values in step_matrices(maps, source, self.parameters.before):
             if (own.author, own.content) == (written.author, written.content):
@@ -95,7 +137,8 @@ class _Ablator:
         names = {"item_id": written.item, "author": written.by}
         with self.context.store.read() as session:
             maps = Maps(session, self.corpus, [written.item])
-            found = {source: self._matrix(maps, source, written) for source in self.sources}
+            sources = planned_sources(maps, self.plan)
+            found = {source: self._matrix(maps, source, written) for source in sources}
             cut = {unit: segmentations(maps, unit).get(written.item) for unit in self.plan["k"]}
         matrices = {source: values for source, values in found.items() if values is not None}
         units = {unit: numbers for unit, numbers in cut.items() if numbers is not None}
