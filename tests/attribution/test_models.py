@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import transformers
 from pydantic import ValidationError
 
 from gazelens.attribution.ablation import ablate, rank_words, removed_count
@@ -99,11 +100,12 @@ def test_a_model_s_own_code_is_never_run(classifier, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_wrong_ids_and_kinds_get_a_message(from_hub):
+def test_wrong_ids_and_kinds_get_a_message(tmp_path):
     with pytest.raises(GazelensError, match="neither a model id nor a folder"):
         describe_model("not a model!")
-    with pytest.raises(GazelensError, match="T5ForConditionalGeneration, not a sequence class"):
-        describe_model(from_hub("google-t5/t5-small"))
+    transformers.WhisperConfig(architectures=["WhisperModel"]).save_pretrained(tmp_path)
+    with pytest.raises(GazelensError, match="WhisperModel, not a sequence class"):
+        describe_model(str(tmp_path))
 
 
 def test_a_model_stays_loaded_until_its_files_change(tmp_path):

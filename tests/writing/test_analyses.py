@@ -172,6 +172,10 @@ def test_every_page_of_a_corpus_opens_with_runs_that_write(site, ids):
         f"rouge?result={ids['macro']}&k=0",
     ):
         assert site.get(f"/corpora/essays/{page}").status_code == 200, page
+    for page in PAGES:
+        for name, rows in site.get(f"{API}/{page}").json()["tables"].items():
+            lines = io.StringIO(site.get(f"{API}/{page}/{name}.csv").content.decode("utf-8-sig"))
+            assert len(list(csv.DictReader(lines))) == len(rows)
     for job in ids.values():
         assert site.get(f"/jobs/{job}").status_code == 200
     for kind in ("attribute", "macro-ablation", "micro-ablation", "segment"):

@@ -21,6 +21,7 @@ from gazelens.store.schema import Json
 from gazelens.text.units import UNIT_TITLES, Unit
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.rouge import curve_tables
+from gazelens.views.runs import lost_warning
 from gazelens.views.sources import Source
 from gazelens.views.units import edu_origins
 from gazelens.views.writings import BEFORE_HELP, BEFORE_TITLES, Before, writing_runs
@@ -161,6 +162,7 @@ def result_of(
     tables = {**curve_tables(plan["sources"], plan["k"], kept), "summary": [summary]}
     most = f"Only {len(kept):,} of {count(len(outcomes), noun)} count. Left out: {why}."
     notes = [cut_warning(kept), most * (2 * len(kept) <= len(outcomes))]
+    notes += lost_warning([each.get("lost", False) for each in kept])
     warnings = [{"warning": each} for each in notes if each]
     return Result(
         {**tables, "cases": cases, "warnings": warnings},

@@ -192,7 +192,7 @@ def baseline_matrix(name: str, item: Item, content: str, seed: int = 0) -> Float
         return np.random.default_rng([seed, *lots]).random((steps, words))
     if name == "diagonal":
         step, word = ((np.arange(size) + 0.5) / size for size in (steps, words))
-        return np.subtract(1, np.abs(step[:, None] - word), dtype=float)
+        return np.asarray(1 - np.abs(step[:, None] - word))
     return np.tile(BASELINES[name].values(item.text, "", seed), (steps, 1))
 
 

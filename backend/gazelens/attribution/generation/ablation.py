@@ -61,6 +61,7 @@ def decode_without(
 class Forced:
     content: str  # the tokens that the model prefers at each step
     log_probability: float  # the mean over steps, of the person's own tokens
+    is_lost: bool
 
 
 def force_without(
@@ -106,7 +107,7 @@ def force_without(
         rows = (known[plan[output.word[step]], step] for step in spelling)
         scores, tokens, true = map(np.array, zip(*rows, strict=True))
         content = writer.texts.spelled(best_path(tokens, scores, beams)).strip()
-        results.append(Forced(content, float(true.mean())))
+        results.append(Forced(content, float(true.mean()), writer.is_lost(true)))
     return results
 
 

@@ -66,10 +66,10 @@ class Writer:
             raise NoScores("the model wrote no word")
         scores, own = score_steps(self.forcing, source.window, output, options, progress)
         cut = {"unread_words": source.unread_words, "unread_output_words": output.unread_words}
-        lost = {"lost": self._is_lost(scores.log_probability)}
+        lost = {"lost": self.is_lost(scores.log_probability)}
         return Explained(output.content, scores, cut | lost | own)
 
-    def _is_lost(self, log_probability: Floats) -> bool:
+    def is_lost(self, log_probability: Floats) -> bool:
         """Whether it finds a stretch of the output about as unlikely as random tokens.
 
         t5-small does so with everything after its 114th token.
