@@ -5,14 +5,15 @@
 
 Without --no-deps, Inseq brings CUDA 11's wheels. FOLDER holds writer_summaries.json, as for
 `gazelens corpus add --from`; without it that is downloaded. Both sides explain the log-probability
-of every token of a given output, with the same network in memory. Occlusion is token by token, as
-Inseq's is; a run in Gazelens occludes whole words, which are fewer. Ours is the median of three
-turns around Inseq's one; for the gradient, both are medians of five.
+of every token of a given output, each with the model loaded its own way. Occlusion is token by
+token, as Inseq's is; a run in Gazelens occludes whole words, which are fewer. Ours is the median of
+three turns around Inseq's one; for the gradient, both are medians of five.
 """
 
 import argparse
 import statistics
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -79,7 +80,7 @@ def compare(writer: Writer, article: Item, name: str) -> None:
     model, (options, theirs, settings) = writer.model, METHODS[name]
     source = _beginning(model.tokenizer, f"summarize: {article.text.content}", SOURCE_TOKENS)
     summary = _beginning(model.tokenizer, article.references[0], OUTPUT_TOKENS)
-    peer = inseq.load_model(model.network, theirs, tokenizer=model.tokenizer, device="cpu")
+    peer = inseq.load_model(MODEL, theirs, device="cpu")
 
     def ours() -> Floats:
         window = encode(model.tokenizer, Item("", Text.split("", source)), with_question=False)
@@ -144,6 +145,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--only", nargs="+", choices=[*METHODS, "curves"])
     given = parser.parse_args()
+    warnings.simplefilter("ignore", UserWarning)
     article, writer = articles(given.folder)[0], Writer(load_model(describe_model(MODEL), "cpu"))
     print(f"{torch.get_num_threads()} threads, torch {torch.__version__}\n")
     print("| Method | Ours (s) | Peer (s) | Ratio | Values |\n|---|---|---|---|---|")

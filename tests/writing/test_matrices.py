@@ -83,7 +83,9 @@ def test_gradients_are_captum_s_however_they_are_grouped(own, monkeypatch):
         return Saliency(target).attribute(inputs, abs=False)[0].norm(dim=-1)
 
     expected = each_step(own, saliency)
-    assert_close(matrix(own).scores.values, expected, 1e-4)
+    found, other = matrix(own).scores, matrix(own, method="attention").scores
+    assert_close(found.values, expected, 1e-4)
+    assert_close(found.log_probability, other.log_probability, 1e-4)
     monkeypatch.setattr(matrices, "_HELD", 5000)
     monkeypatch.setattr(own.model, "batch_tokens", 1)
     assert_close(matrix(own).scores.values, expected, 1e-4)

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from gazelens.arrays import Ints
 from gazelens.attribution.generation.forcing import Forcing
+from gazelens.attribution.generation.sparse import active_neurons_only
 from gazelens.attribution.model import Progress, is_out_of_memory
 from gazelens.attribution.windows import Window
 
@@ -26,20 +27,26 @@ class StepGradients:
     def __init__(self, forcing: Forcing, window: Window, output: Ints) -> None:
         self.forcing, self.window, self.output = forcing, window, output
         self.batches = True
+        self.targets = np.empty(len(output), np.float32)  # at the embeddings last asked about
 
     def at(self, embeddings: Tensor, steps: Ints, progress: Progress) -> Tensor:
         """(steps, tokens, dimensions), of the steps' log-probabilities."""
         forcing, model, window = self.forcing, self.forcing.model, self.window
         embeddings = embeddings.detach().requires_grad_()
         found = embeddings.new_empty((len(steps), *embeddings.shape[1:]))
+
         # Both run inside a batch, where running out of memory is handled.
-        states = cache(lambda: forcing.states([window], embeddings))
+        @cache
+        def states() -> Tensor | None:
+            with active_neurons_only(model):
+                return forcing.states([window], embeddings)
 
         def forward(block: Ints) -> tuple[Tensor, Tensor]:
             last, distributions = forcing.read_out([window], states(), self.output, [block])
-            target = forcing.of_tokens(distributions, self.output[block]).sum()
+            target = forcing.of_tokens(distributions, self.output[block])
+            self.targets[block] = target.detach().cpu().numpy()
             # A step's target depends on its own last state alone, so one pass serves them all.
-            return last, torch.autograd.grad(target, last)[0]
+            return last, torch.autograd.grad(target.sum(), last)[0]
 
         def report(done: int, share: float) -> None:
             progress((done + share) / len(blocks))

@@ -6,6 +6,7 @@ The target of a step is the log-probability of its token, given the output befor
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,10 @@ class _Case:
     def __post_init__(self) -> None:
         self.model = self.forcing.model
         self.columns: Window | WordFeatures = self.window
-        (self.target,) = self.targets([self.window], no_progress)
+
+    @cached_property
+    def target(self) -> Floats:
+        return np.asarray(self.targets([self.window], no_progress)[0])
 
     def targets(self, windows: list[Window], progress: Progress) -> Floats:
         """(windows, steps)."""
@@ -76,6 +80,7 @@ def _gradient(case: _Case) -> Floats:
         if case.options.times_input:
             vectors *= embeddings
         values[steps] = reduce(vectors, case.options)
+    case.target = gradients.targets  # which saves a pass
     return values
 
 
@@ -168,11 +173,11 @@ def score_steps(
 ) -> tuple[StepScores, dict[str, float]]:
     """With the method's diagnostics."""
     case = _Case(forcing, window, output.ids, options, progress)
+    values = _METHODS[options.method](case).astype(np.float32)
     if not np.isfinite(case.target).all():
         raise GazelensError(
             f"The output of {case.model.card.name} is not a number. Its weights are probably "
             "damaged; choose another model."
         )
-    values = _METHODS[options.method](case).astype(np.float32)
     columns, words = case.columns, output.word.astype(np.int32)
     return StepScores(columns.segment, columns.spans, values, words, case.target), case.diagnostics

@@ -24,7 +24,7 @@ from gazelens.store.schema import JobRow
 
 CORPUS = "onestop-sample"
 QUESTION_MODEL = "distilbert-base-cased-distilled-squad"
-SUMMARY_MODEL = "google-t5/t5-small"  # BART writes better, but is seven times the size
+SUMMARY_MODEL = "google-t5/t5-small"  # BART, the default, is seven times the size
 SENTIMENT_MODEL = "distilbert-base-uncased-finetuned-sst-2-english"
 _FIRST, _EXTRAS, _SLOW, _LAST = -1, -2, -3, -4
 
