@@ -1,18 +1,14 @@
 """The training loop, with early stopping. It can be saved after any step, and goes on as if it
 had never stopped: the order of the items and the dropout depend on the seed and the step alone."""
 
-import json
 import logging
 import math
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors import safe_open
-from safetensors.torch import save_file
 from torch import Tensor
 
 from gazelens.attribution.model import Model, Progress, is_out_of_memory
@@ -20,6 +16,7 @@ from gazelens.errors import GazelensError
 from gazelens.learning.examples import Examples, focused
 from gazelens.learning.objective import Case, Objective
 from gazelens.learning.recipes import Recipe
+from gazelens.learning.resuming import load_state, save_state
 from gazelens.learning.scoring import item_scores
 
 log = logging.getLogger(__name__)
@@ -135,28 +132,11 @@ class Training:
         return True
 
     def save(self, path: Path) -> None:
-        groups = {"weights": self.weights, "best": self._best}
-        groups |= {f"adam {n}": own for n, own in self.optimizer.state_dict()["state"].items()}
-        tensors = {
-            f"{group}/{name}": tensor.detach().cpu().contiguous()
-            for group, own in groups.items()
-            for name, tensor in own.items()
-        }
         state = {"step": self.step, "curve": self.curve, "losses": self._losses}
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{os.getpid()}")
-        save_file(tensors, partial, {"state": json.dumps(state)})
-        partial.replace(path)
+        save_state(path, {"weights": self.weights, "best": self._best}, self.optimizer, state)
 
     def restore(self, path: Path) -> None:
-        groups: dict[str, dict[str, Tensor]] = {}
-        with safe_open(path, "pt") as stored:
-            state = json.loads(stored.metadata()["state"])
-            for key in stored.keys():  # noqa: SIM118 (it is no mapping)
-                group, name = key.split("/", 1)
-                groups.setdefault(group, {})[name] = stored.get_tensor(key).clone()
+        groups, state = load_state(path, self.optimizer)
         self.step, self.curve, self._losses = state["step"], state["curve"], state["losses"]
-        self._best = groups.pop("best", {})
-        self.model.network.load_state_dict(groups.pop("weights"), strict=False)
-        adam = {int(group.split()[1]): own for group, own in groups.items()}
-        self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": adam})
+        self._best = groups.get("best", {})
+        self.model.network.load_state_dict(groups["weights"], strict=False)

@@ -91,6 +91,8 @@ def offered_models(session: Session, first: Iterable[str]) -> list[str]:
     named = [pattern for pattern in allowed_models(session) if is_plain_name(pattern)]
     offered = []
     for name in [*first, *shelved_models(session.info["settings"]), *named]:
+        if "run_with" in (training_note(session.info["settings"], name) or {}):
+            continue  # no model to explain, but one for a job of that kind
         with suppress(Forbidden, NotFound):
             offered.append(permitted_model(session, name))
     return list(dict.fromkeys(offered))

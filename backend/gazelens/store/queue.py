@@ -24,7 +24,9 @@ from gazelens.wording import count
 
 ACTIVE = ("queued", "running")
 QUEUES = ("gpu", "cpu")
-CORPUS_KEYS = ("corpus", "data")  # the parameters that hold a corpus's name, or a list of them
+# The parameters that hold a corpus's name, or a list of them.
+CORPUS_KEYS: tuple[str, ...] = ("corpus", "data", "treebank", "dictionary", "signal", "texts")
+CORPUS_KEYS += ("other", "other_treebank", "other_dictionary")
 IS_PART = JobRow.share.is_not(None)
 
 

@@ -20,6 +20,7 @@ from gazelens.web import (
     api_corpora,
     api_jobs,
     api_models,
+    api_preferences,
     api_readers,
     api_trials,
     api_uploads,
@@ -63,7 +64,7 @@ def create_app(
     app.add_middleware(Guard)
     app.include_router(health.router)
     apis = (api_corpora, api_readers, api_trials, api_uploads, api_jobs, api_models)
-    for api in (*apis, api_accounts, api_admin):
+    for api in (*apis, api_preferences, api_accounts, api_admin):
         app.include_router(api.router, prefix="/api/v1")
     for pages in (
         pages_jobs,

@@ -26,7 +26,8 @@ from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.models import list_models
 from gazelens.web.dependencies import Reading, TheStore
 from gazelens.web.rendering import render
-from gazelens.web.result_pages import shown_of
+from gazelens.web.results import shown_of
+from gazelens.web.results.progress import Progress
 
 router = APIRouter()
 
@@ -99,7 +100,7 @@ def job_page(request: Request, store: TheStore, session: Reading, job_id: str) -
         "run": session.get(RunRow, job.id),
         "stale": is_stale(session, job.id),
         "launchable": job.kind in KINDS,
-        "shown": shown_of(session, job),
+        "shown": shown_of(Progress(session, job, request.query_params)),
     }
     return render(request, "job.html", values)
 

@@ -7,12 +7,16 @@ from gazelens.jobs.kinds import (
     add_corpus,
     attribute,
     demo,
+    guided,
     import_files,
+    language,
     macro_ablation,
     micro_ablation,
+    preference,
     process,
     segment,
     study,
+    synthetic,
     tag,
     train,
 )
@@ -30,6 +34,10 @@ KINDS = {
         process.KIND,
         tag.KIND,
         segment.KIND,
+        *language.KINDS,
+        *guided.KINDS,
+        *synthetic.KINDS,
+        *preference.KINDS,
     )
 }
 # These have a button or a command of their own, or only other jobs start them.

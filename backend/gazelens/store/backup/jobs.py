@@ -14,7 +14,7 @@ def without_paths(kind: str, parameters: Json) -> Json:
     """
     if kind == "add-corpus":
         return {**parameters, "folder": None}
-    if kind in ("train", "study") and not str(parameters.get("vectors")).startswith("vectors/"):
+    if "vectors" in parameters and not str(parameters["vectors"]).startswith("vectors/"):
         path = parameters.get("vectors")  # only a name in the data folder's vectors/ is left
         return {**parameters, "vectors": path and f"vectors/{short_name(str(path))}"}
     if kind == "import":

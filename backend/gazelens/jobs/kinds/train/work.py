@@ -2,21 +2,19 @@
 
 import hashlib
 import shutil
-import time
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import torch
 
 from gazelens.attribution.devices import choose_device
-from gazelens.attribution.hub import Located, files_digest, locate_model, short_name
+from gazelens.attribution.hub import Located, files_digest, locate_model
 from gazelens.attribution.loading import loading_explained, provenance, unload_models
 from gazelens.attribution.model import Model
 from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
+from gazelens.jobs.training import run_resumably, scratch_folder, shelve
 from gazelens.learning import vectors
 from gazelens.learning.examples import Examples, guess_task, prepare
 from gazelens.learning.networks import new_reader, new_transformer, save_model
@@ -33,9 +31,6 @@ from gazelens.wording import count, decimal
 
 if TYPE_CHECKING:
     from gazelens.jobs.kinds.train import Train
-
-_SAVE_SECONDS = 120  # what a killed worker loses, at most
-_LONGEST_SET_UP = 100  # seconds; more is a download or an earlier seed
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +119,7 @@ def _plan(parameters: "Train", setup: _Setup) -> Json:
 
 
 def train(parameters: "Train", context: Context) -> Result:
-    stored, settings = context.checkpoints(), context.store.settings
+    stored = context.checkpoints()
     setup = _set_up(parameters, context, stored.get(PLAN, {}).get("started_from_revision"))
     plan = _plan(parameters, setup)
     if stored.setdefault(PLAN, plan)["digest"] != plan["digest"]:
@@ -139,7 +134,7 @@ def train(parameters: "Train", context: Context) -> Result:
         if "model" not in stored.get(str(seed), {}):
             stored[str(seed)] = _train_one(parameters, context, setup, plan, number)
             context.checkpoint(str(seed), stored[str(seed)])
-            shutil.rmtree(settings.training / context.job.id, ignore_errors=True)
+            shutil.rmtree(scratch_folder(context), ignore_errors=True)
     tables = training_tables(stored)
     return Result(tables, setup.revisions, message=training_message(tables["models"]))
 
@@ -151,10 +146,6 @@ def _train_one(
     context.say(f"Seed {seed}: loading the pretrained weights (a first use downloads them)")
     model = _new_model(parameters, setup, choose_device(settings.device), seed)
     training = Training(model, setup.examples, setup.recipe, seed)
-    state = settings.training / context.job.id / f"seed{seed}.safetensors"
-    if state.is_file():
-        training.restore(state)
-        context.note(f"Seed {seed} goes on from step {training.step:,}")
 
     def advance(share: float) -> None:
         epoch = max(0, training.step - 1) // training.epoch_steps + 1
@@ -166,7 +157,7 @@ def _train_one(
         message = f"Seed {seed}: epoch {epoch} of at most {setup.recipe.epochs}{best}"
         context.advance((number + 0.95 * share) / len(parameters.seed), message)
 
-    _run(training, context, state, advance)
+    run_resumably(training, context, str(seed), {"seed": seed}, advance)
     found = training.objective.predictions(setup.examples.splits["test"], lambda _: advance(1))
     own = {
         "model": parameters.model_name(context.job.id, seed),
@@ -183,34 +174,5 @@ def _train_one(
     note = {**plan, **own, **made, "family": family}
     note |= {"job": context.job.id, "owner": context.job.owner_id}
     note["corpus_id"], note["corpus_revision"] = next(iter(setup.revisions.items()))
-    _shelve(model, plain(note), state.parent, settings.models / short_name(str(own["model"])))
+    shelve(context, str(own["model"]), lambda folder: save_model(model, folder, plain(note)))
     return {**own, **made, "curve": training.curve}
-
-
-def _run(
-    training: Training, context: Context, state: Path, advance: Callable[[float], None]
-) -> None:
-    saved = time.monotonic()
-    # Going on means setting up again, which must not eat most of every turn.
-    may_pause_from = saved + 3 * min(saved - context.began, _LONGEST_SET_UP)
-    for grew in training.run(advance):
-        checked = grew and training.curve[-1]["dev_score"] is not None
-        if grew:
-            context.checkpoint(str(training.seed), {"seed": training.seed, "curve": training.curve})
-        pauses = context.outranked and time.monotonic() >= may_pause_from
-        if checked or pauses or time.monotonic() - saved > _SAVE_SECONDS:
-            training.save(state)
-            saved = time.monotonic()
-        if pauses:
-            context.pause_point()
-
-
-def _shelve(model: Model, note: Json, scratch: Path, folder: Path) -> None:
-    """Whole or not at all. A folder that is there already is of an earlier try of this job."""
-    for needed in (scratch, folder.parent):
-        needed.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=scratch) as temporary:
-        (draft := Path(temporary) / "model").mkdir()
-        save_model(model, draft, note)
-        shutil.rmtree(folder, ignore_errors=True)
-        shutil.move(draft, folder)

@@ -2,29 +2,17 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
-
 from gazelens.learning.recipes import ARCHITECTURE_TITLES
-from gazelens.store.schema import CheckpointRow, JobRow, Json, ResultRow
+from gazelens.store.schema import Json
 from gazelens.views.training import PLAN, training_tables
 from gazelens.web.figures import SYMBOLS, axes, line, lines, pos_figure
+from gazelens.web.results.progress import Progress, Show
 
 
-def shown_of(session: Session, job: JobRow) -> Json:
-    """Empty for other kinds, and while there is nothing to show."""
-    if job.kind not in ("train", "study"):
+def _training(progress: Progress) -> Json:
+    if not progress.tables and PLAN not in progress.checkpoints:
         return {}
-    result = session.get(ResultRow, job.id)
-    if job.kind == "study":
-        return _study(result.tables) if result else {}
-    rows = session.scalars(select(CheckpointRow).filter_by(job_id=job.id))
-    so_far = {row.key: row.value for row in rows}
-    tables = result.tables if result else training_tables(so_far) if PLAN in so_far else None
-    return _training(tables) if tables else {}
-
-
-def _training(tables: Json) -> Json:
+    tables = progress.tables or training_tables(progress.checkpoints)
     summary = tables["summary"][0]
 
     def curve(value: str, title: str, *more: Json) -> Json | None:
@@ -47,7 +35,10 @@ def _training(tables: Json) -> Json:
     }
 
 
-def _study(tables: Json) -> Json:
+def _study(progress: Progress) -> Json:
+    if not (tables := progress.tables):
+        return {}
+
     def own(table: str, corpus: str) -> list[Json]:
         return [row for row in tables[table] if row["corpus"] == corpus]
 
@@ -77,3 +68,6 @@ def _sdpc_by_method(rows: Sequence[Json]) -> dict[str, Json]:
         figure = figures.setdefault(method, {"data": [], "layout": layout})
         figure["data"].append(line(own, "cutoff", "accuracy", "--model", style))
     return figures
+
+
+SHOWN: dict[str, Show] = {"train": _training, "study": _study}

@@ -1,0 +1,5 @@
+"""Training with attention that gaze guides."""
+
+from gazelens.jobs.kind import JobKind
+
+KINDS: tuple[JobKind, ...] = ()

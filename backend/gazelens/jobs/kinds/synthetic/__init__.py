@@ -1,0 +1,5 @@
+"""Synthetic readers: learning scanpaths, and reading new texts."""
+
+from gazelens.jobs.kind import JobKind
+
+KINDS: tuple[JobKind, ...] = ()

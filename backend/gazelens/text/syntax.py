@@ -1,0 +1,90 @@
+"""Treebank tokens with their tags, heads and chunks, attached to a text by character offsets."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gazelens.arrays import Floats, Ints
+from gazelens.text.align import overlaps, owners
+from gazelens.text.units import sentences
+from gazelens.text.words import Text
+
+UNKNOWN_HEAD = -1
+NO_WORD = ("X", "PUNCT", "SYM")
+_REFERENTS = ("NOUN", "PROPN", "VERB")
+_PLAIN_TOKEN = re.compile(r"\w+(?:[-'’.,]\w+)*|\S")
+
+
+class Token(NamedTuple):
+    """Stored as a list, so new fields go last. The words of "zum" share one span."""
+
+    start: int
+    end: int
+    form: str
+    tag: str = ""  # of Universal Dependencies
+    head: int = UNKNOWN_HEAD  # counted from 1 within the sentence; 0 is the root
+    relation: str = ""
+    chunk: str = ""  # such as B-NP, I-NP or O
+
+
+Sentence = list[Token]
+Parse = list[Sentence]
+
+
+def _spans(parse: Parse) -> Ints:
+    return np.array([t[:2] for sentence in parse for t in sentence], dtype=np.int32).reshape(-1, 2)
+
+
+def token_words(parse: Parse, text: Text) -> Ints:
+    """The word that each token lies in, or -1. All tokens of "didn't," share its gaze."""
+    return owners(_spans(parse), text.spans)
+
+
+def word_tags(parse: Parse, text: Text) -> list[str]:
+    """A word takes the tag of its first token that is not punctuation: didn't is AUX."""
+    tokens, pairs = [t for sentence in parse for t in sentence], overlaps(_spans(parse), text.spans)
+    tags = ["X"] * len(text)
+    for token, word in zip(pairs.span.tolist(), pairs.word.tolist(), strict=True):
+        if tags[word] in NO_WORD and tokens[token].tag:
+            tags[word] = tokens[token].tag
+    return tags
+
+
+def plain_parse(text: Text) -> Parse:
+    """Words without their punctuation, and no tags: enough to look a word's form up."""
+    parse: Parse = []
+    for (start, _), word, number in zip(
+        text.spans.tolist(), text.words, sentences(text).tolist(), strict=True
+    ):
+        if number == len(parse):
+            parse.append([])
+        found = _PLAIN_TOKEN.finditer(word)
+        parse[-1] += [Token(start + each.start(), start + each.end(), each[0]) for each in found]
+    return parse
+
+
+def has_heads(sentence: Sequence[Token]) -> bool:
+    return all(token.head != UNKNOWN_HEAD for token in sentence)
+
+
+def integration_cost(parse: Parse, text: Text, at_dependent: bool = True) -> Floats:
+    """Gibson's (2000) cost of each word; NaN where no head is known.
+
+    A new discourse referent (a noun or a verb) costs 1, and its dependency on its head 1 more for
+    each referent between the two. That lands on the dependent, as in Barrett (2018), or else on
+    the later of the two, where a reader can first make the link.
+    """
+    costs = []
+    for sentence in parse:
+        referent = np.array([token.tag in _REFERENTS for token in sentence], dtype=float)
+        before, own = np.append(0, np.cumsum(referent)), referent.copy()
+        for index, token in enumerate(sentence):
+            if referent[index] and token.head > 0:
+                first, last = sorted((index, token.head - 1))
+                own[index if at_dependent else last] += before[last] - before[first + 1]
+        costs += own.tolist() if has_heads(sentence) else [np.nan] * len(sentence)
+    word = token_words(parse, text)
+    total = np.bincount(word[word >= 0], np.array(costs)[word >= 0], len(text))
+    return np.where(np.bincount(word[word >= 0], minlength=len(text)) > 0, total, np.nan)

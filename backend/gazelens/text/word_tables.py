@@ -1,0 +1,54 @@
+"""Values that belong to word forms and not to a place in a text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from gazelens.arrays import Floats
+
+WordTableKind = Literal["features", "dictionary"]
+# The tags of Petrov, Das and McDonald (2012), which tag dictionaries and the thesis use.
+COARSE_TAGS = ("NOUN", "VERB", "ADJ", "ADV", "PRON", "DET", "ADP", "NUM", "CONJ", "PRT", "X", ".")
+_COARSE = {"PROPN": "NOUN", "AUX": "VERB", "CCONJ": "CONJ", "SCONJ": "ADP", "PART": "PRT"}
+_COARSE |= {"PUNCT": ".", "SYM": ".", "INTJ": "X"} | {tag: tag for tag in COARSE_TAGS}
+_PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
+
+
+def coarse_tag(tag: str) -> str | None:
+    """From a tag of Universal Dependencies, or one that is coarse already."""
+    return _COARSE.get(tag)
+
+
+def word_type(form: str) -> str:
+    return form.lower().translate(_PLAIN_QUOTES)
+
+
+@dataclass(frozen=True, eq=False)
+class WordTable:
+    """A row for each word, which may repeat.
+
+    In a dictionary the columns are COARSE_TAGS, and 1 means that the word can have that tag.
+    """
+
+    kind: WordTableKind
+    name: str
+    columns: Sequence[str]
+    words: Sequence[str]
+    values: Floats  # (words, columns)
+
+    def by_type(self) -> "WordTable":
+        """Each lower-cased form once, with the mean of its known values."""
+        types, row = np.unique([word_type(word) for word in self.words], return_inverse=True)
+        totals, counts = np.zeros((2, len(types), len(self.columns)))
+        np.add.at(totals, row, np.nan_to_num(self.values))
+        np.add.at(counts, row, ~np.isnan(self.values))
+        means = np.where(counts > 0, totals / np.maximum(counts, 1), np.nan)
+        return WordTable(self.kind, self.name, self.columns, types.tolist(), means)
+
+    def look_up(self, forms: Sequence[str]) -> Floats:
+        """In a table by type. NaN for a form that it lacks."""
+        rows = {word: row for row, word in enumerate(self.words)}
+        padded = np.vstack([self.values, np.full((1, len(self.columns)), np.nan)])
+        return padded[[rows.get(word_type(form), -1) for form in forms]]

@@ -1,0 +1,5 @@
+"""Preference pairs as files."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
