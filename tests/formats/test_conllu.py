@@ -6,10 +6,11 @@ import pytest
 from gazelens.formats import conllu
 from gazelens.formats.contents import Hints
 from gazelens.formats.files import BadFile, InputFile
+from gazelens.text.syntax import word_tags
 
 
-def word(number, form, tag="_", misc="_"):
-    return "\t".join([str(number), form, "_", tag, *"_____", misc])
+def word(number, form, tag="_", misc="_", head="_", relation="_"):
+    return "\t".join([str(number), form, "_", tag, *"__", str(head), relation, "_", misc])
 
 
 WORDS = [
@@ -34,7 +35,9 @@ def read(*lines):
 def test_tags_attach_to_white_space_words():
     contents = read("# sent_id = s1", "# text = (Geh  zum 1 000) !", *WORDS)
     assert contents.items[0].text.content == "(Geh  zum 1 000) !"
-    assert contents.tags == {"s1": ["VERB", "ADP", "NUM", "NUM", "PUNCT"]}
+    tags = word_tags(contents.parses["s1"], contents.items[0].text)
+    assert tags == ["VERB", "ADP", "NUM", "NUM", "PUNCT"]
+    assert [token[:3] for token in contents.parses["s1"][0][2:4]] == [(6, 9, "zu"), (6, 9, "dem")]
 
 
 def test_the_text_is_made_from_tokens_if_it_is_absent_or_wrong():
@@ -47,7 +50,28 @@ def test_the_text_is_made_from_tokens_if_it_is_absent_or_wrong():
 
 def test_sentences_without_blank_lines_or_tags():
     contents = read(word("1-2", "Im"), word(1, "In"), word(2, "dem"), word(1, "Ja"))
-    assert ([item.text.content for item in contents.items], contents.tags) == (["Im", "Ja"], {})
+    assert [item.text.content for item in contents.items] == ["Im", "Ja"]
+
+
+def test_documents_become_articles():
+    one = word(1, "Ja")
+    contents = read(one, "", "# newdoc id = a", one, "", one, "", "# newdoc", one)
+    assert [item.variables.get("article") for item in contents.items] == [None, "a", "a", "bank-3"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([(1, 0), (2, 3)], "line 2: the head is word 3, in a sentence of 2 words"),
+        ([(1, 0), (2, "x")], "line 2: the head 'x' is no word's number"),
+        ([(1, 0), (2, 3), (3, 2)], "line 2: the heads lead from “w” back to it"),
+        ([(1, 1)], "line 1: the heads lead"),
+        ([(1, 0), (3, 1)], "line 2: word 2 of the sentence has the number 3"),
+    ],
+)
+def test_a_broken_tree_is_refused(words, message):
+    with pytest.raises(BadFile, match=message):
+        read(*(word(number, "w", head=head) for number, head in words))
 
 
 def test_a_faulty_line_is_named():
@@ -66,5 +90,6 @@ def test_treebanks_against_the_conllu_library(real_data, name):
     assert not contents.warnings
     for item, sentence in zip(contents.items, library.parse(content), strict=True):
         assert item.text.content == sentence.metadata["text"]
-        if item.text.words == [token["form"] for token in sentence]:
-            assert contents.tags[item.key] == [token["upos"] for token in sentence]
+        words = [token for token in sentence if isinstance(token["id"], int)]
+        expected = [(each["form"], each["upos"], each["head"], each["deprel"]) for each in words]
+        assert [token[2:6] for token in contents.parses[item.key][0]] == expected

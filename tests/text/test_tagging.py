@@ -23,6 +23,16 @@ def test_a_word_takes_the_tag_of_its_first_real_token(tagger):
     assert tags == ["PRON", "AUX", "VERB", "DET", "ADJ", "NOUN", "PUNCT", "ADV"]
 
 
+def test_a_parse_has_sentences_without_white_space_and_spacy_finds_heads(tagger):
+    text = Text.split("", "  Dogs   chase\ncats.\n\nShe didn’t sleep.")
+    parse = tagger.parse(text)
+    forms = [[text.content[token.start : token.end] for token in sentence] for sentence in parse]
+    assert forms == [["Dogs", "chase", "cats", "."], ["She", "did", "n’t", "sleep", "."]]
+    assert forms == [[token.form for token in sentence] for sentence in parse]
+    heads = [token.head for token in parse[1]]
+    assert heads == ([4, 4, 4, 0, 4] if tagger.name.startswith("spaCy") else [-1] * 5)
+
+
 def test_accuracy_on_a_treebank(tagger, real_data):
     with gzip.open(real_data / "ud" / "en_ewt-ud-test.conllu.gz", "rt", encoding="utf-8") as file:
         blocks = file.read().strip().split("\n\n")

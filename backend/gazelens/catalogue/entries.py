@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 from gazelens.catalogue import pins
 from gazelens.catalogue.origins import Pin
@@ -17,9 +18,12 @@ from gazelens.formats.published import Files
 from gazelens.formats.squad import read_squad
 from gazelens.formats.sst import read_sst
 from gazelens.formats.summaries import read_gum, read_writer_summaries
+from gazelens.formats.treebanks import read_conll2000, read_universal_dependencies, read_wiktionary
 from gazelens.formats.webqamgaze import read_webqamgaze
 from gazelens.formats.wikipedia_relations import read_wikipedia_relations
 from gazelens.formats.zuco import read_relations, read_sentiment
+
+LanguageData = Literal["treebank", "dictionary"]
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class About:
     url: str = ""
     caveats: tuple[str, ...] = ()
     for_training: bool = False  # texts with their task, and no gaze
+    language_data: LanguageData | None = None  # for taggers and parsers, not for task models
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,10 @@ class Entry:
     @property
     def for_training(self) -> bool:
         return self.about.for_training
+
+    @property
+    def language_data(self) -> LanguageData | None:
+        return self.about.language_data
 
 
 _ZUCO_CREDIT = (
@@ -101,6 +110,25 @@ def _meco(language: str, name: str, readers: int) -> Entry:
         ),
     )
     return Entry(about, pins.MECO[language], partial(read_meco, name))
+
+
+def _treebank(language: str, name: str, summary: str, credit: str) -> Entry:
+    about = About(
+        f"Universal Dependencies, {name}",
+        summary,
+        language,
+        credit=credit,
+        licence="Annotations CC BY-SA 4.0",
+        url=f"https://github.com/UniversalDependencies/UD_{name.replace(' ', '-')}",
+        caveats=(
+            "These are the development and test files of release 2.16. The development file is "
+            "the split named train here, so scores are lower than published ones, which learn "
+            "from the much larger training file.",
+        ),
+        for_training=True,
+        language_data="treebank",
+    )
+    return Entry(about, pins.TREEBANKS[language], read_universal_dependencies)
 
 
 CATALOGUE = {
@@ -300,6 +328,54 @@ CATALOGUE = {
         ),
         pins.ONESTOPQA,
         read_onestopqa,
+    ),
+    "ud-english": _treebank(
+        "en",
+        "English EWT",
+        "4,078 sentences from the web, with gold parts of speech and dependency trees.",
+        "Silveira, Dozat, de Marneffe, Bowman, Connor, Bauer and Manning (2014), LREC",
+    ),
+    "ud-german": _treebank(
+        "de",
+        "German GSD",
+        "1,776 sentences of news and reviews, with gold parts of speech and dependency trees.",
+        "McDonald et al. (2013), ACL",
+    ),
+    "conll2000": Entry(
+        About(
+            "CoNLL-2000 chunks",
+            "10,948 sentences of the Wall Street Journal, divided into phrases.",
+            credit="Tjong Kim Sang and Buchholz (2000), CoNLL",
+            licence="No licence stated, and the text is under copyright; for research",
+            url="https://github.com/teropa/nlp",
+            caveats=(
+                "The parts of speech come from Brill's tagger and are not gold. Gazelens maps "
+                "their Penn Treebank tags to those of Universal Dependencies, so only modal verbs "
+                "are auxiliaries, and subordinating conjunctions are adpositions.",
+            ),
+            for_training=True,
+            language_data="treebank",
+        ),
+        pins.CONLL2000,
+        read_conll2000,
+    ),
+    "wiktionary-de": Entry(
+        About(
+            "Wiktionary tags, German",
+            "The parts of speech that Wiktionary allowed for 67,637 German words in March 2012.",
+            "de",
+            credit="Li, Graça and Taskar (2012), EMNLP-CoNLL",
+            licence="CC BY-SA",
+            url="https://github.com/napsternxg/wikily-supervised-pos-tagger",
+            caveats=(
+                "This is a tag dictionary and has no texts. Its tags are the 12 of Petrov, Das "
+                "and McDonald (2012).",
+            ),
+            for_training=True,
+            language_data="dictionary",
+        ),
+        pins.WIKTIONARY_DE,
+        read_wiktionary,
     ),
 }
 

@@ -1,10 +1,11 @@
 """From the contents of several files to one dataset that fits into a corpus."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
+from gazelens.formats.annotating import Annotating, Treebank
 from gazelens.formats.contents import Contents, Recording, Segmented, Stimulus
 from gazelens.formats.dataset import Dataset
 from gazelens.formats.library import WORDLESS, Library
@@ -12,15 +13,16 @@ from gazelens.formats.linking import AreaFiles, names_of, shows_one_text
 from gazelens.formats.placing import Placed, place
 from gazelens.formats.preparing import Found, prepare, with_first_id
 from gazelens.formats.reading import ImportSettings, ReadFile
-from gazelens.formats.repeats import Trials, content_digest, digest_of
+from gazelens.formats.repeats import Trials, content_digest, digest_of, table_digest
 from gazelens.formats.splits import in_split, splits_by_file
 from gazelens.gaze.detection import detect_fixations
 from gazelens.gaze.measures import FIXATED
 from gazelens.gaze.processing import process_trial, unmeasured
 from gazelens.gaze.recipe import Recipe
 from gazelens.gaze.trials import Trial
+from gazelens.text.syntax import Parse
 from gazelens.text.units import units_from
-from gazelens.text.words import Item, Text
+from gazelens.text.words import Item
 from gazelens.wording import count, some
 
 _REPEATS = "trials that were there already (delete their import to read them another way)"
@@ -43,6 +45,8 @@ class Present:
     items: Sequence[Item] = ()
     trials: Sequence[Trial] = ()
     recipe: Recipe = field(default_factory=Recipe)
+    parses: Mapping[str, Parse] = field(default_factory=dict)  # those that were imported
+    word_tables: Collection[str] = ()  # their digests
 
 
 @dataclass
@@ -56,7 +60,8 @@ class Assembly:
 
     @property
     def changes_anything(self) -> bool:
-        return self.changes_items or bool(self.dataset.trials)
+        dataset = self.dataset
+        return self.changes_items or bool(dataset.trials or dataset.parses or dataset.word_tables)
 
 
 def assemble(
@@ -81,17 +86,22 @@ class _Assembler:
         self.dataset = Dataset([], self.trials.added)
         self.assembly = Assembly(self.dataset, self.trials.replaced)
         self.stimuli: list[tuple[str, Stimulus]] = []
-        self.segmented: list[tuple[ReadFile, Contents, Segmented]] = []
+        self.segmented: list[tuple[ReadFile, Segmented]] = []
+        self.annotating = Annotating(self.library, self.dataset, present.parses)
+        self.word_tables, self.had_trials = set(present.word_tables), bool(present.trials)
         self.splits = splits_by_file(f.name for f in files if f.contents and f.contents.items)
         for file in files:
             if file.contents:
                 self._take_texts(file, file.contents)
         self.found = prepare(files, settings, self.dataset.warnings)
+        if self.found:
+            self.annotating.offer_sentences()
         recordings = [each.recording for each in self.found]
         self.area_files = AreaFiles(self.stimuli, recordings)
         self.alone = shows_one_text(recordings)
         self.unplaced: dict[str, list[str]] = {}
         self.reread: list[str] = []
+        self.read: set[str] = set()  # item keys
         self.copies: dict[str, set[str]] = {}
         for each in self.found:
             if each.recording.reader == PurePosixPath(each.file.name).stem:
@@ -114,34 +124,41 @@ class _Assembler:
         self.stimuli += [
             (file.name, with_first_id(each, contents, file)) for each in contents.stimuli
         ]
-        self.segmented += [(file, contents, each) for each in contents.segmented]
-        waiting = {part.item for each in contents.segmented for part in each.parts}
-        for item in contents.items:
-            if item not in waiting:
-                self._take_text(file, contents, item)
+        self.segmented += [(file, each) for each in contents.segmented]
+        split = self.splits.get(file.name)
+        if contents.parses:
+            self.annotating.treebanks.append(Treebank(file.name, contents, split))
+        else:
+            for item in contents.items:
+                self.library.add(in_split(item, split))
+        for table in contents.word_tables:
+            if (digest := table_digest(table)) in self.word_tables:
+                self.dataset.notes[
+                    "dictionaries or tables of features that were there already"
+                ] += 1
+            else:
+                self.word_tables.add(digest)
+                self.dataset.word_tables.append(table)
 
-    def _take_text(self, file: ReadFile, contents: Contents, item: Item) -> Text:
-        text = self.library.add(in_split(item, self.splits.get(file.name))).text
-        if (tags := contents.tags.get(item.text.key)) and len(tags) == len(text):
-            self.dataset.tags[text.key] = tags
-        return text
-
-    def _take_units(
-        self, file: ReadFile, contents: Contents, whole: Segmented, had_texts: bool
-    ) -> None:
-        """After the recordings, which may bring the text."""
-        known = self.library.same_text(whole.item.text.content, spaced=False)
-        if known is None and not whole.parts and had_texts:
-            self.dataset.warnings.append(
-                f"The discourse units in {file.name} spell no text of the corpus, so they became "
-                f"a new one, {whole.item.key}. Only their white space may differ from a text's."
-            )
-        for each in whole.parts if known is None and whole.parts else [whole]:
-            text = self._take_text(file, contents, each.item) if known is None else known
-            for unit, pieces in each.pieces.items():
-                numbers = units_from(pieces, text).tolist()
-                self.dataset.units.setdefault(unit, {})[text.key] = numbers
-            self.dataset.notes["texts that got their discourse units"] += 1
+    def _take_units(self, file: ReadFile, whole: Segmented, had_texts: bool) -> None:
+        """After the recordings, which may bring the text, and after a treebank's sentences."""
+        library = self.library
+        known = library.same_text(whole.item.text.content, spaced=False)
+        if known is None and not whole.parts:
+            if had_texts:
+                self.dataset.warnings.append(
+                    f"The discourse units in {file.name} spell no text of the corpus, so they "
+                    f"became a new one, {whole.item.key}. Only their white space may differ from "
+                    "a text's."
+                )
+            known = library.add(in_split(whole.item, self.splits.get(file.name))).text
+        for each in whole.parts if known is None else [whole]:
+            text = library.same_text(each.item.text.content) if known is None else known
+            if text is not None:
+                for unit, pieces in each.pieces.items():
+                    numbers = units_from(pieces, text).tolist()
+                    self.dataset.units.setdefault(unit, {})[text.key] = numbers
+                self.dataset.notes["texts that got their discourse units"] += 1
 
     def add(self, found: Found) -> None:
         recording, notes = self._with_fixations(found.recording), self.dataset.notes
@@ -153,6 +170,7 @@ class _Assembler:
         recording = self.area_files.link(recording, found.file.name)
         placed = place(recording, self.library, self.alone)
         item = self.library.item_for(placed.text, names_of(recording), recording.variables)
+        self.read.add(item.key)
         trial = replace(_trial(recording, placed, item), origin=origin, digest=digest)
         trial, dropped = process_trial(trial, item.text, self.recipe)
         if trial.has_words and not (trial.measures[FIXATED] == 1).any():
@@ -192,6 +210,7 @@ class _Assembler:
         for _, stimulus in self.stimuli if not self.found else ():
             place(Recording("", "", 0, stimulus), library, alone=False)
         had_texts = bool(library.items)
+        self.annotating.finish(self.read, self.had_trials or bool(self.found))
         for each in self.segmented:
             self._take_units(*each, had_texts)
         changed = {item.key for item in library.changed() if len(item.text)}

@@ -1,7 +1,6 @@
-"""CoNLL-U (https://universaldependencies.org/format.html): sentences with gold tags.
+"""CoNLL-U (https://universaldependencies.org/format.html): sentences with tags and trees.
 
-Only a token's form, tag and spacing are needed, and whether it starts a discourse unit, so the
-other fields are not parsed.
+Lemmas, features and enhanced dependencies are not read.
 """
 
 import re
@@ -10,12 +9,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-import numpy as np
-
 from gazelens.formats.contents import Contents, Hints, Segmented
-from gazelens.formats.decoding import find_encoding, text_lines
-from gazelens.formats.files import MAX_ROWS, MAX_TEXT_CHARACTERS, BadFile, InputFile
-from gazelens.text.align import overlaps
+from gazelens.formats.decoding import find_encoding, numbered_lines
+from gazelens.formats.files import MAX_TEXT_CHARACTERS, BadFile, InputFile
+from gazelens.formats.tagsets import universal_tag
+from gazelens.text.syntax import UNKNOWN_HEAD, Token
 from gazelens.text.words import Item, Text
 from gazelens.wording import count
 
@@ -26,21 +24,16 @@ _STARTS_UNIT = re.compile(
     r"(^|\|)(Discourse=|BeginSeg=Yes|Seg=B-seg)", re.IGNORECASE
 )  # GUM, DISRPT
 _HUMAN_SUMMARY = re.compile(r"\(human\d*\)\s*(.+)")
-_NO_WORD = ("X", "PUNCT", "SYM")
-_UNIVERSAL = {
-    *_NO_WORD,
-    *("ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ"),
-    *("NOUN", "NUM", "PART", "PRON", "PROPN", "SCONJ", "VERB"),
-}
+_HEADS = "Give the number of a word of its sentence, 0 for the root, or _ for none"
 
 
 @dataclass
 class _Token:
-    """As it is written: "zum" is one token with the tags of "zu" and "dem"."""
+    """As it is written: "zum" is one token with the words "zu" and "dem"."""
 
     form: str
     space_after: bool
-    tags: list[str] = field(default_factory=list)
+    words: list[Token] = field(default_factory=list)  # as yet without their spans
     starts_unit: bool = False
 
 
@@ -49,6 +42,7 @@ class _Sentence:
     line: int
     comments: dict[str, str] = field(default_factory=dict)
     tokens: list[_Token] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)  # of its words
     covered: int = 0  # the last word of the latest multiword token
 
 
@@ -57,16 +51,18 @@ def recognises(file: InputFile) -> bool:
     cells = next((line for line in lines if line and not line.startswith("#")), "").split("\t")
     if len(cells) != _FIELDS or not re.fullmatch(r"1|1-\d+|0\.1", cells[0]):
         return False
-    return bool(re.fullmatch(r"_|[A-Z]+", cells[3]) and re.fullmatch(r"_|\d+", cells[6]))
+    return bool(re.fullmatch(r"_|[A-Z]+", cells[3]) and re.fullmatch(r"_|-?\d+", cells[6]))
 
 
 def read(file: InputFile, hints: Hints) -> Contents:
     encoding, warning = find_encoding(file, hints.encoding)
     contents = Contents("conllu", warnings=[warning] if warning else [])
+    contents.wants_texts = hints.kind == "texts"
     uses: Counter[str] = Counter()
+    variables: dict[str, str] = {}
     rebuilt = []
     documents: list[list[tuple[_Sentence, Segmented]]] = []
-    for number, sentence in enumerate(_sentences(file.name, text_lines(file, encoding)), 1):
+    for number, sentence in enumerate(_sentences(file.name, numbered_lines(file, encoding)), 1):
         key = wanted = sentence.comments.get("sent_id") or f"{file.stem}-{number}"
         while uses[key]:
             uses[wanted] += 1
@@ -76,15 +72,23 @@ def read(file: InputFile, hints: Hints) -> Contents:
         if content != sentence.comments.get("text", content):
             rebuilt.append(sentence.line)
         text = Text.split(key, content)
-        contents.items.append(Item(key, text))
-        if not documents or any(name.startswith("newdoc") for name in sentence.comments):
+        named = [value for name, value in sentence.comments.items() if name.startswith("newdoc")]
+        if named or not documents:
             documents.append([])
+        if named:
+            variables = {"article": named[0] or f"{file.stem}-{len(documents)}"}
+        contents.items.append(Item(key, text, variables=variables))
         pairs = zip(sentence.tokens[1:], spans[1:], strict=True)
         cuts = [0, *(start for token, (start, _) in pairs if token.starts_unit), len(content)]
         pieces = {"edu": [content[a:b] for a, b in pairwise(cuts)], "sentence": [content]}
         documents[-1].append((sentence, Segmented(contents.items[-1], pieces)))
-        if any(tag in _UNIVERSAL for token in sentence.tokens for tag in token.tags):
-            contents.tags[key] = _word_tags(text, sentence.tokens, spans)
+        words = [
+            Token(*span, *word[2:])
+            for token, span in zip(sentence.tokens, spans, strict=True)
+            for word in token.words
+        ]
+        _check_tree(file.name, words, sentence.lines)
+        contents.parses[key] = [words]
     if not contents.items:
         raise BadFile(file.name, "it has no sentences", "Check that it is a CoNLL-U file")
     contents.segmented = [
@@ -116,15 +120,12 @@ def _document(name: str, sentences: list[tuple[_Sentence, Segmented]]) -> Segmen
     return Segmented(item, pieces, parts)
 
 
-def _sentences(name: str, lines: Iterable[str]) -> Iterator[_Sentence]:
+def _sentences(name: str, lines: Iterable[tuple[int, str]]) -> Iterator[_Sentence]:
     sentence = _Sentence(1)
-    for number, line in enumerate(lines, 1):
-        if number > MAX_ROWS:
-            raise BadFile(name, f"it has more than {MAX_ROWS:,} lines", "Split it into several")
-        line = line.replace("\0", "")
+    for number, line in lines:
         # A comment or a first word also ends a sentence, for files that lost their blank lines.
         begins = line.startswith(("#", "1-", "1\t"))
-        if sentence.tokens and ((begins and sentence.tokens[-1].tags) or not line.strip()):
+        if sentence.tokens and ((begins and sentence.tokens[-1].words) or not line.strip()):
             yield sentence
             sentence = _Sentence(number + (not begins))
         if line.startswith("#"):
@@ -148,8 +149,37 @@ def _add_word(name: str, line: int, cells: list[str], sentence: _Sentence) -> No
         sentence.tokens.append(_Token(cells[1].strip(), space_after))
         sentence.covered = int(match[3] or 0)
     sentence.tokens[-1].starts_unit |= bool(_STARTS_UNIT.search(cells[9]))
-    if not match[2]:
-        sentence.tokens[-1].tags.append("CCONJ" if cells[3] == "CONJ" else cells[3])
+    if match[2]:
+        return
+    sentence.lines.append(line)
+    if int(match[1]) != len(sentence.lines):  # heads would point at the wrong words
+        problem = f"word {len(sentence.lines)} of the sentence has the number {match[1]}"
+        raise BadFile(name, problem, "Number each sentence's words from 1, without gaps", line)
+    form, _, tag, _, _, head, relation = (cell.strip() for cell in cells[1:8])
+    if not re.fullmatch(r"_|\d{1,9}", head, re.ASCII):
+        raise BadFile(name, f"the head {head[:40]!r} is no word's number", _HEADS, line)
+    number = UNKNOWN_HEAD if head == "_" else int(head)
+    sentence.tokens[-1].words.append(
+        Token(0, 0, form, universal_tag(tag), number, relation.strip("_"))
+    )
+
+
+def _check_tree(name: str, words: list[Token], lines: list[int]) -> None:
+    for word, line in zip(words, lines, strict=True):
+        if word.head > len(words):
+            problem = f"the head is word {word.head}, in a sentence of {count(len(words), 'word')}"
+            raise BadFile(name, problem, _HEADS, line)
+    rooted = {0, UNKNOWN_HEAD}
+    for number in range(1, len(words) + 1):
+        path = set()
+        while number not in rooted:
+            if number in path:
+                problem = f"the heads lead from “{words[number - 1].form}” back to it"
+                cure = "Correct them so that every word leads to the root, whose head is 0"
+                raise BadFile(name, problem, cure, lines[number - 1])
+            path.add(number)
+            number = words[number - 1].head
+        rooted |= path
 
 
 def _locate(name: str, sentence: _Sentence) -> tuple[str, list[tuple[int, int]]]:
@@ -173,14 +203,3 @@ def _spans(content: str, tokens: list[_Token]) -> list[tuple[int, int]] | None:
         end = start + len(token.form)
         spans.append((start, end))
     return None if content[end:].strip() else spans
-
-
-def _word_tags(text: Text, tokens: list[_Token], spans: list[tuple[int, int]]) -> list[str]:
-    """As with our taggers, a word takes its first tag that is not punctuation: didn't is AUX."""
-    pairs = overlaps(np.array(spans, dtype=np.int32).reshape(-1, 2), text.spans)
-    tags = ["X"] * len(text)
-    for token, word in zip(pairs.span.tolist(), pairs.word.tolist(), strict=True):
-        for tag in tokens[token].tags:
-            if tags[word] in _NO_WORD and tag in _UNIVERSAL:
-                tags[word] = tag
-    return tags

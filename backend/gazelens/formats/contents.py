@@ -12,6 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from gazelens.arrays import Floats, Ints, Spans
 from gazelens.gaze.trials import Fixations, Keystrokes, Samples
+from gazelens.text.syntax import Parse
+from gazelens.text.word_tables import WordTable
 from gazelens.text.words import Item
 
 NO_AREA = -1
@@ -109,7 +111,9 @@ class Contents:
     recordings: list[Recording] = field(default_factory=list)
     stimuli: list[Stimulus] = field(default_factory=list)  # word boxes that come without gaze
     items: list[Item] = field(default_factory=list)  # texts that come without gaze
-    tags: dict[str, list[str]] = field(default_factory=dict)  # text key -> PoS of each word
+    parses: dict[str, Parse] = field(default_factory=dict)  # by text key, of all items or of none
+    wants_texts: bool = False  # parsed sentences become texts even in a corpus with recordings
+    word_tables: list[WordTable] = field(default_factory=list)
     segmented: list[Segmented] = field(default_factory=list)
     language: str | None = None
     screen: tuple[int, int] | None = None

@@ -8,7 +8,9 @@ import numpy as np
 
 from gazelens.gaze.measures import FIXATED
 from gazelens.gaze.trials import Trial
-from gazelens.text.words import Item
+from gazelens.text.syntax import Parse, word_tags
+from gazelens.text.word_tables import WordTable
+from gazelens.text.words import Item, Text
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,17 @@ class Dataset:
     stray_labels: dict[str, list[str]] = field(default_factory=dict)  # by item key
     simulated: bool = False
     warnings: list[str] = field(default_factory=list)
+    parses: dict[str, Parse] = field(default_factory=dict)  # by text key
+    parser: str | None = None  # what made the tags and parses, unless people did
+    word_tables: list[WordTable] = field(default_factory=list)
+
+    def annotate(self, text: Text, parse: Parse) -> None:
+        """The text need not be among the items. Tokens that say nothing are not kept."""
+        tokens = [token for sentence in parse for token in sentence]
+        if any(token.tag or token.head >= 0 or token.chunk for token in tokens):
+            self.parses[text.key] = parse
+        if any(token.tag for token in tokens):
+            self.tags[text.key] = word_tags(parse, text)
 
     def misalignments(self) -> Sequence[Misalignment]:
         unknown: dict[str, set[int]] = {}

@@ -3,10 +3,11 @@
 import codecs
 import io
 from collections.abc import Iterator
+from itertools import islice
 
 from charset_normalizer import from_bytes
 
-from gazelens.formats.files import MAX_LINE_BYTES, BadFile, InputFile
+from gazelens.formats.files import MAX_LINE_BYTES, MAX_ROWS, BadFile, InputFile
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -75,6 +76,22 @@ def text_lines(file: InputFile, encoding: str) -> Iterator[str]:
                 yield line
     except UnicodeError:
         raise _undecodable(file, encoding) from None
+
+
+def numbered_lines(file: InputFile, encoding: str) -> Iterator[tuple[int, str]]:
+    """Without their ends, and without the marks that joined or padded files carry."""
+    for number, line in enumerate(text_lines(file, encoding), 1):
+        if number > MAX_ROWS:
+            problem = f"it has more than {MAX_ROWS:,} lines"
+            raise BadFile(file.name, problem, "Split it into several")
+        yield number, line.replace("\0", "").lstrip("\ufeff").rstrip("\r\n\x1a")
+
+
+def opening_lines(file: InputFile) -> list[str]:
+    """The first few hundred that are not empty, to recognise a format by."""
+    encoding, _ = find_encoding(InputFile.of(file.name, file.head))
+    lines = io.StringIO(file.head.decode(encoding, "replace"), newline=None)
+    return list(islice((line.rstrip("\n") for line in lines if line.strip(" \t\n,;")), 500))
 
 
 def whole_text(file: InputFile, encoding: str) -> str:

@@ -18,6 +18,8 @@ MAX_ROWS = 20_000_000
 MAX_COLUMNS = 5_000
 MAX_LINE_BYTES = 2**20
 MAX_TEXT_CHARACTERS = 200_000
+MAX_TABLE_WORDS = 1_000_000  # of a dictionary or a table of features, which is stored as one row
+MAX_TABLE_VALUES = 16_000_000
 _HEAD_BYTES = 2**16
 
 

@@ -1,7 +1,7 @@
 """The texts that an import can draw on: the corpus's, the uploaded ones, and those it finds."""
 
 from collections import Counter
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -147,6 +147,22 @@ class Library:
         self._uploaded.add(added.key)
         self._by_spelling.setdefault(spelling(text.content), []).append(added.key)
         return self.use(self._file(added, item.key, item.text.key))
+
+    def texts(self) -> list[Text]:
+        return [text for text in self._texts.values() if len(text)]
+
+    def withdraw(self, keys: Collection[str]) -> None:
+        """Forget items that this import added, each with a text of its own."""
+        for key in keys:
+            text = self.items.pop(key).text
+            del self.touched[key], self._texts[text.key], self._of_text[text.key]
+            self._uploaded.discard(key)
+        for texts in (self._by_print, self._by_letters):
+            for name in [name for name, text in texts.items() if text.key not in self._texts]:
+                del texts[name]
+        for lists in (self._by_name, self._by_spelling):
+            for own in lists.values() if keys else ():
+                own[:] = [key for key in own if key in self.items]
 
     def of_text(self, text: Text) -> list[Item]:
         return [self.items[key] for key in self._of_text.get(text.key, [])]

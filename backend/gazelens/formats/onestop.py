@@ -1,6 +1,7 @@
 """The OneStop sample: EyeLink Data Viewer reports with questions and marked answer spans."""
 
 import re
+from itertools import groupby
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from gazelens.formats.dataset import Dataset
 from gazelens.formats.published import Files, Row, group_rows, read_rows
 from gazelens.gaze.measures import measure_words
 from gazelens.gaze.trials import OFF_TEXT, Fixations, Layout, Trial
+from gazelens.text.syntax import Parse, Token
 from gazelens.text.words import Item, Text
 
 # The manifest's answer_a to answer_d are shuffled. These are their letters in OneStopQA's order,
@@ -35,13 +37,13 @@ def read_onestop(files: Files) -> Dataset:
     fixations = group_rows(read_rows(files["fixations.csv"]), lambda row: row["unique_trial_id"])
     by_paragraph = group_rows(areas, lambda row: row["unique_paragraph_id"])
     manifest = group_rows(read_rows(files["manifest.csv"]), lambda row: row["unique_paragraph_id"])
-    dataset = Dataset([])
+    dataset = Dataset([], parser="OneStop's automatic parser")
     for key, parts in manifest.items():
         trials = group_rows(by_paragraph[key], lambda row: row["unique_trial_id"])
         words = next(iter(trials.values()))
         item = _item(key, {part["role"]: part["text"] for part in parts}, words[0])
         dataset.items.append(item)
-        dataset.tags[key] = [row["universal_pos"] for row in words]
+        dataset.annotate(item.text, _parse(item.text, words))
         for name, own in trials.items():
             if [row["IA_LABEL"] for row in own] != item.text.words:
                 raise GazelensError(f"ia.csv: the words of trial {name} are not its paragraph's.")
@@ -70,6 +72,27 @@ def _item(key: str, parts: dict[str, str], row: Row) -> Item:
             "right_choice": 0,
         },
     )
+
+
+def _parse(text: Text, rows: list[Row]) -> Parse:
+    """A token for each word. Heads count from 1 in the paragraph, and a root is its own head."""
+    heads = [int(row["head_word_index"]) - 1 for row in rows]
+
+    def root(word: int) -> int:
+        return word if heads[word] == word else root(heads[word])
+
+    def token(word: int, first: int) -> Token:
+        written, tag = text.words[word], rows[word]["universal_pos"]
+        # As in a treebank, the form is without the punctuation around it.
+        start, end = text.spans[word].tolist()
+        if core := re.search(r"\w(.*\w)?", written):
+            start, end = start + core.start(), start + core.end()
+        head = 0 if heads[word] == word else heads[word] - first + 1
+        relation = rows[word]["dependency_relation"].lower()
+        return Token(start, end, text.content[start:end], tag, head, relation)
+
+    sentences = [list(words) for _, words in groupby(range(len(rows)), root)]
+    return [[token(word, words[0]) for word in words] for words in sentences]
 
 
 def _column(rows: list[Row], name: str) -> Floats:

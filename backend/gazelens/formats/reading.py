@@ -12,7 +12,9 @@ from gazelens.errors import GazelensError
 from gazelens.formats import (
     asc,
     bids,
+    chunks,
     conllu,
+    dictionary,
     edus,
     eyekit,
     gazepoint,
@@ -55,6 +57,8 @@ FORMATS: tuple[Format, ...] = (
     gazepoint,
     squad,
     conllu,
+    chunks,
+    dictionary,
     tables,
     plain,
 )

@@ -9,6 +9,7 @@ import numpy as np
 
 from gazelens.formats.contents import Recording
 from gazelens.gaze.trials import Trial
+from gazelens.text.word_tables import WordTable
 
 _TELLING = 4  # fewer values than this could repeat by chance
 
@@ -37,6 +38,13 @@ def content_digest(recording: Recording) -> str:
     shown = recording.stimulus
     words = shown and (shown.name, shown.areas and list(shown.areas.labels))
     return digest_of(recording.reader, recording.trial, recording.written, words, *values)
+
+
+def table_digest(table: WordTable) -> str:
+    """Whatever the file's name. Features can be tiny, so they are not rounded as times are."""
+    values = np.nan_to_num(table.values, nan=np.inf).astype("<f4")
+    content = hashlib.sha256(values.tobytes()).hexdigest()
+    return digest_of(table.kind, list(table.columns), list(table.words), content)
 
 
 def _keys(trial: Trial) -> list[str]:

@@ -23,6 +23,7 @@ from gazelens.store.schema import (
     SummaryRow,
     TextRow,
 )
+from gazelens.text.syntax import Parse, Token
 from gazelens.text.words import Item, Text
 
 Columns = TypeVarTuple("Columns")
@@ -30,6 +31,7 @@ Columns = TypeVarTuple("Columns")
 
 _NAMED = ItemRow.__table__.alias("named")
 MAX_LEVELS = 24
+SYNTAX = "syntax"  # the annotation layer of parses
 STREAMED = {"yield_per": 2000}  # execution options, for more rows than memory should hold
 
 
@@ -223,6 +225,16 @@ def load_tags(
     )
     rows = session.execute(of_items(query, corpus_id, keys))
     return {key: (annotator, tags) for key, annotator, tags in rows}
+
+
+def load_parses(
+    session: Session, corpus_id: str, keys: Sequence[str] | None = None
+) -> dict[str, tuple[str, Parse]]:
+    """By text key, for the items with these keys: who parsed it, and the parse."""
+    return {
+        key: (annotator, [[Token(*token) for token in sentence] for sentence in parse])
+        for key, (annotator, parse) in load_tags(session, corpus_id, keys, SYNTAX).items()
+    }
 
 
 def annotators(session: Session, corpus_id: str, layer: str) -> list[str]:

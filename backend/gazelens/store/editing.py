@@ -14,7 +14,7 @@ from gazelens.errors import NotFound
 from gazelens.settings import Settings
 from gazelens.store.access import access_of
 from gazelens.store.corpora import touch
-from gazelens.store.imports import OWN_TAGS, import_rows
+from gazelens.store.imports import IS_OWN, import_rows
 from gazelens.store.locks import lock_queue
 from gazelens.store.schema import (
     AnnotationRow,
@@ -180,7 +180,7 @@ def _delete_jobs(session: Session, job_ids: Iterable[str]) -> None:
 def change_about(session: Session, corpus: CorpusRow, changes: Json) -> None:
     if changes.get("language", corpus.about["language"]) != corpus.about["language"]:
         texts = select(TextRow.id).where(TextRow.corpus_id == corpus.id)
-        automatic = delete(AnnotationRow).where(AnnotationRow.annotator != OWN_TAGS)
+        automatic = delete(AnnotationRow).where(~IS_OWN)
         session.execute(automatic.where(AnnotationRow.text_id.in_(texts)))
     corpus.about = {**corpus.about, **changes}
     touch(session, corpus.id)

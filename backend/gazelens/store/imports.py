@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 from sqlalchemy import select, update
@@ -10,7 +11,7 @@ from sqlalchemy.orm import Session
 from gazelens.catalogue.entries import About
 from gazelens.formats.dataset import Dataset
 from gazelens.store.access import access_of
-from gazelens.store.corpora import Corpus, require_free_name, touch
+from gazelens.store.corpora import SYNTAX, Corpus, require_free_name, touch
 from gazelens.store.packing import pack, plain
 from gazelens.store.schema import (
     AnnotationRow,
@@ -24,11 +25,16 @@ from gazelens.store.schema import (
 )
 from gazelens.store.summaries import load_summary, save_summary
 from gazelens.store.trials import insert_rows, insert_trials
+from gazelens.store.word_tables import save_word_tables
+from gazelens.text.syntax import Parse, word_tags
+from gazelens.text.word_tables import WordTable
 from gazelens.text.words import Item, Text, fingerprint
 
 _TASK = ("question", "choices", "labels", "answer_spans", "references", "variables")
 _TAGGING = "tagging"
 OWN_TAGS = "the corpus's own tags"
+# What came with the corpus's files, whoever made it. Earlier releases did not note the import.
+IS_OWN = AnnotationRow.import_id.is_not(None) | (AnnotationRow.annotator == OWN_TAGS)
 
 
 @dataclass
@@ -36,6 +42,19 @@ class ReportedDataset(Dataset):
     """An excerpt of a dataset, with the report on all of it."""
 
     report: Json = field(default_factory=dict)
+
+
+def annotation_counts(parses: Mapping[str, Parse], tables: Sequence[WordTable]) -> dict[str, int]:
+    """Only those that are not zero."""
+    features = [table for table in tables if table.kind == "features"]
+    counts = {
+        "annotated_texts": len(parses),
+        "tokens": sum(len(sentence) for parse in parses.values() for sentence in parse),
+        "dictionary_words": sum(len(each.words) for each in tables if each.kind == "dictionary"),
+        "feature_words": sum(len(table.words) for table in features),
+        "features": len({name for table in features for name in table.columns}),
+    }
+    return {name: number for name, number in counts.items() if number}
 
 
 def report_on(dataset: Dataset) -> Json:
@@ -54,6 +73,7 @@ def report_on(dataset: Dataset) -> Json:
             "items_without_gaze": len(dataset.items)
             - len({trial.item for trial in dataset.trials}),
             "unaligned_words": sum(len(entry.words) for entry in misaligned),
+            **annotation_counts(dataset.parses, dataset.word_tables),
         },
         "notes": [{"what": what, "count": n} for what, n in dataset.notes.most_common() if n],
         "warnings": dataset.warnings,
@@ -115,9 +135,19 @@ def add_dataset(session: Session, imported: ImportRow, dataset: Dataset) -> None
     )
     ids = (_ids(session, table, imported.corpus_id) for table in (ItemRow, ReaderRow))
     insert_trials(session, imported.id, dataset.trials, *ids)
-    save_tags(session, imported.corpus_id, OWN_TAGS, dataset.tags)
+    _save_annotations(session, imported, dataset)
+    save_word_tables(session, imported, dataset.word_tables)
+
+
+def _save_annotations(session: Session, imported: ImportRow, dataset: Dataset) -> None:
+    for item in dataset.items:
+        if item.text.key not in dataset.tags and (parse := dataset.parses.get(item.text.key)):
+            dataset.annotate(item.text, parse)
+    save = partial(save_tags, session, imported.corpus_id, import_id=imported.id)
+    save(dataset.parser or OWN_TAGS, dataset.tags)
+    save(dataset.parser or OWN_TAGS, dataset.parses, SYNTAX)
     for unit, numbers in dataset.units.items():
-        save_tags(session, imported.corpus_id, OWN_TAGS, numbers, unit)
+        save(OWN_TAGS, numbers, unit)
 
 
 def _text_row(text: Text) -> Json:
@@ -168,6 +198,7 @@ def save_tags(
     annotator: str,
     tags: Mapping[str, list[Any]],
     layer: str = "pos",
+    import_id: str | None = None,
 ) -> None:
     """A value for each word, by text key. They are not the corpus's data, so its revision stays."""
     mark_retagged(session, corpus_id)
@@ -179,14 +210,36 @@ def save_tags(
             .where(TextRow.corpus_id == corpus_id, AnnotationRow.layer == layer)
         )
     )
+    shared = {"layer": layer, "annotator": annotator, "import_id": import_id}
     rows: list[Json] = [
-        {"text_id": text_ids[key], "layer": layer, "annotator": annotator, "values": values}
+        {"text_id": text_ids[key], "values": values, **shared}
         for key, values in tags.items()
         if key in text_ids
     ]
     insert_rows(session, AnnotationRow, [row for row in rows if row["text_id"] not in tagged])
     if changed := [row for row in rows if row["text_id"] in tagged]:
         session.execute(update(AnnotationRow), changed)
+
+
+def annotated_texts(session: Session, corpus_id: str, layer: str, own: bool = False) -> set[str]:
+    """The keys of the texts that have this layer; with `own`, from the corpus's files."""
+    query = select(TextRow.key).filter_by(corpus_id=corpus_id).join(AnnotationRow)
+    query = query.where(AnnotationRow.layer == layer)
+    return set(session.scalars(query.where(IS_OWN) if own else query))
+
+
+def save_tagged(
+    session: Session, corpus_id: str, tagger: str, parses: Mapping[Text, Parse]
+) -> None:
+    """A tagger's work, as both layers. It never replaces what came with the corpus."""
+    layers: dict[str, Mapping[str, list[Any]]] = {
+        "pos": {text.key: word_tags(parse, text) for text, parse in parses.items()},
+        SYNTAX: {text.key: parse for text, parse in parses.items()},
+    }
+    for layer, values in layers.items():
+        own = annotated_texts(session, corpus_id, layer, own=True)
+        new = {key: each for key, each in values.items() if key not in own}
+        save_tags(session, corpus_id, tagger, new, layer)
 
 
 def tagging_id(session: Session, corpus: Corpus) -> str | None:

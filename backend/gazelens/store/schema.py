@@ -142,9 +142,26 @@ class TextRow(Base):
 class AnnotationRow(Base):
     __tablename__ = "annotations"
     text_id: Mapped[str] = _part_of("texts", primary_key=True)
-    layer: Mapped[str] = mapped_column(primary_key=True)  # "pos", "edu" or "sentence"
+    layer: Mapped[str] = mapped_column(primary_key=True)  # "pos", "edu", "sentence" or "syntax"
     annotator: Mapped[str]
-    values: Mapped[list[Any]]  # one per word
+    values: Mapped[list[Any]]  # one per word; for syntax, a list of tokens per sentence
+    import_id: Mapped[str | None] = _part_of("imports")  # none if a job made it
+
+
+class WordTableRow(Base):
+    """A tag dictionary, or features of words that belong to no text."""
+
+    __tablename__ = "word_tables"
+    __table_args__ = (UniqueConstraint("corpus_id", "digest"),)
+    id: Mapped[str] = _id()
+    corpus_id: Mapped[str] = _part_of("corpora", index=False)
+    import_id: Mapped[str] = _part_of("imports")
+    kind: Mapped[str]
+    name: Mapped[str]
+    digest: Mapped[str] = mapped_column(String(64))
+    columns: Mapped[list[Any]]
+    words: Mapped[list[Any]]
+    values: Mapped[bytes]
 
 
 class ItemRow(Base):

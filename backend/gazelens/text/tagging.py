@@ -1,18 +1,16 @@
-"""Universal part-of-speech tags for words, from the best tagger that is installed."""
+"""Universal part-of-speech tags and dependency trees, from the best tagger that is installed."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
 
-import numpy as np
 import spacy
 from HanTa.HanoverTagger import HanoverTagger
+from spacy.tokens import Token as SpacyToken
 
 from gazelens.errors import GazelensError
-from gazelens.text.align import overlaps
+from gazelens.text.syntax import Parse, Token, word_tags
 from gazelens.text.words import Text
-
-TaggedToken = tuple[int, int, str]
 
 # HanTa writes the British National Corpus's C5 tags; the longest matching prefix decides.
 _C5_PREFIXES = {
@@ -39,18 +37,10 @@ _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
 @dataclass(frozen=True)
 class Tagger:
     name: str
-    tokens: Callable[[str], Sequence[TaggedToken]]
+    parse: Callable[[Text], Parse]
 
     def tag(self, text: Text) -> list[str]:
-        """A word takes the tag of its first token that is not punctuation: didn't is AUX."""
-        tokens = self.tokens(text.content)
-        spans = np.array([token[:2] for token in tokens], dtype=np.int32).reshape(-1, 2)
-        pairs = overlaps(spans, text.spans)
-        tags = ["X"] * len(text)
-        for token, word in zip(pairs.span, pairs.word, strict=True):
-            if tags[word] in ("X", "PUNCT", "SYM") and tokens[token][2] != "SPACE":
-                tags[word] = tokens[token][2]
-        return tags
+        return word_tags(self.parse(text), text)
 
 
 def find_tagger(language: str, spacy_model: str | None = None) -> Tagger:
@@ -76,26 +66,51 @@ def find_tagger(language: str, spacy_model: str | None = None) -> Tagger:
     )
 
 
-def _spacy_tagger(nlp: spacy.language.Language) -> Tagger:
-    def tokens(content: str) -> list[TaggedToken]:
-        return [(token.idx, token.idx + len(token), token.pos_ or "X") for token in nlp(content)]
+def _token(token: SpacyToken, content: str, tag: str) -> Token:
+    start, end = token.idx, token.idx + len(token)
+    return Token(start, end, content[start:end], tag)
 
-    return Tagger(f"spaCy {nlp.lang}_{nlp.meta['name']} {nlp.meta['version']}", tokens)
+
+def _sentences(nlp: spacy.language.Language, text: Text) -> list[list[SpacyToken]]:
+    """Without white space, which spaCy makes tokens of. Its models misparse didn’t, not didn't."""
+    document = nlp(text.content.translate(_PLAIN_QUOTES))
+    kept = ([token for token in sentence if not token.is_space] for sentence in document.sents)
+    return [tokens for tokens in kept if tokens]
+
+
+def _spacy_tagger(nlp: spacy.language.Language) -> Tagger:
+    has_trees = nlp.has_pipe("parser")
+    if not (has_trees or nlp.has_pipe("senter") or nlp.has_pipe("sentencizer")):
+        nlp.add_pipe("sentencizer")
+
+    def convert(tokens: list[SpacyToken], content: str) -> Iterator[Token]:
+        numbers = {token.i: number for number, token in enumerate(tokens, 1)}
+        for token in tokens:
+            tag = "X" if token.pos_ in ("", "SPACE") else token.pos_
+            own = _token(token, content, tag)
+            head = next((numbers[each.i] for each in token.ancestors if each.i in numbers), 0)
+            relation = token.dep_.lower() if head else "root"
+            yield own._replace(head=head, relation=relation) if has_trees else own
+
+    def parse(text: Text) -> Parse:
+        return [list(convert(tokens, text.content)) for tokens in _sentences(nlp, text)]
+
+    return Tagger(f"spaCy {nlp.lang}_{nlp.meta['name']} {nlp.meta['version']}", parse)
 
 
 def hanta_tagger() -> Tagger:
+    """It finds no heads."""
     model = HanoverTagger("morphmodel_en.pgz")
     splitter = spacy.blank("en")
     splitter.add_pipe("sentencizer")
 
-    def tokens(content: str) -> Iterator[TaggedToken]:
-        for sentence in splitter(content.translate(_PLAIN_QUOTES)).sents:
-            kept = [token for token in sentence if not token.is_space]
-            tags = model.tag_sent([token.text for token in kept], taglevel=0) if kept else []
-            for token, c5 in zip(kept, tags, strict=True):
-                tag = next((_FROM_C5[c5[:n]] for n in (3, 2, 1) if c5[:n] in _FROM_C5), "X")
-                if token.is_punct:
-                    tag = "PUNCT"
-                yield token.idx, token.idx + len(token), tag
+    def convert(tokens: list[SpacyToken], content: str) -> Iterator[Token]:
+        tags = model.tag_sent([token.text for token in tokens], taglevel=0)
+        for token, c5 in zip(tokens, tags, strict=True):
+            tag = next((_FROM_C5[c5[:n]] for n in (3, 2, 1) if c5[:n] in _FROM_C5), "X")
+            yield _token(token, content, "PUNCT" if token.is_punct else tag)
 
-    return Tagger(f"HanTa {version('HanTa')}", lambda content: list(tokens(content)))
+    def parse(text: Text) -> Parse:
+        return [list(convert(tokens, text.content)) for tokens in _sentences(splitter, text)]
+
+    return Tagger(f"HanTa {version('HanTa')}", parse)

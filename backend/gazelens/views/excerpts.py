@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from gazelens.errors import GazelensError
 from gazelens.formats.contents import Contents
 from gazelens.formats.dataset import Dataset
 from gazelens.formats.files import BadFile
 from gazelens.formats.reading import ReadFile
-from gazelens.store.imports import ReportedDataset, report_on
+from gazelens.store.imports import ReportedDataset, annotation_counts, report_on
 from gazelens.store.schema import Json
+from gazelens.text.word_tables import WordTable
+from gazelens.wording import count
 
 _COUNTED = ("trials", "fixations", "keystrokes", "samples", "texts", "layouts")
+_RARER = ("tokens", "dictionary_words", "feature_words")
 
 
 @dataclass
@@ -23,6 +27,7 @@ class Counted(Contents):
     eyes: set[str] = field(default_factory=set)
     variables: set[str] = field(default_factory=set)
     has_samples: bool = False
+    features: set[str] = field(default_factory=set)
 
 
 def counted(contents: Contents) -> Counted:
@@ -40,6 +45,7 @@ def counted(contents: Contents) -> Counted:
         "samples": sum(len(recording.samples or ()) for recording in recordings),
         "texts": len(contents.items) or len(contents.segmented),
         "layouts": len(contents.stimuli),
+        **annotation_counts(contents.parses, contents.word_tables),
     }
     return Counted(
         contents.format,
@@ -49,20 +55,46 @@ def counted(contents: Contents) -> Counted:
         eyes={recording.eye for recording in recordings if recording.eye},
         variables={name for recording in recordings for name in recording.variables},
         has_samples=any(recording.samples is not None for recording in recordings),
+        features={n for t in contents.word_tables if t.kind == "features" for n in t.columns},
     )
 
 
 def summarise(contents: Sequence[Contents]) -> Json:
     files = list(map(counted, contents))
     # A file that holds gaze says more than its sidecars do.
-    telling = [each for each in files if each.counts["trials"]] or files
+    telling = [each for each in files if each.counts["trials"] or each.features] or files
+    rarer = {name: sum(each.counts.get(name, 0) for each in files) for name in _RARER}
+    rarer["features"] = len({name for each in files for name in each.features})
     return {
         "format": ", ".join(dict.fromkeys(each.format for each in telling)),
         "readers": len({reader for each in files for reader in each.readers}),
         **{name: sum(each.counts[name] for each in files) for name in _COUNTED},
+        **{name: number for name, number in rarer.items() if number},
         "eyes": sorted({eye for each in files for eye in each.eyes}),
         "warnings": list(dict.fromkeys(warning for each in files for warning in each.warnings)),
     }
+
+
+def describe_annotations(counts: Json) -> list[str]:
+    """Phrases for what is neither a text nor a recording, from a report's or a file's counts."""
+    phrases = []
+    if tokens := counts.get("tokens"):
+        texts = counts.get("annotated_texts")
+        phrases.append(count(tokens, "annotated token"))
+        if texts and texts != counts["texts"]:
+            phrases[-1] += f" on {count(texts, 'text')}"
+    if words := counts.get("dictionary_words"):
+        phrases.append(f"a tag dictionary of {count(words, 'word')}")
+    if words := counts.get("feature_words"):
+        phrases.append(f"{count(counts['features'], 'feature')} of {count(words, 'word')}")
+    return phrases
+
+
+def describe_import(counts: Json) -> str:
+    """Empty if it adds nothing."""
+    nouns = ("item", "reader", "trial", "fixation", "keystroke")
+    sizes = [count(counts[f"{noun}s"], noun) for noun in nouns if counts.get(f"{noun}s")]
+    return ", ".join([*sizes, *describe_annotations(counts)])
 
 
 class _Message(BadFile):
@@ -77,11 +109,24 @@ def file_excerpt(file: ReadFile) -> ReadFile:
     return replace(file, contents=contents, error=_Message(str(file.error)) if file.error else None)
 
 
+def _table_excerpt(table: WordTable, rows: int = 6, columns: int = 100) -> WordTable:
+    values = table.values[:rows, :columns].copy()
+    return replace(table, columns=table.columns[:columns], words=table.words[:rows], values=values)
+
+
 def dataset_excerpt(dataset: Dataset) -> ReportedDataset:
-    """One trial, with words if any has them, and its item; or else the first item."""
-    report = report_on(dataset)
+    """One trial, with words if any has them, and its item; or else the first item.
+
+    Also the first parse and the opening of the first word table.
+    """
+    excerpt = ReportedDataset(
+        dataset.items[:1],
+        parses=dict(islice(dataset.parses.items(), 1)),
+        word_tables=list(map(_table_excerpt, dataset.word_tables[:1])),
+        report=report_on(dataset),
+    )
     if not dataset.trials:
-        return ReportedDataset(dataset.items[:1], report=report)
+        return excerpt
     trial = max(dataset.trials, key=lambda trial: (trial.has_words, not trial.problem))
     item = next(item for item in dataset.items if item.key == trial.item)
-    return ReportedDataset([item], [trial], report=report)
+    return replace(excerpt, items=[item], trials=[trial])

@@ -14,11 +14,13 @@ from gazelens.formats.contents import Hints
 from gazelens.formats.reading import Given, ImportSettings, ReadFile, read_files
 from gazelens.gaze.recipe import Recipe
 from gazelens.gaze.trials import Trial
-from gazelens.store.corpora import find_corpus, load_items
+from gazelens.store.corpora import SYNTAX, find_corpus, load_items, load_parses
+from gazelens.store.imports import annotated_texts
 from gazelens.store.mappings import remembered_mappings
 from gazelens.store.schema import CorpusRow
 from gazelens.store.trials import load_trials
 from gazelens.store.uploads import Upload
+from gazelens.store.word_tables import word_table_digests
 from gazelens.text.words import Item
 from gazelens.views.apart import in_new_process
 from gazelens.views.cache import Cache
@@ -36,11 +38,17 @@ def remembered_hints(session: Session) -> dict[str, Hints]:
     return {key: Hints(**hints) for key, hints in remembered_mappings(session).items()}
 
 
-def present_in(session: Session, corpus: CorpusRow | None) -> Present:
+def present_in(session: Session, corpus: CorpusRow | None, files: Sequence[ReadFile]) -> Present:
+    """As much of the corpus as an import of these files needs."""
     if corpus is None:
         return Present()
     trials = list(load_trials(session, corpus.id, with_excluded=True))
-    return Present(load_items(session, corpus.id), trials, Recipe(**corpus.recipe))
+    parses = {}
+    if any(file.contents and file.contents.parses for file in files):
+        own = annotated_texts(session, corpus.id, SYNTAX, own=True)
+        parses = {key: p for key, (_, p) in load_parses(session, corpus.id).items() if key in own}
+    items, tables = load_items(session, corpus.id), word_table_digests(session, corpus.id)
+    return Present(items, trials, Recipe(**corpus.recipe), parses, tables)
 
 
 def read_given(
@@ -99,7 +107,7 @@ def _preview(request: _Request, session: Session) -> Preview:
     try:
         files = read_given(request.given, request.settings, request.remembered)
         corpus = session.get(CorpusRow, request.corpus_id) if request.corpus_id else None
-        whole = assemble(files, request.settings, present_in(session, corpus))
+        whole = assemble(files, request.settings, present_in(session, corpus, files))
     except GazelensError as error:
         return Preview(list(map(file_excerpt, files)), None, str(error))
     assembly = replace(whole, dataset=dataset_excerpt(whole.dataset), replaced=[])

@@ -14,7 +14,7 @@ from gazelens.jobs.fields import describe_fields
 from gazelens.store.corpora import corpus_rows
 from gazelens.store.imports import report_on
 from gazelens.store.schema import Json
-from gazelens.views.excerpts import counted, summarise
+from gazelens.views.excerpts import counted, describe_annotations, summarise
 from gazelens.views.preview import Preview, preview
 from gazelens.views.text import Layer
 from gazelens.web.api_uploads import TheUpload
@@ -73,6 +73,7 @@ def preview_page(
         "corpora": names,
         "preview": found,
         "summarise": summarise,
+        "describe_annotations": describe_annotations,
         "report": found.assembly and report_on(found.assembly.dataset),
         "tables": tables,
         "ROLES": ROLES,

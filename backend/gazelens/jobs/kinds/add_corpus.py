@@ -13,9 +13,10 @@ from gazelens.jobs.kind import JobKind, Parameters
 from gazelens.jobs.kinds.tag import tag_texts
 from gazelens.store.access import access_of
 from gazelens.store.corpora import find_corpus, name_is_taken, require_free_name
-from gazelens.store.imports import create_corpus, import_rows, save_tags
+from gazelens.store.imports import create_corpus, import_rows, save_tagged
 from gazelens.store.results import Result
 from gazelens.store.schema import CorpusRow
+from gazelens.views.excerpts import describe_annotations
 from gazelens.wording import count
 
 
@@ -79,7 +80,7 @@ def run(parameters: AddCorpus, context: Context) -> Result:
             corpus = create_corpus(session, name, entry.about, dataset, pinned)
             corpus.shared = parameters.shared
             if tagged:
-                save_tags(session, corpus.id, *tagged)
+                save_tagged(session, corpus.id, *tagged)
         return _result(session, corpus)
 
 
@@ -89,7 +90,8 @@ def _result(session: Session, corpus: CorpusRow, opening: str = "") -> Result:
     sizes = ", ".join(count(counts[f"{noun}s"], noun) for noun in ("item", "reader", "trial"))
     message = f"{sizes}; {count(counts['unaligned_words'], 'word')} not aligned"
     if not counts["trials"]:
-        message = f"{count(counts['items'], 'item')} on {count(counts['texts'], 'text')}"
+        texts = f"{count(counts['items'], 'item')} on {count(counts['texts'], 'text')}"
+        message = ", ".join([texts] * bool(counts["items"]) + describe_annotations(counts))
     return Result(
         {
             "summary": [counts],

@@ -25,6 +25,7 @@ from gazelens.store.queue import add_inputs
 from gazelens.store.results import Result
 from gazelens.store.schema import CorpusRow, ImportRow, JobInputRow, JobRow, Json
 from gazelens.store.uploads import Upload
+from gazelens.views.excerpts import describe_import
 from gazelens.views.preview import present_in, read_given, remembered_hints
 from gazelens.wording import count
 
@@ -119,7 +120,7 @@ def _try_to_store(
 ) -> Result | None:
     with context.store.read() as session:
         corpus = _target(session, parameters.corpus, context.job)
-        seen, present = corpus and (corpus.id, corpus.revision), present_in(session, corpus)
+        seen, present = corpus and (corpus.id, corpus.revision), present_in(session, corpus, files)
     assembly = assemble(
         files,
         parameters.settings,
@@ -187,9 +188,6 @@ def _keep_originals(given: Sequence[Given], assembly: Assembly, folder: Path) ->
 
 def _result(report: Json, inputs: dict[str, int]) -> Result:
     counts = report["counts"]
-    sizes = ", ".join(
-        count(counts[f"{noun}s"], noun) for noun in ("item", "reader", "trial", "fixation")
-    )
     tables = {name: report[name] for name in ("notes", "suspect_trials", "misalignments")}
     return Result(
         {
@@ -198,7 +196,7 @@ def _result(report: Json, inputs: dict[str, int]) -> Result:
             **tables,
         },
         inputs,
-        message=sizes if counts["items"] else "Nothing new: the corpus has all of this already",
+        message=describe_import(counts) or "Nothing new: the corpus has all of this already",
     )
 
 

@@ -22,10 +22,12 @@ from gazelens.store.backup.files import kept_names
 from gazelens.store.backup.staging import Staged
 from gazelens.store.queue import ACTIVE
 from gazelens.store.schema import Base
+from gazelens.text.word_tables import WordTableKind
 
 _CHOICES = {
     ("users", "role"): get_args(Role),
     ("credentials", "kind"): ("token",),
+    ("word_tables", "kind"): get_args(WordTableKind),
     ("jobs", "status"): (*ACTIVE, "done", "failed", "cancelled"),
 }
 

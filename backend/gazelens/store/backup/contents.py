@@ -23,6 +23,7 @@ DATA = {
     "trials": "item_id",
     "recordings": "trial_id",
     "outputs": "item_id",
+    "word_tables": "corpus_id",
 }
 IN_CORPUS = {**DATA, "annotations": "text_id", "runs": "corpus_id", "scores": "run_id"}
 # Each table with the column that names its work.
@@ -77,8 +78,9 @@ def of_work(name: str, work_ids: Collection[str]) -> Query:
 
 
 def stream(connection: Connection, query: Query) -> Iterator[Json]:
-    # A result can have a row for each trial in its tables.
-    at_once = 2 if query.selected_columns.contains_column(TABLES["results"].c.tables) else 200
+    # A result can have a row for each trial in its tables, and a word table one for each word.
+    large = (TABLES["results"].c.tables, TABLES["word_tables"].c.words)
+    at_once = 2 if any(map(query.selected_columns.contains_column, large)) else 200
     with connection.execute(query.execution_options(yield_per=at_once)) as rows:
         names = [str(name) for name in rows.keys()]  # noqa: SIM118 (it is no dict)
         for row in rows:

@@ -99,10 +99,13 @@ class Merge:
             query = of_corpora("annotations", [corpus_id])
             keys = query.with_only_columns(*table.primary_key, maintain_column_froms=True)
             here = {tuple(key) for key in self.target.execute(keys)}
+            texts = {key[0] for key in self.source.execute(keys) if tuple(key) not in here}
             rows = stream(self.source, query)
-            new = (row for row in rows if (row["text_id"], row["layer"]) not in here)
-            self.added[corpus_id]["annotations"] = insert_all(self.target, table, new)
-            if self.added[corpus_id]["annotations"]:
+            insert_all(
+                self.target, table, (r for r in rows if (r["text_id"], r["layer"]) not in here)
+            )
+            self.added[corpus_id]["annotations"] = len(texts)
+            if texts:
                 with Session(self.target) as session:  # it joins the restore's transaction
                     mark_retagged(session, corpus_id)
 

@@ -18,7 +18,8 @@ from gazelens.views.maps import open_corpus
 
 def catalogue_data(session: Session) -> dict[str, str]:
     """The catalogue's entries for training, by the name that the user's copy has or would get."""
-    return {own_name(session, n): n for n, entry in CATALOGUE.items() if entry.for_training}
+    names = [n for n, entry in CATALOGUE.items() if entry.for_training and not entry.language_data]
+    return {own_name(session, name): name for name in names}
 
 
 def default_data(session: Session, corpus: str) -> list[str]:
