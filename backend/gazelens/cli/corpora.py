@@ -14,9 +14,11 @@ from gazelens.store import editing
 from gazelens.store.accounts import user_row
 from gazelens.store.corpora import corpus_row, corpus_rows
 from gazelens.store.sharing import set_sharing
+from gazelens.store.word_tables import word_table_kinds
 from gazelens.views.export import TableName, export_table
 from gazelens.views.maps import open_corpus
 
+_TABLES = {"dictionary": "a tag dictionary", "features": "features of words"}
 corpus = typer.Typer(help="Add, list, share and delete corpora.", no_args_is_help=True)
 
 
@@ -39,7 +41,14 @@ def list_corpora() -> None:
     """List the corpora that are here, and those that the catalogue offers."""
     with open_store().read() as session:
         here = [open_corpus(session, row.name) for row in corpus_rows(session)]
-    states = {each.name: f"{each.items:,} items, {len(each.readers)} readers" for each in here}
+        tables = word_table_kinds(session)
+    states = {
+        each.name: ", ".join(
+            [f"{each.items:,} items, {len(each.readers)} readers"]
+            + [_TABLES[kind] for kind in sorted(tables.get(each.id, ()))]
+        )
+        for each in here
+    }
     states |= {name: "in the catalogue" for name in CATALOGUE if name not in states}
     print_table([{"name": name, "state": state} for name, state in states.items()])
 

@@ -76,20 +76,20 @@ def _remembered() -> dict[str, Hints]:
 
 
 def _with_sidecars(given: list[Given]) -> list[Given]:
-    """A BIDS table cannot be read without the files beside it."""
+    """A BIDS table cannot be read without the files beside it, and a TextGrid needs its WAV."""
     paths = {file.path for file in given}
     for file in list(given):
+        beside = []
         if stem := re.match(r".*_physio(?=(events)?\.)", file.path.name):
-            beside = [
-                path
-                for path in sorted(file.path.parent.iterdir())
-                if path.name.startswith(stem[0]) and path not in paths
-            ]
-            paths.update(beside)
-            given += [
-                Given(name=file.name.removesuffix(file.path.name) + path.name, path=path)
-                for path in beside
-            ]
+            beside = [p for p in sorted(file.path.parent.iterdir()) if p.name.startswith(stem[0])]
+        elif file.path.suffix.lower() == ".textgrid":
+            beside = [*filter(Path.is_file, map(file.path.with_suffix, (".wav", ".WAV")))][:1]
+        given += [
+            Given(name=file.name.removesuffix(file.path.name) + path.name, path=path)
+            for path in beside
+            if path not in paths
+        ]
+        paths.update(beside)
     return given
 
 
@@ -157,7 +157,7 @@ def import_(
     screen: Screen = None,
     as_json: AsJson = False,
 ) -> None:
-    """Import gaze recordings, word boxes and texts into a corpus."""
+    """Import gaze, word boxes, texts, treebanks, typing or speech into a corpus."""
     settings = _settings(
         locals(),
         samples=samples,

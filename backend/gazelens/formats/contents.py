@@ -18,7 +18,7 @@ from gazelens.text.words import Item
 
 NO_AREA = -1
 SOURCE_ID = "source_id"  # the variable that keeps an item's own id, where its key had to differ
-TableKind = Literal["fixations", "samples", "measures", "areas", "texts"]
+TableKind = Literal["fixations", "samples", "measures", "areas", "texts", "keystrokes", "features"]
 
 
 class Hints(BaseModel):

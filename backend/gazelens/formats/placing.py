@@ -35,6 +35,8 @@ def place(recording: Recording, library: Library, alone: bool) -> Placed:
     """`alone` says that the import shows one stimulus only."""
     stimulus = recording.stimulus or Stimulus("")
     name = next(iter(own_names(recording)), f"trial {recording.trial}")
+    if recording.keystrokes is not None and recording.keystrokes.hold is not None:
+        return Placed(_text_of(stimulus.content or "", library, name))  # typing, with no gaze
     if has_all_areas(stimulus) and (stimulus.content or _is_labelled(stimulus.areas)):
         placed = _on_all_areas(recording, stimulus, library, name)
     else:

@@ -21,6 +21,7 @@ from gazelens.formats import (
     ias,
     plain,
     smi,
+    speech,
     squad,
     tables,
     tobii,
@@ -46,6 +47,7 @@ class Format(Protocol):
 
 # The first that recognises a file reads it, so the general ones come last.
 FORMATS: tuple[Format, ...] = (
+    speech,
     edus,
     asc,
     ias,

@@ -34,6 +34,8 @@ def content_digest(recording: Recording) -> str:
             recording.written,
             recording.fixations.duration,
         )
+    if (keys := recording.keystrokes) is not None and keys.hold is not None:
+        return digest_of(recording.reader, recording.trial, recording.written, keys.time)
     values = [np.nan_to_num(values) for _, values in sorted((recording.measures or {}).items())]
     shown = recording.stimulus
     words = shown and (shown.name, shown.areas and list(shown.areas.labels))

@@ -65,6 +65,7 @@ class Keystrokes:
     position: Ints
     character: Ints  # a Unicode code point
     deleted: Ints  # 1 for a deletion
+    hold: Floats | None = None  # how long the key was down, where the log has a press an entry
 
     @classmethod
     def of(cls, entries: Sequence[tuple[float, int, int, int]]) -> "Keystrokes":

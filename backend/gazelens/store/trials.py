@@ -103,6 +103,30 @@ def load_trial(session: Session, corpus_id: str, trial_id: str) -> Trial:
     return _trial(row, raw=True)
 
 
+def _typed(corpus_id: str) -> Query:
+    """Included trials with keys."""
+    columns = (OutputRow.content, RecordingRow.keystrokes, TrialRow.variables)
+    return (
+        select(*columns)
+        .join_from(OutputRow, TrialRow, OutputRow.trial_id == TrialRow.id)
+        .join(RecordingRow, RecordingRow.trial_id == TrialRow.id)
+        .join(ReaderRow, TrialRow.reader_id == ReaderRow.id)
+        .where(ReaderRow.corpus_id == corpus_id, RecordingRow.keystrokes.is_not(None))
+        .where(~TrialRow.excluded, ~ReaderRow.excluded)
+    )
+
+
+def has_typing(session: Session, corpus_id: str) -> bool:
+    return bool(session.scalar(select(_typed(corpus_id).exists())))
+
+
+def load_typing(session: Session, corpus_id: str) -> Iterator[tuple[str, Keystrokes, str]]:
+    """What was written, the keys, and the text that was there before the first of them."""
+    query = _typed(corpus_id).order_by(ReaderRow.key, TrialRow.name, TrialRow.digest)
+    for written, keys, variables in session.execute(query):
+        yield written, Keystrokes(**unpack(keys)), str(variables.get("initial_target", ""))
+
+
 def _measured(trial: Trial) -> Json:
     arrays = {name: values.astype(np.float64) for name, values in trial.measures.items()}
     return {"problem": trial.problem, "measure_names": " ".join(arrays), "measures": pack(arrays)}

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from gazelens.arrays import Floats
+from gazelens.arrays import Floats, Ints
 
 WordTableKind = Literal["features", "dictionary"]
 # The tags of Petrov, Das and McDonald (2012), which tag dictionaries and the thesis use.
@@ -47,8 +47,10 @@ class WordTable:
         means = np.where(counts > 0, totals / np.maximum(counts, 1), np.nan)
         return WordTable(self.kind, self.name, self.columns, types.tolist(), means)
 
-    def look_up(self, forms: Sequence[str]) -> Floats:
-        """In a table by type. NaN for a form that it lacks."""
+    def rows_of(self, forms: Sequence[str]) -> Ints:
+        """In a table by type. -1 for a form that it lacks."""
         rows = {word: row for row, word in enumerate(self.words)}
-        padded = np.vstack([self.values, np.full((1, len(self.columns)), np.nan)])
-        return padded[[rows.get(word_type(form), -1) for form in forms]]
+        return np.array([rows.get(word_type(form), -1) for form in forms], dtype=int)
+
+    def look_up(self, forms: Sequence[str]) -> Floats:
+        return np.vstack([self.values, np.full(len(self.columns), np.nan)])[self.rows_of(forms)]

@@ -1,4 +1,4 @@
-"""Any table of fixations, samples, word measures, word boxes or texts; Data Viewer's reports too.
+"""Any table of fixations, samples, word measures, word boxes, texts, keys or word features.
 
 A file becomes a `Grid` of text, `understand` gives its columns roles, and one module for each
 kind of table reads it.
@@ -10,9 +10,11 @@ from gazelens.formats.contents import Contents, Hints, TableKind
 from gazelens.formats.files import BadFile, InputFile
 from gazelens.formats.tables.areas import read_areas
 from gazelens.formats.tables.delimited import looks_delimited, read_delimited
+from gazelens.formats.tables.features import read_features
 from gazelens.formats.tables.fixations import read_fixations
 from gazelens.formats.tables.grid import Grid
 from gazelens.formats.tables.guessing import understand
+from gazelens.formats.tables.keystrokes import read_keystrokes
 from gazelens.formats.tables.measures import read_measures
 from gazelens.formats.tables.parquet import is_parquet, read_parquet
 from gazelens.formats.tables.records import is_records, read_records
@@ -30,6 +32,8 @@ _READERS: dict[TableKind, Callable[[Table], Contents]] = {
     "measures": read_measures,
     "areas": read_areas,
     "texts": read_texts,
+    "keystrokes": read_keystrokes,
+    "features": read_features,
 }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from gazelens.formats.contents import Hints, TableKind
 from gazelens.formats.files import BadFile, InputFile
+from gazelens.formats.tables.features import is_feature
 from gazelens.formats.tables.grid import Column, Grid, is_missing
 from gazelens.formats.tables.numbers import is_number, truth
 from gazelens.formats.tables.roles import ID_LEVELS, ROLES, named_unit, plain, synonyms
@@ -31,6 +32,8 @@ def understand(file: InputFile, grid: Grid, hints: Hints) -> Table:
         raise BadFile(file.name, f"there is no role {role!r}", f"Use one of: {listed}")
     options = {kind: _roles(grid, kind, hints) for kind in ROLES}
     guessed = hints.kind or _kind(options, hints)
+    if guessed is None and _lists_words(grid, options):
+        guessed = "features"
     kind = guessed or max(options, key=lambda each: len(options[each]))
     table = Table(file, grid, hints, kind, options[kind])
     table.data_viewer = _is_data_viewer(table)
@@ -44,7 +47,7 @@ def understand(file: InputFile, grid: Grid, hints: Hints) -> Table:
 
 
 def _kind(options: dict[TableKind, Roles], hints: Hints) -> TableKind | None:
-    fixations, samples, measures, areas, texts = options.values()
+    fixations, samples, measures, areas, texts, keys, _ = options.values()
     for role in (role for role, name in hints.columns.items() if name):
         owners = [kind for kind, roles in ROLES.items() if role in roles]
         if len(owners) == 1 and role in options[owners[0]]:
@@ -61,7 +64,15 @@ def _kind(options: dict[TableKind, Roles], hints: Hints) -> TableKind | None:
         return "samples"
     if "left" in areas:
         return "areas"
+    if "press" in keys and keys.keys() & {"key", "keycode"}:
+        return "keystrokes"
     return "texts" if "text" in texts and not placed else None
+
+
+def _lists_words(grid: Grid, options: dict[TableKind, Roles]) -> bool:
+    """Words with numbers, and nothing that says who read them or where."""
+    placing = options["fixations"].keys() & {"reader", "trial", "text_id", "text", "area", "x"}
+    return bool(options["features"]) and not placing and any(map(is_feature, grid.columns.values()))
 
 
 def _is_data_viewer(table: Table) -> bool:

@@ -67,6 +67,16 @@ ROLES: dict[TableKind, dict[str, str]] = {
         "answer_end": "Answer end (character)",
         "references": "Reference summaries",
     },
+    "keystrokes": {
+        **{role: _TRIAL[role] for role in ("reader", "trial", "text_id", "condition")},
+        "text": "Text that was shown",
+        "written": "Text that was written",
+        "press": "Time of the press",
+        "release": "Time of the release",
+        "key": "Character or name of the key",
+        "keycode": "JavaScript key code",
+    },
+    "features": {"label": "Word"},
 }
 
 
@@ -158,6 +168,11 @@ _NAMES = {
     "choices": "choices options alternatives answeroptions endings",
     "answer": "answertext answer correctanswer goldanswer answers answerkey rightanswer "
     "correctoption correctchoice",
+    "written": "userinput typedtext writtentext finaltext",
+    "press": "presstime keypresstime keydowntime keydown downtime press",
+    "release": "releasetime keyreleasetime keyuptime keyup uptime release",
+    "key": "letter key keyname character char",
+    "keycode": "keycode",
     "answer_start": "answerstart spanstart answerbegin",
     "answer_end": "answerend spanend",
     "references": "references reference referencesummary summary summaries highlights abstract "
@@ -216,6 +231,10 @@ def synonyms(role: str, kind: TableKind) -> list[str]:
         names += ["text", "content"]
     if kind == "areas" and role == "text_id":
         names += _each("trial").split()
+    if kind == "keystrokes" and role == "trial":
+        names += ["testsectionid"]
+    if kind == "features":
+        names = ["word", "words", "token", "wordform", "form", "wordtype", "spelling", "lemma"]
     if kind == "samples" and role == "time":
         names += ["onset"]
     if kind != "texts" and role == "text":

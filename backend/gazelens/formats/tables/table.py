@@ -119,8 +119,9 @@ class Table:
         values = np.array([number(cell, mark or ".") for cell in cells], dtype=np.float64)
         wrong = [code for code in np.flatnonzero(np.isnan(values)) if not is_missing(cells[code])]
         if wrong:
-            cure = f"Correct or empty the cell, or choose another column with --column {role}=NAME"
-            problem = "is not a number"
+            problem, cure = "is not a number", "Correct or empty the cell"
+            if role in self:
+                cure += f", or choose another column with --column {role}=NAME"
             if is_number(cells[wrong[0]]):
                 problem += f" with {mark!r} as the decimal mark"
                 cure = "Correct the cell, or name the decimal mark with --decimal"
