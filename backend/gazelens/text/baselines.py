@@ -19,7 +19,7 @@ class Baseline:
 
 
 @lru_cache(maxsize=200_000)
-def _zipf(word: str, language: str) -> float:
+def zipf(word: str, language: str) -> float:
     from wordfreq import zipf_frequency  # slow to import, and most commands never need it
 
     try:
@@ -29,7 +29,7 @@ def _zipf(word: str, language: str) -> float:
 
 
 def _rarity(text: Text, language: str, seed: int) -> Floats:
-    return np.array([0.0 - _zipf(word, language) for word in text.words])
+    return np.array([0.0 - zipf(word, language) for word in text.words])
 
 
 def _random(text: Text, language: str, seed: int) -> Floats:

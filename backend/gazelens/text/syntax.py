@@ -65,6 +65,11 @@ def plain_parse(text: Text) -> Parse:
     return parse
 
 
+def relation_of(token: Token) -> str:
+    """Without its subtype: nmod for nmod:poss."""
+    return token.relation.partition(":")[0].lower()
+
+
 def has_heads(sentence: Sequence[Token]) -> bool:
     return all(token.head != UNKNOWN_HEAD for token in sentence)
 
@@ -76,7 +81,7 @@ def integration_cost(parse: Parse, text: Text, at_dependent: bool = True) -> Flo
     each referent between the two. That lands on the dependent, as in Barrett (2018), or else on
     the later of the two, where a reader can first make the link.
     """
-    costs = []
+    costs: list[float] = []
     for sentence in parse:
         referent = np.array([token.tag in _REFERENTS for token in sentence], dtype=float)
         before, own = np.append(0, np.cumsum(referent)), referent.copy()

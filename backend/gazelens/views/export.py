@@ -21,9 +21,10 @@ from gazelens.views.gaze_titles import is_pointer_data
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.sources import Source, baseline
 from gazelens.views.steps import CELL, matrix_rows
+from gazelens.views.tokens import feature_table
 from gazelens.views.writings import gaze_segments, step_matrices, step_title, writing_runs
 
-TableName = Literal["words", "trials", "fixations", "steps"]
+TableName = Literal["words", "trials", "fixations", "steps", "features", "type-features"]
 _TYPES = {kind.__name__: kind for kind in (bool, int, float, str)}
 _ITEM = {"text_id": str, "item_id": str}
 _TRIAL = {**_ITEM, "reader": str, "condition": str, "repetition": int, "group": str}
@@ -36,6 +37,8 @@ def export_table(
 ) -> Table:
     if sources and table not in ("words", "steps"):
         raise GazelensError(f"The table {table!r} has no sources. Leave them out.")
+    if table in ("features", "type-features"):
+        return feature_table(Maps(session, corpus), by_type=table == "type-features")
     chunks = Maps(session, corpus).parts()
     pointer = {"pointer_data": bool} if corpus.has_pointer_data else {}
     if table == "words":

@@ -15,13 +15,22 @@ from gazelens.attribution.scores import Explanation, Segment, TokenScores
 from gazelens.errors import GazelensError, NotFound
 from gazelens.gaze.measures import FIXATED, MEASURES, Skipped, with_skipped
 from gazelens.gaze.writing import Phase, phase_measures
-from gazelens.store.corpora import Corpus, Outline, corpus_row, load_items, load_outline
+from gazelens.store.corpora import (
+    Corpus,
+    Outline,
+    corpus_row,
+    load_items,
+    load_outline,
+    load_parses,
+)
 from gazelens.store.description import Description, describe_corpus
+from gazelens.store.imports import tagging_id
 from gazelens.store.measured import TrialFacts, load_measured
 from gazelens.store.packing import PackedFloats
 from gazelens.store.runs import finished_runs, load_explanations
 from gazelens.store.schema import CorpusRow
 from gazelens.store.trials import load_trials
+from gazelens.text import syntax
 from gazelens.text.align import Pooling
 from gazelens.text.baselines import BASELINES
 from gazelens.text.words import Item
@@ -30,7 +39,7 @@ from gazelens.views.cache import Cache
 from gazelens.views.gaze_titles import gaze_title
 from gazelens.views.run_steps import OverSteps, over_steps, run_matrices
 from gazelens.views.runs import Run, name_runs
-from gazelens.views.sources import Source, baseline
+from gazelens.views.sources import Source, baseline, integration_cost
 from gazelens.views.trial_filter import TrialFilter
 
 Value = TypeVar("Value")
@@ -153,8 +162,8 @@ class Maps:
         """A part's share of a map of its whole."""
         return replace(whole, values=whole.values[self.word_range])
 
-    def _by_parts(self, source: Source, compute: Callable[["Maps"], Floats]) -> Floats:
-        return self.cached(source, lambda: self._flat([compute(part) for part in self.parts()]))
+    def _by_parts(self, key: Hashable, compute: Callable[["Maps"], Floats]) -> Floats:
+        return self.cached(key, lambda: self._flat([compute(part) for part in self.parts()]))
 
     @cached_property
     def description(self) -> Description:
@@ -230,8 +239,11 @@ class Maps:
         return np.concatenate(parts, dtype=np.float64) if parts else np.zeros(0)
 
     def _baseline(self, source: Source) -> SaliencyMap:
+        if source.name == integration_cost().name:
+            return self._integration_cost(source)
         if source.name not in BASELINES:
-            raise NotFound(f"There is no {source}. Baselines: {', '.join(BASELINES)}.")
+            known = ", ".join([*BASELINES, integration_cost().name])
+            raise NotFound(f"There is no {source}. Baselines: {known}.")
         kind, seed = BASELINES[source.name], abs(source.whole_number("seed", 0))
         language = self.corpus.about.language
         values = self._by_parts(
@@ -239,6 +251,18 @@ class Maps:
             lambda part: self._flat([kind.values(i.text, language, seed) for i in part.items]),
         )
         return SaliencyMap(source, kind.title, kind.unit, values)
+
+    def _integration_cost(self, source: Source) -> SaliencyMap:
+        later = source.one_of("at", ("dependent", "later"), "dependent") == "later"
+
+        def compute(part: Maps) -> Floats:
+            parses = load_parses(self.session, self.corpus.id, part.keys) if part.items else {}
+            own = ((parses.get(i.text.key, ("", []))[1], i.text) for i in part.items)
+            return self._flat([syntax.integration_cost(*each, not later) for each in own])
+
+        key = (source, tagging_id(self.session, self.corpus))
+        title = "Integration cost" + " (at the later word)" * later
+        return SaliencyMap(source, title, "referents", self._by_parts(key, compute))
 
     def run_view(self, source: Source) -> tuple[Run, Pooling, int, int | None]:
         """A run, how its pieces are pooled, its layer from 1 (0 if it has none) and its head."""

@@ -12,7 +12,7 @@ EVERY = "*"  # as a qualifier's value: pool them all
 QUALIFIERS = {
     "gaze": ("condition", "repetition", "group", "reader", "correct", "where", "skipped", "phase"),
     "run": ("pieces", "layer", "head", "steps", "reader"),
-    "baseline": ("seed",),
+    "baseline": ("seed", "at"),
 }
 _ESCAPES = str.maketrans({"%": "%25", ",": "%2C"})
 
@@ -76,6 +76,11 @@ class Source:
 
 def baseline(name: str) -> Source:
     return Source("baseline", name)
+
+
+def integration_cost(at: str = "dependent") -> Source:
+    """A baseline that needs the corpus's parses."""
+    return baseline("integration-cost").qualified(at=None if at == "dependent" else at)
 
 
 # Beside every model's score.
