@@ -46,18 +46,18 @@ def test_a_paused_training_shows_its_curve_and_ends_like_an_undisturbed_one(
     school, base, monkeypatch
 ):
     expected = tables_of(school, run_job(school, train(base)))
-    web, real = TestClient(create_app(school), base_url="http://localhost"), training._run
+    web, real = TestClient(create_app(school), base_url="http://localhost"), training.run_resumably
 
-    def run_until_outranked(own, context, state, advance):
+    def run_until_outranked(own, context, key, about, advance):
         def outrank(share):
             context.outranked = own.step == 9
 
         context.began = float("inf")
-        real(own, context, state, outrank)
+        real(own, context, key, about, outrank)
 
     job = submit(school, train(base))
     with monkeypatch.context() as patch:
-        patch.setattr(training, "_run", run_until_outranked)
+        patch.setattr(training, "run_resumably", run_until_outranked)
         work_one(school, "test")
     assert refreshed(school, job).status == "queued"
     assert "Development accuracy" in web.get(f"/jobs/{job.id}").text

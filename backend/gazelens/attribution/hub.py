@@ -27,6 +27,7 @@ KIND_TITLES: dict[Kind, str] = {
 }
 # The model_type of the LSTMs and CNNs that Gazelens trains, and the key of its note on a training.
 READER_TYPE, TRAINING_KEY = "gazelens-reader", "gazelens_training"
+SCANPATH_TYPE = "gazelens-scanpaths"
 _ARCHITECTURES: dict[str, TaskName] = {
     "ForSequenceClassification": "classification",
     "ForQuestionAnswering": "span",
@@ -172,6 +173,10 @@ def _download_config(name: str, revision: str | None) -> Path:
 
 
 def _task(name: str, config: dict[str, Any]) -> TaskName:
+    if config.get("model_type") == SCANPATH_TYPE:
+        raise GazelensError(
+            f"{name} simulates readers, and has no answer to explain. Run it with the job simulate."
+        )
     architectures = config.get("architectures") or []
     for architecture in architectures:
         for ending, task in _ARCHITECTURES.items():

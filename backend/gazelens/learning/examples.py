@@ -122,6 +122,19 @@ def _splits(name: str, items: Sequence[Item]) -> list[str]:
     return [moved.get(group, split) if split == "train" else split for group, split in pairs]
 
 
+def split_by_text(items: Sequence[Item], dev: float = 0.1, test: float = 0.1) -> list[str]:
+    """For gaze, which has no splits of its own. An article stays whole if there are ten of them."""
+    groups = texts = [fingerprint(item.text.content) for item in items]
+    article = {text: i.variables.get("article") for text, i in zip(texts, items, strict=True)}
+    if len(set(articles := [str(article[text] or text) for text in texts])) >= 10:
+        groups = articles
+    order = sorted(set(groups), key=lambda group: (zlib.crc32(group.encode()), group))
+    sizes = {"dev": len(order) * dev, "test": len(order) * test}
+    held = [split for split, size in sizes.items() if size for _ in range(round(size) or 1)]
+    moved = dict(zip(order, held, strict=False))
+    return [moved.get(group, "train") for group in groups]
+
+
 def _require_enough(examples: Examples, names: str, fates: Counter[str]) -> None:
     if not fates["used"] and not fates["in_gaze_corpus"]:
         raise GazelensError(

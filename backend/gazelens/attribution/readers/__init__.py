@@ -16,6 +16,7 @@ from gazelens.attribution.readers.base import Reader, ReaderConfig
 from gazelens.attribution.readers.choice import ReaderForMultipleChoice
 from gazelens.attribution.readers.classifier import ReaderForSequenceClassification
 from gazelens.attribution.readers.span import ReaderForQuestionAnswering
+from gazelens.attribution.readers.spelling import ENCODER, SpellingReaderForSequenceClassification
 
 READERS: dict[str, type[Reader]] = {
     "classification": ReaderForSequenceClassification,
@@ -35,7 +36,11 @@ def load_reader(folder: Path, with_weights: bool = True) -> Reader:
     stored = json.loads((folder / "config.json").read_bytes())
     known = {field.name for field in fields(ReaderConfig)} & stored.keys()
     config = ReaderConfig(**{name: stored[name] for name in known})
-    reader = READERS[config.task](config)
+    spells = config.encoder == ENCODER
+    reader = (SpellingReaderForSequenceClassification if spells else READERS[config.task])(config)
     if with_weights:
         reader.load_state_dict(load_file(folder / "model.safetensors"))
+    elif spells:  # how tokens are spelled is not learned, so a control keeps it
+        saved = load_file(folder / "model.safetensors")
+        reader.load_state_dict({n: saved[n] for n, _ in reader.named_buffers()}, strict=False)
     return reader

@@ -12,7 +12,7 @@ from gazelens.attribution.scores import Segment
 @dataclass
 class ReaderConfig:
     task: str
-    encoder: str  # lstm or cnn
+    encoder: str  # lstm, cnn or spelling-lstm
     attention: bool
     vocab_size: int
     embedding_size: int
@@ -23,6 +23,11 @@ class ReaderConfig:
     sentence_ends: list[int] = field(default_factory=list)  # token ids
     pad_token_id: int = 0
     max_position_embeddings: int = 2048
+    # Of a reader that spells:
+    alphabet: int = 0
+    letter_size: int = 0
+    state_size: int = 0
+    attention_size: int = 0
 
 
 @dataclass
@@ -31,6 +36,7 @@ class ReaderOutput(ModelOutput):
     start_logits: Tensor | None = None
     end_logits: Tensor | None = None
     attentions: tuple[Tensor] | None = None
+    gates: Tensor | None = None  # (batch, tokens): attention before it is scaled to sum to 1
 
 
 @dataclass(frozen=True, eq=False)

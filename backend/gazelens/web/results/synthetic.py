@@ -1,5 +1,67 @@
 """The job pages. Synthetic readers: learning scanpaths, and reading new texts."""
 
-from gazelens.web.results.progress import Show
+from gazelens.learning.scanpaths.realism import RATES
+from gazelens.store.schema import Json
+from gazelens.views.synthetic import CURVE, MODEL_TITLES, PLAN
+from gazelens.web.figures import axes, dot_plot, lines
+from gazelens.web.results.progress import Progress, Show
 
-SHOWN: dict[str, Show] = {}
+
+def _estimate(row: Json, name: str, title: str, kind: str) -> Json:
+    bounds = {"low": row[f"{name}_low"], "high": row[f"{name}_high"]}
+    return {"title": title, "kind": kind, "mean": row[name], **bounds}
+
+
+def _realism(tables: Json) -> Json:
+    points = [
+        _estimate(row, name, ", ".join(filter(None, [title, row.get("condition")])), kind)
+        for row in tables["rates"]
+        for name, kind, who in (("simulated", "run", "simulated"), ("people", "gaze", "people"))
+        for title in [f"{RATES[row['rate']]}: {who}"]
+        if row["rate"] != "fixations_per_word"
+    ]
+    if figure := dot_plot(points, "Mean share over texts", ".1%"):
+        figure["layout"]["xaxis"]["tickformat"] = ".0%"
+    return {"rates": figure, "RATES": RATES}
+
+
+def _curves(plan: Json, curve: list[Json]) -> Json:
+    def figure(value: str, title: str, *more: Json) -> Json | None:
+        own = {"source": "model", "kind": "run", "title": MODEL_TITLES["eyettention"]}
+        rows = [row | own for row in curve if row[value] is not None]
+        layout = {"height": 320, **axes("Epoch", title)}
+        return {"data": lines([*rows, *more], "epoch", value), "layout": layout} if rows else None
+
+    levels = [
+        {"source": name, "kind": "baseline", "title": title}
+        | {"epoch": epoch, "dev_score": plan[f"dev_{name}"]}
+        for name, title in (("lengths", "Saccade lengths"), ("habits", "With last saccade and end"))
+        for epoch in (0, max((row["epoch"] for row in curve), default=0))
+    ]
+    return {
+        "loss": figure("loss", "Training loss, bits a move"),
+        "score": figure("dev_score", "Development log₂ likelihood", *levels),
+    }
+
+
+def _model(progress: Progress) -> Json:
+    if tables := progress.tables:
+        (plan,) = tables["summary"]
+        leads = [
+            _estimate(row, "gain", f"Over {MODEL_TITLES[row['model']].lower()}", "run")
+            for row in tables["likelihood"][1:]
+        ]
+        lead = dot_plot(leads, "Eyettention's lead in bits a move; above 0 is better")
+        figures = {"lead": lead, **_curves(plan, tables["curve"]), **_realism(tables)}
+        return {"plan": plan, "data": tables["data"], "MODEL_TITLES": MODEL_TITLES, **figures}
+    if (plan := progress.checkpoints.get(PLAN)) is None:
+        return {}
+    curve = progress.checkpoints.get(CURVE, {}).get("curve", [])
+    return {"plan": plan, "data": plan["counts"], **_curves(plan, curve)}
+
+
+def _simulation(progress: Progress) -> Json:
+    return _realism(progress.tables) if progress.tables else {}
+
+
+SHOWN: dict[str, Show] = {"scanpath-model": _model, "simulate": _simulation}

@@ -1,5 +1,152 @@
-"""Training with attention that gaze guides."""
+"""Train classifiers whose attention gaze guides, beside ones without it."""
 
-from gazelens.jobs.kind import JobKind
+import re
+from dataclasses import replace
 
-KINDS: tuple[JobKind, ...] = ()
+from pydantic import Field
+from sqlalchemy.orm import Session
+
+from gazelens.errors import GazelensError
+from gazelens.gaze.measures import MEASURES
+from gazelens.jobs.context import Context
+from gazelens.jobs.fields import titled
+from gazelens.jobs.gaze_choice import Condition, first_readings
+from gazelens.jobs.kind import JobKind, Parameters, delegate, require_children_done
+from gazelens.jobs.kinds.train import Seed, TrainingOptions
+from gazelens.jobs.kinds.train.data import add_missing, checked_data
+from gazelens.learning.guided.gaze import Gaze
+from gazelens.learning.guided.presets import (
+    ARCHITECTURE_TITLES,
+    GUIDANCE_TITLES,
+    RECIPES,
+    Architecture,
+    Guidance,
+)
+from gazelens.learning.recipes import Recipe
+from gazelens.store.corpora import Corpus, find_corpus, load_items
+from gazelens.store.results import Result
+from gazelens.views.maps import Maps, open_corpus
+from gazelens.views.sources import Source
+
+_USUAL_MEASURES = ("mean_fixation_duration", "total_time")
+
+
+class _OnGaze(Parameters):
+    corpus: str = Field(
+        title="Gaze corpus",
+        description="Three quarters of its texts guide attention, and the others test it. All "
+        "are removed from the training data.",
+        json_schema_extra={"widget": "corpus"},
+    )
+    architecture: Architecture = Field(
+        "bilstm",
+        title="Architecture",
+        description="In a Transformer, the attention of [CLS] in the last layer is guided.",
+        json_schema_extra=titled(ARCHITECTURE_TITLES),
+    )
+
+
+class GuidedAttention(TrainingOptions, _OnGaze):
+    kind = "guided-attention"
+    queue = "gpu"
+    seed: list[Seed] = Field(
+        [1, 2, 3],
+        min_length=1,
+        max_length=20,
+        title="Seeds",
+        description="Three models for each: guided by nothing, by word frequency and by gaze.",
+    )
+    measure: str | None = Field(
+        None,
+        max_length=100,
+        title="Gaze measure",
+        description="By default mean fixation duration, else total time, else the corpus's first.",
+        json_schema_extra={
+            "enum": [*MEASURES],
+            **titled({name: each.title for name, each in MEASURES.items()}),
+        },
+    )
+    condition: Condition = None
+    weight: float = Field(
+        0.6,
+        gt=0,
+        le=100,
+        title="Weight of the guidance",
+        description="The factor on its loss; the thesis's λ.",
+        json_schema_extra={"advanced": True},
+    )
+    chance: float | None = Field(
+        None,
+        gt=0,
+        le=1,
+        title="Chance of a guiding batch",
+        description="Before each batch of the task. By default 1/2 in the first epoch, 1/3 in the "
+        "second, and so on.",
+        json_schema_extra={"advanced": True},
+    )
+
+    @property
+    def about(self) -> str:
+        name = "BiLSTM" if self.architecture == "bilstm" else "Transformer"
+        return f"{name} on {' and '.join(self.data)}"
+
+    @property
+    def own_recipe(self) -> Recipe:
+        names = {"epochs", "learning_rate", "max_examples"}
+        given = self.model_dump(include=names, exclude_none=True)
+        return replace(RECIPES[self.preset, self.architecture], **given)
+
+    def title(self) -> str:
+        return f"{self.about}, with and without the gaze of {self.corpus}"
+
+    def model_name(self, job_id: str, guidance: Guidance, seed: int) -> str:
+        data = re.sub(r"[^A-Za-z0-9]+", "-", self.data[0]).strip("-")[:30] or "own"
+        how = "unguided" if guidance == "none" else guidance
+        return f"models/{data}-{self.architecture}-{how}-{job_id[:8]}-seed{seed}"
+
+    def source(self, corpus: Corpus) -> Source:
+        usual = (name for name in (*_USUAL_MEASURES, *corpus.measures) if name in corpus.measures)
+        return first_readings(corpus, self.measure or next(usual, ""), self.condition)
+
+    def gaze(self, maps: Maps) -> tuple[Gaze, Gaze]:
+        """The guiding part and the held-out one. A skipped word counts as 0."""
+        values = maps.get(self.source(maps.corpus)).values
+        items = load_items(maps.session, maps.corpus.id)
+        by_item = [maps.rows.part(values, number) for number in range(len(items))]
+        return Gaze.of(items, by_item, maps.corpus.about.language).split(self.corpus)
+
+    def check(self, session: Session) -> None:
+        guiding, _ = self.gaze(Maps(session, open_corpus(session, self.corpus)))
+        for guidance in GUIDANCE_TITLES:
+            guiding.targets(guidance)
+        if self.vectors and self.architecture == "transformer":
+            raise GazelensError("A Transformer has its own word vectors. Leave the file out.")
+        self.data = checked_data(session, self.corpus, self.data)
+        for name in self.data:
+            if find_corpus(session, name, changing=False) and not open_corpus(session, name).labels:
+                raise GazelensError(
+                    f"Guided attention trains classifiers, and no item of {name} has a label. "
+                    "Choose other training data, such as sst."
+                )
+        self.check_sources(session, needs_base=not self.vectors)
+
+
+def run(parameters: GuidedAttention, context: Context) -> Result:
+    require_children_done(context)
+    delegate(context, lambda session, job: add_missing(session, job, parameters.data))
+    context.say("Preparing the training data")
+
+    from gazelens.jobs.kinds.guided.work import train
+
+    return train(parameters, context)
+
+
+KINDS: tuple[JobKind, ...] = (
+    JobKind(
+        "Guide attention with gaze",
+        "Train classifiers whose attention also learns from gaze on other texts, and compare them "
+        "with no guidance and with guidance by word frequency.",
+        GuidedAttention,
+        run,
+    ),
+)

@@ -1,0 +1,38 @@
+"""Which trials of a corpus a job learns from."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from gazelens.errors import GazelensError
+from gazelens.store.corpora import Corpus
+from gazelens.views.sources import EVERY, Source
+from gazelens.views.trial_filter import TrialFilter
+
+Condition = Annotated[
+    str | None,
+    Field(
+        max_length=200,
+        title="Condition",
+        description="Of the gaze corpus, if it has several; * pools them.",
+        json_schema_extra={"advanced": True},
+    ),
+]
+
+
+def first_readings(corpus: Corpus, measure: str, condition: str | None) -> Source:
+    """Conditions are pooled only if the user says so."""
+    if not corpus.measures:
+        raise GazelensError(f"{corpus.name} has texts but no gaze. Choose a corpus with gaze.")
+    undecided = condition is None and corpus.implied_condition is None
+    if undecided or condition not in (None, EVERY, *corpus.conditions):
+        names = ", ".join(name for name in corpus.conditions if name)
+        raise GazelensError(
+            f"{corpus.name} has the conditions {names}. Give one of them as the condition, or * "
+            "to pool them."
+            if names
+            else f"{corpus.name} has no conditions. Leave the condition out."
+        )
+    source = Source("gaze", measure).qualified(condition=condition)
+    TrialFilter.of(corpus, source)  # it refuses a measure that the corpus lacks
+    return source

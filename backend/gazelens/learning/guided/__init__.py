@@ -1,0 +1,1 @@
+"""Attention that gaze guides (Barrett 2018, chapter 9)."""

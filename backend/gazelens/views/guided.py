@@ -1,0 +1,95 @@
+"""The tables of guided attention, and what they say."""
+
+from collections.abc import Mapping, Sequence
+
+from gazelens.learning.guided.presets import GUIDANCE_TITLES
+from gazelens.store.schema import Json
+from gazelens.wording import count, decimal
+
+PLAN = "plan"  # the key of a checkpoint; the others are models
+Tables = Mapping[str, Sequence[Json]]
+SOURCE_TITLES = {
+    **{str(name): title for name, title in GUIDANCE_TITLES.items()},
+    "majority": "Majority label",
+    "length": "Word length",
+    "rarity": "Word frequency (negated)",
+}
+
+
+def run_key(guidance: str, seed: int) -> str:
+    return f"{guidance}-{seed}"
+
+
+def progress_tables(checkpoints: Mapping[str, Json]) -> dict[str, list[Json]]:
+    """Those that exist while the job runs."""
+    plan, order = checkpoints[PLAN], list(GUIDANCE_TITLES)
+    runs = sorted(
+        (own for key, own in checkpoints.items() if key != PLAN),
+        key=lambda own: (order.index(own["guidance"]), own["seed"]),
+    )
+    summary = {key: value for key, value in plan.items() if key not in ("counts", "recipe")}
+    return {
+        "models": [
+            {key: value for key, value in own.items() if key not in ("curve", "by_item")}
+            for own in runs
+            if "model" in own
+        ],
+        "data": plan["counts"],
+        "summary": [summary | plan["recipe"]],
+        "curve": [
+            {"guidance": own["guidance"], "seed": own["seed"], **point}
+            for own in runs
+            for point in own["curve"]
+        ],
+    }
+
+
+def _mean(tables: Tables, measure: str, source: str) -> str:
+    rows = (r for r in tables["scores"] if (r["measure"], r["source"]) == (measure, source))
+    return decimal(next(rows, {"mean": None})["mean"])
+
+
+def _difference(tables: Tables, measure: str, against: str) -> tuple[int, str]:
+    """Of gaze: its sign if that is clear, else 0, and its size in words."""
+    wanted = (measure, "gaze", against)
+    rows = (r for r in tables["differences"] if (r["measure"], r["source"], r["against"]) == wanted)
+    row = next(rows, {"mean": None, "low": None})
+    if row["low"] is None:
+        return 0, f"difference {decimal(row['mean'])}, too few texts for an interval"
+    reach = f"95% interval {decimal(row['low'])} to {decimal(row['high'])}"
+    return (row["low"] > 0) - (row["high"] < 0), f"difference {decimal(row['mean'])}, {reach}"
+
+
+def _task_verdict(tables: Tables) -> str:
+    sign, _ = _difference(tables, "accuracy", "none")
+    if tables["summary"][0]["seeds"] == 1:
+        return "One seed cannot tell whether gaze helped"
+    return {1: "Gaze helped", 0: "Gaze did not clearly help", -1: "Gaze hurt"}[sign]
+
+
+def findings(tables: Tables) -> list[str]:
+    """On the task, on frequency as a stand-in, and on likeness."""
+    (summary,) = tables["summary"]
+    than = {1: "better than", 0: "not clearly better or worse than", -1: "worse than"}
+    moved = {1: "more like", 0: "not clearly more like", -1: "less like"}
+    to_frequency, gap = _difference(tables, "accuracy", "frequency")
+    to_frequency *= summary["seeds"] > 1
+    gaze, frequency, none = (_mean(tables, "accuracy", s) for s in ("gaze", "frequency", "none"))
+    return [
+        f"{_task_verdict(tables)} on the task: test accuracy is {gaze} with it and {none} without "
+        f"guidance, over {count(summary['seeds'], 'seed')} "
+        f"({_difference(tables, 'accuracy', 'none')[1]}).",
+        f"Its accuracy was {than[to_frequency]} that with guidance by word frequency, which needs "
+        f"no eye tracker ({frequency}; {gap}).",
+        f"On {count(summary['held_out_texts'], 'held-out text')}, gaze made attention "
+        f"{moved[_difference(tables, 'spearman', 'none')[0]]} the readers' {summary['measure']} "
+        f"(Spearman {_mean(tables, 'spearman', 'gaze')} against "
+        f"{_mean(tables, 'spearman', 'none')} without guidance). That is "
+        f"{than[_difference(tables, 'spearman', 'length')[0]]} word length alone "
+        f"({_mean(tables, 'spearman', 'length')}).",
+    ]
+
+
+def message(tables: Tables) -> str:
+    gaze, none = (_mean(tables, "accuracy", source) for source in ("gaze", "none"))
+    return f"{_task_verdict(tables)}: accuracy {gaze}, and {none} without guidance"
