@@ -1,0 +1,91 @@
+"""What each preset trains, and for how long."""
+
+from dataclasses import dataclass
+
+from gazelens.learning.recipes import Preset
+
+JUDGE = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+FOLDS = 2  # a scorer learns from one half of the texts and ranks the other
+SYNTHETIC_READERS = 7
+PREFIX_WORDS = 3
+
+
+@dataclass(frozen=True)
+class Schedule:
+    learning_rate: float
+    batch: int
+    epochs: int
+    patience: int | None = None  # epochs without a lower held-out loss
+
+
+@dataclass(frozen=True)
+class Scoring:
+    encoder: str
+    schedule: Schedule  # a batch is of texts, each with all of its scanpaths
+    size: int | None  # if given, the encoder stays fixed, and its states are projected to this
+
+
+@dataclass(frozen=True)
+class Tuning:
+    base: str
+    fine_tuning: Schedule
+    fine_tuning_texts: int | None
+    dpo: Schedule
+    beta: float
+    rejected: int  # for each chosen text
+    max_texts: int | None
+    max_pairs: int | None  # to learn from
+    max_tokens: int  # of a text
+    # If given, only these top layers learn; DPO then changes their attention alone, and
+    # normalises over the tokens of the ranked texts.
+    top_layers: int | None
+    mirrored: bool  # whether each pair is also learned the other way round, under the other tag
+    prefixes: int  # to continue, where the model's own texts are ranked
+    samples: int  # for each of them
+    prompts: int
+    new_tokens: int
+    beams: int
+
+
+SCORING: dict[Preset, Scoring] = {
+    "quick": Scoring("distilbert/distilbert-base-uncased", Schedule(3e-3, 16, 6, 3), 64),
+    "paper": Scoring("google-bert/bert-base-cased", Schedule(1e-5, 5, 20, 3), None),
+}
+TUNING: dict[Preset, Tuning] = {
+    "quick": Tuning(
+        base="distilbert/distilgpt2",
+        fine_tuning=Schedule(5e-4, 8, 1),
+        fine_tuning_texts=600,
+        dpo=Schedule(2e-3, 4, 1),
+        beta=0.05,
+        rejected=1,
+        max_texts=1000,
+        max_pairs=384,
+        max_tokens=40,
+        top_layers=1,
+        mirrored=True,
+        prefixes=250,
+        samples=4,
+        prompts=200,
+        new_tokens=16,
+        beams=1,
+    ),
+    "paper": Tuning(
+        base="openai-community/gpt2",
+        fine_tuning=Schedule(5e-5, 2, 5),
+        fine_tuning_texts=None,
+        dpo=Schedule(5e-7, 2, 10),
+        beta=0.5,
+        rejected=10,
+        max_texts=None,
+        max_pairs=None,
+        max_tokens=100,
+        top_layers=None,
+        mirrored=False,
+        prefixes=2500,
+        samples=4,
+        prompts=500,
+        new_tokens=50,
+        beams=4,
+    ),
+}

@@ -1,0 +1,130 @@
+"""How often each criterion gives a text its gold polarity, and whether gaze adds to that."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from gazelens.analysis.inference import bootstrap_means, holm, paired_difference_test
+from gazelens.analysis.ragged import divide
+from gazelens.arrays import Floats, Ints
+from gazelens.learning.preference.criteria import CRITERIA, Arm, CriterionName, Ranking, Sample
+from gazelens.learning.preference.pairs import twins
+from gazelens.store.schema import Json
+from gazelens.wording import count, decimal, p_value
+
+PLAN = "plan"  # the key of a checkpoint
+Tables = dict[str, list[Json]]
+# Only these differences can speak for gaze.
+GAZE_CONTRASTS: tuple[tuple[CriterionName, CriterionName], ...] = (
+    ("plm-as", "bert"),
+    ("plm-as", "plm-as-shuffled"),
+    ("plm-as", "plm-as-plain"),
+    ("plm-as-synthetic", "bert"),
+    ("plm-as-synthetic", "plm-as-plain"),
+)
+
+
+def common_tables(checkpoints: Mapping[str, Json]) -> Tables:
+    """The same while a job runs and when it is done."""
+    plan = checkpoints[PLAN]
+    return {
+        "warnings": [{"warning": warning} for warning in plan["warnings"]],
+        "settings": [{"name": name, "value": value} for name, value in _flat(plan)],
+        "curve": [
+            {name: own.get(name) for name in ("stage", "title", "seed", "fold")} | point
+            for _, own in sorted(checkpoints.items())
+            for point in own.get("curve", ())
+        ],
+    }
+
+
+def _flat(settings: Json, prefix: str = "") -> list[tuple[str, object]]:
+    flat: list[tuple[str, object]] = []
+    for name, value in settings.items():
+        if isinstance(value, dict):
+            flat += _flat(value, f"{prefix}{name}.")
+        elif name != "warnings":
+            flat.append((prefix + name, value))
+    return flat
+
+
+def _right(verdicts: Ints, gold: Ints) -> Floats:
+    """For each text, the share of its verdicts that are right; NaN without any, or without gold."""
+    counted = (verdicts != 0) & (gold != 0)
+    right = (counted & (verdicts == gold)).sum(axis=0)
+    return divide(right.astype(float), counted.sum(axis=0).astype(float))
+
+
+def _mean(values: Floats) -> float:
+    return float(np.nanmean(values)) if np.isfinite(values).any() else np.nan
+
+
+def agreement_tables(rankings: Mapping[tuple[Arm, int], Ranking], sample: Sample) -> Tables:
+    gold, groups = sample.gold, twins(sample.texts)
+    rows, readers, right = [], [], dict[str, Floats]()
+    commoner = max(np.mean(gold == 1), np.mean(gold == -1)) if gold.any() else np.nan
+    for arm in dict.fromkeys(arm for arm, _ in rankings):
+        seeds = [ranking for (own, _), ranking in rankings.items() if own == arm]
+        verdicts = np.stack([ranking.verdicts for ranking in seeds])
+        right[arm.key] = _right(np.concatenate(list(verdicts)), gold)
+        (estimate,) = bootstrap_means(right[arm.key][None], groups)
+        by_seed = [_mean(_right(own, gold)) for own in verdicts]
+        rows.append(
+            {"ranking": arm.key, "agreement": estimate.mean}
+            | {"agreement_low": estimate.low, "agreement_high": estimate.high}
+            | {"commoner_polarity": commoner, "texts": int(verdicts.any(axis=(0, 1)).sum())}
+            | {"called_positive": (verdicts == 1).sum() / max(1, np.count_nonzero(verdicts))}
+            | {"seeds": len(seeds), "worst_seed": min(by_seed), "best_seed": max(by_seed)}
+            | {"criterion": arm.criterion, "reader": arm.reader, "title": arm.title}
+        )
+        readers += [
+            {"criterion": arm.criterion, "reader": reader}
+            | {"share_right": _mean(_right(verdicts[:, row], gold))}
+            | {"texts": int(verdicts[:, row].any(axis=0).sum())}
+            for row, reader in enumerate(seeds[0].readers)
+            if reader and not arm.reader
+        ]
+    tests = [
+        {"first": first, "second": second}
+        | paired_difference_test(right[first], right[second], groups).columns()
+        for first, second in GAZE_CONTRASTS
+        if first in right and second in right
+    ]
+    return {"agreement": rows, "agreement_tests": with_holm(tests), "readers": readers}
+
+
+def with_holm(tests: Sequence[Json]) -> list[Json]:
+    adjusted = holm(np.array([row["p"] for row in tests], dtype=float)).tolist()
+    return [row | {"p_holm": p} for row, p in zip(tests, adjusted, strict=True)]
+
+
+def verdict_on(test: Json) -> str:
+    """Such as "a clear difference (p = 0.012)". The p-value is the adjusted one."""
+    if np.isnan(p := test["p_holm"]):
+        return "with too few texts for a test"
+    clear = "no clear difference" if p >= 0.05 else "a clear difference"
+    return f"{clear} ({p_value(p)})"
+
+
+def pairs_findings(tables: Tables, corpus: str, pairs: int) -> list[Json]:
+    rows = [row for row in tables["agreement"] if not np.isnan(row["agreement"])]
+    if not rows:
+        finding = f"There are {count(pairs, 'pair')}, but no gold polarities to check them by."
+        return [{"finding": finding}]
+    best = max([r for r in rows if r["criterion"] != "ground-truth"] or rows, key=_agreement)
+    findings = [
+        f"{best['title']}{' does best, and' * (len(rows) > 1)} gives {best['agreement']:.1%} of "
+        f"{count(best['texts'], 'text')} of {corpus} their gold polarity; always naming the "
+        f"commoner one gives {best['commoner_polarity']:.1%}."
+    ]
+    findings += [
+        f"PLM-AS minus “{CRITERIA[test['second']].title}” is {decimal(100 * test['difference'], 1)}"
+        f" points: {verdict_on(test)}."
+        for test in tables["agreement_tests"]
+        if test["first"] == "plm-as" and test["second"] != "plm-as-plain"
+    ]
+    return [{"finding": finding} for finding in findings]
+
+
+def _agreement(row: Json) -> float:
+    return float(row["agreement"])

@@ -1,0 +1,147 @@
+import sys
+from dataclasses import replace
+
+import pytest
+import torch
+import transformers
+from fastapi.testclient import TestClient
+from sklearn.metrics import f1_score
+
+from gazelens.attribution.hub import locate_model
+from gazelens.attribution.model import no_progress
+from gazelens.errors import GazelensError
+from gazelens.jobs import training
+from gazelens.jobs.kinds.attribute import Attribute
+from gazelens.jobs.kinds.preference import PreferencePrompt
+from gazelens.jobs.kinds.preference.work import tuning as work
+from gazelens.jobs.worker import work_one
+from gazelens.learning.preference.pairs import Pair
+from gazelens.learning.preference.policy import Policy
+from gazelens.learning.preference.recipes import TUNING
+from gazelens.learning.preference.tuning import Dpo
+from gazelens.web.app import create_app
+from tests.preference.conftest import tables_of
+from tests.support import drain, refreshed, run_job, submit
+
+
+def by_ranking(rows):
+    return {row["ranking"]: row for row in rows}
+
+
+def test_ground_truth_teaches_the_tags_and_random_does_not(lab, tuned):
+    tables = tables_of(lab, tuned)
+    scores = by_ranking(tables["scores"])
+    assert scores["ground-truth"]["f1"] > 0.9
+    assert max(scores["random"]["f1"], scores["fine-tuned"]["f1"]) < 0.75
+    tests = {(row["first"], row["second"]): row["p_holm"] for row in tables["tests"]}
+    assert tests["ground-truth", "random"] < 0.05 < tests["random", "fine-tuned"]
+    for name, score in scores.items():
+        own = [row for row in tables["generations"] if row["ranking"] == name]
+        asked, judged = ([row[column] for row in own] for column in ("tag", "judged"))
+        assert score["f1"] == pytest.approx(f1_score(asked, judged, average="macro"))
+
+
+def test_plain_transformers_write_and_judge_the_same(lab, tuned, tiny):
+    tables = tables_of(lab, tuned)
+    name = by_ranking(tables["models"])["ground-truth"]["model"]
+    folder = lab.settings.home / name
+    assert {path.suffix for path in folder.iterdir()} == {".json", ".safetensors"}
+    assert not list(lab.settings.training.iterdir())
+    words = transformers.AutoTokenizer.from_pretrained(folder)
+    network = transformers.AutoModelForCausalLM.from_pretrained(folder)
+    judge = transformers.pipeline("text-classification", tiny["judge"], device="cpu")
+    for row in [row for row in tables["generations"] if row["ranking"] == "ground-truth"][:2]:
+        prompt = words(f"[{row['tag']}]{words.eos_token}{row['prefix']}", return_tensors="pt")
+        guards = {"repetition_penalty": 1.2, "no_repeat_ngram_size": 3}
+        (ids,) = network.generate(**prompt, max_new_tokens=16, **guards)
+        text = words.decode(ids[1:], skip_special_tokens=True)
+        assert text == row["prefix"] + row["continuation"]
+        assert judge(text)[0]["label"].lower() == row["judged"]
+    run_job(lab, Attribute(corpus="story", model=name, method="surprisal"))
+
+
+@pytest.mark.parametrize("preset", ["quick", "paper"])
+def test_the_loss_is_that_of_dpo_on_the_whole_model(tiny, preset):
+    texts = ["the film is light", "row and row", "she did", "light", "the row is"]
+    policy = Policy(locate_model(tiny["base"]), torch.device("cpu"))
+    recipe = replace(TUNING[preset], mirrored=False)
+    recipe = replace(recipe, dpo=replace(recipe.dpo, learning_rate=0.01, epochs=2))
+
+    @torch.no_grad()
+    def log_probability(sign, text):
+        ids = torch.tensor(policy.prompt(sign) + policy.completion(texts[text], 40))
+        logits = policy.network.eval()(ids[None]).logits[0, 1:-1]
+        if preset == "quick":
+            logits[:, policy.tokenizer.unk_token_id] = -torch.inf  # the one token in no sequence
+        return logits.log_softmax(-1).gather(1, ids[2:, None]).sum().item()
+
+    dpo = Dpo(policy, texts, recipe, no_progress)
+    reference = dpo.reference(no_progress)
+    before = {(sign, n): log_probability(sign, n) for sign in (1, -1) for n in range(5)}
+    assert reference.ravel() == pytest.approx(list(before.values()), abs=1e-4)
+    pair = Pair(-1, 1, 0)
+    loop = dpo.training([pair, Pair(1, 3, 4)], [pair], reference, 1)
+    list(loop.run(no_progress))
+    chosen, rejected = (log_probability(-1, n) - before[-1, n] for n in (1, 0))
+    loss = -torch.nn.functional.logsigmoid(torch.tensor(recipe.beta * (chosen - rejected)))
+    assert min(point["dev_score"] for point in loop.curve) == pytest.approx(loss.item(), abs=1e-4)
+    assert chosen > rejected
+
+
+def test_a_paused_job_shows_its_curve_and_ends_like_an_undisturbed_one(
+    lab, tuning, tuned, monkeypatch
+):
+    def run_until_outranked(loop, context, key, about, advance):
+        def outrank(share):
+            context.outranked = about.get("ranking") == "ground-truth" and loop.step == 17
+
+        context.began = float("inf")
+        training.run_resumably(loop, context, key, about, outrank)
+
+    job = submit(lab, tuning(criterion=["ground-truth"]))
+    with monkeypatch.context() as patch:
+        patch.setattr(work, "run_resumably", run_until_outranked)
+        work_one(lab, "test")
+    assert refreshed(lab, job).status == "queued"
+    web = TestClient(create_app(lab), base_url="http://localhost")
+    assert "DPO loss" in web.get(f"/jobs/{job.id}").text
+    drain(lab)
+    assert "goes on from step 17" in web.get(f"/jobs/{job.id}").text
+    for table in ("curve", "generations"):
+        ours, theirs = (
+            [row for row in tables_of(lab, each)[table] if "random" not in str(row).lower()]
+            for each in (job, tuned)
+        )
+        assert ours == theirs
+
+
+def test_a_scorer_that_ranks_the_models_own_texts_teaches_the_tags(lab, tuning):
+    job = run_job(lab, tuning(criterion="bert", rank="generations", epochs=1))
+    assert by_ranking(tables_of(lab, job)["scores"])["bert"]["f1"] > 0.8
+
+
+def test_pages_and_a_prompt(lab, tuned):
+    web = TestClient(create_app(lab), base_url="http://localhost")
+    page = web.get(f"/jobs/{tuned.id}?page=2").text
+    assert "Tuned by “Ground truth”" in page and "Page 2 of" in page
+    assert web.get(f"/jobs/{tuned.id}?page=x&seed=y&show=z").status_code == 200
+    name = by_ranking(tables_of(lab, tuned)["models"])["ground-truth"]["model"]
+    assert name in web.get("/models").text
+    job = run_job(lab, PreferencePrompt(tuned=name, prompt="the <b>film"))
+    positive, negative, *before = tables_of(lab, job)["continuations"]
+    assert "light" in positive["continuation"] and "row" in negative["continuation"]
+    assert [row["title"] for row in before] == ["Fine-tuning alone"] * 2
+    assert "<b>film" not in web.get(f"/jobs/{job.id}").text
+
+
+def test_refusals(lab, tuning, tiny, monkeypatch):
+    with lab.read() as session:
+        with pytest.raises(GazelensError, match="its own teacher"):
+            tuning(criterion="classifier", classifier=tiny["judge"]).check(session)
+        with pytest.raises(GazelensError, match="gives 0 prompts"):
+            tuning(data=["story"], split="dev").check(session)
+        with pytest.raises(GazelensError, match="no model of a preference tuning"):
+            PreferencePrompt(tuned=tiny["base"], prompt="").check(session)
+        monkeypatch.setitem(sys.modules, "trl", None)
+        with pytest.raises(GazelensError, match=r"pip install 'gazelens\[preference\]'"):
+            tuning().check(session)
