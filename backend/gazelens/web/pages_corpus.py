@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import Response
+from sqlalchemy import select
 
 from gazelens.analysis.likeness import METRICS
 from gazelens.attribution.hub import short_name
@@ -13,8 +14,9 @@ from gazelens.gaze.measures import MEASURES
 from gazelens.store import queue
 from gazelens.store.imports import import_rows
 from gazelens.store.packing import plain
-from gazelens.store.schema import Json
+from gazelens.store.schema import AnnotationRow, Json, TextRow
 from gazelens.text.baselines import BASELINES
+from gazelens.text.syntax import Token, has_heads
 from gazelens.views.ablation import AblationChoices
 from gazelens.views.choices import Choices, MetricChoices, NothingToShow
 from gazelens.views.compare import CompareChoices
@@ -30,7 +32,7 @@ from gazelens.views.region_lines import write_regions
 from gazelens.views.region_values import region_names
 from gazelens.views.runs import Run, is_incomplete
 from gazelens.views.sdpc import PERFORMANCES, SdpcChoices
-from gazelens.views.sources import Source, baseline
+from gazelens.views.sources import Source, baseline, integration_cost
 from gazelens.views.table import VIEWS, ViewKind
 from gazelens.views.text import TextChoices, one_item, text_layers
 from gazelens.views.texts import TextsChoices, neighbours, texts_page
@@ -45,13 +47,20 @@ router = APIRouter()
 _PLOTTED_RUNS = 20  # the tables have all
 
 
+def _has_heads(maps: Maps) -> bool:
+    """Judged by one parse, since every page asks."""
+    query = select(AnnotationRow.values).filter_by(layer="syntax").join(TextRow)
+    parse = maps.session.scalar(query.where(TextRow.corpus_id == maps.corpus.id).limit(1))
+    return any(has_heads([Token(*token) for token in sentence]) for sentence in parse or ())
+
+
 def source_titles(maps: Maps) -> dict[str, dict[str, str]]:
     """Every source that a form offers, by group."""
     nothing = maps.nothing
     groups = {
         "People": nothing.gaze_sources(),
         "Models": nothing.run_sources(),
-        "Baselines": [baseline(name) for name in BASELINES],
+        "Baselines": [*map(baseline, BASELINES), *[integration_cost()] * _has_heads(maps)],
     }
     return {
         group: {str(s): nothing.get(s).title for s in sources} for group, sources in groups.items()

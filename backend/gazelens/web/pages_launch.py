@@ -15,7 +15,7 @@ from gazelens.jobs.kinds.micro_ablation import MicroAblation
 from gazelens.jobs.kinds.process import Process
 from gazelens.jobs.kinds.study.design import ENCODERS, Study
 from gazelens.jobs.kinds.train import Train
-from gazelens.jobs.kinds.train.data import catalogue_data, default_data
+from gazelens.jobs.kinds.train.data import default_data
 from gazelens.store import queue
 from gazelens.store.corpora import corpus_rows
 from gazelens.store.models import offered_models, shelved_vectors
@@ -25,6 +25,7 @@ from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.recipe import common_messages
 from gazelens.views.writings import has_writers, step_titles, writing_runs
 from gazelens.web.dependencies import Reading
+from gazelens.web.offers import OFFERS, Offer, corpora_where, training_data
 from gazelens.web.pages_corpus import source_titles
 from gazelens.web.rendering import render
 from gazelens.wording import count
@@ -49,27 +50,24 @@ def _in_address(request: Request, fields: Sequence[FieldInfo]) -> Json:
     return given
 
 
-def _training_offers(session: Session, start: Json) -> dict[str, dict[str, str]]:
-    corpora = [open_corpus(session, row.name) for row in corpus_rows(session)]
-    data = {name: f"{name} (will be fetched)" for name in catalogue_data(session)}
-    data |= {each.name: each.name for each in corpora if each.labels or each.has_questions}
-    return {
-        "corpora": {each.name: each.name for each in corpora if each.measures},
-        # A name that fits no corpus is shown, and refused with a reason, not dropped.
-        "training-data": {name: name for name in start.get("data", ())} | data,
-    }
+def _with_given(offers: dict[str, Offer], fields: Sequence[FieldInfo], start: Json) -> Json:
+    """A name that fits nothing is shown, and refused with a reason, not dropped."""
+    for field in (f for f in fields if f.widget in offers and start.get(f.name)):
+        names = start[field.name] if field.type == "array" else [start[field.name]]
+        own = offers[field.widget or ""]
+        own |= {name: name for name in names if name not in own}
+    return offers
 
 
 def _study_form(session: Session, given: Json) -> Json:
-    offers = _training_offers(session, given)
+    corpora = corpora_where(session, lambda corpus: corpus.measures)
     start = {
-        "corpus": [name for name in offers["corpora"] if default_data(session, name)],
+        "corpus": [name for name in corpora if default_data(session, name)],
         "architecture": [] if given.get("model") else ENCODERS,
         **given,
     }
-    corpora = list(offers["corpora"])
-    offers["corpora"] |= {name: name for name in start["corpus"]}
-    return {"start": start, "offers": offers, "corpora": corpora}
+    offers = {"corpora": dict(corpora), "training-data": training_data(session)}
+    return {"start": start, "offers": offers, "corpora": list(corpora)}
 
 
 def _corpus_form(session: Session, kind: str, given: Json, names: Sequence[str]) -> Json:
@@ -94,12 +92,13 @@ def _corpus_form(session: Session, kind: str, given: Json, names: Sequence[str])
     if ablation:
         usual = ablation.usual_sources(maps, start["model"], seed)
         sources = {"Steps": step_titles(maps)} if ablation is MicroAblation else sources
-    start["source"] = start.get("source") or list(map(str, usual))
-    form: Json = {"start": start, "models": models, "sources": sources}
+    widgets = {field.widget for field in describe_fields(KINDS[kind].parameters)}
+    if "sources" in widgets:
+        start["source"] = start.get("source") or list(map(str, usual))
     if kind == Train.kind:
         start["data"] = start.get("data") or default_data(session, maps.corpus.name)
-        form["offers"] = _training_offers(session, start)
-        form["offers"]["training-data"].pop(maps.corpus.name, None)
+    offers = {widget: offer(maps) for widget, offer in OFFERS.items() if widget in widgets}
+    form: Json = {"start": start, "models": models, "sources": sources, "offers": offers}
     return form | {"suggestions": _period_messages(maps)} if cleaning else form
 
 
@@ -115,10 +114,12 @@ def launch_page(request: Request, session: Reading, kind: str, like: str = "") -
         raise NotFound(f"The job {like} is of another kind. Open this form from its own page.")
     given = {**(earlier.parameters if earlier else {}), **_in_address(request, fields)}
     vectors = dict.fromkeys(shelved_vectors(session.info["settings"]), "in the data folder")
-    values = {"kind": kind, "about": KINDS[kind], "corpora": names, "fields": fields, "offers": {}}
+    values: Json = {"kind": kind, "about": KINDS[kind], "corpora": names, "fields": fields}
+    values["offers"] = {}
     values["suggestions"] = {"vectors": vectors} if vectors else {}
     if kind == Study.kind:
         values |= _study_form(session, given)
     elif names:
         values |= _corpus_form(session, kind, given, names)
+    values["offers"] = _with_given(values["offers"], fields, values.get("start", {}))
     return render(request, "launch.html", values)

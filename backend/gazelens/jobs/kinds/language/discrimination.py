@@ -1,0 +1,202 @@
+"""Which parts of speech, and which grammatical functions, gaze tells apart."""
+
+from collections import Counter
+from functools import partial
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from gazelens.analysis.systems import Scores
+from gazelens.analysis.tokens import Tokens, shuffled
+from gazelens.arrays import Floats, Ints, Mask
+from gazelens.errors import GazelensError
+from gazelens.jobs.context import Context
+from gazelens.jobs.fields import titled
+from gazelens.jobs.kind import JobKind
+from gazelens.jobs.kinds.language.fits import Fits, Outcome
+from gazelens.jobs.kinds.language.options import ADVANCED, Experiment
+from gazelens.jobs.kinds.language.report import SYSTEMS, Report
+from gazelens.jobs.kinds.language.setting import annotated_tokens
+from gazelens.store.results import Result
+from gazelens.text.syntax import NO_WORD, Token, relation_of
+from gazelens.text.word_tables import coarse_tag
+from gazelens.views.maps import open_corpus
+
+_FEWEST = 20  # tokens of a class
+_QUANTILES = {"p5": 5, "q1": 25, "median": 50, "q3": 75, "p95": 95}
+Pair = tuple[str, str]
+
+
+class PosDiscrimination(Experiment):
+    kind = "pos-discrimination"
+    tags: Literal["coarse", "universal"] = Field(
+        "coarse",
+        title="Tag set",
+        description="The coarse set has no proper nouns, auxiliaries or subordinators of its own.",
+        json_schema_extra=titled(
+            {"coarse": "coarse, as in the thesis", "universal": "Universal Dependencies"}
+        ),
+    )
+
+    def title(self) -> str:
+        return f"Tell parts of speech apart by the gaze of {self.corpus}"
+
+    def class_of(self, token: Token) -> str:
+        tag = coarse_tag(token.tag) if self.tags == "coarse" else token.tag
+        return tag if tag and tag not in NO_WORD and token.tag not in NO_WORD else ""
+
+
+class FunctionDiscrimination(Experiment):
+    kind = "function-discrimination"
+    within: Literal["all", "nouns"] = Field(
+        "all",
+        title="Words",
+        description="Among nouns alone, the part of speech gives no function away.",
+        json_schema_extra=titled({"all": "all words", "nouns": "nouns"}),
+    )
+    classes: int | None = Field(
+        None,
+        ge=2,
+        le=30,
+        title="Functions",
+        description="The most frequent ones. By default 11, or 4 among nouns.",
+        json_schema_extra=ADVANCED,
+    )
+
+    def title(self) -> str:
+        return f"Tell grammatical functions apart by the gaze of {self.corpus}"
+
+    def class_of(self, token: Token) -> str:
+        wanted = self.within == "all" or coarse_tag(token.tag) == "NOUN"
+        return relation_of(token) if wanted and token.tag not in NO_WORD else ""
+
+
+def run(parameters: PosDiscrimination | FunctionDiscrimination, context: Context) -> Result:
+    parameters.prepare(context)
+    report, most, needs = Report(), None, "tags"
+    if isinstance(parameters, FunctionDiscrimination):
+        most = parameters.classes or (11 if parameters.within == "all" else 4)
+        needs = "dependencies"
+    name, condition = parameters.corpus, parameters.condition
+    tokens, usable = annotated_tokens(context, report, name, needs, condition)
+    with context.store.read() as session:
+        report.describe_gaze(open_corpus(session, name), condition)
+    report.describe_features(tokens.features)
+    labels = np.where(usable & tokens.has_gaze, list(map(parameters.class_of, tokens.tokens)), "")
+    counts = Counter(labels[labels != ""].tolist())
+    classes = [label for label, size in counts.most_common(most) if size >= _FEWEST]
+    if len(classes) < 2 or len(set(tokens.units[1][labels != ""])) < 2:
+        raise GazelensError(
+            f"{name} does not have two classes with gaze on {_FEWEST} words each, in several "
+            "sentences. Add texts, or choose a larger corpus."
+        )
+    report.fact("Words", f"{sum(counts[label] for label in classes):,} in {len(classes)} classes")
+    fits = Fits(context, parameters.seed, len(SYSTEMS) + 1, [tokens, report.inputs])
+    pairs = {pair: np.flatnonzero(np.isin(labels, pair)) for pair in combinations(classes, 2)}
+    firsts = {pair: labels[own] == pair[0] for pair, own in pairs.items()}
+    _tell_apart(report, fits, tokens, pairs, firsts)
+    _select(report, fits, tokens, pairs, firsts)
+    for label in classes:
+        for feature, values in zip(tokens.features, tokens.gaze[labels == label].T, strict=True):
+            if len(known := values[~np.isnan(values)]):
+                row = {"class": label, "feature": feature, "words": len(known)}
+                row |= {key: np.percentile(known, share) for key, share in _QUANTILES.items()}
+                report.add("distributions", row | {"mean": known.mean()})
+    return report.result()
+
+
+def _features(tokens: Tokens, lexical: Floats, used: Ints, system: str, seed: int) -> Floats:
+    gaze = tokens.gaze.copy()
+    if system == "shuffled":
+        gaze[used] = shuffled(gaze[used], seed)
+    parts = {"none": [], "lexical": [lexical], "both": [lexical, gaze]}.get(system, [gaze])
+    return np.hstack([gaze[:, :0], *parts])
+
+
+def _tell_apart(
+    report: Report, fits: Fits, tokens: Tokens, pairs: dict[Pair, Ints], firsts: dict[Pair, Mask]
+) -> None:
+    from gazelens.learning.language.discrimination import cross_validated
+
+    # Gaze falls on the written word, which may be longer than the token, so that length counts too.
+    places = zip(tokens.text.tolist(), tokens.word.tolist(), strict=True)
+    written = [len(tokens.items[text].text.words[word]) for text, word in places]
+    lexical = np.column_stack([tokens.lexical()[:, :2], written])
+    used, units = np.unique(np.concatenate(list(pairs.values()))), tokens.units[1]
+
+    def fit(system: str, seed: int) -> Outcome:
+        features, folds, right = (
+            _features(tokens, lexical, used, system, seed),
+            tokens.folds(seed),
+            {},
+        )
+        for number, (pair, own) in enumerate(pairs.items()):
+            fits.tick()
+            right[str(number)] = cross_validated(features[own], firsts[pair], folds[own])
+        return right
+
+    outcomes = fits.by_seed(SYSTEMS, fit)
+    overall: dict[str, list[Scores]] = {name: [] for name in SYSTEMS}
+    rows = []
+    for number, (pair, own) in enumerate(pairs.items()):
+        majority = max(firsts[pair].mean(), 1 - firsts[pair].mean())
+        tally = partial(np.bincount, units[own], minlength=units.max() + 1)
+        for name, by_seed in outcomes.items():
+            totals = np.array([tally(right[str(number)]) for right in by_seed])
+            overall[name].append(Scores(totals / len(own), tally() / len(own)))
+        accuracy = {name: scores[-1].by_seed.mean() for name, scores in overall.items()}
+        reduction = {name: (value - majority) / (1 - majority) for name, value in accuracy.items()}
+        _, low, high, _ = (overall["gaze"][-1] - overall["none"][-1]).interval()
+        reach = (high - low) / 2 / (1 - majority)
+        rows.append(
+            {"first": pair[0], "second": pair[1], "error_reduction": reduction["gaze"]}
+            | {"low": reduction["gaze"] - reach, "high": min(1, reduction["gaze"] + reach)}
+            | {"accuracy": accuracy["gaze"], "majority": majority, "words": len(own)}
+            | {name: reduction[name] for name in ("lexical", "both", "shuffled")}
+        )
+    means = {
+        name: Scores(np.sum([s.totals for s in own], 0), np.sum([s.counts for s in own], 0))
+        for name, own in overall.items()
+    }
+    report.add("pairs", *rows)
+    report.compare("Mean accuracy over pairs", means)
+    best = max(rows, key=lambda row: row["error_reduction"])
+    report.find(
+        f"Gaze alone clearly beats the majority class for {sum(row['low'] > 0 for row in rows)} of "
+        f"{len(rows)} pairs. It does best on {best['first']} against {best['second']}, with an "
+        f"error reduction of {best['error_reduction']:z.0%}."
+    )
+
+
+def _select(
+    report: Report, fits: Fits, tokens: Tokens, pairs: dict[Pair, Ints], firsts: dict[Pair, Mask]
+) -> None:
+    from gazelens.learning.language.discrimination import selection_rates
+
+    def fit(seed: int) -> Outcome:
+        rates = []
+        for pair, own in pairs.items():
+            fits.tick()
+            rates.append(selection_rates(tokens.gaze[own], firsts[pair], seed))
+        return {"rates": np.array(rates)}
+
+    rates = np.mean([own["rates"] for own in fits.over_seeds("Stability selection", fit)], (0, 1))
+    for rate, feature in sorted(zip(rates.tolist(), tokens.features, strict=True), reverse=True):
+        votes = rate / rates.sum() if rate else 0.0
+        report.add("selection", {"feature": feature, "selected": rate, "share_of_votes": votes})
+
+
+POS = JobKind(
+    "Tell parts of speech apart",
+    "Which pairs of parts of speech gaze tells apart, and by which of its features.",
+    PosDiscrimination,
+    run,
+)
+FUNCTIONS = JobKind(
+    "Tell grammatical functions apart",
+    "Which pairs of grammatical functions, such as subject and object, gaze tells apart.",
+    FunctionDiscrimination,
+    run,
+)

@@ -1,0 +1,193 @@
+"""Do integration cost, and a model's saliency or surprisal, predict first-pass time?"""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+from sqlalchemy.orm import Session
+
+from gazelens.analysis.inference import holm
+from gazelens.analysis.mixed import Fit, MixedModel, independent
+from gazelens.arrays import Floats, Mask
+from gazelens.errors import GazelensError
+from gazelens.jobs.context import Context
+from gazelens.jobs.fields import titled
+from gazelens.jobs.kind import JobKind
+from gazelens.jobs.kinds.language.options import ADVANCED, Experiment
+from gazelens.jobs.kinds.language.report import Report
+from gazelens.jobs.kinds.language.setting import annotated_tokens
+from gazelens.store.results import Result
+from gazelens.store.schema import Json
+from gazelens.views.maps import Maps, open_corpus
+from gazelens.views.reading_times import COVARIATES, ReadingTimes, reading_times
+from gazelens.views.sources import Source
+from gazelens.wording import decimal, p_value
+
+_Z = 1.959964
+_FEWEST_WORDS, _READERS_FOR_SLOPES = 50, 5
+_TESTED, _LEXICAL, _EVERY = "tested", "length and frequency", "all covariates"
+_INTERACTIONS = (("length", "frequency"), ("length", "landing_position"))
+_TITLES = COVARIATES | {f"{a}:{b}": f"{COVARIATES[a]} × {COVARIATES[b]}" for a, b in _INTERACTIONS}
+
+
+class IntegrationCost(Experiment):
+    kind = "integration-cost"
+    source: list[str] = Field(
+        [],
+        max_length=40,
+        title="Other predictors",
+        description="Runs or baselines to test in the same way. By default, the 12 latest runs.",
+        json_schema_extra={"widget": "predictors"},
+    )
+    at: Literal["dependent", "later"] = Field(
+        "dependent",
+        title="A dependency's cost falls on",
+        description="The thesis's errata put it on the dependent.",
+        json_schema_extra=titled({"dependent": "the dependent", "later": "the later of its words"})
+        | ADVANCED,
+    )
+
+    def title(self) -> str:
+        return f"Predict the reading times of {self.corpus}"
+
+    def check(self, session: Session) -> None:
+        super().check(session)
+        maps = Maps(session, open_corpus(session, self.corpus), [])
+        if not {"first_run_time", "gaze_duration"} & set(maps.corpus.measures):
+            raise GazelensError(
+                f"{self.corpus} has no first-pass times. Choose a corpus with fixations, first-run "
+                "times or gaze durations."
+            )
+        if len(maps.corpus.readers) < 2:
+            raise GazelensError("A mixed model needs several readers. Add more to the corpus.")
+        for source in map(Source.parse, self.source):
+            if maps.get(source).source.kind == "gaze":
+                raise GazelensError(f"{source} is gaze itself. Choose a run or a baseline.")
+
+
+class _Test:
+    """One predictor, on the first passes that have it and every covariate."""
+
+    def __init__(self, times: ReadingTimes, values: Floats, among: Mask) -> None:
+        known = among & ~np.isnan([values, *times.covariates.values()]).any(axis=0)
+        self.time, self.word, self.reader = (
+            times.time[known],
+            times.word[known],
+            times.reader[known],
+        )
+        self.columns: dict[str, Floats] = {}
+        if len(set(self.word.tolist())) >= _FEWEST_WORDS and np.ptp(self.time) > 0:
+            own = {
+                name: each[known] - each[known].mean() for name, each in times.covariates.items()
+            }
+            own |= {f"{a}:{b}": own[a] * own[b] for a, b in _INTERACTIONS if {a, b} <= own.keys()}
+            own[_TESTED] = values[known] - values[known].mean()
+            self.columns = {name: own[name] for name in independent(own)}
+
+    def model(self, tested: Floats) -> MixedModel:
+        slope = _TESTED if len(set(self.reader.tolist())) >= _READERS_FOR_SLOPES else None
+        columns = self.columns | {_TESTED: tested}
+        return MixedModel(self.time, columns, self.word, self.reader, slope)
+
+    def effect(self, model: MixedModel, fit: Fit, name: str) -> Json:
+        spread, (statistic, p) = self.columns[name].std(), model.test(name, fit)
+        per_unit, error = fit.coefficients[name], fit.errors[name]
+        low, high = (per_unit - _Z * error) * spread, (per_unit + _Z * error) * spread
+        row = {"effect": per_unit * spread, "low": low, "high": high, "p": p}
+        return row | {"per_unit": per_unit, "standard_error": error, "chi_squared": statistic}
+
+    def ladder(self, seeds: Sequence[int], context: Context) -> list[Json]:
+        tested, every, rows = self.columns[_TESTED], list(self.columns)[:-1], []
+        lexical = [name for name in ("length", "frequency") if name in self.columns]
+        model = self.model(tested)
+        for beyond, names in (("nothing", []), (_LEXICAL, lexical), (_EVERY, every)):
+            found = self.effect(model, model.fit([*names, _TESTED]), _TESTED)
+            rows.append({"beyond": beyond, "shuffled_with_seed": None, **found})
+        words, first, word = np.unique(self.word, return_index=True, return_inverse=True)
+        for seed in seeds:
+            context.advance(context.status.progress)
+            model = self.model(
+                tested[first][np.random.default_rng(seed).permutation(len(words))][word]
+            )
+            found = self.effect(model, model.fit([*every, _TESTED]), _TESTED)
+            rows.append({"beyond": _EVERY, "shuffled_with_seed": seed, **found})
+        return [row | {"first_passes": len(self.time), "words": len(words)} for row in rows]
+
+
+def run(parameters: IntegrationCost, context: Context) -> Result:
+    parameters.prepare(context)
+    report, name, condition = Report(), parameters.corpus, parameters.condition
+    tokens, _ = annotated_tokens(context, report, name, "tags", condition)
+    with context.store.read() as session:
+        maps = Maps(session, open_corpus(session, name))
+        report.describe_gaze(maps.corpus, condition)
+        sources = list(map(Source.parse, parameters.source)) or maps.run_sources()[-12:]
+        times = reading_times(maps, tokens, condition, parameters.at, sources)
+    report.fact("First passes after cleaning", f"{len(times.time):,}")
+    if lacking := [title for key, title in COVARIATES.items() if key not in times.covariates]:
+        report.fact("Covariates that the corpus cannot give", ", ".join(lacking))
+    everywhere, costly = np.ones(len(times.time), dtype=bool), times.is_noun & (times.cost > 0)
+    costs = {
+        "Integration cost of all words": (times.cost, everywhere),
+        "Log integration cost of nouns": (np.log(np.maximum(times.cost, 1)), costly),
+    }
+    predictors = costs | {title: (own, everywhere) for title, own in times.sources.items()}
+    if np.isnan(times.cost).all():
+        report.warn(
+            f"{name} has no dependencies, so there is no integration cost. Import a CoNLL-U file "
+            "of its texts, or install one of spaCy's models and tag it again."
+        )
+    for done, (title, (values, among)) in enumerate(predictors.items()):
+        context.advance(done / len(predictors), title)
+        test = _Test(times, values, among)
+        if _TESTED not in test.columns:
+            report.warn(f"{title}: not tested, as it has too few words or nothing of its own.")
+            continue
+        own = {"predictor": title, "is_model": title not in costs}
+        report.add("effects", *(own | row for row in test.ladder(parameters.seed, context)))
+        if title in costs:
+            _coefficients(report, title, test)
+    if "effects" not in report.tables:
+        raise GazelensError(" ".join(row["warning"] for row in report.tables["warnings"][-3:]))
+    _findings(report)
+    return report.result()
+
+
+def _coefficients(report: Report, title: str, test: _Test) -> None:
+    model = test.model(test.columns[_TESTED])
+    fit = model.fit(list(test.columns))
+    for name in test.columns:
+        term = _TITLES.get(name, title.partition(" of ")[0].lower())
+        report.add("coefficients", {"model": title, "term": term, **test.effect(model, fit, name)})
+    row = {"model": title, "intercept": fit.coefficients["intercept"], "deviance": fit.deviance}
+    report.add("spreads", row | {"slope": None} | fit.spreads)
+
+
+def _findings(report: Report) -> None:
+    """Holm's correction runs over the costs, and apart from them over the other predictors."""
+    rows = report.tables["effects"]
+    for row in rows:
+        row["p_holm"] = None
+    for is_model, beyond in ((False, _EVERY), (True, _LEXICAL), (True, _EVERY), (False, _LEXICAL)):
+        family = (is_model, beyond, None)
+        own = [r for r in rows if (r["is_model"], r["beyond"], r["shuffled_with_seed"]) == family]
+        for row, corrected in zip(own, holm(np.array([r["p"] for r in own])).tolist(), strict=True):
+            row["p_holm"] = corrected
+            if (beyond == _LEXICAL) == is_model:
+                claim = "longer" if row["effect"] > 0 else "shorter"
+                claim = f"goes with {claim}" if corrected < 0.05 else "does not clearly predict"
+                effect, low, high = (decimal(row[key], 1) for key in ("effect", "low", "high"))
+                report.find(
+                    f"{row['predictor']} {claim} first passes beyond {beyond}: {effect} ms per "
+                    f"standard deviation (95% interval {low} to {high}; corrected "
+                    f"{p_value(corrected)})."
+                )
+
+
+KIND = JobKind(
+    "Predict reading times",
+    "Test integration cost, and models' saliency or surprisal, against first-pass time.",
+    IntegrationCost,
+    run,
+)
