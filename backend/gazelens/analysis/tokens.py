@@ -92,7 +92,7 @@ class Tokens:
 
     def folds(self, seed: int) -> Ints:
         unit = self.units[1]
-        return (np.random.default_rng(seed).permutation(unit.max() + 1) % FOLDS)[unit]
+        return np.asarray(np.random.default_rng(seed).permutation(unit.max() + 1)[unit] % FOLDS)
 
     def split(self) -> tuple[Mask, Mask, str]:
         """Training and test tokens, the same for every system and seed, and how they were made."""
@@ -108,7 +108,7 @@ def standardised(values: Floats, among: Mask | None = None) -> Floats:
     known = np.ma.masked_invalid(values if among is None else values[among])
     mean, spread = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
     scores = (values - mean) / np.where(spread > 1e-9, spread, np.inf)
-    return np.clip(np.nan_to_num(scores), -_FURTHEST, _FURTHEST)
+    return np.asarray(np.clip(np.nan_to_num(scores), -_FURTHEST, _FURTHEST))
 
 
 def shuffled(values: Floats, seed: int) -> Floats:

@@ -62,4 +62,4 @@ def _line_ends(trial: Trial, text: Text) -> Mask:
         screen[word] = 0 if layout.screen is None else layout.screen
         moved = np.abs(np.diff((top + bottom)[:-1] / 2)) > (bottom - top)[1:-1] / 2
         breaks |= moved | (np.abs(np.diff(screen[:-1])) > 0)
-    return np.append(True, breaks) | np.append(breaks, True)
+    return np.asarray(np.append(True, breaks) | np.append(breaks, True))

@@ -29,7 +29,7 @@ def lexical_features(forms: Sequence[str], sentence: Ints, language: str, counte
     # For a language that has no word list, the corpus itself must do.
     frequency = np.where(np.isnan(listed), np.log10(seen + 0.5 / len(forms)) + 9, listed)
     unigram = (10 ** (frequency - 9) + seen) / 2
-    first, last = (np.diff(sentence, **{side: -1}) != 0 for side in ("prepend", "append"))  # type: ignore[arg-type]
+    first, last = np.diff(sentence, prepend=-1) != 0, np.diff(sentence, append=-1) != 0
     before = np.where(first, len(types), np.roll(own, 1))
     after = np.where(last, len(types), np.roll(own, -1))
     return np.column_stack(

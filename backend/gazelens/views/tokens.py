@@ -59,7 +59,7 @@ def offered_features(maps: Maps) -> list[str]:
     order = Fixations(np.ones(3), words[:, 0]) if has_fixation_order(maps) else None
     measures = dict.fromkeys((FIXATED, *maps.corpus.measures), np.ones(3))
     known = ~np.isnan(trial_features(Trial("", "", measures, fixations=order), words))
-    return list(compress(FEATURES, known.any(axis=0)))
+    return list(compress(FEATURES, map(any, known.T)))
 
 
 def _mean_features(maps: Maps, condition: str | None) -> dict[str, Floats]:

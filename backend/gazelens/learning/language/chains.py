@@ -14,7 +14,7 @@ _SENTENCES_AT_ONCE = 256  # keeps each step's arrays in the processor's cache
 
 
 def _batches(lengths: Ints) -> Iterator[list[Ints]]:
-    """For each position, the tokens there. Sentences come longest first, so they drop off the end."""
+    """For each position, its tokens. Sentences come longest first, so they drop off the end."""
     starts, order = np.cumsum(lengths) - lengths, np.argsort(-lengths, kind="stable")
     for first in range(0, len(order), _SENTENCES_AT_ONCE):
         own = order[first : first + _SENTENCES_AT_ONCE]

@@ -67,7 +67,7 @@ class Tagger:
     ) -> Ints:
         """Trains on the training sentences' `gold`, and gives the test tokens' tags.
 
-        The dictionary binds only then: one made from the training text would leave nothing to learn.
+        The dictionary binds only then: one made of the training text would leave nothing to learn.
         """
         random, tags, step = np.random.default_rng(seed), allowed.shape[1], 0
         named, real = Averaged(len(self._vocabulary), tags), Averaged(tags, extra.shape[1])

@@ -94,7 +94,9 @@ def run(parameters: PosDiscrimination | FunctionDiscrimination, context: Context
         )
     report.fact("Words", f"{sum(counts[label] for label in classes):,} in {len(classes)} classes")
     fits = Fits(context, parameters.seed, len(SYSTEMS) + 1, [tokens, report.inputs])
-    pairs = {pair: np.flatnonzero(np.isin(labels, pair)) for pair in combinations(classes, 2)}
+    pairs: dict[Pair, Ints] = {
+        pair: np.flatnonzero(np.isin(labels, pair)) for pair in combinations(classes, 2)
+    }
     firsts = {pair: labels[own] == pair[0] for pair, own in pairs.items()}
     _tell_apart(report, fits, tokens, pairs, firsts)
     _select(report, fits, tokens, pairs, firsts)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -36,7 +37,7 @@ class Induction:
         """Of the test tokens. A chunk counts by its type, whether it begins or goes on."""
         setting = self.setting
         if self.chunks:
-            tokens = (setting.tokens.tokens[index] for index in np.flatnonzero(setting.test))
+            tokens = compress(setting.tokens.tokens, setting.test)
             return [token.chunk.rpartition("-")[2] for token in tokens]
         return [COARSE_TAGS[tag] for tag in setting.tags[setting.test]]
 

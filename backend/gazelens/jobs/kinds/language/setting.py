@@ -45,7 +45,7 @@ def annotated_tokens(
         corpus = open_corpus(session, name)
         annotated = load_tokens(Maps(session, corpus), condition, tagged=True)
     tokens, (has, cure) = annotated.tokens, _NEEDS[needs]
-    lacking = tokens.sentence[[not has(token) for token in tokens.tokens]] if len(tokens) else []
+    lacking = list(compress(tokens.sentence.tolist(), (not has(token) for token in tokens.tokens)))
     if not (usable := ~np.isin(tokens.sentence, lacking)).any():
         raise GazelensError(f"No sentence of {name} has {needs}. {cure}.")
     report.use(corpus)

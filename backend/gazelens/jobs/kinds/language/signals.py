@@ -182,7 +182,8 @@ def _views(report: Report, setting: Setting, space: WordTable, seed: int) -> Non
     """Of frequent words that have one tag throughout the training text."""
     from gazelens.learning.language.combining import frequent, nearest, two_dimensions
 
-    words, tags = list(map(word_type, setting.forms(setting.train))), {}
+    words = list(map(word_type, setting.forms(setting.train)))
+    tags: dict[str, str] = {}
     for word, tag in zip(words, setting.tags[setting.train].tolist(), strict=True):
         tags[word] = (
             COARSE_TAGS[tag] if tags.get(word, COARSE_TAGS[tag]) == COARSE_TAGS[tag] else "."

@@ -132,7 +132,7 @@ def _class_means(lexicon: WordTable, counts: Floats, seed: int) -> Floats:
 
 
 def _similarity(report: Report, one: Setting, other: Setting) -> None:
-    """Durations are all positive, so raw cosines are near 1 even by chance. Centred ones are not."""
+    """Durations are positive, so raw cosines are near 1 even by chance. Centred ones are not."""
     first, second = _class_counts(one), _class_counts(other)
     sizes = np.minimum(first.sum(axis=1), second.sum(axis=1))
     tags = [n for n, tag in enumerate(COARSE_TAGS) if tag != "." and sizes[n] >= _FEWEST]
