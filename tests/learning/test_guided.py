@@ -95,10 +95,8 @@ def test_a_saved_bilstm_spells_new_words_and_suits_every_kind_of_method(base, tm
     spelled = model.embed([window])[0, :, -8:]
     first, second = (spelled[(window.word == n) & (window.ids > 0)] for n in (2, 4))
     assert torch.equal(second[0], second[-1]) and not torch.allclose(first[0], second[0])
-    found = {
-        method: explain(model, task, [item], MethodOptions(method=method))[0]
-        for method in ("attention", "gradient", "integrated-gradients", "occlusion", "importance")
-    }
+    methods = ("attention", "gradient", "integrated-gradients", "occlusion", "relative-importance")
+    found = {name: explain(model, task, [item], MethodOptions(method=name))[0] for name in methods}
     maps = {method: own.scores.on_words(item.text.spans) for method, own in found.items()}
     assert all(np.isfinite(own).all() and own.any() for own in maps.values())
     assert maps["attention"].sum() == pytest.approx(1)

@@ -7,9 +7,11 @@ from gazelens.store.schema import Json
 from gazelens.wording import count, decimal
 
 PLAN = "plan"  # the key of a checkpoint; the others are models
+UNTRAINED = "untrained"  # the weights that a seed's models start from
 Tables = Mapping[str, Sequence[Json]]
+MODEL_TITLES = {UNTRAINED: "Before training"} | {str(g): t for g, t in GUIDANCE_TITLES.items()}
 SOURCE_TITLES = {
-    **{str(name): title for name, title in GUIDANCE_TITLES.items()},
+    **MODEL_TITLES,
     "majority": "Majority label",
     "length": "Word length",
     "rarity": "Word frequency (negated)",
@@ -30,7 +32,7 @@ def progress_tables(checkpoints: Mapping[str, Json]) -> dict[str, list[Json]]:
     summary = {key: value for key, value in plan.items() if key not in ("counts", "recipe")}
     return {
         "models": [
-            {key: value for key, value in own.items() if key not in ("curve", "by_item")}
+            {key: value for key, value in own.items() if key not in ("curve", "by_item", UNTRAINED)}
             for own in runs
             if "model" in own
         ],
@@ -53,7 +55,7 @@ def _difference(tables: Tables, measure: str, against: str) -> tuple[int, str]:
     """Of gaze: its sign if that is clear, else 0, and its size in words."""
     wanted = (measure, "gaze", against)
     rows = (r for r in tables["differences"] if (r["measure"], r["source"], r["against"]) == wanted)
-    row = next(rows, {"mean": None, "low": None})
+    row: Json = next(rows, {"mean": None, "low": None})
     if row["low"] is None:
         return 0, f"difference {decimal(row['mean'])}, too few texts for an interval"
     reach = f"95% interval {decimal(row['low'])} to {decimal(row['high'])}"
@@ -84,7 +86,8 @@ def findings(tables: Tables) -> list[str]:
         f"On {count(summary['held_out_texts'], 'held-out text')}, gaze made attention "
         f"{moved[_difference(tables, 'spearman', 'none')[0]]} the readers' {summary['measure']} "
         f"(Spearman {_mean(tables, 'spearman', 'gaze')} against "
-        f"{_mean(tables, 'spearman', 'none')} without guidance). That is "
+        f"{_mean(tables, 'spearman', 'none')} without guidance and "
+        f"{_mean(tables, 'spearman', UNTRAINED)} before training). That is "
         f"{than[_difference(tables, 'spearman', 'length')[0]]} word length alone "
         f"({_mean(tables, 'spearman', 'length')}).",
     ]

@@ -15,10 +15,15 @@ from gazelens.learning.preference.measures import (
     reading_ease,
 )
 from gazelens.store.schema import Json
-from gazelens.views.preferences import GAZE_CONTRASTS, Tables, verdict_on, with_holm
+from gazelens.views.preferences import (
+    FINE_TUNED,
+    GAZE_CONTRASTS,
+    Tables,
+    held_out_loss,
+    verdict_on,
+    with_holm,
+)
 from gazelens.wording import count, decimal
-
-FINE_TUNED = "fine-tuned"  # the key of its checkpoint, and its name among the rankings
 
 
 def tags_of(prompts: Sequence[object]) -> Ints:
@@ -55,7 +60,7 @@ def model_rows(models: Sequence[Json]) -> list[Json]:
     for own, judged in zip(models, _judged(models), strict=True):
         tags = tags_of(prefixes := models[0]["prefixes"])
         texts = [a + b for a, b in zip(prefixes, own["continuations"], strict=True)]
-        checks = [p["dev_score"] for p in own["curve"] if p["dev_score"] is not None]
+        checks = [x for point in own["curve"] if (x := held_out_loss(own, point)) is not None]
         rows.append(
             {"ranking": own["ranking"], "seed": own["seed"], "f1": float(macro_f1(tags, judged))}
             | {"accuracy": float(np.mean(tags == judged))}

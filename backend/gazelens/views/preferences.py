@@ -13,6 +13,7 @@ from gazelens.store.schema import Json
 from gazelens.wording import count, decimal, p_value
 
 PLAN = "plan"  # the key of a checkpoint
+FINE_TUNED = "fine-tuned"  # the key of a checkpoint, a stage, and a name among the rankings
 Tables = dict[str, list[Json]]
 # Only these differences can speak for gaze.
 GAZE_CONTRASTS: tuple[tuple[CriterionName, CriterionName], ...] = (
@@ -31,11 +32,19 @@ def common_tables(checkpoints: Mapping[str, Json]) -> Tables:
         "warnings": [{"warning": warning} for warning in plan["warnings"]],
         "settings": [{"name": name, "value": value} for name, value in _flat(plan)],
         "curve": [
-            {name: own.get(name) for name in ("stage", "title", "seed", "fold")} | point
+            {name: own.get(name) for name in ("stage", "title", "seed", "fold")}
+            | {name: point[name] for name in ("step", "epoch", "loss")}
+            | {"held_out_loss": held_out_loss(own, point)}
             for _, own in sorted(checkpoints.items())
             for point in own.get("curve", ())
         ],
     }
+
+
+def held_out_loss(training: Json, point: Json) -> float | None:
+    """Fine-tuning holds nothing out."""
+    checked = point["dev_score"] is not None and training["stage"] != FINE_TUNED
+    return -point["dev_score"] if checked else None
 
 
 def _flat(settings: Json, prefix: str = "") -> list[tuple[str, object]]:

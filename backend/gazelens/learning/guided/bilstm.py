@@ -58,7 +58,7 @@ class Vocabulary:
         # A byte-level tokenizer knows a word by the space before it.
         spaced = [f" {word}" for word in words]
         pieces = vectors.tokenizer(spaced, add_special_tokens=False, verbose=False)["input_ids"]
-        bags = [[], [], *pieces, *([] for _ in alphabet)]
+        bags: list[list[int]] = [[], [], *pieces, *([] for _ in alphabet)]
         offsets = torch.tensor([0, *map(len, bags[:-1])]).cumsum(0)
         flat = torch.tensor([piece for bag in bags for piece in bag], dtype=torch.long)
         table = torch.nn.functional.embedding_bag(flat, vectors.table, offsets, mode="mean")

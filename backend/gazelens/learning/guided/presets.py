@@ -14,6 +14,11 @@ GUIDANCE_TITLES: dict[Guidance, str] = {
     "frequency": "Guided by frequency",
     "gaze": "Guided by gaze",
 }
+# Whose attention is guided. In a Transformer's last layer, only that of [CLS] reaches the answer.
+GUIDED_QUERIES: dict[Architecture, Literal["all", "decision"]] = {
+    "bilstm": "all",
+    "transformer": "decision",
+}
 
 
 @dataclass(frozen=True)

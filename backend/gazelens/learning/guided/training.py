@@ -18,21 +18,19 @@ from gazelens.attribution.tasks import NoScores
 from gazelens.attribution.windows import Window
 from gazelens.errors import GazelensError
 from gazelens.learning.examples import Examples
+from gazelens.learning.guided.presets import GUIDED_QUERIES
 from gazelens.learning.objective import Case
 from gazelens.learning.recipes import Recipe
 from gazelens.learning.training import Training
 from gazelens.text.words import Item, Text
 
-# The attention that is guided. In a Transformer's last layer, no other token's reaches the answer.
-GUIDED = MethodOptions(method="attention", query="decision", layer=-1)
 _EXPLAINED_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
 class Guide:
-    targets: Sequence[
-        tuple[Text, Floats]
-    ]  # from 0 to 1 for each word, or NaN; none for no guidance
+    # From 0 to 1 for each word, or NaN. With no targets, nothing is guided.
+    targets: Sequence[tuple[Text, Floats]]
     weight: float
     chance: float | None  # of a guiding batch before each of the task; None for 1 / (epoch + 1)
 
@@ -109,10 +107,11 @@ class GuidedTraining(Training):
     def attention(self, items: Sequence[Item], progress: Progress) -> list[Floats]:
         """On each word, through the code of an attribution run, so that the two agree."""
         self.network.eval()
-        found = []
+        query = GUIDED_QUERIES["bilstm" if self.model.card.is_reader else "transformer"]
+        options, found = MethodOptions(method="attention", query=query, layer=-1), []
         for start in range(0, len(items), _EXPLAINED_AT_ONCE):
             some = items[start : start + _EXPLAINED_AT_ONCE]
-            explained = explain(self.model, self.objective.task, some, GUIDED, progress)
+            explained = explain(self.model, self.objective.task, some, options, progress)
             found += [
                 own.scores.on_words(item.text.spans)
                 if own.scores

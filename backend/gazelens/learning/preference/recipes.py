@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gazelens.learning.recipes import Preset
+from gazelens.learning.recipes import Preset, Recipe
 
 JUDGE = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 FOLDS = 2  # a scorer learns from one half of the texts and ranks the other
@@ -11,26 +11,18 @@ PREFIX_WORDS = 3
 
 
 @dataclass(frozen=True)
-class Schedule:
-    learning_rate: float
-    batch: int
-    epochs: int
-    patience: int | None = None  # epochs without a lower held-out loss
-
-
-@dataclass(frozen=True)
 class Scoring:
     encoder: str
-    schedule: Schedule  # a batch is of texts, each with all of its scanpaths
+    schedule: Recipe  # a batch is of texts, each with all of its scanpaths
     size: int | None  # if given, the encoder stays fixed, and its states are projected to this
 
 
 @dataclass(frozen=True)
 class Tuning:
     base: str
-    fine_tuning: Schedule
+    fine_tuning: Recipe
     fine_tuning_texts: int | None
-    dpo: Schedule
+    dpo: Recipe
     beta: float
     rejected: int  # for each chosen text
     max_texts: int | None
@@ -48,15 +40,15 @@ class Tuning:
 
 
 SCORING: dict[Preset, Scoring] = {
-    "quick": Scoring("distilbert/distilbert-base-uncased", Schedule(3e-3, 16, 6, 3), 64),
-    "paper": Scoring("google-bert/bert-base-cased", Schedule(1e-5, 5, 20, 3), None),
+    "quick": Scoring("distilbert/distilbert-base-uncased", Recipe(3e-3, 16, 6), 64),
+    "paper": Scoring("google-bert/bert-base-cased", Recipe(1e-5, 5, 20), None),
 }
 TUNING: dict[Preset, Tuning] = {
     "quick": Tuning(
         base="distilbert/distilgpt2",
-        fine_tuning=Schedule(5e-4, 8, 1),
+        fine_tuning=Recipe(5e-4, 8, 1),
         fine_tuning_texts=600,
-        dpo=Schedule(2e-3, 4, 1),
+        dpo=Recipe(2e-3, 4, 1),
         beta=0.05,
         rejected=1,
         max_texts=1000,
@@ -72,9 +64,9 @@ TUNING: dict[Preset, Tuning] = {
     ),
     "paper": Tuning(
         base="openai-community/gpt2",
-        fine_tuning=Schedule(5e-5, 2, 5),
+        fine_tuning=Recipe(5e-5, 2, 5),
         fine_tuning_texts=None,
-        dpo=Schedule(5e-7, 2, 10),
+        dpo=Recipe(5e-7, 2, 10, patience=10),
         beta=0.5,
         rejected=10,
         max_texts=None,

@@ -18,7 +18,7 @@ from gazelens.attribution.hub import Located
 from gazelens.attribution.loading import load_tokenizer, load_transformer, loading_explained
 from gazelens.attribution.model import Progress
 from gazelens.errors import GazelensError
-from gazelens.learning.preference.loop import Loop
+from gazelens.learning.preference.loop import Case, Descent
 from gazelens.learning.preference.pairs import hold_out
 from gazelens.learning.preference.recipes import FOLDS, Scoring
 from gazelens.text.align import owners
@@ -131,7 +131,7 @@ class Scorer(nn.Module):
     def _readable(self, texts: Ints) -> list[int]:
         return [n for n in texts.tolist() if self.scanpaths is None or self.scanpaths[n]]
 
-    def training_on(self, texts: Ints, gold: Ints, groups: Ints) -> Loop[int] | None:
+    def training_on(self, texts: Ints, gold: Ints, groups: Ints) -> Descent[int] | None:
         """None if hardly any of the texts has a scanpath."""
 
         def loss(batch: Sequence[int]) -> Tensor:
@@ -140,11 +140,11 @@ class Scorer(nn.Module):
             return nn.functional.binary_cross_entropy_with_logits(logits, wanted)
 
         readable = np.array(self._readable(texts), dtype=int)
-        cases, held_out = (own.tolist() for own in hold_out(readable, groups, self.seed))
-        if len(set(gold[cases])) < 2:
+        splits = hold_out(readable, groups, self.seed)
+        if len(set(gold[splits[0]])) < 2:
             return None
-        schedule = self.encoder.recipe.schedule
-        return Loop(self, loss, self.encoder.length, cases, held_out, schedule, self.seed)
+        cases, held_out = ([Case(n, self.encoder.length(n)) for n in s.tolist()] for s in splits)
+        return Descent(self, loss, cases, held_out, self.encoder.recipe.schedule, self.seed)
 
     @torch.no_grad()
     def scores(self, texts: Ints) -> Floats:

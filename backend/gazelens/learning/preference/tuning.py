@@ -21,7 +21,7 @@ from gazelens.arrays import Floats
 from gazelens.attribution.model import Progress
 from gazelens.errors import GazelensError
 from gazelens.learning.preference.criteria import POLARITIES
-from gazelens.learning.preference.loop import Loop
+from gazelens.learning.preference.loop import Case, Descent
 from gazelens.learning.preference.pairs import Pair
 from gazelens.learning.preference.policy import Policy
 from gazelens.learning.preference.recipes import Tuning
@@ -39,7 +39,7 @@ def _unfreeze(policy: Policy, top_layers: int | None, named: str = "") -> None:
         raise GazelensError(f"{policy.name} has no attention to train. Choose the paper preset.")
 
 
-def fine_tuning(policy: Policy, texts: Sequence[str], recipe: Tuning) -> Loop[list[int]]:
+def fine_tuning(policy: Policy, texts: Sequence[str], recipe: Tuning) -> Descent[list[int]]:
     """With no tags, so that one fine-tuned model serves every criterion."""
 
     def loss(batch: Sequence[list[int]]) -> Tensor:
@@ -50,8 +50,9 @@ def fine_tuning(policy: Policy, texts: Sequence[str], recipe: Tuning) -> Loop[li
 
     _unfreeze(policy, recipe.top_layers)
     drawn = np.random.default_rng(0).permutation(len(texts))[: recipe.fine_tuning_texts]
-    cases = [policy.prompt(None) + policy.completion(texts[n], recipe.max_tokens) for n in drawn]
-    return Loop(policy.network, loss, len, cases, [], recipe.fine_tuning, 0)
+    rows = [policy.prompt(None) + policy.completion(texts[n], recipe.max_tokens) for n in drawn]
+    cases = [Case(row, len(row)) for row in rows]
+    return Descent(policy.network, loss, cases, [], recipe.fine_tuning, 0)
 
 
 class Dpo:
@@ -142,7 +143,7 @@ class Dpo:
 
     def training(
         self, pairs: Sequence[Pair], held_out: Sequence[Pair], reference: Floats, seed: int
-    ) -> Loop[Pair]:
+    ) -> Descent[Pair]:
         def loss(batch: Sequence[Pair]) -> Tensor:
             # With its mirror image, whatever favours a text under both tags cancels out.
             both = [*batch, *(pair.mirrored for pair in batch if self.recipe.mirrored)]
@@ -150,10 +151,12 @@ class Dpo:
                 mean: Tensor = self._trainer.compute_loss(self.policy.network, inputs)
             return mean
 
-        def length(pair: Pair) -> int:
-            return max(len(self._texts[pair.chosen]), len(self._texts[pair.rejected]))
+        def case(pair: Pair) -> Case[Pair]:
+            longer = max(len(self._texts[pair.chosen]), len(self._texts[pair.rejected]))
+            return Case(pair, 2 * longer * (1 + self.recipe.mirrored))
 
-        return Loop(self._reset(), loss, length, pairs, held_out, self.recipe.dpo, seed)
+        cases, held = ([*map(case, own)] for own in (pairs, held_out))
+        return Descent(self._reset(), loss, cases, held, self.recipe.dpo, seed)
 
 
 @contextmanager

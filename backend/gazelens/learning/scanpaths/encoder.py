@@ -51,11 +51,12 @@ class WordEncoder:
         return self.model.config.hidden_size, self.model.embedding.embedding_dim
 
     def encode(self, texts: Sequence[Text], progress: Progress = no_progress) -> list[Encoded]:
-        model = self.model
+        model, (in_context, alone) = self.model, self.sizes
         found = [
             Encoded(
-                *(torch.zeros(len(text) + 2, size) for size in self.sizes),
-                letters=torch.as_tensor(np.pad(np.diff(text.spans)[:, 0], 1)).float(),
+                torch.zeros(len(text) + 2, in_context),
+                torch.zeros(len(text) + 2, alone),
+                torch.as_tensor(np.pad(np.diff(text.spans)[:, 0], 1)).float(),
             )
             for text in texts
         ]

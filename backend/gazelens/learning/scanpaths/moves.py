@@ -35,7 +35,8 @@ class Moves:
         landing = at[:, None] + np.arange(-self.longest, self.longest + 1)
         near = (landing >= 0) & (landing < words[:, None])
         back, ahead = at - self.longest, words - 1 - at - self.longest
-        return np.maximum(np.column_stack([back, near, ahead, at >= 0]), 0)
+        counts: Ints = np.maximum(np.column_stack([back, near, ahead, at >= 0]), 0)
+        return counts
 
     def landing(self, at: Ints, move: Ints, words: Ints, lot: Floats) -> Ints:
         """Where each move ends. `lot`, from 0 to 1, picks among the words of a far jump."""

@@ -104,7 +104,7 @@ class Eyettention(nn.Module):
 
     def decide(self, page: Page, text: Ints, at: Ints, states: Tensor) -> Tensor:
         """(steps, moves): the log-probability of each next move, with all steps in one row."""
-        around = at[:, None] + [-1, 0, 1]
+        around = at[:, None] + np.arange(-1, 2)
         keys = self._rows(page.keys, text[:, None], around.clip(min=-1))
         scores = (keys * self.query(states)[:, None]).sum(dim=-1)
         context = weighted(masked_softmax(scores, self.tensor(around) >= -1), keys)

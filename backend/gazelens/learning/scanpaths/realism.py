@@ -52,7 +52,7 @@ class Readings:
 
 
 def _mean(table: Floats, axis: int | None = None) -> Floats:
-    return divide(np.nansum(table, axis), np.sum(~np.isnan(table), axis))
+    return divide(np.asarray(np.nansum(table, axis)), np.sum(~np.isnan(table), axis))
 
 
 def _rates(readings: Readings, who: str) -> list[Floats]:
@@ -62,7 +62,7 @@ def _rates(readings: Readings, who: str) -> list[Floats]:
     return [
         1 - _mean(readings.of(who, FIXATED)),
         _mean(readings.of(who, "skipping")),
-        divide(np.nansum(back[has_order]), saccades),
+        divide(np.asarray(np.nansum(back[has_order])), saccades),
         _mean(counts),
     ]
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from gazelens.learning.guided.presets import GUIDANCE_TITLES
+from gazelens.learning.guided.presets import GUIDANCE_TITLES, GUIDED_QUERIES
 from gazelens.store.schema import Json
-from gazelens.views.guided import PLAN, SOURCE_TITLES, progress_tables
+from gazelens.views.guided import MODEL_TITLES, PLAN, SOURCE_TITLES, progress_tables
 from gazelens.web.figures import axes, dot_plot, line
 from gazelens.web.results.progress import Progress, Show
 
@@ -38,7 +38,7 @@ def _guided(progress: Progress) -> Json:
         for against in ["No guidance" if row["against"] == "none" else row["against"]]
     ]
     alike = [
-        row | {"kind": "run" if row["source"] in GUIDANCE_TITLES else "baseline"}
+        row | {"kind": "run" if row["source"] in MODEL_TITLES else "baseline"}
         for row in tables.get("scores", ())
         if row["measure"] == "spearman"
     ]
@@ -46,6 +46,8 @@ def _guided(progress: Progress) -> Json:
     return {
         "tables": tables,
         "TITLES": SOURCE_TITLES,
+        "MODELS": MODEL_TITLES,
+        "query": GUIDED_QUERIES[tables["summary"][0]["architecture"]],
         "gains": dot_plot(gains, "Difference in test accuracy"),
         "likeness": dot_plot(titled, "Spearman correlation with held-out gaze"),
         "loss": _curves(tables["curve"], "loss", "Training loss of the task"),

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import torch
 
+from gazelens.arrays import Floats
 from gazelens.attribution.devices import choose_device
 from gazelens.attribution.hub import Located, files_digest, locate_model
 from gazelens.attribution.loading import loading_explained, provenance, unload_models
-from gazelens.attribution.model import Model
+from gazelens.attribution.model import Model, Progress
+from gazelens.attribution.scores import Prediction
 from gazelens.errors import GazelensError
 from gazelens.gaze.measures import MEASURES
 from gazelens.jobs.context import Context
@@ -33,7 +35,7 @@ from gazelens.store.packing import plain
 from gazelens.store.results import Result
 from gazelens.store.schema import Json
 from gazelens.views.gaze_titles import gaze_marks
-from gazelens.views.guided import PLAN, findings, message, progress_tables, run_key
+from gazelens.views.guided import PLAN, UNTRAINED, findings, message, progress_tables, run_key
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.wording import count, decimal
 
@@ -179,17 +181,18 @@ def _train_one(
         context.advance(shares[0] + 0.95 * share * shares[1], said)
 
     own: Json = {"guidance": guidance, "seed": seed}
+    if guidance == "none":  # the other models of its seed start alike
+        earlier = context.checkpoints().get(run_key(*run), {}).get(UNTRAINED)
+        own[UNTRAINED] = earlier or plain(_scored(training, setup, lambda _: advance(0))[1])
     run_resumably(training, context, run_key(*run), own, advance)
-    test = examples.splits["test"]
-    found = training.objective.predictions(test, lambda _: advance(1))
-    attention = training.attention(setup.held_out.items, lambda _: advance(1))
-    likeness = setup.held_out.likeness(attention)
-    known = likeness["spearman"][~np.isnan(likeness["spearman"])]
+    found, by_item = _scored(training, setup, lambda _: advance(1))
+    known = by_item["spearman"][~np.isnan(by_item["spearman"])]
+    kept = {UNTRAINED: own.pop(UNTRAINED, None), "curve": training.curve, "by_item": by_item}
     own = {
         "model": parameters.model_name(context.job.id, guidance, seed),
         **own,
         **asdict(held_out(examples, found)),
-        "macro_f1": macro_f1(test, found),
+        "macro_f1": macro_f1(examples.splits["test"], found),
         "spearman": known.mean() if len(known) else None,
         "best_epoch": training.best["epoch"],
         "dev_score": training.best["dev_score"],
@@ -198,8 +201,17 @@ def _train_one(
     }
     note = plain(plan | own | _note(parameters, context, setup, plan, guidance))
     shelve(context, own["model"], lambda folder: save_model(model, folder, note))
-    by_item = {"accuracy": item_scores("classification", test, found), **likeness}
-    return {**own, "curve": training.curve, "by_item": by_item}
+    return own | kept
+
+
+def _scored(
+    training: GuidedTraining, setup: _Setup, progress: Progress
+) -> tuple[list[Prediction | None], dict[str, Floats]]:
+    """The test predictions, and each item's accuracy or likeness to held-out gaze."""
+    test = setup.examples.splits["test"]
+    found = training.objective.predictions(test, progress)
+    likeness = setup.held_out.likeness(training.attention(setup.held_out.items, progress))
+    return found, {"accuracy": item_scores("classification", test, found), **likeness}
 
 
 def _note(
@@ -233,13 +245,14 @@ def _compared(parameters: "GuidedAttention", setup: _Setup, stored: Json) -> Jso
     }
     test_texts = np.unique([item.text.content for item in test], return_inverse=True)[1]
     tables: Json = {"scores": [], "differences": []}
+    places = {UNTRAINED: ("none", UNTRAINED)} | {str(g): (g, "by_item") for g in GUIDANCE_TITLES}
     for measure, plain_scores in baselines.items():
         scores = {
-            str(guidance): np.array(
-                [stored[run_key(guidance, seed)]["by_item"][measure] for seed in parameters.seed],
+            source: np.array(
+                [stored[run_key(guidance, seed)][part][measure] for seed in parameters.seed],
                 dtype=float,
             )
-            for guidance in GUIDANCE_TITLES
+            for source, (guidance, part) in places.items()
         }
         scores |= {name: own[None] for name, own in plain_scores.items()}
         texts = test_texts if measure == "accuracy" else gaze.texts

@@ -20,8 +20,8 @@ from gazelens.jobs.kinds.preference.material import (
     require_rankable,
 )
 from gazelens.learning.preference.criteria import CRITERIA, Arm, CriterionName
-from gazelens.learning.preference.recipes import JUDGE, SCORING, TUNING, Schedule, Tuning
-from gazelens.learning.recipes import Preset
+from gazelens.learning.preference.recipes import JUDGE, SCORING, TUNING, Tuning
+from gazelens.learning.recipes import Preset, Recipe
 from gazelens.store.corpora import find_corpus
 from gazelens.store.models import permitted_model
 from gazelens.store.schema import Json
@@ -29,7 +29,7 @@ from gazelens.store.trained import training_note
 from gazelens.wording import some
 
 Each = TypeVar("Each")
-Recipe = TypeVar("Recipe", Tuning, Schedule)
+Settings = TypeVar("Settings", Tuning, Recipe)
 OneOrMore = Annotated[
     list[Each], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
 ]
@@ -137,7 +137,7 @@ class RankingOptions(Parameters):
         usual = replace(TUNING[self.preset], rejected=TUNING["paper"].rejected, max_texts=None)
         return self._changed(usual, "rejected", "max_texts")
 
-    def _changed(self, recipe: Recipe, *names: str) -> Recipe:
+    def _changed(self, recipe: Settings, *names: str) -> Settings:
         return replace(recipe, **self.model_dump(include=set(names), exclude_none=True))
 
     @property

@@ -22,8 +22,8 @@ from gazelens.learning.preference.tuning import Dpo, fine_tuning
 from gazelens.store.packing import plain
 from gazelens.store.results import Result
 from gazelens.store.schema import Json
-from gazelens.views.preference_tuning import FINE_TUNED, score_note, tags_of, tuning_tables
-from gazelens.views.preferences import agreement_tables, common_tables
+from gazelens.views.preference_tuning import score_note, tags_of, tuning_tables
+from gazelens.views.preferences import FINE_TUNED, agreement_tables, common_tables
 from gazelens.wording import count, decimal, some
 
 _EFFORT = {"fine-tuning": 1.7, "encoding": 1.5, "reference": 1, "dpo": 1, "judging": 0.4}

@@ -56,7 +56,8 @@ def _read(
     context.checkpoint(PLAN, plan)
     unload_models()
     assert model.folder is not None
-    reader, paths = SyntheticReader.load(model.folder, choose_device(settings.device)), {}
+    reader = SyntheticReader.load(model.folder, choose_device(settings.device))
+    paths: dict[str, list[Ints]] = {}
     for start in range(0, len(texts), _CHUNK):
         context.advance(_READING * start / len(texts), "Reading")
         some = texts[start : start + _CHUNK]

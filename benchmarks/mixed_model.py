@@ -1,0 +1,61 @@
+"""The mixed model of reading times beside lme4, on one of your corpora.
+
+    python benchmarks/mixed_model.py CORPUS
+
+It needs Rscript with lme4, and a corpus on which `gazelens run integration-cost` has run.
+"""
+
+import argparse
+import csv
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from gazelens.analysis.mixed import MixedModel
+from gazelens.settings import Settings
+from gazelens.store.database import Store
+from gazelens.views.maps import Maps, open_corpus
+from gazelens.views.reading_times import reading_times
+from gazelens.views.tokens import load_tokens
+
+SCRIPT = """
+suppressMessages(library(lme4)); d <- read.csv(commandArgs(TRUE)[1])
+f <- reformulate(c(names(d)[-(1:3)], "(1|word)", "(1|reader)", "(0+cost|reader)"), "time")
+s <- system.time(m <- lmer(f, d, REML = FALSE)); t <- coef(summary(m))
+cat(sprintf("%.10g", c(s[[1]], deviance(m), t[, 1], t[, 2])))
+"""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus")
+    with Store(Settings()).read() as session:
+        maps = Maps(session, open_corpus(session, parser.parse_args().corpus))
+        times = reading_times(maps, load_tokens(maps, tagged=True).tokens, None, "dependent", [])
+    columns = times.covariates | {"cost": times.cost}
+    known = ~np.isnan(list(columns.values())).any(axis=0)
+    columns = {name: own[known] - own[known].mean() for name, own in columns.items()}
+    keys = {"time": times.time[known], "word": times.word[known], "reader": times.reader[known]}
+    began = time.process_time()
+    fit = MixedModel(keys["time"], columns, keys["word"], keys["reader"], "cost").fit(list(columns))
+    seconds = time.process_time() - began
+    with tempfile.TemporaryDirectory() as folder:
+        with (path := Path(folder) / "times.csv").open("w", newline="") as file:
+            table = keys | columns
+            csv.writer(file).writerows([table, *np.column_stack(list(table.values())).tolist()])
+        printed = subprocess.check_output(["Rscript", "-e", SCRIPT.replace("\n", ";")[1:], path])
+    their_seconds, deviance, *rest = map(float, printed.split())
+    print(f"{known.sum():,} first passes; {seconds:.2f} s against lme4's {their_seconds:.2f} s")
+    print(f"{'deviance':22}{fit.deviance:12.3f}{deviance:12.3f}")
+    for name, theirs in zip(fit.coefficients, np.reshape(rest, (2, -1)).T, strict=True):
+        print(
+            f"{name:22}{fit.coefficients[name]:12.4f}{theirs[0]:12.4f}"
+            f"   standard error {fit.errors[name]:.4f} {theirs[1]:.4f}"
+        )
+
+
+if __name__ == "__main__":
+    main()
