@@ -40,7 +40,8 @@ def main() -> None:
     columns = {name: own[known] - own[known].mean() for name, own in columns.items()}
     keys = {"time": times.time[known], "word": times.word[known], "reader": times.reader[known]}
     began = time.process_time()
-    fit = MixedModel(keys["time"], columns, keys["word"], keys["reader"], "cost").fit(list(columns))
+    model = MixedModel(times.time[known], columns, times.word[known], times.reader[known], "cost")
+    fit = model.fit(list(columns))
     seconds = time.process_time() - began
     with tempfile.TemporaryDirectory() as folder:
         with (path := Path(folder) / "times.csv").open("w", newline="") as file:

@@ -7,6 +7,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from gazelens.attribution.hub import TRAINING_KEY
+from gazelens.jobs.kinds import KINDS
 from gazelens.store.schema import Base
 from gazelens.views.table import VIEWS
 from tests.importing.conftest import BOXES, asc
@@ -35,6 +36,9 @@ class Walk:
         imported = ada.post(f"{upload(ada, **FILES)}/import", json={"corpus": "pilot"}).json()["id"]
         drain(people.store)
         run = ada.get(api).json()["runs"][0]["id"]
+        ranked = {"corpus": "reviews", "criterion": ["random"]}
+        self.pairs = ada.post("/api/v1/jobs/preference-pairs", json=ranked).json()["id"]
+        drain(people.store)
         waiting = ada.post("/api/v1/jobs/tag", json={"corpus": "reviews"}).json()["id"]
         (trained := people.store.settings.models / "adas-own").mkdir()
         note = {"job": run, "owner": None, "corpus": "reviews", **NOTE}
@@ -84,6 +88,8 @@ class Walk:
             values["name"] = "pilot"
         if path.endswith("/control"):
             values["job_id"] = values["run_id"]
+        if "/preference-pairs/" in path:
+            values["result_id"] = self.pairs
         if "/catalogue/" in path:
             values["name"] = "etsa2"
         if path == "/record" and client is self.ada:
@@ -94,6 +100,7 @@ class Walk:
             tables = self.ada.get(f"/api/v1/corpora/reviews/{view}", params=query).json()["tables"]
             values["table"] = next(iter(tables))
         body = {
+            **{kind: {"corpus": "reviews"} for kind in KINDS},
             "attribute": {"corpus": "reviews", "model": "models/tiny"},
             "ablation": {"corpus": "reviews", "model": "models/tiny"},
             "macro-ablation": {"corpus": "reviews", "model": "models/tiny"},
@@ -104,8 +111,12 @@ class Walk:
             "train": {"corpus": "reviews", "data": ["sst"]},
             "study": {"corpus": ["reviews"], "model": ["models/tiny"]},
             "estimate": {"corpus": ["reviews"], "model": ["models/tiny"]},
-            "process": {"corpus": "reviews"},
-            "tag": {"corpus": "reviews"},
+            "language-transfer": {"corpus": "reviews", "other": "story"},
+            "simulate": {"corpus": "reviews", "model": "models/adas-own"},
+            "misreading-risk": {"corpus": "reviews", "model": "models/adas-own"},
+            "preference-pairs": {"corpus": "reviews", "criterion": ["random"]},
+            "preference-tuning": {"corpus": "reviews", "criterion": ["random"]},
+            "preference-prompt": {"tuned": "models/adas-own", "prompt": "The"},
             "import": {"corpus": "taken over"},
             "sharing": {"shared": True},
             "regions": {"lines": ""},
@@ -175,13 +186,12 @@ def test_what_is_shared_can_be_read_but_not_changed(walk, name):
     for corpus in ("reviews", "pilot"):
         walk.ada.put(f"/api/v1/corpora/{corpus}/sharing", json={"shared": True})
     client = walk.people.script(name)
-    kinds = ("attribute", "ablation", "tag", "train", "study", "{job_id}/control")
-    kinds += ("macro-ablation", "micro-ablation", "segment")
+    kinds = {*KINDS, "{job_id}/control"} - {"process"}
     deriving = {f"POST /api/v1/jobs/{kind}" for kind in kinds}
     before = walk.stored()
     for route in set(walk.routes()) - NOBODYS - OPEN - (deriving if name == "ben" else set()):
         answer = walk.ask(client, route)
-        if re.match("GET (/api/v1)?/(corpora|jobs|results)", route):
+        if re.match("GET (/api/v1)?/(corpora|jobs|results|preference-pairs)", route):
             assert answer.status_code == 200 and walk.link not in answer.text, route
         elif "admin" in route or re.match("(?!GET).*/(corpora|jobs)/|DELETE .*/models/", route):
             assert answer.status_code == 403, route

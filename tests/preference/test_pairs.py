@@ -164,6 +164,6 @@ def test_etsa2_against_its_own_files(real_data, empty_store):
         rows = list(csv.DictReader(table))
     tables = ranked(empty_store, "etsa2", criterion="reader-judgement", rejected=1)
     shares = {row["reader"]: row["share_right"] for row in tables["readers"]}
-    for reader in ("P2", "P4"):  # who have a recording of every text
+    for reader in ("P1", "P2", "P3", "P4", "P5", "P6", "P7"):
         assert shares[reader] == np.mean([row[reader] == row["Default_Polarity"] for row in rows])
     assert agreements(tables)["reader-judgement"] == pytest.approx(0.86, abs=0.01)

@@ -27,7 +27,11 @@ KIND_TITLES: dict[Kind, str] = {
 }
 # The model_type of the LSTMs and CNNs that Gazelens trains, and the key of its note on a training.
 READER_TYPE, TRAINING_KEY = "gazelens-reader", "gazelens_training"
-SCANPATH_TYPE = "gazelens-scanpaths"
+SCANPATH_TYPE, MISREADING_TYPE = "gazelens-scanpaths", "gazelens-misreadings"
+_OTHER_WORK = {
+    SCANPATH_TYPE: ("simulates readers", "simulate"),
+    MISREADING_TYPE: ("finds misread words", "misreading-risk"),
+}
 _ARCHITECTURES: dict[str, TaskName] = {
     "ForSequenceClassification": "classification",
     "ForQuestionAnswering": "span",
@@ -173,9 +177,9 @@ def _download_config(name: str, revision: str | None) -> Path:
 
 
 def _task(name: str, config: dict[str, Any]) -> TaskName:
-    if config.get("model_type") == SCANPATH_TYPE:
+    if work := _OTHER_WORK.get(str(config.get("model_type"))):
         raise GazelensError(
-            f"{name} simulates readers, and has no answer to explain. Run it with the job simulate."
+            f"{name} {work[0]}, and has no answer to explain. Run it with the job {work[1]}."
         )
     architectures = config.get("architectures") or []
     for architecture in architectures:

@@ -5,9 +5,11 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
+from gazelens.arrays import Floats
 from gazelens.formats.annotating import Annotating, Treebank
 from gazelens.formats.contents import Contents, Recording, Segmented, Stimulus
 from gazelens.formats.dataset import Dataset
+from gazelens.formats.labelling import Labelling
 from gazelens.formats.library import WORDLESS, Library
 from gazelens.formats.linking import AreaFiles, names_of, shows_one_text
 from gazelens.formats.placing import Placed, place
@@ -19,7 +21,7 @@ from gazelens.gaze.detection import detect_fixations
 from gazelens.gaze.measures import FIXATED
 from gazelens.gaze.processing import process_trial, unmeasured
 from gazelens.gaze.recipe import Recipe
-from gazelens.gaze.trials import Trial
+from gazelens.gaze.trials import ReadingKey, Trial
 from gazelens.text.syntax import Parse
 from gazelens.text.units import units_from
 from gazelens.text.words import Item
@@ -47,6 +49,7 @@ class Present:
     recipe: Recipe = field(default_factory=Recipe)
     parses: Mapping[str, Parse] = field(default_factory=dict)  # those that were imported
     word_tables: Collection[str] = ()  # their digests
+    misreadings: Mapping[ReadingKey, Floats] = field(default_factory=dict)
 
 
 @dataclass
@@ -61,7 +64,8 @@ class Assembly:
     @property
     def changes_anything(self) -> bool:
         dataset = self.dataset
-        return self.changes_items or bool(dataset.trials or dataset.parses or dataset.word_tables)
+        added = (dataset.trials, dataset.parses, dataset.word_tables, dataset.misreadings)
+        return self.changes_items or any(added)
 
 
 def assemble(
@@ -74,6 +78,7 @@ def assemble(
     for done, each in enumerate(assembler.found):
         progress(done / len(assembler.found))
         assembler.add(each)
+    assembler.label(files, present)
     return assembler.finish()
 
 
@@ -204,6 +209,15 @@ class _Assembler:
             notes["fixations on no word"] += int((trial.processed.offset < 0).sum())
         if placed.strays:
             strays[trial.item] = list(dict.fromkeys([*strays.get(trial.item, []), *placed.strays]))
+
+    def label(self, files: Sequence[ReadFile], present: Present) -> None:
+        """After the recordings, which may come with their labels."""
+        tables = {f: f.contents.marked for f in files if f.contents and f.contents.marked}
+        trials = [*present.trials, *self.trials.added] if tables else []
+        labelling = Labelling(trials, self.library.items, self.dataset)
+        for file, marked in tables.items():
+            labelling.add(file.name, marked, present.misreadings)
+            self.assembly.readers[file.upload].update(each.reader for each in marked)
 
     def finish(self) -> Assembly:
         dataset, library = self.dataset, self.library

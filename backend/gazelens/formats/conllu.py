@@ -83,7 +83,7 @@ def read(file: InputFile, hints: Hints) -> Contents:
         pieces = {"edu": [content[a:b] for a, b in pairwise(cuts)], "sentence": [content]}
         documents[-1].append((sentence, Segmented(contents.items[-1], pieces)))
         words = [
-            Token(*span, *word[2:])
+            word._replace(start=span[0], end=span[1])
             for token, span in zip(sentence.tokens, spans, strict=True)
             for word in token.words
         ]

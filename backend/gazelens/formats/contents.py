@@ -18,7 +18,10 @@ from gazelens.text.words import Item
 
 NO_AREA = -1
 SOURCE_ID = "source_id"  # the variable that keeps an item's own id, where its key had to differ
-TableKind = Literal["fixations", "samples", "measures", "areas", "texts", "keystrokes", "features"]
+UNRECORDED = "unrecorded_responses"  # an item's variable: READER=RESPONSE for those without a trial
+TableKind = Literal[
+    "fixations", "samples", "measures", "areas", "texts", "keystrokes", "features", "misreadings"
+]
 
 
 class Hints(BaseModel):
@@ -93,6 +96,20 @@ class Segmented:
     parts: Sequence["Segmented"] = ()
 
 
+@dataclass(frozen=True, eq=False)
+class Marked:
+    """A table's rows about one reading: which of its words were misread."""
+
+    reader: str
+    names: Mapping[str, str]  # by role: item_id, text_id, trial, condition, repetition
+    numbers: Ints  # of the words, as the table counts them
+    words: Sequence[str] | None
+    misread: Floats  # 1, 0, or NaN where nobody checked
+    lines: Ints
+    rest: float  # the label of a word that has no row
+    base: int | None  # the number of a text's first word, if the table or the user says
+
+
 @dataclass(frozen=True)
 class TableGuess:
     """How a table was understood, for the user to check."""
@@ -115,6 +132,7 @@ class Contents:
     wants_texts: bool = False  # parsed sentences become texts even in a corpus with recordings
     word_tables: list[WordTable] = field(default_factory=list)
     segmented: list[Segmented] = field(default_factory=list)
+    marked: list[Marked] = field(default_factory=list)
     language: str | None = None
     screen: tuple[int, int] | None = None
     guess: TableGuess | None = None

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gazelens.arrays import Floats
 from gazelens.gaze.measures import FIXATED
-from gazelens.gaze.trials import Trial
+from gazelens.gaze.trials import ReadingKey, Trial
 from gazelens.text.syntax import Parse, word_tags
 from gazelens.text.word_tables import WordTable
 from gazelens.text.words import Item, Text
@@ -36,6 +37,8 @@ class Dataset:
     parses: dict[str, Parse] = field(default_factory=dict)  # by text key
     parser: str | None = None  # what made the tags and parses, unless people did
     word_tables: list[WordTable] = field(default_factory=list)
+    # For each word: 1 if it was misread, 0 if not, NaN if nobody checked.
+    misreadings: dict[ReadingKey, Floats] = field(default_factory=dict)
 
     def annotate(self, text: Text, parse: Parse) -> None:
         """The text need not be among the items. Tokens that say nothing are not kept."""

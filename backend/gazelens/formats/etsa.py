@@ -4,11 +4,13 @@ The screen showed an aspect label before the text, and `Word_ID` counts its word
 published texts sometimes differ from the displayed ones, so labels are the check.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 import numpy as np
 
+from gazelens.formats.contents import UNRECORDED
 from gazelens.formats.dataset import Dataset
 from gazelens.formats.published import Files, Row, group_rows, read_rows
 from gazelens.gaze.measures import measure_words
@@ -28,8 +30,12 @@ def read_etsa2(files: Files) -> Dataset:
         item = Item(
             text.key, text, labels=(POLARITIES[row["Default_Polarity"]],), variables=variables
         )
+        recorded = _add_trials(dataset, item, row, by_text.get(text.key, []))
+        # Most lost recordings are of wrong judgements, so without these the readers look better.
+        lost = [name for name in row if re.fullmatch(r"P\d+", name) and name not in recorded]
+        if lost:
+            variables[UNRECORDED] = " ".join(f"{name}={POLARITIES[row[name]]}" for name in lost)
         dataset.items.append(item)
-        _add_trials(dataset, item, row, by_text.get(text.key, []))
     return dataset
 
 
@@ -51,8 +57,9 @@ def _first_word_id(labels: Mapping[int, str], aspect: str, text: Text) -> int:
     return max(usual, usual + 2, key=matches)
 
 
-def _add_trials(dataset: Dataset, item: Item, judgements: Row, rows: list[Row]) -> None:
-    text = item.text
+def _add_trials(dataset: Dataset, item: Item, judgements: Row, rows: list[Row]) -> set[str]:
+    """Returns their readers."""
+    text, recorded = item.text, set()
     seen: dict[int, Counter[str]] = defaultdict(Counter)
     for row in rows:
         seen[int(row["Word_ID"])][_label(row)] += 1
@@ -99,6 +106,7 @@ def _add_trials(dataset: Dataset, item: Item, judgements: Row, rows: list[Row]) 
             offset=np.array(offsets, dtype=np.int32),
             area=np.array([int(row["Word_ID"]) for row in own], dtype=np.int32),
         )
+        recorded.add(reader)
         response = POLARITIES[judgements[reader]]
         dataset.trials.append(
             Trial(
@@ -111,3 +119,4 @@ def _add_trials(dataset: Dataset, item: Item, judgements: Row, rows: list[Row]) 
                 fixations=fixations,
             )
         )
+    return recorded

@@ -4,7 +4,7 @@ import unicodedata
 
 import numpy as np
 
-from gazelens.arrays import Floats, Mask
+from gazelens.arrays import Floats, Ints, Mask
 from gazelens.gaze.features import cleaned_fixations, first_pass_name, shifted
 from gazelens.gaze.measures import FIXATED, fixated_words
 from gazelens.gaze.trials import Fixations, Trial
@@ -28,7 +28,7 @@ def first_passes(trial: Trial, text: Text) -> tuple[Floats, Floats]:
     launch, landing = np.full((2, len(text)), np.nan)
     if fixations := cleaned_fixations(trial):
         word = fixated_words(fixations, text.spans)
-        place, exact = (each[word >= 0] for each in _places(trial, fixations, text))
+        place, exact = (each[word >= 0] for each in fixation_places(trial, fixations, text))
         found, entry = np.unique(word[word >= 0], return_index=True)
         launch[found] = np.where(entry > 0, text.spans[found, 0] - place[entry - 1], np.nan)
         landing[found] = np.where(exact[entry], place[entry] - text.spans[found, 0], np.nan)
@@ -36,7 +36,7 @@ def first_passes(trial: Trial, text: Text) -> tuple[Floats, Floats]:
     return np.where(punctuated | _line_ends(trial, text), np.nan, time), covariates
 
 
-def _places(trial: Trial, fixations: Fixations, text: Text) -> tuple[Floats, Floats]:
+def fixation_places(trial: Trial, fixations: Fixations, text: Text) -> tuple[Floats, Floats]:
     """In characters of the text, and whether known: without a position, the word's middle."""
     word = fixated_words(fixations, text.spans)
     middle, layout = text.spans[word].mean(axis=1), trial.layout
@@ -51,15 +51,22 @@ def _places(trial: Trial, fixations: Fixations, text: Text) -> tuple[Floats, Flo
     return np.where(np.isnan(place), middle, place), (~np.isnan(place)).astype(float)
 
 
-def _line_ends(trial: Trial, text: Text) -> Mask:
-    """Without boxes, only the text's own line breaks are known."""
+def word_lines(trial: Trial, text: Text) -> tuple[Ints, Ints]:
+    """Each word's line in the text, and its screen. Without boxes, only line breaks are known."""
     gaps = text.spans.ravel()[1:-1].reshape(-1, 2).tolist()
     breaks = np.array(["\n" in text.content[start:end] for start, end in gaps], dtype=bool)
+    screens = np.zeros(len(text), dtype=int)
     if (layout := trial.layout) and layout.boxes is not None:
         word = owners(layout.spans, text.spans)
         top, bottom, screen = np.full((3, len(text) + 1), np.nan)
         top[word], bottom[word] = layout.boxes[:, 1], layout.boxes[:, 3]
         screen[word] = 0 if layout.screen is None else layout.screen
         moved = np.abs(np.diff((top + bottom)[:-1] / 2)) > (bottom - top)[1:-1] / 2
-        breaks |= moved | (np.abs(np.diff(screen[:-1])) > 0)
+        turned = np.abs(np.diff(screen[:-1])) > 0
+        breaks, screens = breaks | moved | turned, np.cumsum(np.append(0, turned))
+    return np.cumsum(np.append(0, breaks)), screens
+
+
+def _line_ends(trial: Trial, text: Text) -> Mask:
+    breaks = np.diff(word_lines(trial, text)[0]) > 0
     return np.asarray(np.append(True, breaks) | np.append(breaks, True))

@@ -9,6 +9,7 @@ import numpy as np
 from gazelens.arrays import Floats, Ints, Spans
 
 OFF_TEXT = -1
+ReadingKey = tuple[str, str, str, int]  # item, reader, condition, repetition
 # Trial variables with a meaning. POINTER is a value of RECORDED_WITH, and those trials' condition.
 TARGET_LANGUAGE, RECORDED_WITH, POINTER = "target_language", "recorded_with", "pointer"
 
@@ -102,6 +103,11 @@ class Trial:
     id: str = ""
     excluded: bool = False
     group: str | None = None
+
+    @property
+    def reading(self) -> ReadingKey:
+        """It stays the same when a fuller recording replaces this one."""
+        return self.item, self.reader, self.condition, self.repetition
 
     @property
     def has_words(self) -> bool:

@@ -185,6 +185,13 @@ def searchable_items(session: Session, corpus_id: str) -> Iterator[tuple[str, li
         yield f"{key} {content} {question or ''}", labels
 
 
+def first_items(session: Session, corpus_id: str, texts: Sequence[str]) -> dict[str, str]:
+    """By text key, the key of the text's first item."""
+    query = select(TextRow.key, ItemRow.key).join_from(ItemRow, TextRow)
+    query = of_items(query.where(TextRow.key.in_(texts)), corpus_id, None)
+    return dict(session.execute(query.order_by(ItemRow.position.desc())).all())
+
+
 def item_sizes(session: Session, corpus_id: str) -> list[tuple[str, int]]:
     """Each item's key and number of words, shortest first."""
     query = select(ItemRow.key, TextRow.word_count).join(TextRow)

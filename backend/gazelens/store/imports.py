@@ -1,6 +1,6 @@
 """Write a dataset into a corpus, with the report of its import."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
@@ -8,10 +8,12 @@ from typing import Any
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from gazelens.arrays import Floats
 from gazelens.catalogue.entries import About
 from gazelens.formats.dataset import Dataset
 from gazelens.store.access import access_of
 from gazelens.store.corpora import SYNTAX, Corpus, require_free_name, touch
+from gazelens.store.misreadings import insert_misreadings
 from gazelens.store.packing import pack, plain
 from gazelens.store.schema import (
     AnnotationRow,
@@ -44,7 +46,9 @@ class ReportedDataset(Dataset):
     report: Json = field(default_factory=dict)
 
 
-def annotation_counts(parses: Mapping[str, Parse], tables: Sequence[WordTable]) -> dict[str, int]:
+def annotation_counts(
+    parses: Mapping[str, Parse], tables: Sequence[WordTable], labels: Collection[Floats]
+) -> dict[str, int]:
     """Only those that are not zero."""
     features = [table for table in tables if table.kind == "features"]
     counts = {
@@ -53,6 +57,8 @@ def annotation_counts(parses: Mapping[str, Parse], tables: Sequence[WordTable]) 
         "dictionary_words": sum(len(each.words) for each in tables if each.kind == "dictionary"),
         "feature_words": sum(len(table.words) for table in features),
         "features": len({name for table in features for name in table.columns}),
+        "labelled_readings": len(labels),
+        "misread_words": sum(int((own == 1).sum()) for own in labels),
     }
     return {name: number for name, number in counts.items() if number}
 
@@ -73,7 +79,7 @@ def report_on(dataset: Dataset) -> Json:
             "items_without_gaze": len(dataset.items)
             - len({trial.item for trial in dataset.trials}),
             "unaligned_words": sum(len(entry.words) for entry in misaligned),
-            **annotation_counts(dataset.parses, dataset.word_tables),
+            **annotation_counts(dataset.parses, dataset.word_tables, dataset.misreadings.values()),
         },
         "notes": [{"what": what, "count": n} for what, n in dataset.notes.most_common() if n],
         "warnings": dataset.warnings,
@@ -133,8 +139,9 @@ def add_dataset(session: Session, imported: ImportRow, dataset: Dataset) -> None
         ReaderRow,
         [{**corpus, "key": key, "simulated": dataset.simulated} for key in readers],
     )
-    ids = (_ids(session, table, imported.corpus_id) for table in (ItemRow, ReaderRow))
+    ids = [_ids(session, table, imported.corpus_id) for table in (ItemRow, ReaderRow)]
     insert_trials(session, imported.id, dataset.trials, *ids)
+    insert_misreadings(session, imported.id, dataset.misreadings, *ids)
     _save_annotations(session, imported, dataset)
     save_word_tables(session, imported, dataset.word_tables)
 

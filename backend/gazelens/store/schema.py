@@ -230,6 +230,22 @@ class RecordingRow(Base):
     kept: Mapped[bytes | None]
 
 
+class MisreadingRow(Base):
+    """Which words of a reading were misread. The latest import's labels count.
+
+    It names the reading and not the trial, which a fuller recording may replace.
+    """
+
+    __tablename__ = "misreadings"
+    id: Mapped[str] = _id()
+    import_id: Mapped[str] = _part_of("imports")
+    item_id: Mapped[str] = _part_of("items")
+    reader_id: Mapped[str] = _part_of("readers")
+    condition: Mapped[str]
+    repetition: Mapped[int]
+    labels: Mapped[bytes]
+
+
 class LinkRow(Base):
     """Lets whoever has its secret add pointer recordings. They go into the import of its id."""
 

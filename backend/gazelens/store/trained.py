@@ -8,10 +8,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from gazelens.attribution.hub import TRAINING_KEY, is_plain_name, short_name
-from gazelens.errors import Forbidden, NotFound
+from gazelens.errors import Forbidden, GazelensError, NotFound
 from gazelens.settings import Settings
 from gazelens.store.access import access_of
-from gazelens.store.schema import JobRow, Json
+from gazelens.store.accounts import has_accounts
+from gazelens.store.schema import CorpusRow, JobInputRow, JobRow, Json
 
 
 def training_note(settings: Settings, name: str) -> Json | None:
@@ -46,6 +47,18 @@ def sees_training(session: Session, note: Json) -> bool:
             break
         lineage.append(base)
     return all(sees_job_of(session, each) or _owns(session, each) for each in lineage)
+
+
+def corpora_behind(session: Session, model: str, note: Json) -> set[str]:
+    """Those that a trained model is as private as."""
+    query = select(CorpusRow.name).join(JobInputRow).filter_by(job_id=str(note.get("job")))
+    names = set(session.scalars(query))
+    if not names and has_accounts(session):
+        raise GazelensError(
+            f"The corpus of {model} is gone, so the model is private to its owner, and this job's "
+            "result would not be. Choose another model."
+        )
+    return names
 
 
 def may_delete(session: Session, note: Json) -> bool:

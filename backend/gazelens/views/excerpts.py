@@ -15,7 +15,7 @@ from gazelens.text.word_tables import WordTable
 from gazelens.wording import count
 
 _COUNTED = ("trials", "fixations", "keystrokes", "samples", "texts", "layouts")
-_RARER = ("tokens", "dictionary_words", "feature_words")
+_RARER = ("tokens", "dictionary_words", "feature_words", "labelled_readings", "misread_words")
 
 
 @dataclass
@@ -45,13 +45,15 @@ def counted(contents: Contents) -> Counted:
         "samples": sum(len(recording.samples or ()) for recording in recordings),
         "texts": len(contents.items) or len(contents.segmented),
         "layouts": len(contents.stimuli),
-        **annotation_counts(contents.parses, contents.word_tables),
+        **annotation_counts(
+            contents.parses, contents.word_tables, [each.misread for each in contents.marked]
+        ),
     }
     return Counted(
         contents.format,
         warnings=contents.warnings,
         counts=counts,
-        readers={recording.reader for recording in recordings},
+        readers={each.reader for own in (recordings, contents.marked) for each in own},
         eyes={recording.eye for recording in recordings if recording.eye},
         variables={name for recording in recordings for name in recording.variables},
         has_samples=any(recording.samples is not None for recording in recordings),
@@ -87,6 +89,9 @@ def describe_annotations(counts: Json) -> list[str]:
         phrases.append(f"a tag dictionary of {count(words, 'word')}")
     if words := counts.get("feature_words"):
         phrases.append(f"{count(counts['features'], 'feature')} of {count(words, 'word')}")
+    if readings := counts.get("labelled_readings"):
+        misread = count(counts.get("misread_words", 0), "misread word")
+        phrases.append(f"{misread} in {count(readings, 'reading')}")
     return phrases
 
 

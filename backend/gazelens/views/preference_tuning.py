@@ -20,9 +20,8 @@ from gazelens.views.preferences import (
     GAZE_CONTRASTS,
     Tables,
     held_out_loss,
-    verdict_on,
-    with_holm,
 )
+from gazelens.views.significance import verdict_on, with_holm
 from gazelens.wording import count, decimal
 
 

@@ -1,16 +1,17 @@
 """How often each criterion gives a text its gold polarity, and whether gaze adds to that."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
-from gazelens.analysis.inference import bootstrap_means, holm, paired_difference_test
+from gazelens.analysis.inference import bootstrap_means, paired_difference_test
 from gazelens.analysis.ragged import divide
 from gazelens.arrays import Floats, Ints
 from gazelens.learning.preference.criteria import CRITERIA, Arm, CriterionName, Ranking, Sample
 from gazelens.learning.preference.pairs import twins
 from gazelens.store.schema import Json
-from gazelens.wording import count, decimal, p_value
+from gazelens.views.significance import verdict_on, with_holm
+from gazelens.wording import count, decimal
 
 PLAN = "plan"  # the key of a checkpoint
 FINE_TUNED = "fine-tuned"  # the key of a checkpoint, a stage, and a name among the rankings
@@ -100,19 +101,6 @@ def agreement_tables(rankings: Mapping[tuple[Arm, int], Ranking], sample: Sample
         if first in right and second in right
     ]
     return {"agreement": rows, "agreement_tests": with_holm(tests), "readers": readers}
-
-
-def with_holm(tests: Sequence[Json]) -> list[Json]:
-    adjusted = holm(np.array([row["p"] for row in tests], dtype=float)).tolist()
-    return [row | {"p_holm": p} for row, p in zip(tests, adjusted, strict=True)]
-
-
-def verdict_on(test: Json) -> str:
-    """Such as "a clear difference (p = 0.012)". The p-value is the adjusted one."""
-    if np.isnan(p := test["p_holm"]):
-        return "with too few texts for a test"
-    clear = "no clear difference" if p >= 0.05 else "a clear difference"
-    return f"{clear} ({p_value(p)})"
 
 
 def pairs_findings(tables: Tables, corpus: str, pairs: int) -> list[Json]:

@@ -17,6 +17,7 @@ from gazelens.gaze.trials import Trial
 from gazelens.store.corpora import SYNTAX, find_corpus, load_items, load_parses
 from gazelens.store.imports import annotated_texts
 from gazelens.store.mappings import remembered_mappings
+from gazelens.store.misreadings import load_misreadings
 from gazelens.store.schema import CorpusRow
 from gazelens.store.trials import load_trials
 from gazelens.store.uploads import Upload
@@ -48,7 +49,9 @@ def present_in(session: Session, corpus: CorpusRow | None, files: Sequence[ReadF
         own = annotated_texts(session, corpus.id, SYNTAX, own=True)
         parses = {key: p for key, (_, p) in load_parses(session, corpus.id).items() if key in own}
     items, tables = load_items(session, corpus.id), word_table_digests(session, corpus.id)
-    return Present(items, trials, Recipe(**corpus.recipe), parses, tables)
+    has_labels = any(file.contents and file.contents.marked for file in files)
+    labels = load_misreadings(session, corpus.id) if has_labels else {}
+    return Present(items, trials, Recipe(**corpus.recipe), parses, tables, labels)
 
 
 def read_given(

@@ -60,7 +60,7 @@ def stacked_maps(maps: Maps, choices: TextChoices) -> list[SaliencyMap]:
 def text_layers(maps: Maps, choices: TextChoices) -> list[Layer]:
     maps = one_item(maps, choices.item)
     item, stack = maps.items[0], stacked_maps(maps, choices)
-    layers = [_layer(maps, item, each) for each in stack]
+    layers = [layer_of(maps, item, each) for each in stack]
     if len(stack) > 1:
         reference, first = stack[:2]
         difference = Pair(maps.rows, first.importance, reference.importance).difference()
@@ -71,11 +71,11 @@ def text_layers(maps: Maps, choices: TextChoices) -> list[Layer]:
     if choices.readers and stack and stack[0].source.kind == "gaze":
         gaze = stack[0].source
         for reader in dict.fromkeys(trial.reader for trial in maps.selected_trials(gaze)):
-            layers.append(_layer(maps, item, maps.get(gaze.qualified(reader=reader))))
+            layers.append(layer_of(maps, item, maps.get(gaze.qualified(reader=reader))))
     return layers
 
 
-def _layer(maps: Maps, item: Item, saliency: SaliencyMap) -> Layer:
+def layer_of(maps: Maps, item: Item, saliency: SaliencyMap) -> Layer:
     source = saliency.source
     run = explanation = question = None
     if source.kind == "run":

@@ -69,6 +69,28 @@ def lines(rows: Sequence[Json], x: str, y: str) -> list[Json]:
     return [line(own, x, y, colour, number) for own, colour, number in series_of(rows)]
 
 
+def training_curves(curve: Sequence[Json], value: str, title: str) -> Json | None:
+    """A thin line for each `title`, `seed` and `fold`, with each title once in the legend."""
+    runs: dict[tuple[str, object, object], list[Json]] = {}
+    for row in (row for row in curve if row[value] is not None):
+        runs.setdefault((row["title"], row.get("seed"), row.get("fold")), []).append(row)
+    titles, data = list(dict.fromkeys(key[0] for key in runs)), list[Json]()
+    for (name, *_), rows in runs.items():
+        number = titles.index(name) % len(SYMBOLS)
+        trace = line(rows, "epoch", value, *rows[0].get("style", ("--model", number)))
+        trace["line"]["width"], trace["marker"]["size"] = 1.4, 3 if len(rows) > 20 else 5
+        is_first = all(other["legendgroup"] != name for other in data)
+        data.append(trace | {"legendgroup": name, "showlegend": is_first})
+    layout = {"height": 300 + 12 * len(titles), **axes("Epoch", title)}
+    return {"data": data, "layout": layout} if data else None
+
+
+def estimate_point(row: Json, name: str, title: str, kind: str) -> Json:
+    """For `dot_plot`, from the columns NAME, NAME_low and NAME_high."""
+    bounds = {"low": row[f"{name}_low"], "high": row[f"{name}_high"]}
+    return {"title": title, "kind": kind, "mean": row[name], **bounds}
+
+
 def axes(x: str, y: str, x_format: str = "", y_format: str = "") -> Json:
     return {
         "xaxis": {"title": {"text": x}, "tickformat": x_format},

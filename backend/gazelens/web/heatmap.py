@@ -48,13 +48,13 @@ def _written(value: float) -> str:
     return (f"{value:z,.0f}" if abs(value) >= 100 else f"{value:z.3g}").replace("-", "−")
 
 
-def heatmap(layer: Layer, item: Item) -> Heatmap:
-    """Each map has its own scale, which starts at 0 unless all its values are negative."""
+def heatmap(layer: Layer, item: Item, top: float | None = None) -> Heatmap:
+    """Without a `top`, each map has its own scale. It starts at 0, or at a negative value."""
     everything = np.concatenate([layer.values, [] if layer.question is None else layer.question])
     known = everything[~np.isnan(everything)]
     low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
-    if layer.signed:
-        high = max(-low, high)
+    if top is not None or layer.signed:
+        high = max(-low, high) if top is None else top
     origin = 0.0 if layer.signed else min(low, 0.0)
     hues = _HUES[layer.kind]
 

@@ -9,6 +9,7 @@ from gazelens.jobs.kinds.language.options import language_data
 from gazelens.jobs.kinds.train.data import catalogue_data
 from gazelens.store.corpora import Corpus, annotators, corpus_rows
 from gazelens.store.imports import OWN_TAGS
+from gazelens.store.schema import Json
 from gazelens.store.trained import trained_models
 from gazelens.store.word_tables import word_table_kinds
 from gazelens.text.baselines import BASELINES
@@ -70,9 +71,12 @@ def _predictors(maps: Maps) -> Offer:
     return {str(source): maps.get(source).title for source in sources}
 
 
-def _scanpath_models(maps: Maps) -> Offer:
-    notes = trained_models(maps.session).items()
-    return {n: f"{note['family']} ({n})" for n, note in notes if note.get("run_with") == "simulate"}
+def _trained(fits: Callable[[Json], object]) -> Callable[[Maps], Offer]:
+    def offer(maps: Maps) -> Offer:
+        notes = trained_models(maps.session).items()
+        return {name: f"{note['family']} ({name})" for name, note in notes if fits(note)}
+
+    return offer
 
 
 OFFERS: dict[str, Callable[[Maps], Offer]] = {
@@ -86,5 +90,7 @@ OFFERS: dict[str, Callable[[Maps], Offer]] = {
     "signals": _signals,
     "other-corpus": _other_languages,
     "predictors": _predictors,
-    "scanpath-model": _scanpath_models,
+    "scanpath-model": _trained(lambda note: note.get("run_with") == "simulate"),
+    "misreading-model": _trained(lambda note: note.get("run_with") == "misreading-risk"),
+    "tuned-model": _trained(lambda note: "preference" in note),
 }

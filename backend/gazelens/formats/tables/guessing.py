@@ -47,11 +47,13 @@ def understand(file: InputFile, grid: Grid, hints: Hints) -> Table:
 
 
 def _kind(options: dict[TableKind, Roles], hints: Hints) -> TableKind | None:
-    fixations, samples, measures, areas, texts, keys, _ = options.values()
+    fixations, samples, measures, areas, texts, keys, _, marks = options.values()
     for role in (role for role, name in hints.columns.items() if name):
         owners = [kind for kind, roles in ROLES.items() if role in roles]
         if len(owners) == 1 and role in options[owners[0]]:
             return owners[0]
+    if "misread" in marks:
+        return "misreadings"
     timed = "duration" in fixations or {"onset", "end"} <= fixations.keys()
     placed = "x" in fixations or "area" in fixations
     if timed and "fix" in plain(fixations.get("duration", [""])[0]):

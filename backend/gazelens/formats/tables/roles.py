@@ -77,6 +77,14 @@ ROLES: dict[TableKind, dict[str, str]] = {
         "keycode": "JavaScript key code",
     },
     "features": {"label": "Word"},
+    "misreadings": {
+        **{role: _TRIAL[role] for role in ("reader", "trial", "text_id", "condition")},
+        "item_id": "Item or question id",
+        "repetition": "Number of the reading",
+        "area": "Word number",
+        "label": "Word",
+        "misread": "Word was misread",
+    },
 }
 
 
@@ -173,6 +181,7 @@ _NAMES = {
     "release": "releasetime keyreleasetime keyuptime keyup uptime release",
     "key": "letter key keyname character char",
     "keycode": "keycode",
+    "misread": "misread misreading misreadings ismisread readingerror miscue",
     "answer_start": "answerstart spanstart answerbegin",
     "answer_end": "answerend spanend",
     "references": "references reference referencesummary summary summaries highlights abstract "
@@ -233,6 +242,8 @@ def synonyms(role: str, kind: TableKind) -> list[str]:
         names += _each("trial").split()
     if kind == "keystrokes" and role == "trial":
         names += ["testsectionid"]
+    if kind == "misreadings" and role == "item_id":
+        names = ["itemid", "questionid"]
     if kind == "features":
         names = ["word", "words", "token", "wordform", "form", "wordtype", "spelling", "lemma"]
     if kind == "samples" and role == "time":

@@ -12,6 +12,7 @@ from gazelens.jobs.kinds import (
     language,
     macro_ablation,
     micro_ablation,
+    misreadings,
     preference,
     process,
     segment,
@@ -36,6 +37,7 @@ KINDS = {
         segment.KIND,
         *language.KINDS,
         *guided.KINDS,
+        *misreadings.KINDS,
         *synthetic.KINDS,
         *preference.KINDS,
     )

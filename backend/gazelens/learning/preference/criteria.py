@@ -143,7 +143,7 @@ def _effort(measures: Mapping[str, Floats], criterion: CriterionName) -> float:
         if not (total := float(np.nansum(measures["total_time"]))):
             return np.nan
         over = np.nansum(measures["fixation_count"]) if criterion.startswith("mean") else 1
-        return total / over if over else np.nan
+        return float(total / over) if over else np.nan
     counts = measures["fixation_count"][~np.isnan(measures["fixation_count"])]
     if not counts.any():
         return np.nan

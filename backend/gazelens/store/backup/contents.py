@@ -24,6 +24,7 @@ DATA = {
     "recordings": "trial_id",
     "outputs": "item_id",
     "word_tables": "corpus_id",
+    "misreadings": "item_id",
 }
 IN_CORPUS = {**DATA, "annotations": "text_id", "runs": "corpus_id", "scores": "run_id"}
 # Each table with the column that names its work.

@@ -1,30 +1,13 @@
 """The job pages. Training with attention that gaze guides."""
 
-from collections.abc import Sequence
-
 from gazelens.learning.guided.presets import GUIDANCE_TITLES, GUIDED_QUERIES
 from gazelens.store.schema import Json
 from gazelens.views.guided import MODEL_TITLES, PLAN, SOURCE_TITLES, progress_tables
-from gazelens.web.figures import axes, dot_plot, line
+from gazelens.web.figures import dot_plot, training_curves
 from gazelens.web.results.progress import Progress, Show
 
 # Colour and style. A model that gaze guided has the colour of people.
 _STYLES = {"none": ("--model", 0), "frequency": ("--baseline", 1), "gaze": ("--people", 2)}
-
-
-def _curves(curve: Sequence[Json], value: str, title: str) -> Json | None:
-    """A line for each model, and an entry in the legend for each guidance."""
-    runs: dict[tuple[str, int], list[Json]] = {}
-    for row in (row for row in curve if row[value] is not None):
-        own = runs.setdefault((row["guidance"], row["seed"]), [])
-        own.append(row | {"title": SOURCE_TITLES[row["guidance"]]})
-    data: list[Json] = []
-    for (guidance, _), rows in runs.items():
-        trace = line(rows, "epoch", value, *_STYLES[guidance])
-        is_first = all(other["legendgroup"] != guidance for other in data)
-        trace["line"]["width"], trace["marker"]["size"] = 1.4, 5 if value == "dev_score" else 2
-        data.append(trace | {"legendgroup": guidance, "showlegend": is_first})
-    return {"data": data, "layout": {"height": 320, **axes("Epoch", title)}} if data else None
 
 
 def _guided(progress: Progress) -> Json:
@@ -43,6 +26,10 @@ def _guided(progress: Progress) -> Json:
         if row["measure"] == "spearman"
     ]
     titled = [row | {"title": SOURCE_TITLES[row["source"]]} for row in alike]
+    curve = [
+        row | {"title": SOURCE_TITLES[row["guidance"]], "style": _STYLES[row["guidance"]]}
+        for row in tables["curve"]
+    ]
     return {
         "tables": tables,
         "TITLES": SOURCE_TITLES,
@@ -50,8 +37,8 @@ def _guided(progress: Progress) -> Json:
         "query": GUIDED_QUERIES[tables["summary"][0]["architecture"]],
         "gains": dot_plot(gains, "Difference in test accuracy"),
         "likeness": dot_plot(titled, "Spearman correlation with held-out gaze"),
-        "loss": _curves(tables["curve"], "loss", "Training loss of the task"),
-        "score": _curves(tables["curve"], "dev_score", "Development accuracy"),
+        "loss": training_curves(curve, "loss", "Training loss of the task"),
+        "score": training_curves(curve, "dev_score", "Development accuracy"),
     }
 
 

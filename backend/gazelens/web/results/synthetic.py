@@ -3,18 +3,13 @@
 from gazelens.learning.scanpaths.realism import RATES
 from gazelens.store.schema import Json
 from gazelens.views.synthetic import CURVE, MODEL_TITLES, PLAN
-from gazelens.web.figures import axes, dot_plot, lines
+from gazelens.web.figures import axes, dot_plot, estimate_point, lines
 from gazelens.web.results.progress import Progress, Show
-
-
-def _estimate(row: Json, name: str, title: str, kind: str) -> Json:
-    bounds = {"low": row[f"{name}_low"], "high": row[f"{name}_high"]}
-    return {"title": title, "kind": kind, "mean": row[name], **bounds}
 
 
 def _realism(tables: Json) -> Json:
     points = [
-        _estimate(row, name, ", ".join(filter(None, [title, row.get("condition")])), kind)
+        estimate_point(row, name, ", ".join(filter(None, [title, row.get("condition")])), kind)
         for row in tables["rates"]
         for name, kind, who in (("simulated", "run", "simulated"), ("people", "gaze", "people"))
         for title in [f"{RATES[row['rate']]}: {who}"]
@@ -48,7 +43,7 @@ def _model(progress: Progress) -> Json:
     if tables := progress.tables:
         (plan,) = tables["summary"]
         leads = [
-            _estimate(row, "gain", f"Over {MODEL_TITLES[row['model']].lower()}", "run")
+            estimate_point(row, "gain", f"Over {MODEL_TITLES[row['model']].lower()}", "run")
             for row in tables["likelihood"][1:]
         ]
         lead = dot_plot(leads, "Eyettention's lead in bits a move; above 0 is better")

@@ -3,19 +3,17 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from gazelens.errors import GazelensError
+from gazelens.formats.contents import UNRECORDED
 from gazelens.gaze.measures import MEASURES, fixated_words
 from gazelens.gaze.trials import Trial
 from gazelens.jobs.kinds.add_corpus import own_name
 from gazelens.jobs.kinds.train.data import catalogue_data
 from gazelens.learning.preference.criteria import CRITERIA, Arm, Need, Reading, Sample
 from gazelens.learning.preference.recipes import PREFIX_WORDS
-from gazelens.store.accounts import has_accounts
 from gazelens.store.corpora import Corpus, corpus_row, level, load_items
-from gazelens.store.schema import CorpusRow, JobInputRow, Json
 from gazelens.store.trials import load_trials
 from gazelens.text.overlap import overlapping
 from gazelens.text.words import Item, Text
@@ -64,6 +62,12 @@ def load_sample(session: Session, options: "RankingOptions") -> Sample:
             wanted = (trial.condition, trial.repetition) == (condition, corpus.repetitions[0])
             if wanted and (text := text_of.get(trial.item)):
                 readings[text.key].setdefault(trial.reader, _reading(trial, text, signs))
+    for item in (item for item in items if "judgements" in needs and item.text.key in readings):
+        for entry in str(item.variables.get(UNRECORDED, "")).split():
+            reader, _, response = entry.partition("=")
+            if reader in corpus.readers:
+                unseen = Reading(signs.get(response, 0), {}, np.zeros(0, dtype=int))
+                readings[item.text.key].setdefault(reader, unseen)
     polarities = np.array([gold[key] for key in keys], dtype=int)
     return Sample([texts[key] for key in keys], polarities, list(readings.values()))
 
@@ -84,7 +88,7 @@ def condition_of(corpus: Corpus, given: str | None) -> str | None:
 def _reading(trial: Trial, text: Text, signs: dict[str, int]) -> Reading:
     fixations = trial.fixations if trial.processed is None else trial.processed
     words = fixated_words(fixations, text.spans) if fixations else np.zeros(0, dtype=int)
-    measures = {name: own for name, own in trial.measures.items() if name in _LACKS}
+    measures = {str(name): trial.measures[name] for name in _LACKS if name in trial.measures}
     return Reading(signs.get(trial.response or "", 0), measures, words[words >= 0])
 
 
@@ -170,15 +174,3 @@ def load_prefixes(session: Session, options: "RankingOptions") -> dict[str, list
                 )
             found[split] = own[: options.prefixes[split]]
     return found
-
-
-def corpora_behind(session: Session, model: str, note: Json) -> set[str]:
-    """Those that a trained model is as private as."""
-    query = select(CorpusRow.name).join(JobInputRow).filter_by(job_id=str(note.get("job")))
-    names = set(session.scalars(query))
-    if not names and has_accounts(session):
-        raise GazelensError(
-            f"The corpus of {model} is gone, so the model is private to its owner, and this job's "
-            "result would not be. Choose another model."
-        )
-    return names

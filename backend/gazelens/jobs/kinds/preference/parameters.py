@@ -14,7 +14,6 @@ from gazelens.errors import GazelensError
 from gazelens.jobs.kind import CorpusName, Parameters
 from gazelens.jobs.kinds.preference.material import (
     checked_prompt_data,
-    corpora_behind,
     load_prefixes,
     load_sample,
     require_rankable,
@@ -25,7 +24,7 @@ from gazelens.learning.recipes import Preset, Recipe
 from gazelens.store.corpora import find_corpus
 from gazelens.store.models import permitted_model
 from gazelens.store.schema import Json
-from gazelens.store.trained import training_note
+from gazelens.store.trained import corpora_behind, training_note
 from gazelens.wording import some
 
 Each = TypeVar("Each")
@@ -121,10 +120,11 @@ class RankingOptions(Parameters):
 
     @property
     def arms(self) -> list[Arm]:
+        apart: list[str | None] = [*self.reader] or [None]
         return [
             Arm(name, reader)
             for name in self.criterion
-            for reader in (CRITERIA[name].per_reader and self.reader) or [None]
+            for reader in (apart if CRITERIA[name].per_reader else [None])
         ]
 
     @property
@@ -276,7 +276,10 @@ class PreferencePrompt(Parameters):
     kind = "preference-prompt"
     queue = "gpu"
     tuned: str = Field(
-        max_length=1000, title="Tuned model", description="Of a preference tuning, as models/NAME."
+        max_length=1000,
+        title="Tuned model",
+        description="Of a preference tuning, as models/NAME.",
+        json_schema_extra={"widget": "tuned-model"},
     )
     prompt: str = Field(
         max_length=300, title="First words", description="They are continued under either tag."

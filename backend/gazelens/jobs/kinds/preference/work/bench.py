@@ -88,7 +88,7 @@ class Bench:
         texts, corpus, warnings = self.sample.texts, self.corpus, []
         if corpus.simulated:
             warnings.append(f"The readers of {corpus.name} are simulated.")
-        if len(texts) == self.recipe.max_texts < corpus.items:
+        if len(texts) == self.recipe.max_texts and len(texts) < corpus.items:
             warnings.append(f"Only a sample of {count(len(texts), 'text')} is ranked.")
         if reader := self.models.get("scanpath_model"):
             met = set((training_note(self.settings, reader.name) or {}).get("met", ()))
