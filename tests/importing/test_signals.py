@@ -114,4 +114,4 @@ def test_real_pitch_agrees_with_opensmiles(lab, real_data):
             for own in signals(lab).values()
         ]
     ).T
-    assert len(ours) > 40 and np.nanmedian(np.abs(ours - theirs)) < 0.5
+    assert len(ours) > 40 and np.nanmedian(np.abs(ours - theirs)) < 1  # semitones

@@ -10,6 +10,7 @@ from sklearn.metrics import f1_score
 from gazelens.analysis.detection import Detections, f1_difference_test
 from gazelens.errors import GazelensError
 from gazelens.formats.dataset import Dataset
+from gazelens.formats.etsa import read_etsa2
 from gazelens.jobs.context import Context, Stopped
 from gazelens.jobs.kinds.attribute import Attribute
 from gazelens.jobs.kinds.misreadings import MisreadingRisk, Misreadings
@@ -23,7 +24,7 @@ from gazelens.learning.misreadings import (
 )
 from gazelens.learning.misreadings.ensemble import best_threshold
 from gazelens.learning.misreadings.presets import BASIC, POOLED
-from gazelens.learning.misreadings.validation import Validation
+from gazelens.learning.misreadings.validation import Validation, numbers_of
 from gazelens.learning.misreadings.words import Words
 from gazelens.settings import Settings
 from gazelens.store.database import Store
@@ -199,3 +200,20 @@ EXPECTED = {
     "earlier_types": [0, 0, 0, 0, 0, 1, 0, 0],
     "vowels": [1, 3, 2, 4, 1, 2, 1, 1],
 }
+
+
+def test_labels_planted_in_real_gaze_are_found(real_data):
+    files = {path.name: path.read_bytes() for path in (real_data / "etsa2").glob("*.csv")}
+    dataset = read_etsa2(files)
+    texts = {item.key: item.text for item in dataset.items[:30]}
+    words = Words.of([(t, texts[t.item]) for t in dataset.trials if t.item in texts], {}, "en")
+    labels = np.where(np.isnan(words.is_seen), np.nan, words.features["word.passes"] > 2)
+    units = numbers_of([text.key for _, text in words.readings])[words.reading]
+    validation = Validation(words, labels, units, SMALL, 1)
+    f1 = {
+        system: Detections.of(
+            validation.predict(system, 0, None, lambda *_: None), labels, units
+        ).f1
+        for system in (BASIC, POOLED)
+    }
+    assert f1[BASIC] < 0.4 and f1[POOLED] > 0.9
