@@ -1,5 +1,8 @@
 """Errors whose message is written for the user: it names the cause and the cure."""
 
+from collections.abc import Sequence
+from typing import Any
+
 
 class GazelensError(Exception):
     """Shown as it is, without a traceback."""
@@ -30,3 +33,13 @@ class DatabaseDown(Exception):
 
     It is no GazelensError, so that nothing takes it for a fault of the user's input.
     """
+
+
+def explain_invalid(problems: Sequence[Any]) -> str:
+    """Pydantic's list of errors as one message."""
+    sentences = []
+    for problem in problems:
+        place = ".".join(str(part) for part in problem["loc"] if part not in ("body", "query"))
+        message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        sentences.append(f"{place}: {message}." if place else f"{message}.")
+    return " ".join(sentences)

@@ -29,17 +29,18 @@ class JsonLines(logging.Formatter):
         return json.dumps(entry, default=str)
 
 
-def start_logging(settings: Settings) -> None:
+def start_logging(settings: Settings, as_library: bool = False) -> None:
+    """A library leaves other packages' loggers to its program."""
     handler: logging.Handler = logging.StreamHandler()
     if settings.log_to == "file":
         handler = logging.FileHandler(settings.home / "gazelens.log", encoding="utf-8", delay=True)
     handler.setFormatter(JsonLines())
-    for name, level in _LEVELS.items():
+    for name in ["gazelens"] if as_library else _LEVELS:
         logger = logging.getLogger(name)
         for old in logger.handlers:
             old.close()
         logger.handlers, logger.propagate = [handler], False
-        logger.setLevel(level)
+        logger.setLevel(_LEVELS[name])
 
 
 def where_the_log_is(settings: Settings) -> str:

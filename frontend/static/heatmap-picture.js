@@ -1,5 +1,5 @@
 // Trace the heatmaps, as the browser has laid them out, into plain SVG shapes and text.
-import { savePicture, shape } from "./picture.js";
+import { shape } from "./picture.js";
 
 function trace(figure) {
   const frame = figure.getBoundingClientRect();
@@ -29,7 +29,7 @@ function trace(figure) {
     if (is("missing")) {
       draw("rect", { x, y, width, height: tall, fill: "none", stroke: variable("--baseline"), "stroke-dasharray": 2 });
     } else if (is("word")) patch(x, width, Number(variable("--strength")));
-    if (is("marked")) rule(y + tall - 1, "none");
+    if (is("marked") || node.matches("#written .pointed")) rule(y + tall - 1, "none");
     if (is("predicted")) rule(y + 1, 2);
     const font = Object.fromEntries(
       ["font-family", "font-size", "font-weight", "font-style"].map((name) => [name, style.getPropertyValue(name)]),
@@ -40,9 +40,9 @@ function trace(figure) {
   return svg;
 }
 
-export async function saveHeatmaps(figure, format) {
+export function heatmapPicture(figure) {
   figure.classList.add("on-paper");
   const svg = trace(figure);
   figure.classList.remove("on-paper");
-  await savePicture(svg, figure.dataset.name, format);
+  return svg;
 }

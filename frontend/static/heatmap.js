@@ -1,6 +1,4 @@
-// Values on hover, and the stacked heatmaps as a picture.
-import { saveHeatmaps } from "./heatmap-picture.js";
-
+// A word's values in all stacked heatmaps, on hover.
 const figure = document.querySelector(".heatmaps");
 const titles = [...figure.querySelectorAll("[data-title]")].map((title) => title.textContent);
 const tooltip = element("div", "", "tooltip");
@@ -32,6 +30,3 @@ function point(word) {
 figure.addEventListener("pointerover", (event) => point(event.target.closest("[data-word]")));
 figure.addEventListener("mouseleave", () => point(null));
 addEventListener("scroll", () => point(null));
-for (const button of figure.querySelectorAll("[data-save]")) {
-  button.addEventListener("click", () => saveHeatmaps(figure, button.dataset.save));
-}

@@ -103,6 +103,16 @@ async function checkModel(start) {
   }
 }
 
+let preflights = 0;
+/** What the launch would refuse, said while the form is filled in. */
+async function sayWhyNot() {
+  const mine = ++preflights;
+  await checking;
+  const asked = post("/api/v1/preflight", { kind: form.dataset.kind, parameters: valuesOf(fields) });
+  const { problem } = await asked.catch(() => ({})); // the launch itself will say what is down
+  if (mine === preflights) show(document.getElementById("obstacle"), problem && `This cannot run yet. ${problem}`);
+}
+
 /** A study is launched only once its cost, as it now stands, has been shown. */
 function showCost(estimate) {
   const line = (tag, textContent, className = "") => Object.assign(document.createElement(tag), { textContent, className });
@@ -135,6 +145,7 @@ form?.addEventListener("change", ({ target }) => {
   if (checksModel && ["model", "revision", "prompt", "answer", "decoding"].includes(target.name)) checking = checkModel();
   if (["method", "variant"].includes(target.name)) form.elements.reduction.value = "";
   showWhatApplies();
+  sayWhyNot();
 });
 
 form?.addEventListener("submit", async (event) => {
@@ -143,6 +154,8 @@ form?.addEventListener("submit", async (event) => {
   button.disabled = true;
   try {
     await checking;
+    preflights++;
+    show(document.getElementById("obstacle"), null);
     const given = valuesOf(fields);
     show(document.getElementById("form-error"), null);
     if (cost && !cost.hasChildNodes()) return showCost(await post("/api/v1/studies/estimate", given));
@@ -157,3 +170,4 @@ form?.addEventListener("submit", async (event) => {
 
 if (form) showWhatApplies();
 if (checksModel) checking = checkModel(labelField && JSON.parse(labelField.querySelector("fieldset").dataset.start));
+if (form) sayWhyNot();

@@ -24,7 +24,7 @@ for (const field of document.querySelectorAll(".guest form[data-post] :is(input,
 document.getElementById(sessionStorage.getItem("focus"))?.focus({ preventScroll: !document.getElementById("job") });
 sessionStorage.removeItem("focus");
 // On a narrow screen a row of tabs scrolls, and the current one could be out of sight.
-const tab = document.querySelector(".tabs [aria-current]");
+const tab = document.querySelector(".tabs [aria-current=page]");
 if (tab) tab.parentElement.scrollLeft = tab.offsetLeft + (tab.offsetWidth - tab.parentElement.clientWidth) / 2;
 addEventListener("pageshow", () => main.removeAttribute("aria-busy"));
 
@@ -33,6 +33,8 @@ document.addEventListener("click", async (event) => {
   if (plain && event.target.closest(".tabs a")) main.ariaBusy = "true";
   const button = event.target.closest("button[data-post]");
   if (button) await change(button, button.dataset.body && JSON.parse(button.dataset.body));
+  const action = event.target.closest("[data-save], [data-pin]");
+  if (action) await attempt(action, async () => (await import("./figures.js")).press(action));
 });
 
 document.addEventListener("submit", async (event) => {
@@ -45,13 +47,19 @@ document.addEventListener("submit", async (event) => {
 async function change(control, body) {
   const { post: path, method, confirm: question, then } = control.dataset;
   if (question && !confirm(question)) return;
-  control.disabled = true;
-  try {
+  await attempt(control, async () => {
     const answer = await post(path, body, method);
-    show(trouble, null);
     if (answer.notice) alert(answer.notice);
     if (then) location.href = then.replace("{id}", answer.id);
     else await refresh();
+  });
+}
+
+async function attempt(control, act) {
+  control.disabled = true;
+  show(trouble, null);
+  try {
+    await act();
   } catch (error) {
     show(trouble, error.message);
   } finally {

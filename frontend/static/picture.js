@@ -8,8 +8,10 @@ export function shape(tag, attributes, text = "") {
   return node;
 }
 
+export const svgText = (svg) => new XMLSerializer().serializeToString(svg);
+
 export async function savePicture(svg, name, format) {
-  let url = `data:image/svg+xml,${encodeURIComponent(new XMLSerializer().serializeToString(svg))}`;
+  let url = `data:image/svg+xml,${encodeURIComponent(svgText(svg))}`;
   if (format === "png") {
     const image = Object.assign(new Image(), { src: url });
     await image.decode();

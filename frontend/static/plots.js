@@ -1,5 +1,4 @@
-// Draw the server's Plotly figures in the page's colours, and save them in colours for paper.
-import { save } from "./api.js";
+// Draw the server's Plotly figures in the page's colours, and as pictures in colours for paper.
 
 function themed(figure, source) {
   const style = getComputedStyle(source);
@@ -65,11 +64,10 @@ export async function drawFigures(again = false) {
 }
 
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawFigures(true));
-document.addEventListener("click", async ({ target }) => {
-  const [element, format] = [target.closest("figure.plot"), target.dataset.save];
-  if (!element?.querySelector(".canvas") || !format) return;
+
+export async function plotPicture(element) {
   await loaded;
   const print = themed(figureOf(element), paper);
-  const size = { width: 900, height: print.layout.height, scale: format === "png" ? 3 : 1 };
-  save(await Plotly.toImage(print, { format, ...size }), `${element.dataset.name}.${format}`);
-});
+  const url = await Plotly.toImage(print, { format: "svg", width: 900, height: print.layout.height });
+  return new DOMParser().parseFromString(decodeURIComponent(url.slice(url.indexOf(",") + 1)), "image/svg+xml").documentElement;
+}

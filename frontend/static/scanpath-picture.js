@@ -1,5 +1,5 @@
 // The scanpath as it stands, with its legend and notes, as a file that needs no style sheet.
-import { savePicture, shape } from "./picture.js";
+import { shape } from "./picture.js";
 
 const WIDTH = 1200;
 const ROW = 24;
@@ -40,7 +40,7 @@ function trace(figure) {
   return svg;
 }
 
-export async function saveScanpath(figure, format) {
+export function scanpathPicture(figure) {
   const passing = ["selected", "now"].map((name) => [name, [...figure.querySelectorAll(`.${name}`)]]);
   const onPaper = (on) => {
     figure.classList.toggle("on-paper", on);
@@ -49,5 +49,5 @@ export async function saveScanpath(figure, format) {
   onPaper(true);
   const svg = trace(figure);
   onPaper(false);
-  await savePicture(svg, figure.dataset.name, format);
+  return svg;
 }

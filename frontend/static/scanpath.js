@@ -1,6 +1,5 @@
-// A trial's page: select a fixation, correct it by hand, replay, and save the picture.
+// A trial's page: select a fixation, correct it by hand, and replay.
 import { getPage, post, show } from "./api.js";
-import { saveScanpath } from "./scanpath-picture.js";
 import { startReplay } from "./scanpath-replay.js";
 
 const DISCARDED = "-1";
@@ -100,7 +99,4 @@ if (list) {
     });
   }
   select("");
-}
-for (const button of figure?.querySelectorAll("[data-save]") ?? []) {
-  button.addEventListener("click", () => saveScanpath(figure, button.dataset.save));
 }

@@ -70,7 +70,7 @@ def test_the_export_of_trials_comes_back_with_one_more_column(lab, labels):
         ),
         ("study", CLEAN.replace("3,dull", "30,"), "text r1 has no word 30"),
         ("study", CLEAN.replace("A,0", "A,maybe"), "'maybe' in the column 'misread' is no label"),
-        ("study", CLEAN + "ana,r0,1,wonderful,0\n", "line 3: word 1 of this reading has another"),
+        ("study", CLEAN + "ana,r0,1,wonderful,0\n", "line 3: word 1 of this text has another"),
         ("study", "reader,text_id,word_nr,misread\nana,r0,2,1\n", "count from 0 or from 1"),
         ("study", CLEAN.replace("ana", "di").replace("bo", "ed"), "Import the gaze first"),
         ("story", "reader,text_id,word_nr,misread\nana,story,0,1\n", "ana has 3 readings"),

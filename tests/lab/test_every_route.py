@@ -24,6 +24,7 @@ NOBODYS = {"POST /api/v1/catalogue/{name}", "POST /api/v1/uploads", "POST /api/v
 NOTE = {"family": "CNN on secrets", "seed": 1, "task": "classification", "preset": "quick"}
 NOTE |= {"metric": "accuracy", "baseline_name": "", "beats_baseline": True, "exact_match": None}
 NOTE |= dict.fromkeys(("score", "score_low", "score_high", "baseline", "removed"), 0)
+PIN = {"address": "/corpora/reviews/overview", "table": "scores"}
 FILES = {"secret-reader.asc": asc([50, 250]), "keeper.csv": BOXES}
 
 
@@ -49,6 +50,8 @@ class Walk:
         self.link, self.item = link["secret"], body["recording"]["item"]
         self.values = {
             "link_id": link["id"],
+            "pin_id": ada.post("/api/v1/pins", json=PIN).json()["id"],
+            "view": "overview",
             "name": "reviews",
             "import_id": imported,
             "kept_as": "0",
@@ -90,6 +93,8 @@ class Walk:
             values["job_id"] = values["run_id"]
         if "/preference-pairs/" in path:
             values["result_id"] = self.pairs
+        if "/{view}/" in path:
+            values["table"] = "scores"
         if "/catalogue/" in path:
             values["name"] = "etsa2"
         if path == "/record" and client is self.ada:
@@ -106,6 +111,11 @@ class Walk:
             "macro-ablation": {"corpus": "reviews", "model": "models/tiny"},
             "micro-ablation": {"corpus": "reviews", "model": "models/tiny"},
             "segment": {"corpus": "reviews", "by": "punctuation"},
+            "pins": PIN,
+            "preflight": {
+                "kind": "process",
+                "parameters": {"corpus": "reviews", "period_start": "x"},
+            },
             "links": {"consent": "Yes."},
             "check": {"corpus": "reviews", "model": "models/tiny"},
             "train": {"corpus": "reviews", "data": ["sst"]},
@@ -188,6 +198,7 @@ def test_what_is_shared_can_be_read_but_not_changed(walk, name):
     client = walk.people.script(name)
     kinds = {*KINDS, "{job_id}/control"} - {"process"}
     deriving = {f"POST /api/v1/jobs/{kind}" for kind in kinds}
+    deriving.add("POST /api/v1/pins")
     before = walk.stored()
     for route in set(walk.routes()) - NOBODYS - OPEN - (deriving if name == "ben" else set()):
         answer = walk.ask(client, route)

@@ -67,6 +67,11 @@ class ModelCard:
         return self.attention != "layers"
 
 
+IN_MEMORY = "memory:"  # begins the name of a model that a Python program holds
+# By that name, while it is lent: its description, its network and its tokenizer.
+LENT: dict[str, tuple["Located", Any, Any]] = {}
+
+
 def is_plain_name(name: str) -> bool:
     """A hub id, or models/NAME: neither can reach a folder of the user's choice."""
     return bool(re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name, re.ASCII)) and ".." not in name
@@ -104,6 +109,10 @@ def source_of(name: str, revision: str, folder: Path | None) -> dict[str, Any]:
 
 def locate_model(name: str, revision: str | None = None, shelf: Path | None = None) -> Located:
     """`shelf` is where this machine has the folders that are named models/NAME."""
+    if name.startswith(IN_MEMORY):
+        if name not in LENT:
+            raise NotFound(f"{name} was in a Python program's memory. Run it from there again.")
+        return LENT[name][0]
     folder = None
     if shelf and name.startswith("models/") and is_plain_name(name):
         if not os.path.isdir(folder := shelf / short_name(name)):  # noqa: PTH112

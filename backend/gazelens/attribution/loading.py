@@ -14,7 +14,7 @@ import torch
 import transformers
 
 from gazelens.attribution.devices import choose_device
-from gazelens.attribution.hub import ModelCard, TaskName, source_of
+from gazelens.attribution.hub import LENT, ModelCard, TaskName, source_of
 from gazelens.attribution.kept import KEPT
 from gazelens.attribution.model import Model, is_out_of_memory
 from gazelens.attribution.readers import load_reader
@@ -37,6 +37,10 @@ _EXACT = {"attn_implementation": "eager", "dtype": torch.float32}
 
 
 def load_model(card: ModelCard, device: str = "auto") -> Model:
+    if card.name in LENT:
+        if card.random_weights is not None:
+            raise GazelensError("A control needs the model's files. Save it, and give its folder.")
+        return ready_model(card, *LENT[card.name][1:])
     key = (card, choose_device(device))
     if key not in KEPT:
         # An accelerator's memory is scarce, so it holds one model at a time.

@@ -7,8 +7,7 @@ import typer
 from pydantic import ValidationError
 
 from gazelens.cli import accounts, backup, corpora, doctor, importing, jobs, serve
-from gazelens.errors import DatabaseDown, GazelensError
-from gazelens.jobs.kind import explain_invalid
+from gazelens.errors import DatabaseDown, GazelensError, explain_invalid
 from gazelens.logs import where_the_log_is
 from gazelens.settings import Settings
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,10 +9,11 @@ import typer
 from pydantic import ValidationError
 
 from gazelens.cli.running import AsJson, launch, name_value_pairs, open_store, print_table
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, explain_invalid
 from gazelens.formats.contents import Hints, TableKind
-from gazelens.formats.reading import Given, ImportSettings, Role
-from gazelens.jobs.kind import explain_invalid, parse_parameters
+from gazelens.formats.paths import given_files
+from gazelens.formats.reading import ImportSettings
+from gazelens.jobs.kind import parse_parameters
 from gazelens.jobs.kinds import import_files
 from gazelens.settings import Settings
 from gazelens.views.preview import read_given, remembered_hints, summarise
@@ -50,47 +50,12 @@ def _settings(options: dict[str, Any], **more: Any) -> ImportSettings:
         raise GazelensError(explain_invalid(error.errors())) from None
 
 
-def _given(paths: Sequence[Path], role: Role = "auto") -> Iterator[Given]:
-    """A folder stands for the files in it. Names keep the folders in which the paths differ."""
-    paths = [path.expanduser().resolve() for path in paths]
-    for path in paths:
-        if not path.exists():
-            raise GazelensError(f"There is no file {path}. Check its name.")
-    shared = (
-        [up for up in paths[0].parents if all(up in path.parents for path in paths)]
-        if paths
-        else []
-    )
-    for path in paths:
-        for each in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
-            name = each.relative_to(shared[0] if shared else path.parent).as_posix()
-            yield Given(name=name, path=each, role=role, named=not path.is_dir())
-
-
 def _remembered() -> dict[str, Hints]:
     """Only from a data folder that is there: inspecting creates nothing."""
     if not (Settings().database_url or any(Settings().home.glob("*.db"))):
         return {}
     with open_store().read() as session:
         return remembered_hints(session)
-
-
-def _with_sidecars(given: list[Given]) -> list[Given]:
-    """A BIDS table cannot be read without the files beside it, and a TextGrid needs its WAV."""
-    paths = {file.path for file in given}
-    for file in list(given):
-        beside = []
-        if stem := re.match(r".*_physio(?=(events)?\.)", file.path.name):
-            beside = [p for p in sorted(file.path.parent.iterdir()) if p.name.startswith(stem[0])]
-        elif file.path.suffix.lower() == ".textgrid":
-            beside = [*filter(Path.is_file, map(file.path.with_suffix, (".wav", ".WAV")))][:1]
-        given += [
-            Given(name=file.name.removesuffix(file.path.name) + path.name, path=path)
-            for path in beside
-            if path not in paths
-        ]
-        paths.update(beside)
-    return given
 
 
 def inspect(
@@ -107,7 +72,7 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Say what a file holds. Nothing is stored."""
-    files = read_given(_with_sidecars(list(_given([file]))), _settings(locals()), _remembered())
+    files = read_given(given_files([file]), _settings(locals()), _remembered())
     if not files:
         raise GazelensError(f"There is no file in {file}.")
     for each in files:
@@ -157,7 +122,7 @@ def import_(
     screen: Screen = None,
     as_json: AsJson = False,
 ) -> None:
-    """Import gaze, word boxes, texts, treebanks, typing or speech into a corpus."""
+    """Import gaze, word boxes, texts, annotations, signals or maps into a corpus."""
     settings = _settings(
         locals(),
         samples=samples,
@@ -165,12 +130,7 @@ def import_(
         condition_from=condition_from,
         detection=name_value_pairs("detection", detection or []),
     )
-    given = [
-        *_with_sidecars(list(_given(files))),
-        *_given(texts or [], "texts"),
-        *_given(areas or [], "areas"),
-    ]
-    given = list({file.path: file for file in reversed(given)}.values())[::-1]  # each file once
+    given = given_files(files, texts or [], areas or [])
     launch(
         parse_parameters(
             import_files.KIND, {"corpus": corpus, "files": given, "settings": settings}

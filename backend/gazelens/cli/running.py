@@ -3,8 +3,7 @@
 import json
 import signal
 import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event
 from typing import Annotated
@@ -14,18 +13,15 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Table
 from rich.text import Text
-from sqlalchemy.orm import Session
 
 from gazelens.errors import GazelensError
 from gazelens.jobs.context import Status
-from gazelens.jobs.kind import Parameters, enqueue
-from gazelens.jobs.runner import execute
+from gazelens.jobs.here import Submit, checked, require_done, work_through
+from gazelens.jobs.kind import Parameters
 from gazelens.logs import start_logging
 from gazelens.settings import Settings
-from gazelens.store import leases, queue
 from gazelens.store.database import Store
-from gazelens.store.results import find_result
-from gazelens.store.schema import JobRow, Json, new_id
+from gazelens.store.schema import JobRow, Json
 from gazelens.wording import decimal, time_left
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -39,30 +35,7 @@ def open_store() -> Store:
 
 
 def launch(parameters: Parameters, as_json: bool) -> None:
-    def submit(session: Session) -> JobRow:
-        parameters.check(session)
-        return enqueue(session, parameters)
-
-    run_here(submit, as_json)
-
-
-def _own_turns(store: Store, job: JobRow, runner: str) -> Iterator[JobRow]:
-    """A job, if it is claimed already; then the children that it waits for, and itself again."""
-    if job.runner == runner:
-        yield job
-    while True:
-        with store.write() as session:
-            leases.release_abandoned(session)
-            family = queue.family(session, queue.find_job(session, job.id))
-            if family[0].status not in queue.ACTIVE:
-                return
-            ready = queue.ready(queue.QUEUES).where(JobRow.id.in_([kin.id for kin in family]))
-            if step := session.scalar(ready.limit(1)):
-                leases.claim(session, step, runner)
-        if step:
-            yield step
-        else:
-            time.sleep(1)  # a server's workers have the rest
+    run_here(checked(parameters), as_json)
 
 
 @contextmanager
@@ -81,13 +54,7 @@ def _noticing_ctrl_c() -> Iterator[Event]:
         signal.signal(signal.SIGINT, usual)
 
 
-def run_here(submit: Callable[[Session], JobRow], as_json: bool) -> None:
-    """The job is claimed as it is queued, so that a server's worker does not take it."""
-    store, runner = open_store(), new_id()
-    with store.write() as session:
-        job = submit(session)
-        if not queue.prerequisites(session, job):
-            leases.claim(session, job, runner)
+def _watched(submit: Submit) -> tuple[JobRow, Json]:
     console = Console(stderr=True)
     columns = (
         TextColumn("{task.description}", markup=False),
@@ -95,58 +62,33 @@ def run_here(submit: Callable[[Session], JobRow], as_json: bool) -> None:
         TaskProgressColumn(),
         TextColumn("{task.fields[left]}"),
     )
-    try:
-        with (
-            _noticing_ctrl_c() as interrupted,
-            Progress(
-                *columns,
-                console=console,
-                transient=True,
-                redirect_stdout=False,
-                disable=not console.is_terminal,
-            ) as bar,
-        ):
-            task, said = bar.add_task(job.title, total=1, left=""), -1
+    hidden = not console.is_terminal
+    bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=hidden)
+    task, tenths = bar.add_task("Starting", total=1, left=""), dict[str, int]()
 
-            def show(status: Status) -> None:
-                nonlocal said
-                if interrupted.is_set():
-                    raise KeyboardInterrupt
-                bar.update(
-                    task,
-                    completed=status.progress,
-                    description=status.message,
-                    left=time_left(status.seconds_left),
-                )
-                if not console.is_terminal and int(status.progress * 10) > said:
-                    said = int(status.progress * 10)
-                    print(f"{status.progress:4.0%} {status.message}", file=sys.stderr)
+    def show(step: JobRow, status: Status) -> None:
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+        if step.parent_id and step.id not in tenths:
+            console.print(step.title, markup=False, highlight=False)
+        left = time_left(status.seconds_left)
+        bar.update(task, completed=status.progress, description=status.message, left=left)
+        if int(status.progress * 10) > tenths.get(step.id, -1):
+            tenths[step.id] = int(status.progress * 10)
+            if hidden:
+                print(f"{status.progress:4.0%} {status.message}", file=sys.stderr)
 
-            for step in _own_turns(store, job, runner):
-                if step.id != job.id:
-                    console.print(step.title, markup=False, highlight=False)
-                    said = -1
-                execute(store, step, runner, watcher=show)
-    except KeyboardInterrupt:
-        with store.write() as session:
-            queue.cancel(session, queue.find_job(session, job.id))
-    with store.read() as session:
-        job = queue.find_job(session, job.id)
-        tables = find_result(session, job.id).tables if job.status == "done" else {}
+    store = open_store()
+    with _noticing_ctrl_c() as interrupted, bar:
+        return work_through(store, submit, show)
+
+
+def run_here(submit: Submit, as_json: bool) -> None:
+    job, tables = _watched(submit)
     if as_json:
-        print(
-            json.dumps(
-                {
-                    "id": job.id,
-                    "kind": job.kind,
-                    "status": job.status,
-                    "error": job.error,
-                    "tables": tables,
-                }
-            )
-        )
-    if job.status != "done":
-        raise GazelensError(job.error or f"Stopped. `gazelens retry {job.id}` goes on from here.")
+        fields = {name: getattr(job, name) for name in ("id", "kind", "status", "error")}
+        print(json.dumps({**fields, "tables": tables}))
+    require_done(job)
     if not as_json:
         print(f"{job.title} (id {job.id}): {job.message}.")
         for name, rows in tables.items():

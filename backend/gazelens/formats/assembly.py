@@ -12,10 +12,11 @@ from gazelens.formats.dataset import Dataset
 from gazelens.formats.labelling import Labelling
 from gazelens.formats.library import WORDLESS, Library
 from gazelens.formats.linking import AreaFiles, names_of, shows_one_text
+from gazelens.formats.mapping import MapPlacer
 from gazelens.formats.placing import Placed, place
 from gazelens.formats.preparing import Found, prepare, with_first_id
 from gazelens.formats.reading import ImportSettings, ReadFile
-from gazelens.formats.repeats import Trials, content_digest, digest_of, table_digest
+from gazelens.formats.repeats import Trials, content_digest, digest_of, map_digest, table_digest
 from gazelens.formats.splits import in_split, splits_by_file
 from gazelens.gaze.detection import detect_fixations
 from gazelens.gaze.measures import FIXATED
@@ -50,6 +51,7 @@ class Present:
     parses: Mapping[str, Parse] = field(default_factory=dict)  # those that were imported
     word_tables: Collection[str] = ()  # their digests
     misreadings: Mapping[ReadingKey, Floats] = field(default_factory=dict)
+    maps: Collection[str] = ()  # the digests of those that were imported
 
 
 @dataclass
@@ -65,7 +67,7 @@ class Assembly:
     def changes_anything(self) -> bool:
         dataset = self.dataset
         added = (dataset.trials, dataset.parses, dataset.word_tables, dataset.misreadings)
-        return self.changes_items or any(added)
+        return self.changes_items or any(added) or bool(dataset.maps)
 
 
 def assemble(
@@ -79,6 +81,7 @@ def assemble(
         progress(done / len(assembler.found))
         assembler.add(each)
     assembler.label(files, present)
+    assembler.place_maps(files, present)
     return assembler.finish()
 
 
@@ -212,12 +215,22 @@ class _Assembler:
 
     def label(self, files: Sequence[ReadFile], present: Present) -> None:
         """After the recordings, which may come with their labels."""
-        tables = {f: f.contents.marked for f in files if f.contents and f.contents.marked}
+        tables = {f: f.contents.misreadings for f in files if f.contents and f.contents.misreadings}
         trials = [*present.trials, *self.trials.added] if tables else []
         labelling = Labelling(trials, self.library.items, self.dataset)
         for file, marked in tables.items():
             labelling.add(file.name, marked, present.misreadings)
-            self.assembly.readers[file.upload].update(each.reader for each in marked)
+            self.assembly.readers[file.upload].update(each.whose for each in marked)
+
+    def place_maps(self, files: Sequence[ReadFile], present: Present) -> None:
+        scored = {f.name: f.contents.maps for f in files if f.contents and f.contents.maps}
+        placer = MapPlacer(list(self.library.items.values()) if scored else [], self.dataset)
+        for name, maps in scored.items():
+            placer.add(name, maps)
+        for name, scores in list(self.dataset.maps.items()):
+            if map_digest(name, scores) in present.maps:
+                self.dataset.notes["maps that were there already"] += 1
+                del self.dataset.maps[name]
 
     def finish(self) -> Assembly:
         dataset, library = self.dataset, self.library

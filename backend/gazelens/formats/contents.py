@@ -20,7 +20,15 @@ NO_AREA = -1
 SOURCE_ID = "source_id"  # the variable that keeps an item's own id, where its key had to differ
 UNRECORDED = "unrecorded_responses"  # an item's variable: READER=RESPONSE for those without a trial
 TableKind = Literal[
-    "fixations", "samples", "measures", "areas", "texts", "keystrokes", "features", "misreadings"
+    "fixations",
+    "samples",
+    "measures",
+    "areas",
+    "texts",
+    "keystrokes",
+    "features",
+    "misreadings",
+    "maps",
 ]
 
 
@@ -97,17 +105,27 @@ class Segmented:
 
 
 @dataclass(frozen=True, eq=False)
-class Marked:
-    """A table's rows about one reading: which of its words were misread."""
+class NumberedWords:
+    """A table's rows about one text: a reader's misread words, or a map's scores."""
 
-    reader: str
+    whose: str  # the reader, or the map's name
     names: Mapping[str, str]  # by role: item_id, text_id, trial, condition, repetition
     numbers: Ints  # of the words, as the table counts them
     words: Sequence[str] | None
-    misread: Floats  # 1, 0, or NaN where nobody checked
+    values: Floats
     lines: Ints
-    rest: float  # the label of a word that has no row
+    rest: float  # the value of a word that has no row
     base: int | None  # the number of a text's first word, if the table or the user says
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredTokens:
+    """What another tool made of one input, which may have a prompt around the text."""
+
+    whose: str  # the map's name
+    content: str  # as the tokens spell it
+    spans: Spans
+    values: Floats  # (steps, tokens)
 
 
 @dataclass(frozen=True)
@@ -132,7 +150,8 @@ class Contents:
     wants_texts: bool = False  # parsed sentences become texts even in a corpus with recordings
     word_tables: list[WordTable] = field(default_factory=list)
     segmented: list[Segmented] = field(default_factory=list)
-    marked: list[Marked] = field(default_factory=list)
+    misreadings: list[NumberedWords] = field(default_factory=list)
+    maps: list[NumberedWords | ScoredTokens] = field(default_factory=list)
     language: str | None = None
     screen: tuple[int, int] | None = None
     guess: TableGuess | None = None

@@ -39,6 +39,7 @@ class Dataset:
     word_tables: list[WordTable] = field(default_factory=list)
     # For each word: 1 if it was misread, 0 if not, NaN if nobody checked.
     misreadings: dict[ReadingKey, Floats] = field(default_factory=dict)
+    maps: dict[str, dict[str, Floats]] = field(default_factory=dict)  # name -> item key -> scores
 
     def annotate(self, text: Text, parse: Parse) -> None:
         """The text need not be among the items. Tokens that say nothing are not kept."""

@@ -8,8 +8,9 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from gazelens.arrays import Ints
-from gazelens.formats.contents import NO_AREA, Areas, Recording, Stimulus
+from gazelens.formats.contents import NO_AREA, SOURCE_ID, Areas, Recording, Stimulus
 from gazelens.text.areas import spelling
+from gazelens.text.words import Item
 
 _AGREEMENT = 0.8  # the share of labels that must agree for two sets of areas to be the same
 
@@ -23,6 +24,12 @@ _NAMES_THE_TEXT = re.compile(r"(item|text|stim(ulus)?|sentence|passage)[ _]?(id|
 def plain_name(name: object) -> str:
     """`stimuli\\Story01.PNG` and `story01.region.csv` are both story01."""
     return _EXTENSION.sub("", re.split(r"[/\\]", str(name).strip().casefold())[-1])
+
+
+def ids_of(item: Item, role: str) -> set[str]:
+    """What a table's column item_id or text_id may call it."""
+    own = {item.key, str(item.variables.get(SOURCE_ID, item.key))}
+    return own if role == "item_id" else {*own, item.text.key}
 
 
 def own_names(recording: Recording) -> list[str]:

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from gazelens.arrays import Floats
 from gazelens.formats.contents import Recording
 from gazelens.gaze.trials import Trial
 from gazelens.text.word_tables import WordTable
@@ -47,6 +48,12 @@ def table_digest(table: WordTable) -> str:
     values = np.nan_to_num(table.values, nan=np.inf).astype("<f4")
     content = hashlib.sha256(values.tobytes()).hexdigest()
     return digest_of(table.kind, list(table.columns), list(table.words), content)
+
+
+def map_digest(name: str, scores: Mapping[str, Floats]) -> str:
+    keys = sorted(scores)
+    values = np.concatenate([scores[key] for key in keys])[:, None]
+    return table_digest(WordTable("features", "", [name], keys, values))
 
 
 def _keys(trial: Trial) -> list[str]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, NoReturn
+from typing import Annotated, Any, ClassVar, Literal, NoReturn
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from sqlalchemy.orm import Session
 
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, explain_invalid
 from gazelens.jobs.context import Context, Stopped
 from gazelens.store import queue
 from gazelens.store.access import access_of
@@ -70,6 +70,8 @@ class JobKind:
     description: str
     parameters: type[Parameters]
     run: Callable[[Any, Context], Result]
+    listed: Literal["language", "train"] | None = None  # the page of a corpus that offers it
+    paper: str = ""  # that a report cites; `papers.py` has its full reference
 
 
 def enqueue(
@@ -130,16 +132,6 @@ def require_children_done(context: Context) -> None:
             f"{first.title}: {first.error or 'Cancelled.'} A retry repeats only those; a new "
             "launch reuses the others."
         )
-
-
-def explain_invalid(problems: Sequence[Any]) -> str:
-    """Pydantic's list of errors as one message."""
-    sentences = []
-    for problem in problems:
-        place = ".".join(str(part) for part in problem["loc"] if part not in ("body", "query"))
-        message = problem["msg"].removeprefix("Value error, ").rstrip(".")
-        sentences.append(f"{place}: {message}." if place else f"{message}.")
-    return " ".join(sentences)
 
 
 def parse_parameters(kind: JobKind, given: Any) -> Parameters:

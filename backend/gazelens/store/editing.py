@@ -14,6 +14,7 @@ from gazelens.errors import NotFound
 from gazelens.settings import Settings
 from gazelens.store.access import access_of
 from gazelens.store.corpora import touch
+from gazelens.store.imported_maps import imported_runs
 from gazelens.store.imports import IS_OWN, import_rows
 from gazelens.store.locks import lock_queue
 from gazelens.store.schema import (
@@ -100,7 +101,9 @@ def delete_import(
     if import_id not in [row.id for row in import_rows(session, corpus_id)]:
         raise NotFound(f"This corpus has no import {import_id!r}.")
     session.execute(delete(ImportRow).where(ImportRow.id == import_id))
-    _delete_jobs(session, [import_id])
+    maps = [r.id for r in imported_runs(session, corpus_id) if r.provenance["import"] == import_id]
+    session.execute(delete(RunRow).where(RunRow.id.in_(maps)))
+    delete_jobs(session, [*maps, import_id])
     prune(session, corpus_id)
     touch(session, corpus_id)
     return [settings.originals / import_id]
@@ -151,7 +154,7 @@ def delete_corpus(session: Session, settings: Settings, corpus: CorpusRow) -> li
             if upload := job.parameters.get("upload"):
                 paths.append(settings.uploads / upload)
     paths += [path for job_id in doomed if (path := settings.training / job_id).is_dir()]
-    _delete_jobs(session, doomed)
+    delete_jobs(session, doomed)
     session.execute(delete(CorpusRow).where(CorpusRow.id == corpus.id))
     return paths
 
@@ -164,10 +167,10 @@ def delete_run(session: Session, corpus: CorpusRow, run_id: str) -> None:
     if not access_of(session).manages(corpus):
         access_of(session).require_manager(session.get(JobRow, run_id) or corpus)
     session.delete(run)
-    _delete_jobs(session, [run_id])
+    delete_jobs(session, [run_id])
 
 
-def _delete_jobs(session: Session, job_ids: Iterable[str]) -> None:
+def delete_jobs(session: Session, job_ids: Iterable[str]) -> None:
     lock_queue(session)
     for job_id in job_ids:
         # A study's jobs on other corpora stay.

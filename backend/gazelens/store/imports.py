@@ -13,6 +13,7 @@ from gazelens.catalogue.entries import About
 from gazelens.formats.dataset import Dataset
 from gazelens.store.access import access_of
 from gazelens.store.corpora import SYNTAX, Corpus, require_free_name, touch
+from gazelens.store.imported_maps import save_maps
 from gazelens.store.misreadings import insert_misreadings
 from gazelens.store.packing import pack, plain
 from gazelens.store.schema import (
@@ -79,6 +80,7 @@ def report_on(dataset: Dataset) -> Json:
             "items_without_gaze": len(dataset.items)
             - len({trial.item for trial in dataset.trials}),
             "unaligned_words": sum(len(entry.words) for entry in misaligned),
+            **({"maps": len(dataset.maps)} if dataset.maps else {}),
             **annotation_counts(dataset.parses, dataset.word_tables, dataset.misreadings.values()),
         },
         "notes": [{"what": what, "count": n} for what, n in dataset.notes.most_common() if n],
@@ -144,6 +146,7 @@ def add_dataset(session: Session, imported: ImportRow, dataset: Dataset) -> None
     insert_misreadings(session, imported.id, dataset.misreadings, *ids)
     _save_annotations(session, imported, dataset)
     save_word_tables(session, imported, dataset.word_tables)
+    save_maps(session, imported, dataset.maps)
 
 
 def _save_annotations(session: Session, imported: ImportRow, dataset: Dataset) -> None:

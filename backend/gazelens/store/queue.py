@@ -27,6 +27,7 @@ QUEUES = ("gpu", "cpu")
 # The parameters that hold a corpus's name, or a list of them.
 CORPUS_KEYS: tuple[str, ...] = ("corpus", "data", "treebank", "dictionary", "signal", "texts")
 CORPUS_KEYS += ("other", "other_treebank", "other_dictionary")
+PIN = "pin"  # the kind of what only the report lists
 IS_PART = JobRow.share.is_not(None)
 
 
@@ -53,7 +54,8 @@ def find_job(session: Session, job_id: str, hidden_too: bool = False) -> JobRow:
 
 
 def recent_jobs(session: Session, limit: int = 100) -> Sequence[JobRow]:
-    return session.scalars(_visible(session).order_by(JobRow.created_at.desc()).limit(limit)).all()
+    query = _visible(session).where(JobRow.kind != PIN).order_by(JobRow.created_at.desc())
+    return session.scalars(query.limit(limit)).all()
 
 
 def jobs_with_status(session: Session, statuses: Collection[str]) -> Sequence[JobRow]:

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session, defer
 from gazelens.errors import NotFound
 from gazelens.store.access import access_of
 from gazelens.store.packing import pack, plain
+from gazelens.store.queue import add_inputs, add_job
 from gazelens.store.schema import CorpusRow, JobRow, Json, ResultInputRow, ResultRow
 
 Table = list[Json]
@@ -39,6 +40,15 @@ def save_result(session: Session, job: JobRow, result: Result) -> None:
         ResultInputRow(result_id=job.id, corpus_id=corpus_id, revision=revision)
         for corpus_id, revision in result.inputs.items()
     )
+
+
+def record(session: Session, job: JobRow, result: Result) -> None:
+    """For what needs no worker: as a job that is done, it has a job's privacy and backup."""
+    job.queue, job.status, job.progress, job.message = "cpu", "done", 1.0, result.message
+    add_job(session, job)
+    job.started_at = job.finished_at = job.created_at
+    add_inputs(session, job.id, result.inputs)
+    save_result(session, job, result)
 
 
 def find_result(session: Session, result_id: str) -> ResultRow:

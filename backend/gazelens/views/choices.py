@@ -1,13 +1,13 @@
 """The choices that all views share. They are the query of a page's address."""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from gazelens.analysis.likeness import DEFAULT_SMOOTHING, METRICS
 from gazelens.arrays import Floats
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, explain_invalid
 from gazelens.gaze.measures import Skipped
 from gazelens.text.align import Pooling
 from gazelens.views.maps import Maps, SaliencyMap
@@ -61,6 +61,17 @@ class Choices(BaseModel):
         if isinstance(given, dict):
             return {key: value for key, value in given.items() if value != "" or key == "condition"}
         return given
+
+    @classmethod
+    def parsed(cls, given: Mapping[str, Any]) -> Self:
+        """From outside a route. A misspelt choice would silently give other numbers."""
+        if unknown := sorted(given.keys() - cls.model_fields.keys()):
+            known = ", ".join(cls.model_fields)
+            raise GazelensError(f"There is no choice {unknown[0]!r}. Choose from: {known}.")
+        try:
+            return cls.model_validate(dict(given))
+        except ValidationError as error:
+            raise GazelensError(explain_invalid(error.errors())) from None
 
     def applied(self, maps: Maps, source: Source) -> Source:
         """A source with these choices as qualifiers, where it has none of its own."""

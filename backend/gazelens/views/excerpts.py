@@ -15,7 +15,14 @@ from gazelens.text.word_tables import WordTable
 from gazelens.wording import count
 
 _COUNTED = ("trials", "fixations", "keystrokes", "samples", "texts", "layouts")
-_RARER = ("tokens", "dictionary_words", "feature_words", "labelled_readings", "misread_words")
+_RARER = (
+    "tokens",
+    "dictionary_words",
+    "feature_words",
+    "labelled_readings",
+    "misread_words",
+    "maps",
+)
 
 
 @dataclass
@@ -45,15 +52,16 @@ def counted(contents: Contents) -> Counted:
         "samples": sum(len(recording.samples or ()) for recording in recordings),
         "texts": len(contents.items) or len(contents.segmented),
         "layouts": len(contents.stimuli),
+        "maps": len({each.whose for each in contents.maps}),
         **annotation_counts(
-            contents.parses, contents.word_tables, [each.misread for each in contents.marked]
+            contents.parses, contents.word_tables, [each.values for each in contents.misreadings]
         ),
     }
     return Counted(
         contents.format,
         warnings=contents.warnings,
         counts=counts,
-        readers={each.reader for own in (recordings, contents.marked) for each in own},
+        readers={r.reader for r in recordings} | {each.whose for each in contents.misreadings},
         eyes={recording.eye for recording in recordings if recording.eye},
         variables={name for recording in recordings for name in recording.variables},
         has_samples=any(recording.samples is not None for recording in recordings),
@@ -92,6 +100,8 @@ def describe_annotations(counts: Json) -> list[str]:
     if readings := counts.get("labelled_readings"):
         misread = count(counts.get("misread_words", 0), "misread word")
         phrases.append(f"{misread} in {count(readings, 'reading')}")
+    if maps := counts.get("maps"):
+        phrases.append(f"{count(maps, 'map')} made elsewhere")
     return phrases
 
 

@@ -313,7 +313,7 @@ class Maps:
         else:
             values = self._by_parts(source, lambda part: part.pooling(run)(pieces, layer, head))
         title, unit = run.title_with(self.run_details(source)), "bits" * run.is_surprisal
-        return SaliencyMap(source, title, unit, values, run.options.signed)
+        return SaliencyMap(source, title, unit, values, run.signed)
 
     def _over_steps(self, run: Run, source: Source, pieces: Pooling) -> Floats:
         how: OverSteps = source.one_of("steps", get_args(OverSteps), "max")

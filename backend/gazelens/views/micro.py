@@ -48,7 +48,7 @@ _COUNTS = ("steps", "steps_without_fixation", "steps_without_keys", "steps_undef
 
 
 def compared_steps(maps: Maps, source: Source, values: Floats, choices: WritingChoices) -> Floats:
-    signed = source.kind == "run" and maps.run(source.name).options.signed
+    signed = source.kind == "run" and maps.run(source.name).signed
     return np.abs(values) if signed and choices.sign == "absolute" else values
 
 

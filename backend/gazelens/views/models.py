@@ -40,7 +40,7 @@ def list_models(session: Session) -> list[Json]:
 
     for row in corpus_rows(session):
         maps = Maps(session, open_corpus(session, row.name))
-        for run in (run for run in maps.runs if not run.is_control):
+        for run in (run for run in maps.runs if run.has_model and not run.is_control):
             model, prompt = run.row.model, run.row.provenance.get("prompt", "")
             tasks[model], counts = run.row.provenance["task"], outcome_counts(maps, run)
             earlier = used.setdefault(model, {}).get((row.name, prompt), {"runs": 0})

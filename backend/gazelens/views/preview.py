@@ -15,6 +15,7 @@ from gazelens.formats.reading import Given, ImportSettings, ReadFile, read_files
 from gazelens.gaze.recipe import Recipe
 from gazelens.gaze.trials import Trial
 from gazelens.store.corpora import SYNTAX, find_corpus, load_items, load_parses
+from gazelens.store.imported_maps import map_digests
 from gazelens.store.imports import annotated_texts
 from gazelens.store.mappings import remembered_mappings
 from gazelens.store.misreadings import load_misreadings
@@ -49,9 +50,17 @@ def present_in(session: Session, corpus: CorpusRow | None, files: Sequence[ReadF
         own = annotated_texts(session, corpus.id, SYNTAX, own=True)
         parses = {key: p for key, (_, p) in load_parses(session, corpus.id).items() if key in own}
     items, tables = load_items(session, corpus.id), word_table_digests(session, corpus.id)
-    has_labels = any(file.contents and file.contents.marked for file in files)
+    has_labels = any(file.contents and file.contents.misreadings for file in files)
     labels = load_misreadings(session, corpus.id) if has_labels else {}
-    return Present(items, trials, Recipe(**corpus.recipe), parses, tables, labels)
+    return Present(
+        items,
+        trials,
+        Recipe(**corpus.recipe),
+        parses,
+        tables,
+        labels,
+        map_digests(session, corpus.id),
+    )
 
 
 def read_given(

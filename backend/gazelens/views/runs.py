@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from gazelens.attribution.generation.options import DecodingOptions
-from gazelens.attribution.hub import short_name
+from gazelens.attribution.hub import IN_MEMORY, short_name
 from gazelens.attribution.methods import METHODS
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.scores import Explanation, Prediction
+from gazelens.store.imported_maps import IMPORTED
 from gazelens.store.schema import Json, RunRow
 from gazelens.wording import count
 
@@ -44,6 +45,19 @@ class Run:
         return self.random_weights is not None
 
     @property
+    def is_imported(self) -> bool:
+        return self.row.method == IMPORTED
+
+    @property
+    def has_model(self) -> bool:
+        """One that a worker could load again."""
+        return not self.is_imported and not self.row.model.startswith(IN_MEMORY)
+
+    @property
+    def signed(self) -> bool:
+        return bool(self.row.provenance.get("signed", self.options.signed))
+
+    @property
     def is_surprisal(self) -> bool:
         return self.row.method == "surprisal"
 
@@ -51,7 +65,8 @@ class Run:
     def has_answers(self) -> bool:
         """A language model has none, unless a prompt asks it something."""
         made = self.row.provenance
-        return not self.decoding and (made["task"] not in ("masked", "causal") or "prompt" in made)
+        is_asked = made["task"] not in ("masked", "causal", IMPORTED) or "prompt" in made
+        return is_asked and not self.decoding
 
     @property
     def decoding(self) -> str | None:
@@ -97,6 +112,8 @@ def twin_of(run: Run, runs: Sequence[Run]) -> Run | None:
 
 def method_title(row: RunRow, options: MethodOptions, seeds: bool = True) -> str:
     """The method, the options that are not its defaults, the prompt, and random weights."""
+    if row.method == IMPORTED:
+        return f"{row.model.replace('·', ' ')} (imported)"
     usual, made = MethodOptions(method=options.method, variant=options.variant), row.provenance
     # Where every layer is stored, the layer is a choice of the view, which then names it.
     unnamed = ["layer"] * ("layers" in made) + ["seed"] * (not seeds)
@@ -130,11 +147,11 @@ def _shortened(text: str) -> str:
 def name_runs(rows: Sequence[RunRow]) -> list[Run]:
     """A title also gives the model, if there are several."""
     runs: list[Run] = []
-    one_model = len({row.model for row in rows}) == 1
+    one_model = len({row.model for row in rows if row.method != IMPORTED}) == 1
     for row in rows:
         options = MethodOptions(**row.options)
         title = method_title(row, options)
-        if not one_model:
+        if not one_model and row.method != IMPORTED:
             title = f"{title} · {short_name(row.model)}"
         if any(run.title == title for run in runs):
             title = f"{title} · run {row.id[:6]}"

@@ -101,7 +101,7 @@ def chosen_steps(maps: Maps, choices: StepsChoices) -> Steps:
     trial = model = gaze = None
     if run and outputs[written]:
         values = next(v for w, v in step_matrices(own, run.qualified(reader=None)) if w == written)
-        model = Side(run, step_title(maps, run), values, maps.run(run.name).options.signed)
+        model = Side(run, step_title(maps, run), values, maps.run(run.name).signed)
     if written.reader is not None:
         trial = load_trial(maps.session, maps.corpus.id, written.author)
         counts = trial_matrix(trial, item, choices.segmentation, choices.before)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 from gazelens.store.schema import Json
@@ -38,7 +39,7 @@ class ViewKind:
     compute: Callable[[Maps, Any], View]
     runs: Literal["none", "chosen", "all"] = "chosen"  # those that it shows
     scans: bool = True  # whether it needs the whole corpus
-    group: Literal["Models", "Writing", "Gaze"] = "Models"  # its row of tabs
+    question: Literal["Look", "Compare", "Explain"] = "Compare"  # the tab that it is under
     follows_gaze: bool = True  # whether the chosen gaze source says what gaze its tables have
 
     def view(self, maps: Maps, choices: Choices) -> View:
@@ -94,28 +95,23 @@ def _outdated(maps: Maps, runs: Sequence[Run]) -> list[str]:
     ]
 
 
+_LOOK, _EXPLAIN = partial(ViewKind, question="Look"), partial(ViewKind, question="Explain")
 VIEWS = {
     "overview": ViewKind("Overview", MetricChoices, overview, "all"),
-    "texts": ViewKind("Texts", TextsChoices, texts_view, scans=False),
-    "text": ViewKind("Text", TextChoices, text_view, scans=False),
+    "texts": _LOOK("Texts", TextsChoices, texts_view, scans=False),
+    "text": _LOOK("Text", TextChoices, text_view, scans=False),
+    "compare": ViewKind("Run against run", CompareChoices, compare_view, "all"),
     "pos": ViewKind("Parts of speech", PosChoices, pos_distribution),
     "span": ViewKind("Answer span", Choices, span_view, "all"),
     "heads": ViewKind("Heads", HeadsChoices, heads_view),
-    "compare": ViewKind("Compare runs", CompareChoices, compare_view, "all"),
-    "sdpc": ViewKind("Distance and performance", SdpcChoices, sdpc_view),
-    "ablation": ViewKind("Ablation", AblationChoices, ablation_view, "none", follows_gaze=False),
-    "faithfulness": ViewKind("Faithfulness", FaithfulnessChoices, faithfulness_view, "none"),
-    "steps": ViewKind("Matrices", StepsChoices, steps_view, group="Writing", follows_gaze=False),
-    "macro": ViewKind("Whole text (macro)", WritingChoices, macro_view, "all", group="Writing"),
-    "micro": ViewKind("Each word (micro)", WritingChoices, micro_view, "all", group="Writing"),
-    "rouge": ViewKind(
-        "ROUGE curves", RougeChoices, rouge_view, "none", group="Writing", follows_gaze=False
-    ),
-    "writers": ViewKind(
-        "Writers", Choices, writers_view, "none", group="Writing", follows_gaze=False
-    ),
-    "readers": ViewKind("Readers", Choices, readers_view, "none", group="Gaze"),
-    "contrast": ViewKind(
-        "Contrast", ContrastChoices, contrast_view, "none", group="Gaze", follows_gaze=False
-    ),
+    "readers": ViewKind("Readers", Choices, readers_view, "none"),
+    "contrast": ViewKind("Contrast", ContrastChoices, contrast_view, "none", follows_gaze=False),
+    "sdpc": _EXPLAIN("Distance and performance", SdpcChoices, sdpc_view),
+    "ablation": _EXPLAIN("Ablation", AblationChoices, ablation_view, "none", follows_gaze=False),
+    "faithfulness": _EXPLAIN("Faithfulness", FaithfulnessChoices, faithfulness_view, "none"),
+    "steps": _LOOK("Writing, word by word", StepsChoices, steps_view, follows_gaze=False),
+    "macro": ViewKind("Writing: whole text", WritingChoices, macro_view, "all"),
+    "micro": ViewKind("Writing: each word", WritingChoices, micro_view, "all"),
+    "rouge": _EXPLAIN("ROUGE curves", RougeChoices, rouge_view, "none", follows_gaze=False),
+    "writers": _LOOK("Writers", Choices, writers_view, "none", follows_gaze=False),
 }

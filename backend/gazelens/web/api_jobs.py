@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from fastapi.responses import Response
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from gazelens.catalogue.entries import CATALOGUE
-from gazelens.errors import Forbidden, GazelensError
+from gazelens.errors import Forbidden, GazelensError, NotFound
 from gazelens.jobs.kind import Parameters, enqueue
 from gazelens.jobs.kinds import KINDS
 from gazelens.jobs.kinds.add_corpus import AddCorpus, own_name
@@ -127,11 +127,31 @@ def launch_control(store: TheStore, job_id: str) -> Job:
     """The same run, by a model of the same architecture with random weights."""
     with store.read() as session:
         job = queue.find_job(session, job_id)
-        if (run := session.get(RunRow, job.id)) is None:
+        if job.kind != Attribute.kind or (run := session.get(RunRow, job.id)) is None:
             raise GazelensError("Only a run of a model has a control. Choose one of those.")
         seed = run.provenance.get("training", {}).get("seed", 0)
         same = {**run.options, "label_map": run.label_map or None, "random_weights": seed}
     return submit(store, Attribute(**job.parameters | same))
+
+
+class Plan(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    kind: str
+    parameters: Json
+
+
+@router.post("/preflight")
+def preflight(session: Reading, plan: Plan) -> dict[str, str | None]:
+    """Why this job could not run; null if nothing is known against it, or it is incomplete."""
+    if plan.kind not in KINDS:
+        raise NotFound(f"There is no job kind {plan.kind!r}. Choose from: {', '.join(KINDS)}.")
+    try:
+        KINDS[plan.kind].parameters.model_validate(plan.parameters).check(session)
+    except ValidationError:
+        pass
+    except GazelensError as problem:
+        return {"problem": str(problem)}
+    return {"problem": None}
 
 
 def _add_kind(name: str, model: type[Parameters]) -> None:

@@ -22,14 +22,16 @@ from gazelens.web import (
     api_models,
     api_preferences,
     api_readers,
+    api_report,
     api_trials,
     api_uploads,
     health,
     pages_accounts,
     pages_corpus,
+    pages_experiments,
     pages_jobs,
-    pages_language,
     pages_launch,
+    pages_report,
     pages_trials,
     pages_uploads,
     recording,
@@ -65,16 +67,17 @@ def create_app(
     app.add_middleware(Guard)
     app.include_router(health.router)
     apis = (api_corpora, api_readers, api_trials, api_uploads, api_jobs, api_models)
-    for api in (*apis, api_preferences, api_accounts, api_admin):
+    for api in (*apis, api_preferences, api_report, api_accounts, api_admin):
         app.include_router(api.router, prefix="/api/v1")
     for pages in (
         pages_jobs,
         pages_launch,
         pages_corpus,
-        pages_language,
+        pages_experiments,
         pages_trials,
         pages_uploads,
         pages_accounts,
+        pages_report,
     ):
         app.include_router(pages.router, include_in_schema=False)
     app.include_router(recording.api, prefix="/api/v1")

@@ -40,6 +40,7 @@ from gazelens.web import figures, run_figures
 from gazelens.web.dependencies import ANALYSIS, CorpusMaps, annotated
 from gazelens.web.experiment_figures import agreement_figure, contrast_figure
 from gazelens.web.heatmap import heatmap
+from gazelens.web.navigation import PAGES, QUESTIONS
 from gazelens.web.rendering import render
 from gazelens.web.writing_pages import WRITING_CONTENT
 
@@ -75,6 +76,8 @@ def frame(maps: Maps, tab: str) -> Json:
         "runs": maps.runs,
         "tab": tab,
         "VIEWS": VIEWS,
+        "QUESTIONS": QUESTIONS,
+        "PAGES": PAGES,
         "active_jobs": [job for job in jobs if job.parameters.get("corpus") == maps.corpus.name],
     }
 

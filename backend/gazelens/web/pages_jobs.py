@@ -7,7 +7,7 @@ from fastapi.responses import Response
 from sqlalchemy.orm import Session
 
 from gazelens import __version__
-from gazelens.attribution.hub import KIND_TITLES
+from gazelens.attribution.hub import IN_MEMORY, KIND_TITLES
 from gazelens.catalogue.entries import CATALOGUE
 from gazelens.jobs.broker import broker_problem
 from gazelens.jobs.kinds import KINDS, demo
@@ -99,7 +99,8 @@ def job_page(request: Request, store: TheStore, session: Reading, job_id: str) -
         "result": session.get(ResultRow, job.id),
         "run": session.get(RunRow, job.id),
         "stale": is_stale(session, job.id),
-        "launchable": job.kind in KINDS,
+        "launchable": job.kind in KINDS
+        and not str(job.parameters.get("model")).startswith(IN_MEMORY),
         "shown": shown_of(Progress(session, job, request.query_params)),
     }
     return render(request, "job.html", values)

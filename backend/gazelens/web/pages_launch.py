@@ -72,7 +72,7 @@ def _study_form(session: Session, given: Json) -> Json:
 
 def _corpus_form(session: Session, kind: str, given: Json, names: Sequence[str]) -> Json:
     maps = Maps(session, open_corpus(session, given.get("corpus") or names[0]), [])
-    used = [run.row.model for run in reversed(maps.runs)]
+    used = [run.row.model for run in reversed(maps.runs) if run.has_model]
     suitable = demo.QUESTION_MODEL if maps.corpus.has_questions else demo.SENTIMENT_MODEL
     ablation = {each.kind: each for each in (MacroAblation, MicroAblation)}.get(kind)
     is_written = has_writers(maps) or has_references(session, maps.corpus.id)

@@ -15,8 +15,8 @@ from gazelens.errors import (
     NotFound,
     NotSignedIn,
     TooManyAttempts,
+    explain_invalid,
 )
-from gazelens.jobs.kind import explain_invalid
 from gazelens.logs import where_the_log_is
 from gazelens.web.rendering import render
 

@@ -1,5 +1,6 @@
 """Templates, and the filters that they share."""
 
+import re
 from typing import Any
 from urllib.parse import urlencode
 
@@ -18,6 +19,12 @@ from gazelens.store.packing import plain
 from gazelens.views.gaze_titles import gaze_marks
 from gazelens.web.admission import csrf_token
 
+
+def _as_latex(csv: str) -> str:
+    """The address of a table's other twin. A macro's result is escaped already, and stays so."""
+    return type(csv)(re.sub(r"\.csv(?=\?|$)", ".tex", csv, count=1))
+
+
 _templates = Environment(
     loader=FileSystemLoader(FRONTEND / "templates"),
     autoescape=True,
@@ -32,11 +39,17 @@ _templates.filters |= {
     "time_left": wording.time_left,
     "short_name": short_name,
     "plain": plain,
+    "as_latex": _as_latex,
     "grouped": "{:,}".format,
     "upper_first": lambda text: text[:1].upper() + text[1:],
 }
 _templates.globals |= {"gaze_marks": gaze_marks, "ROUGE_TITLES": ROUGE_TITLES}
 _templates.globals |= {"METRICS": METRICS, "MEASURES": MEASURES, "TAG_NAMES": TAG_NAMES}
+
+
+def rendered(template: str, values: dict[str, Any]) -> str:
+    """For HTML that is no page of the server."""
+    return _templates.get_template(template).render(values)
 
 
 def render(

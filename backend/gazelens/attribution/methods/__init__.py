@@ -28,6 +28,7 @@ class Method:
     kinds: tuple[Kind, ...] = _ANSWERING
     attention: tuple[str, ...] = ("layers", "pooled", "none")  # of the models that it suits
     reads: Reads = "once"
+    paper: str = ""  # that a report cites; `papers.py` has its full reference
 
     @property
     def module(self) -> str:
@@ -41,6 +42,7 @@ _GRADIENT = Method(
     single_pass=True,
     kinds=_EVERY + _WRITING,
     reads="token by token",
+    paper="Li et al. 2016",
 )
 _ATTENTION = Method(
     "Attention",
@@ -50,27 +52,54 @@ _ATTENTION = Method(
     kinds=_EVERY,
     attention=("layers",),
 )
+_FLOW = "Abnar and Zuidema 2020"
 METHODS = {
     "gradient": _GRADIENT,
     "gradient-x-input": replace(_GRADIENT, title="Gradient × input"),
-    "smoothgrad": Method("SmoothGrad", "smoothgrad", ("reduction", "draws", "noise", "seed")),
+    "smoothgrad": Method(
+        "SmoothGrad",
+        "smoothgrad",
+        ("reduction", "draws", "noise", "seed"),
+        paper="Smilkov et al. 2017",
+    ),
     "integrated-gradients": Method(
         "Integrated gradients (IG)",
         "integrated",
         ("reduction", "variant", "baseline", "steps"),
         kinds=_ANSWERING + _WRITING,
+        paper="Sundararajan et al. 2017",
     ),
     "attention": replace(_ATTENTION, attention=("layers", "pooled"), kinds=_EVERY + _WRITING),
     "attention-heads": replace(_ATTENTION, title="Attention by head"),
-    "attention-rollout": replace(_ATTENTION, title="Attention rollout", file="rollout"),
-    "attention-flow": replace(_ATTENTION, title="Attention flow", file="flow"),
-    "occlusion": Method(
-        "Occlusion", "occlusion", ("removal",), signed=True, kinds=_ANSWERING + _WRITING
+    "attention-rollout": replace(
+        _ATTENTION, title="Attention rollout", file="rollout", paper=_FLOW
     ),
-    "lime": Method("LIME", "lime", ("samples", "removal", "seed"), signed=True),
-    "kernel-shap": Method("KernelSHAP", "kernel_shap", ("samples", "removal", "seed"), signed=True),
+    "attention-flow": replace(_ATTENTION, title="Attention flow", file="flow", paper=_FLOW),
+    "occlusion": Method(
+        "Occlusion",
+        "occlusion",
+        ("removal",),
+        signed=True,
+        kinds=_ANSWERING + _WRITING,
+        paper="Li, Monroe and Jurafsky 2016",
+    ),
+    "lime": Method(
+        "LIME", "lime", ("samples", "removal", "seed"), signed=True, paper="Ribeiro et al. 2016"
+    ),
+    "kernel-shap": Method(
+        "KernelSHAP",
+        "kernel_shap",
+        ("samples", "removal", "seed"),
+        signed=True,
+        paper="Lundberg and Lee 2017",
+    ),
     "relative-importance": Method(
-        "Relative importance", "importance", (), kinds=("masked", "causal"), reads="token by token"
+        "Relative importance",
+        "importance",
+        (),
+        kinds=("masked", "causal"),
+        reads="token by token",
+        paper="Hollenstein and Beinborn 2021",
     ),
     "surprisal": Method("Surprisal", "surprisal", ("spacing",), kinds=("causal",), reads="whole"),
 }

@@ -1,4 +1,4 @@
-"""Any table of fixations, samples, word measures, word boxes, texts, keys, features or labels.
+"""Any table of fixations, samples, word measures, word boxes, texts, keys, labels or scores.
 
 A file becomes a `Grid` of text, `understand` gives its columns roles, and one module for each
 kind of table reads it.
@@ -16,7 +16,7 @@ from gazelens.formats.tables.grid import Grid
 from gazelens.formats.tables.guessing import understand
 from gazelens.formats.tables.keystrokes import read_keystrokes
 from gazelens.formats.tables.measures import read_measures
-from gazelens.formats.tables.misreadings import read_misreadings
+from gazelens.formats.tables.numbered import read_maps, read_misreadings
 from gazelens.formats.tables.parquet import is_parquet, read_parquet
 from gazelens.formats.tables.records import is_records, read_records
 from gazelens.formats.tables.roles import ROLES
@@ -36,6 +36,7 @@ _READERS: dict[TableKind, Callable[[Table], Contents]] = {
     "keystrokes": read_keystrokes,
     "features": read_features,
     "misreadings": read_misreadings,
+    "maps": read_maps,
 }
 
 

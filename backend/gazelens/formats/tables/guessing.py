@@ -47,7 +47,7 @@ def understand(file: InputFile, grid: Grid, hints: Hints) -> Table:
 
 
 def _kind(options: dict[TableKind, Roles], hints: Hints) -> TableKind | None:
-    fixations, samples, measures, areas, texts, keys, _, marks = options.values()
+    fixations, samples, measures, areas, texts, keys, _, marks, maps = options.values()
     for role in (role for role, name in hints.columns.items() if name):
         owners = [kind for kind, roles in ROLES.items() if role in roles]
         if len(owners) == 1 and role in options[owners[0]]:
@@ -68,6 +68,8 @@ def _kind(options: dict[TableKind, Roles], hints: Hints) -> TableKind | None:
         return "areas"
     if "press" in keys and keys.keys() & {"key", "keycode"}:
         return "keystrokes"
+    if {"value", "area"} <= maps.keys() and "reader" not in marks:
+        return "maps"
     return "texts" if "text" in texts and not placed else None
 
 

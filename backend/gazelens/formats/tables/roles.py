@@ -85,6 +85,14 @@ ROLES: dict[TableKind, dict[str, str]] = {
         "label": "Word",
         "misread": "Word was misread",
     },
+    "maps": {
+        "text_id": "Text id",
+        "item_id": "Item or question id",
+        "area": "Word number",
+        "label": "Word",
+        "value": "Score",
+        "source": "Name of the map",
+    },
 }
 
 
@@ -181,6 +189,8 @@ _NAMES = {
     "release": "releasetime keyreleasetime keyuptime keyup uptime release",
     "key": "letter key keyname character char",
     "keycode": "keycode",
+    "value": "saliency attribution importance relevance surprisal score value",
+    "source": "source map method model",
     "misread": "misread misreading misreadings ismisread readingerror miscue",
     "answer_start": "answerstart spanstart answerbegin",
     "answer_end": "answerend spanend",
@@ -242,7 +252,7 @@ def synonyms(role: str, kind: TableKind) -> list[str]:
         names += _each("trial").split()
     if kind == "keystrokes" and role == "trial":
         names += ["testsectionid"]
-    if kind == "misreadings" and role == "item_id":
+    if kind in ("misreadings", "maps") and role == "item_id":
         names = ["itemid", "questionid"]
     if kind == "features":
         names = ["word", "words", "token", "wordform", "form", "wordtype", "spelling", "lemma"]

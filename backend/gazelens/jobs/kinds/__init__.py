@@ -1,5 +1,8 @@
 """The table of job kinds."""
 
+from dataclasses import replace
+from typing import Literal
+
 from gazelens.errors import NotFound
 from gazelens.jobs.kind import JobKind
 from gazelens.jobs.kinds import (
@@ -21,6 +24,12 @@ from gazelens.jobs.kinds import (
     tag,
     train,
 )
+from gazelens.papers import GAZE_AND_LANGUAGE, READING_STUDY
+
+
+def _listed(page: Literal["language", "train"], paper: str, *kinds: JobKind) -> list[JobKind]:
+    return [replace(kind, listed=page, paper=paper) for kind in kinds]
+
 
 # These are offered as forms and as `gazelens run KIND`.
 KINDS = {
@@ -30,16 +39,14 @@ KINDS = {
         ablation.KIND,
         macro_ablation.KIND,
         micro_ablation.KIND,
-        train.KIND,
-        study.KIND,
+        *_listed("train", READING_STUDY, train.KIND, study.KIND),
         process.KIND,
         tag.KIND,
         segment.KIND,
-        *language.KINDS,
-        *guided.KINDS,
-        *misreadings.KINDS,
-        *synthetic.KINDS,
-        *preference.KINDS,
+        *_listed("language", GAZE_AND_LANGUAGE, *language.KINDS),
+        *_listed("train", GAZE_AND_LANGUAGE, *guided.KINDS, *misreadings.KINDS),
+        *_listed("train", "Deng et al. 2023", *synthetic.KINDS),
+        *_listed("train", "Kiegeland et al. 2024", *preference.KINDS),
     )
 }
 # These have a button or a command of their own, or only other jobs start them.

@@ -125,7 +125,7 @@ class _Ablator:
     def _matrix(self, maps: Maps, source: Source, written: Written) -> Floats | None:
         if source.kind == "baseline" and maps.items:
             return baseline_matrix(source.name, maps.items[0], written.content)
-        signed = source.kind == "run" and maps.run(source.name).options.signed
+        signed = source.kind == "run" and maps.run(source.name).signed
         for own, values in step_matrices(maps, source, self.parameters.before):
             if (own.author, own.content) == (written.author, written.content):
                 return np.abs(values) if signed else values

@@ -7,10 +7,10 @@ from pydantic import Field, ValidationError
 from sqlalchemy.orm import Session
 
 from gazelens.attribution.methods import METHODS
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, explain_invalid
 from gazelens.formats.decoding import find_encoding, whole_text
 from gazelens.formats.files import InputFile
-from gazelens.jobs.kind import Parameters, explain_invalid
+from gazelens.jobs.kind import Parameters
 from gazelens.jobs.kinds.train import TrainingOptions
 from gazelens.jobs.kinds.train.data import data_for_each
 from gazelens.learning.recipes import ARCHITECTURE_TITLES

@@ -1,0 +1,237 @@
+"""The Python API. It works on the data folder that the dashboard shows, and needs no server."""
+
+import os
+import tempfile
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, get_args
+
+import pandas as pd
+from tqdm.auto import tqdm
+
+from gazelens.errors import GazelensError
+from gazelens.formats.paths import given_files
+from gazelens.jobs.context import Status
+from gazelens.jobs.here import checked, require_done, work_through
+from gazelens.jobs.kind import JobKind, parse_parameters
+from gazelens.jobs.kinds import KINDS, find_kind
+from gazelens.logs import start_logging
+from gazelens.settings import Settings
+from gazelens.store.database import Store
+from gazelens.store.schema import JobRow, Json
+from gazelens.views import maps as stored
+from gazelens.views.export import TableName, export_table
+from gazelens.views.table import VIEWS
+from gazelens.views.text import TextChoices, one_item, text_layers
+from gazelens.web.heatmap import heatmap
+from gazelens.web.pages_corpus import source_titles
+from gazelens.web.rendering import rendered
+
+PathLike = str | os.PathLike[str]
+
+
+@cache
+def _store_of(environment: tuple[tuple[str, str], ...]) -> Store:
+    store = Store(Settings())
+    start_logging(store.settings, as_library=True)
+    return store
+
+
+def _store() -> Store:
+    return _store_of(tuple(Settings().as_environment().items()))
+
+
+def _run(store: Store, kind: JobKind, given: Json) -> tuple[JobRow, Json]:
+    parameters, layout = parse_parameters(kind, given), "{l_bar}{bar}| {elapsed}"
+    with tqdm(total=1, leave=False, bar_format=layout, disable=None, miniters=0) as bar:
+
+        def show(step: JobRow, status: Status) -> None:
+            bar.set_description(status.message, refresh=False)
+            bar.update(status.progress - bar.n)
+
+        job, tables = work_through(store, checked(parameters), show)
+    if job.status == "cancelled":
+        raise KeyboardInterrupt
+    require_done(job)
+    _warn([row["warning"] for row in tables.get("warnings", ())])
+    return job, tables
+
+
+def _warn(messages: Sequence[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=3)
+
+
+def _paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
+
+
+class Heatmaps:
+    """Maps of one item, one below another. A notebook shows it; `html` needs no other file."""
+
+    def __init__(self, html: str) -> None:
+        self.html = html
+
+    def _repr_html_(self) -> str:
+        return self.html
+
+
+class Corpus:
+    """A stored corpus. Get one from `open_corpus`, `add_corpus` or `import_files`.
+
+    A source names a map: `gaze:total_time`, `baseline:length`, or what `attribute` returns.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name, self._store = name, _store()
+        with self._maps():  # it must be there
+            pass
+
+    def __repr__(self) -> str:
+        return f"<gazelens.Corpus {self.name!r}>"
+
+    @contextmanager
+    def _maps(self) -> Iterator[stored.Maps]:
+        with self._store.read() as session:
+            yield stored.Maps(session, stored.open_corpus(session, self.name))
+
+    def items(self) -> pd.DataFrame:
+        """A row for each: `item_id`, `text_id`, `text`, `question` and `labels`."""
+        with self._maps() as maps:
+            items = (item for part in maps.parts() for item in part.items)
+            rows = [(i.key, i.text.key, i.text.content, i.question, i.labels) for i in items]
+        return pd.DataFrame(rows, columns=["item_id", "text_id", "text", "question", "labels"])
+
+    def sources(self) -> dict[str, str]:
+        """The title of each gaze measure, run and baseline."""
+        with self._maps() as maps:
+            return {
+                k: title for group in source_titles(maps).values() for k, title in group.items()
+            }
+
+    def attribute(
+        self,
+        model: Any,
+        tokenizer: Any = None,
+        *,
+        method: str = "gradient",
+        name: str | None = None,
+        **options: Any,
+    ) -> str:
+        """Explain a model on every item, store the run, and return its source.
+
+        `model` is a Hugging Face id, a folder, or a Transformers model with its `tokenizer`, which
+        is left as it was and listed under `name`. `options` are those of `gazelens run attribute`.
+        """
+        given = {"corpus": self.name, "method": method, **options}
+        if isinstance(model, str | os.PathLike):
+            if tokenizer is not None or name is not None:
+                raise GazelensError("Only a model in memory takes a tokenizer and a name.")
+            job, _ = _run(self._store, KINDS["attribute"], given | {"model": str(model)})
+        else:
+            from gazelens.attribution.lending import lent  # it loads torch
+
+            with lent(model, tokenizer, name) as called:
+                job, _ = _run(self._store, KINDS["attribute"], given | {"model": called})
+        return f"run:{job.id}"
+
+    def add_map(self, scores: pd.DataFrame, name: str) -> str:
+        """Store a map that was made elsewhere, and return its source.
+
+        `scores` has `item_id` or `text_id`, `word_index` (from 0), `value`, and at best `word`.
+        """
+        name, hints = " ".join(name.split())[:200], {"kind": "maps", "index_base": 0}
+        with tempfile.TemporaryDirectory() as folder:
+            scores.assign(source=name).to_parquet(
+                path := Path(folder, "scores.parquet"), index=False
+            )
+            given = {
+                "corpus": self.name,
+                "files": given_files([path]),
+                "settings": {"hints": hints},
+            }
+            _run(self._store, find_kind("import"), given)
+        with self._maps() as maps:
+            *_, run = (run for run in maps.runs if run.is_imported and run.row.model == name)
+        return f"run:{run.id}"
+
+    def run(self, kind: str, **options: Any) -> dict[str, pd.DataFrame]:
+        """Any job of `gazelens run`, with its options. Returns its tables."""
+        own = {"corpus": [self.name] if kind == "study" else self.name}
+        own = own if "corpus" in find_kind(kind).parameters.model_fields else {}
+        _, tables = _run(self._store, find_kind(kind), own | options)
+        return {name: pd.DataFrame(rows) for name, rows in tables.items()}
+
+    def compare(self, *sources: str, gaze: str | None = None, **choices: Any) -> pd.DataFrame:
+        """Their likeness to `gaze` by every metric, beside the baselines and the readers.
+
+        Without sources, that of every run. `choices` are those in the overview's address.
+        """
+        kind, frames = VIEWS["overview"], []
+        with self._maps() as maps:
+            for source in sources or [None]:
+                chosen = kind.choices.parsed({"gaze": gaze, "run": source, **choices})
+                view, subject = kind.view(maps, chosen), chosen.subject(maps.nothing)
+                rows = pd.DataFrame(view.tables["scores"])
+                if source and subject:
+                    rows = rows[(rows["kind"] != "run") | (rows["source"] == str(subject.source))]
+                frames.append(rows)
+                _warn(view.warnings)
+        # A yardstick comes again only where a source lacks words, and so has its own.
+        return pd.concat(frames).drop_duplicates(ignore_index=True)
+
+    def table(self, shape: TableName = "words", sources: Sequence[str] = ()) -> pd.DataFrame:
+        """What `gazelens export --table` writes."""
+        if shape not in get_args(TableName):
+            known = ", ".join(get_args(TableName))
+            raise GazelensError(f"There is no table {shape!r}. Choose from: {known}.")
+        with self._maps() as maps:
+            named = [sources] if isinstance(sources, str) else sources
+            table = export_table(maps.session, maps.corpus, shape, named)
+            return pd.DataFrame(table.rows, columns=list(table.columns))
+
+    def heatmap(
+        self, item: str, *sources: str, gaze: str | None = None, **choices: Any
+    ) -> Heatmaps:
+        """The gaze on an item, each source (by default a run), and the first one's difference."""
+        given = {
+            "item": item,
+            "gaze": gaze,
+            "run": next(iter(sources), None),
+            "source": sources[1:],
+        }
+        with self._maps() as maps:
+            own, chosen = one_item(maps, item), TextChoices.parsed(given | choices)
+            drawn = [heatmap(layer, own.items[0]) for layer in text_layers(own, chosen)]
+        return Heatmaps(rendered("notebook.html", {"heatmaps": drawn}))
+
+
+def open_corpus(name: str) -> Corpus:
+    """One that is in the data folder."""
+    return Corpus(name)
+
+
+def add_corpus(name: str, folder: PathLike | None = None) -> Corpus:
+    """From the catalogue, unless it is here already. `folder` holds its files."""
+    place = folder and Path(folder).expanduser().resolve()
+    _run(_store(), find_kind("add-corpus"), {"corpus": name, "folder": place})
+    return Corpus(name)
+
+
+def import_files(
+    corpus: str,
+    files: PathLike | Sequence[PathLike],
+    *,
+    texts: PathLike | Sequence[PathLike] = (),
+    areas: PathLike | Sequence[PathLike] = (),
+    language: str | None = None,
+    **hints: Any,
+) -> Corpus:
+    """As `gazelens import`. `hints` correct its guesses, such as `columns={"reader": "pp"}`."""
+    given = given_files(_paths(files), _paths(texts), _paths(areas))
+    settings = {"language": language, "hints": hints}
+    _run(_store(), find_kind("import"), {"corpus": corpus, "files": given, "settings": settings})
+    return Corpus(corpus.strip())

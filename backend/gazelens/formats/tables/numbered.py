@@ -1,0 +1,67 @@
+"""One row per numbered word of a text that the corpus has: a label, or a score made elsewhere."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gazelens.arrays import Floats
+from gazelens.formats.contents import Contents, NumberedWords
+from gazelens.formats.tables.grid import is_missing
+from gazelens.formats.tables.table import Table, combine
+
+_LABELS = {
+    **dict.fromkeys(("1", "true", "t", "yes", "y", "x", "misread", "wrong", "incorrect"), 1.0),
+    **dict.fromkeys(("0", "false", "f", "no", "n", "correct", "right", "ok"), 0.0),
+}
+_NAMING = ("item_id", "text_id", "trial", "condition", "repetition")
+
+
+def read_misreadings(table: Table) -> Contents:
+    for roles in (["misread"], ["reader"], ["text_id", "item_id", "trial"], ["area"]):
+        table.require(*roles)
+    cells = table.tidy(table["misread"].name).mapped(str.lower)
+    unclear = cells.where(lambda cell: cell not in _LABELS and not is_missing(cell))
+    table.refuse(unclear, table["misread"], "is no label", "Write 1 for a misread word, else 0")
+    misread, rest = np.array([_LABELS.get(c, np.nan) for c in cells.values])[cells.codes], np.nan
+    if not (misread == 0).any():
+        rest, misread = 0.0, np.nan_to_num(misread)
+        table.warn(
+            "no word is marked as read correctly, so in the readings that it names, all unmarked "
+            "words were taken to be."
+        )
+    found = _by_text(table, "reader", misread, rest)
+    return replace(table.contents("misreading-table"), misreadings=found)
+
+
+def read_maps(table: Table) -> Contents:
+    for roles in (["value"], ["text_id", "item_id"], ["area"]):
+        table.require(*roles)
+    found = _by_text(table, "source", table.numbers("value"), np.nan)
+    return replace(table.contents("map-table"), maps=[*found])
+
+
+def _by_text(table: Table, whose: str, values: Floats, rest: float) -> list[NumberedWords]:
+    numbers, cure = table.whole_numbers("area"), "Fill it in on every row, and unmerge cells"
+    table.refuse(np.isnan(numbers), table["area"], "is no word's number", cure)
+    names = {role: table.names(role) for role in (whose, *_NAMING) if role in table}
+    if whose in names:
+        table.refuse(names[whose].where(is_missing), names[whose], f"names no {whose}", cure)
+    base = table.hints.index_base
+    table.index_base = 0 if base is None and (numbers == 0).any() else base
+    codes, _ = combine([column.codes for column in names.values()])
+    order, found = np.argsort(codes, kind="stable"), []
+    for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
+        own = {role: column[rows[0]] for role, column in names.items()}
+        found.append(
+            NumberedWords(
+                own.pop(whose, table.file.stem),
+                {role: name for role, name in own.items() if not is_missing(name)},
+                numbers[rows].astype(int),
+                table["label"].cells(rows) if "label" in table else None,
+                values[rows],
+                table.grid.lines[rows],
+                rest,
+                table.index_base,
+            )
+        )
+    return found

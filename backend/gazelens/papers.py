@@ -1,0 +1,30 @@
+"""The papers that a report cites, by the short names that methods and job kinds give."""
+
+READING_STUDY, GAZE_AND_LANGUAGE = "Ikhwantri 2024", "Barrett 2018"
+PAPERS = {
+    READING_STUDY: "Ikhwantri, F. (2024). Interpreting reading and writing process of neural "
+    "models using eye-gaze information. Doctoral thesis, Tokyo Institute of Technology.",
+    GAZE_AND_LANGUAGE: "Barrett, M. (2018). Improving natural language processing with human "
+    "data: Eye tracking and other data sources reflecting cognitive text processing. PhD thesis, "
+    "University of Copenhagen.",
+    "Kiegeland et al. 2024": "Kiegeland, S., Reich, D. R., Cotterell, R., Jäger, L. A., and "
+    "Wilcox, E. (2024). The pupil becomes the master: Eye-tracking feedback for tuning LLMs.",
+    "Deng et al. 2023": "Deng, S., et al. (2023). Eyettention: An attention-based dual-sequence "
+    "model for predicting human scanpaths during reading. arXiv:2304.10784.",
+    "Abnar and Zuidema 2020": "Abnar, S., and Zuidema, W. (2020). Quantifying attention flow in "
+    "Transformers. ACL.",
+    "Hollenstein and Beinborn 2021": "Hollenstein, N., and Beinborn, L. (2021). Relative "
+    "importance in sentence processing. arXiv:2106.03471.",
+    "Li et al. 2016": "Li, J., Chen, X., Hovy, E., and Jurafsky, D. (2016). Visualizing and "
+    "understanding neural models in NLP. NAACL.",
+    "Li, Monroe and Jurafsky 2016": "Li, J., Monroe, W., and Jurafsky, D. (2016). Understanding "
+    "neural networks through representation erasure. arXiv:1612.08220.",
+    "Lundberg and Lee 2017": "Lundberg, S. M., and Lee, S.-I. (2017). A unified approach to "
+    "interpreting model predictions. NeurIPS.",
+    "Ribeiro et al. 2016": "Ribeiro, M. T., Singh, S., and Guestrin, C. (2016). “Why should I "
+    "trust you?”: Explaining the predictions of any classifier. KDD.",
+    "Smilkov et al. 2017": "Smilkov, D., et al. (2017). SmoothGrad: Removing noise by adding "
+    "noise. arXiv:1706.03825.",
+    "Sundararajan et al. 2017": "Sundararajan, M., Taly, A., and Yan, Q. (2017). Axiomatic "
+    "attribution for deep networks. ICML.",
+}

@@ -1,0 +1,83 @@
+"""The JSON API for the report, and tables as LaTeX."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import Response
+
+from gazelens.errors import GazelensError, NotFound
+from gazelens.resources import FRONTEND
+from gazelens.store import pins
+from gazelens.store.schema import Json
+from gazelens.views.printing import for_print
+from gazelens.views.table import VIEWS
+from gazelens.web.dependencies import ANALYSIS, Reading, TheStore
+from gazelens.web.latex import latex_table
+from gazelens.web.rendering import rendered
+from gazelens.web.report.origin import Origin, of_result, of_view, origin_of
+from gazelens.web.report.pins import MAX_PICTURE, Pin, report, snapshot
+
+router = APIRouter(tags=["report"])
+_LATEX_ROWS = 500
+
+
+def _file(content: str, name: str, media_type: str) -> Response:
+    disposition = f"attachment; filename*=UTF-8''{quote(name)}"
+    return Response(content, media_type=media_type, headers={"content-disposition": disposition})
+
+
+@router.post("/pins", status_code=201, dependencies=ANALYSIS, max_body_size=3 * MAX_PICTURE)
+def add_pin(store: TheStore, pin: Pin) -> Json:
+    """Adds a figure or a table to your report, as it is now."""
+    with store.read() as session:
+        origin = origin_of(session, pin.address)
+        tables = snapshot(session, origin, pin)
+    with store.write() as session:
+        return {"id": pins.save_pin(session, origin.title, tables, origin.inputs).id}
+
+
+@router.get("/pins")
+def list_pins(session: Reading) -> list[Json]:
+    return [{"id": pin.id, "title": pin.title} for pin in pins.own_pins(session)]
+
+
+@router.delete("/pins/{pin_id}")
+def delete_pin(store: TheStore, pin_id: str) -> Json:
+    with store.write() as session:
+        pins.delete_pin(session, pin_id)
+    return {"deleted": pin_id}
+
+
+@router.get("/report")
+def export_report(session: Reading, title: Annotated[str, Query(max_length=200)] = "") -> Response:
+    """One HTML file, with no script and nothing to fetch."""
+    values = {
+        "title": title.strip() or "Gazelens report",
+        "day": datetime.now(UTC).date(),
+        "style": (FRONTEND / "static" / "base.css").read_text("utf-8"),
+    }
+    return _file(rendered("report-file.html", report(session) | values), "report.html", "text/html")
+
+
+def _latex(origin: Origin, table: str) -> Response:
+    if len(rows := origin.rows(table, _LATEX_ROWS + 1)) > _LATEX_ROWS:
+        raise GazelensError(f"This table has more than {_LATEX_ROWS} rows. Take it as CSV.")
+    caption = f"{origin.marked_title}: {table.replace('_', ' ')}."
+    return _file(latex_table(for_print(rows), caption), f"{table}.tex", "application/x-tex")
+
+
+@router.get("/corpora/{name}/{view}/{table}.tex", dependencies=ANALYSIS)
+def get_view_latex(
+    request: Request, session: Reading, name: str, view: str, table: str
+) -> Response:
+    """It takes the query of the view's page."""
+    if view not in VIEWS:
+        raise NotFound(f"There is no view {view!r}. Choose from: {', '.join(VIEWS)}.")
+    return _latex(of_view(session, name, view, request.url.query), table)
+
+
+@router.get("/results/{result_id}/{table}.tex")
+def get_result_latex(session: Reading, result_id: str, table: str) -> Response:
+    return _latex(of_result(session, result_id), table)

@@ -1,0 +1,1 @@
+"""The report: pinned figures, with what it takes to describe, cite and repeat them."""
