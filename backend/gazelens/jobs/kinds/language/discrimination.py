@@ -66,7 +66,8 @@ class FunctionDiscrimination(Experiment):
     )
 
     def title(self) -> str:
-        return f"Tell grammatical functions apart by the gaze of {self.corpus}"
+        whose = "nouns’ " if self.within == "nouns" else ""
+        return f"Tell {whose}grammatical functions apart by the gaze of {self.corpus}"
 
     def class_of(self, token: Token) -> str:
         wanted = self.within == "all" or coarse_tag(token.tag) == "NOUN"

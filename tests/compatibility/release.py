@@ -1,0 +1,158 @@
+"""What a release promises, and the script that writes it down from made-up data.
+
+    python -m tests.compatibility.release
+
+It makes a folder named for the version. A released version's folder never changes.
+"""
+
+import csv
+import gzip
+import inspect
+import io
+import json
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from fastapi.testclient import TestClient
+from sqlalchemy import delete, select
+from typer.main import get_command
+
+import gazelens
+from gazelens.cli import app
+from gazelens.jobs.kinds.ablation import Ablation
+from gazelens.jobs.kinds.attribute import Attribute
+from gazelens.jobs.kinds.process import Process
+from gazelens.jobs.kinds.tag import Tag
+from gazelens.settings import Settings
+from gazelens.store.backup.jobs import without_paths
+from gazelens.store.backup.saving import back_up
+from gazelens.store.database import Store
+from gazelens.store.schema import JobLogRow, JobRow, ResultRow
+from gazelens.web.app import create_app
+from tests import made_up
+from tests.importing.conftest import BOXES, asc
+from tests.importing.test_upload import upload
+from tests.support import add_corpus, drain, run_job
+
+UPLOADS = {
+    "pilot": {"ana.asc": asc([50, 250, 250, 450]), "keeper.csv": BOXES},
+    "reviews": {
+        "labels.csv": "reader,text_id,word_index,misread\nana,r0,0,0\nana,r0,1,1\n",
+        "map.csv": "text_id,word_index,word,value\nr0,0,A,0.5\nr0,1,wonderful,-2\n",
+        "norms.csv": "word,valence\nfilm,0.5\ndull,-1.5\n",
+    },
+}
+
+
+def client_of(store):
+    return TestClient(create_app(store), base_url="http://localhost")
+
+
+def read_json(path):
+    return json.loads(gzip.decompress(path.read_bytes()))
+
+
+def answer(web, path):
+    found = web.get(path)
+    assert found.status_code == 200, (path, found.text)
+    if "/export" in path:
+        return list(csv.DictReader(io.StringIO(found.content.decode("utf-8-sig"))))
+    return found.text if "/files/" in path else found.json()
+
+
+def commands(command=None, name="gazelens"):
+    """Each with its options and arguments, and whether they are required."""
+    command = command or get_command(app)
+    found = {name: {option: each.required for each in command.params for option in each.opts}}
+    for child, inner in getattr(command, "commands", {}).items():
+        found |= commands(inner, f"{name} {child}")
+    return found
+
+
+def calls():
+    found = {name: getattr(gazelens, name) for name in gazelens.__all__}
+    found |= {f"Corpus.{n}": own for n, own in vars(gazelens.Corpus).items() if n[0] != "_"}
+    return {
+        name: [
+            [
+                each.name,
+                each.kind.name,
+                "required" if each.default is each.empty else repr(each.default),
+            ]
+            for each in (
+                inspect.signature(own).parameters.values() if inspect.isfunction(own) else ()
+            )
+        ]
+        for name, own in found.items()
+    }
+
+
+def _fill(store, web):
+    add_corpus(store, "story", made_up.story())
+    add_corpus(store, "reviews", made_up.reviews())
+    sizes = {
+        "hidden_size": 8,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+        "intermediate_size": 8,
+    }
+    made_up.save_model(store.settings.models / "tiny", "ForSequenceClassification", **sizes)
+    for corpus, files in UPLOADS.items():
+        web.post(f"{upload(web, **files)}/import", json={"corpus": corpus})
+    drain(store)
+    run_job(store, Process(corpus="pilot", min_duration=110))
+    run_job(store, Tag(corpus="reviews"))
+    for method in ("gradient", "attention-heads", "occlusion"):
+        run_job(store, Attribute(corpus="reviews", model="models/tiny", method=method))
+    run_job(store, Ablation(corpus="reviews", model="models/tiny"))
+    web.post("/api/v1/pins", json={"address": "/corpora/reviews/overview", "table": "scores"})
+    with store.write() as session:  # these name the machine and its folders
+        session.execute(delete(JobLogRow))
+        for row in [*session.scalars(select(JobRow)), *session.scalars(select(ResultRow))]:
+            row.parameters = without_paths(row.kind, row.parameters)
+
+
+def _stored(web):
+    """The routes that show what is stored, and nothing that is computed from it."""
+    yield "/api/v1/pins"
+    for job in web.get("/api/v1/jobs").json():
+        yield f"/api/v1/results/{job['id']}"
+    for name in ("story", *UPLOADS):
+        corpus = web.get(api := f"/api/v1/corpora/{name}").json()
+        runs = "".join(f"&source=run:{run['id']}" for run in corpus["runs"])
+        yield from (api, f"{api}/export?table=trials", f"{api}/export?table=fixations")
+        yield f"{api}/export?source=gaze:total_time,condition=*{runs}"
+        for row in corpus["imports"]:
+            yield from (f"{api}/imports/{row['id']}/files/{f['kept_as']}" for f in row["files"])
+
+
+def main():
+    (folder := Path(__file__).parent / gazelens.__version__).mkdir()
+    with tempfile.TemporaryDirectory() as home:
+        store = Store(Settings(home=home))
+        _fill(store, web := client_of(store))
+        documents = {
+            "answers": {path: answer(web, path) for path in _stored(web)},
+            "openapi": web.get("/api/v1/openapi.json").json(),
+            "surface": {
+                "commands": commands(),
+                "calls": calls(),
+                "settings": [*Settings.model_fields],
+            },
+        }
+        back_up(store, folder / "backup.zip", (), True, lambda _: None)
+        store.engine.dispose()
+        with closing(sqlite3.connect(Path(home, "gazelens.db"))) as database:
+            database.execute("VACUUM")
+        shutil.make_archive(folder / "home", "zip", home)
+    for name, document in documents.items():
+        (folder / f"{name}.json.gz").write_bytes(
+            gzip.compress(json.dumps(document).encode(), mtime=0)
+        )
+
+
+if __name__ == "__main__":
+    main()

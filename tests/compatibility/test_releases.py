@@ -1,0 +1,109 @@
+"""Programs and data of every released version must work with this one."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from gazelens.settings import Settings
+from gazelens.store.database import Store
+from gazelens.store.misreadings import load_misreadings
+from gazelens.store.word_tables import load_word_tables
+from gazelens.views.maps import open_corpus
+from gazelens.views.table import VIEWS
+from tests.compatibility.release import answer, calls, client_of, commands, read_json
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/home.zip"))
+WORDING = {"title", "description", "summary", "operationId", "tags", "titles", "advanced", "widget"}
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def release(request):
+    return request.param
+
+
+def lost(old, new, place=""):
+    """Where the new one has less, or something else. It may have more keys."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return [
+            each
+            for key, own in old.items()
+            for each in (
+                lost(own, new[key], f"{place}/{key}") if key in new else [f"{place}/{key}"]
+            )
+        ]
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return [each for pair in zip(old, new, strict=True) for each in lost(*pair, place)]
+    return [] if old == new else [f"{place}: {old!r:.60} became {new!r:.60}"]
+
+
+def assert_whole(store, release):
+    web, answers = client_of(store), read_json(release / "answers.json.gz")
+    assert len(answers) > 20
+    assert lost(answers, {path: answer(web, path) for path in answers}) == []
+    pages = [f"/corpora/reviews/{view}?item=r0" for view in VIEWS]
+    pages += [f"/jobs/{job['id']}" for job in web.get("/api/v1/jobs").json()]
+    assert [page for page in pages if web.get(page).status_code != 200] == []
+    assert "gazelens run attribute" in web.get("/api/v1/report").text
+    with store.read() as session:
+        corpus = open_corpus(session, "reviews").id
+        assert load_misreadings(session, corpus)["r0", "ana", "", 1][:2].tolist() == [0, 1]
+        assert load_word_tables(session, corpus, "features")[0].values.tolist() == [[0.5], [-1.5]]
+
+
+def test_its_data_folder_opens_whole(release, tmp_path):
+    shutil.unpack_archive(release / "home.zip", tmp_path)
+    store = Store(Settings(home=tmp_path))
+    assert_whole(store, release)
+    store.engine.dispose()
+
+
+@pytest.mark.both_databases
+def test_its_backup_is_restored_whole(release, empty_store, cli):
+    code, _, error = cli(empty_store, "restore", release / "backup.zip")
+    assert code == 0, error
+    assert_whole(empty_store, release)
+
+
+def test_its_commands_calls_and_settings_remain(release):
+    old, new = read_json(release / "surface.json.gz"), commands()
+    for name, options in old["commands"].items():
+        assert options.keys() <= new[name].keys(), name
+        assert all(options.get(option) for option, needed in new[name].items() if needed), name
+    for name, parameters in old["calls"].items():
+        added = [each for each in calls()[name] if each not in parameters]
+        assert [each for each in calls()[name] if each not in added] == parameters, name
+        assert all(kind == "KEYWORD_ONLY" and own != "required" for _, kind, own in added), name
+    assert set(old["settings"]) <= Settings.model_fields.keys()
+
+
+def contract(node, is_names=False):
+    """A schema without its wording. Lists whose order means nothing become keys."""
+    if isinstance(node, list):
+        return [contract(each) for each in node]
+    if not isinstance(node, dict):
+        return node
+    if is_names:
+        return {name: contract(own) for name, own in node.items()}
+    found = {
+        key: contract(own, key == "properties") for key, own in node.items() if key not in WORDING
+    }
+    if "enum" in node:
+        found["enum"] = dict.fromkeys(node["enum"])
+    if "parameters" in node:
+        found["parameters"] = {each["name"]: each for each in found["parameters"]}
+    if isinstance(node.get("required"), list):
+        found["required"] = " ".join(sorted(node["required"]))
+    return found
+
+
+def test_its_routes_remain(release, empty_store):
+    old, new = read_json(release / "openapi.json.gz"), client_of(empty_store).app.openapi()
+    old, new = (contract(each | {"info": None}) for each in (old, new))
+    assert lost(old, new) == []
+    for path, operations in old["paths"].items():
+        for method, operation in operations.items():
+            own = new["paths"][path][method].get("parameters", {})
+            needed = {name for name, each in own.items() if each["required"]}
+            assert needed <= operation.get("parameters", {}).keys(), path
+    assert lost(old, new | {"paths": {}}), "the comparison notices a loss"
