@@ -1,4 +1,8 @@
-"""Forests and perceptrons that vote on whether a word was misread."""
+"""Forests and perceptrons that together say whether a word was misread.
+
+They vote with their probabilities. With the thesis's yes-or-no votes, a weak system would have to
+flag every word or none, which would flatter gaze.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -20,10 +24,10 @@ _PARTS = ("scale", "forests", "perceptrons")
 
 
 def best_threshold(scores: Floats, y: Floats) -> tuple[float, float]:
-    """The lowest score to flag that gives the highest F1, and that F1."""
+    """The one with the highest F1, halfway to the next lower score, and that F1."""
     levels, level = np.unique(-scores, return_inverse=True)
     f1 = 2 * np.cumsum(np.bincount(level, y)) / (np.cumsum(np.bincount(level)) + y.sum())
-    return float(-levels[f1.argmax()]), float(f1.max())
+    return float(-levels[f1.argmax() :][:2].mean()), float(f1.max())
 
 
 def _scale_of(x: Floats) -> Arrays:
@@ -47,33 +51,37 @@ class Ensemble:
     scale: Arrays
     forests: Arrays
     perceptrons: Arrays
-    votes: float  # how many members must call a word misread
+    threshold: float  # the lowest risk that is flagged
 
     @classmethod
     def fit(
         cls, features: Sequence[str], data: Sequence[Cases], sizes: Sizes, seed: int, watch: Watcher
     ) -> "Ensemble":
-        """The development cases, which come second, choose the shape and the number of votes."""
+        """The development cases, which come second, choose the shape and the threshold."""
         scale = _scale_of(data[0].x)
         train, dev = (each._replace(x=_scaled(scale, each.x)) for each in data)
         grown = forests.grow(train.x, train.y, sizes.members, sizes.trees, seed)
-        votes, tried = (forests.probabilities(grown, dev.x) > 0.5).sum(axis=0), []
+        by_forests, tried = forests.probabilities(grown, dev.x), []
         for layers in sizes.layers:
             own = perceptrons.train(train, dev, layers, sizes, seed, watch)
-            more = (perceptrons.probabilities(own, dev.x, dev.task) > 0.5).sum(axis=0)
-            needed, f1 = best_threshold(votes + more, dev.y)
-            tried.append((f1, cls(features, scale, grown, own, needed)))
+            members = np.vstack([by_forests, perceptrons.probabilities(own, dev.x, dev.task)])
+            threshold, f1 = best_threshold(members.mean(axis=0), dev.y)
+            tried.append((f1, cls(features, scale, grown, own, threshold)))
         return max(tried, key=lambda each: each[0])[1]
 
     def predict(self, x: Floats, task: Ints) -> tuple[Floats, Mask]:
         """Each word's risk, which is the members' mean probability, and whether it is flagged."""
         x = _scaled(self.scale, x)
         own = perceptrons.probabilities(self.perceptrons, x, task)
-        members = np.vstack([forests.probabilities(self.forests, x), own])
-        return members.mean(axis=0), (members > 0.5).sum(axis=0) >= self.votes
+        risk = np.vstack([forests.probabilities(self.forests, x), own]).mean(axis=0)
+        return risk, risk >= self.threshold
 
     def save(self, folder: Path, note: Mapping[str, Any]) -> None:
-        config = {"model_type": MISREADING_TYPE, "features": self.features, "votes": self.votes}
+        config = {
+            "model_type": MISREADING_TYPE,
+            "features": self.features,
+            "threshold": self.threshold,
+        }
         (folder / "config.json").write_text(json.dumps(config | {TRAINING_KEY: note}), "utf-8")
         arrays = {f"{p}.{n}": own for p in _PARTS for n, own in getattr(self, p).items()}
         save_file(arrays, folder / "model.safetensors")
@@ -85,4 +93,4 @@ class Ensemble:
         for key, values in load_file(folder / "model.safetensors").items():
             part, _, name = key.partition(".")
             parts[part][name] = values
-        return cls(config["features"], **parts, votes=config["votes"])
+        return cls(config["features"], **parts, threshold=config["threshold"])
