@@ -94,8 +94,7 @@ def test_other_texts_change_neither_the_points_nor_the_scores(classifier, monkey
         assert_close(found.scores.values, alone.scores.values)
 
 
-def test_options_that_were_stored_with_the_former_default_still_open():
+def test_only_a_method_that_takes_steps_accepts_them():
     assert MethodOptions(**IG, steps=50).steps == 50
-    assert MethodOptions(method="gradient", steps=50) == MethodOptions(method="gradient")
     with pytest.raises(ValidationError, match="no option steps"):
         MethodOptions(method="gradient", steps=20)

@@ -11,8 +11,6 @@ REMOVAL_HELP = (
     "What stands in for a removed word: the mask token, the unknown token, or nothing. "
     "auto is the mask token if the model has one."
 )
-# Once the default, so stored jobs and users' scripts have it beside methods that take no steps.
-_FORMER_STEPS = 50
 
 
 def _choices(**titles: str) -> dict[str, Any]:
@@ -129,8 +127,6 @@ class MethodOptions(BaseModel):
     def _fit_the_method(self) -> Self:
         if self.method not in METHODS:
             raise ValueError(f"There is no method {self.method!r}; use {', '.join(METHODS)}")
-        if self.steps == _FORMER_STEPS and "steps" not in self.relevant():
-            self.steps = None
         for name, field in MethodOptions.model_fields.items():
             if name not in self.relevant() and getattr(self, name) != field.default:
                 raise ValueError(f"The method {self.method} has no option {name}; leave it out")

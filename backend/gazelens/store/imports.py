@@ -36,7 +36,7 @@ from gazelens.text.words import Item, Text, fingerprint
 _TASK = ("question", "choices", "labels", "answer_spans", "references", "variables")
 _TAGGING = "tagging"
 OWN_TAGS = "the corpus's own tags"
-# What came with the corpus's files, whoever made it. Earlier releases did not note the import.
+# What came with the corpus's files, whoever made it. A simulated corpus's copy has no import.
 IS_OWN = AnnotationRow.import_id.is_not(None) | (AnnotationRow.annotator == OWN_TAGS)
 
 

@@ -63,11 +63,6 @@ def span_rows(maps: Maps, sources: Sequence[SaliencyMap]) -> list[Json]:
     ]
 
 
-def span_row(maps: Maps, saliency: SaliencyMap) -> Json:
-    """For the page's own numbers, give a run that is `limited_to` the gaze measure."""
-    return span_rows(maps, [saliency])[0]
-
-
 def span_view(maps: Maps, choices: Choices) -> View:
     key = ("span", choices.model_dump_json(), *(run.id for run in maps.runs))
     return maps.cached(key, lambda: _compute(maps, choices))

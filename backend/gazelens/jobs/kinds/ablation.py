@@ -105,7 +105,6 @@ def _plan(parameters: Ablation, maps: Maps) -> Json:
         "revision": card.revision,
         "corpus_revision": maps.corpus.revision,
         "label_map": label_map,
-        "sufficiency": parameters.sufficiency,
         "sources": [
             {"source": str(source), "kind": source.kind, "title": title(source)}
             for source in dict.fromkeys(chosen)
@@ -141,7 +140,7 @@ def run(parameters: Ablation, context: Context) -> Result:
     plan["made_with"] = also_made_with(plan.get("made_with", {}), here)
     context.checkpoint(_PLAN, plan)
     task, shares = task_for(model, plan["label_map"]), [0.0, *sorted(set(parameters.share))]
-    sufficiency = plan.get("sufficiency", False)  # a job may have begun before the option came
+    sufficiency = parameters.sufficiency
     total, spent = sum(sizes.values()), sum(sizes.get(key, 0) for key in done)
 
     def advance(before: int, cost: int, share: float) -> None:
