@@ -12,10 +12,8 @@ from gazelens.analysis.likeness import METRICS, Gap, PerText
 from gazelens.store.schema import Json
 from gazelens.views.choices import MetricChoices, NothingToShow
 from gazelens.views.comparison import (
-    ALPHA,
     View,
     control_warning,
-    corrected,
     few_items_warning,
     few_texts_warning,
     left_out_columns,
@@ -26,6 +24,7 @@ from gazelens.views.comparison import (
 from gazelens.views.maps import Maps, SaliencyMap
 from gazelens.views.runs import twin_of
 from gazelens.views.seeds import seed_rows
+from gazelens.views.significance import ALPHA, with_holm
 from gazelens.views.sources import Source, baseline
 from gazelens.wording import count, decimal, p_value
 
@@ -122,7 +121,7 @@ def pair_rows(
             }
         )
     tests = paired_difference_tests(np.array(differences), maps.texts)
-    return corrected([row | test.columns() for row, test in zip(rows, tests, strict=True)])
+    return with_holm([row | test.columns() for row, test in zip(rows, tests, strict=True)])
 
 
 def _finding(pairs: Sequence[Json], reference: str, name: str, metric: str) -> str:

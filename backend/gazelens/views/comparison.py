@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from gazelens.analysis.inference import PERMUTATIONS, Estimate, bootstrap_means, holm
+from gazelens.analysis.inference import PERMUTATIONS, Estimate, bootstrap_means
 from gazelens.analysis.likeness import METRICS, Gap, Pair, PerText
 from gazelens.arrays import Floats, Mask
 from gazelens.store.schema import Json
 from gazelens.views.choices import Choices, MetricChoices
 from gazelens.views.maps import Maps, SaliencyMap
+from gazelens.views.significance import ALPHA
 from gazelens.views.sources import STANDARD_BASELINES, Source
 from gazelens.wording import count, decimal, some
 
 FEW_ITEMS = 30
-ALPHA = 0.05
 READERS = "readers"
 
 
@@ -89,12 +89,6 @@ def few_texts_warning(tests: Sequence[Json]) -> list[str]:
         f"With {count(max(made), 'text')} and {count(len(made), 'test')}, no corrected p can fall "
         f"below {ALPHA}, however large a difference is."
     ]
-
-
-def corrected(tests: Sequence[Json]) -> list[Json]:
-    """With `p_holm`, over these tests."""
-    adjusted = holm(np.array([test["p"] for test in tests], dtype=float)).tolist()
-    return [{**test, "p_holm": p} for test, p in zip(tests, adjusted, strict=True)]
 
 
 def lacking_words_warning(

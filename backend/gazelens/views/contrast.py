@@ -28,6 +28,7 @@ from gazelens.views.region_values import (
     text_values,
 )
 from gazelens.views.selection import gaze_source, no_trials
+from gazelens.views.significance import ALPHA
 from gazelens.views.sources import EVERY, Source
 from gazelens.wording import count, decimal, p_value
 
@@ -258,8 +259,8 @@ def _verdict(tests: Sequence[Json]) -> str:
     def said(test: Json) -> str:
         return f"by {test['by']} ({p_value(test['p'])})"
 
-    clear = [test for test in tests if test["p"] < 0.05]
-    unclear = [test for test in tests if test["p"] >= 0.05]
+    clear = [test for test in tests if test["p"] < ALPHA]
+    unclear = [test for test in tests if test["p"] >= ALPHA]
     untested = [test["by"] for test in tests if math.isnan(test["p"])]
     if len(untested) == len(tests):
         return "the difference cannot be tested"

@@ -21,7 +21,7 @@ from gazelens.views.preferences import (
     Tables,
     held_out_loss,
 )
-from gazelens.views.significance import verdict_on, with_holm
+from gazelens.views.significance import ALPHA, verdict_on, with_holm
 from gazelens.wording import count, decimal
 
 
@@ -44,7 +44,7 @@ def score_note(own: Json, fine_tuned: Json | None) -> Json:
         before = _judged([fine_tuned])
         baseline, p = float(macro_f1(tags, before[0])), f1_difference_test(tags, judged, before)
         note |= {"baseline": baseline, "baseline_name": "fine-tuning alone"}
-        note |= {"beats_baseline": score > baseline and p < 0.05}
+        note |= {"beats_baseline": score > baseline and p < ALPHA}
     return note | {"exact_match": None}
 
 
@@ -132,7 +132,7 @@ def _findings(scores: Mapping[str, Json], tests: Sequence[Json]) -> list[str]:
     ]
     if (control := test.get(("ground-truth", "random"))) is None:
         findings.append("Without both ground truth and random, this job has no control.")
-    elif control["difference"] <= 0 or control["p_holm"] >= 0.05:
+    elif control["difference"] <= 0 or control["p_holm"] >= ALPHA:
         findings.append("Ground truth does not clearly beat random, so the other rows say little.")
     if gaze := test.get(("plm-as", "bert")):
         findings.append(

@@ -26,6 +26,7 @@ from gazelens.views.choices import Choices
 from gazelens.views.comparison import View, few_items_warning
 from gazelens.views.maps import Maps
 from gazelens.views.selection import gaze_source, no_trials
+from gazelens.views.significance import ALPHA
 from gazelens.views.sources import Source
 from gazelens.wording import count, decimal, p_value
 
@@ -210,7 +211,7 @@ def _group_finding(tests: Sequence[Json]) -> str:
     """Only for two groups: to name the best of several tests would be to pick a winner."""
     if len(tests) != 1 or math.isnan((test := tests[0])["tau_p"]):
         return ""
-    verdict = "agree more" if test["tau_p"] < 0.05 else "do not clearly agree more"
+    verdict = "agree more" if test["tau_p"] < ALPHA else "do not clearly agree more"
     return (
         f" Readers {verdict} within the groups {test['first']} and {test['second']} than between "
         f"them ({p_value(test['tau_p'])})."

@@ -20,6 +20,7 @@ from gazelens.views.choices import Choices, NothingToShow
 from gazelens.views.comparison import View, few_items_warning, likeness
 from gazelens.views.maps import Maps
 from gazelens.views.runs import Run
+from gazelens.views.significance import ALPHA
 from gazelens.views.sources import STANDARD_BASELINES
 from gazelens.wording import count, decimal, p_value
 
@@ -184,7 +185,7 @@ def _finding(test: Json, performance: str) -> str:
     right, wrong = test["right"], test["wrong"]
     if performance != "probability" and not np.isnan(test["p"]):
         verdict = "no clear difference"
-        if test["p"] < 0.05:
+        if test["p"] < ALPHA:
             direction = "more" if test["difference"] < 0 else "less"
             verdict = f"it looks {direction} like people when it is right"
         return (
@@ -199,7 +200,7 @@ def _finding(test: Json, performance: str) -> str:
     if np.isnan(correlation):
         return f"{opening} There is too little variation to relate that to the saliency distance."
     verdict = "is not clearly related to"
-    if p < 0.05:
+    if p < ALPHA:
         verdict = "falls with" if correlation < 0 else "rises with"
     return (
         f"{opening} The probability that it gives to the right answer {verdict} the saliency "

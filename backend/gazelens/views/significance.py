@@ -8,6 +8,8 @@ from gazelens.analysis.inference import holm
 from gazelens.store.schema import Json
 from gazelens.wording import p_value
 
+ALPHA = 0.05
+
 
 def with_holm(tests: Sequence[Json]) -> list[Json]:
     adjusted = holm(np.array([row["p"] for row in tests], dtype=float)).tolist()
@@ -18,5 +20,5 @@ def verdict_on(test: Json) -> str:
     """Such as "a clear difference (p = 0.012)". The p-value is the adjusted one."""
     if np.isnan(p := test["p_holm"]):
         return "with too few texts for a test"
-    clear = "no clear difference" if p >= 0.05 else "a clear difference"
+    clear = "no clear difference" if p >= ALPHA else "a clear difference"
     return f"{clear} ({p_value(p)})"

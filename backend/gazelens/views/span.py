@@ -12,15 +12,14 @@ from gazelens.store.schema import Json
 from gazelens.text.align import covered
 from gazelens.views.choices import Choices
 from gazelens.views.comparison import (
-    ALPHA,
     View,
-    corrected,
     few_items_warning,
     few_texts_warning,
     lacking_words_warning,
     left_out_columns,
 )
 from gazelens.views.maps import Maps, SaliencyMap
+from gazelens.views.significance import ALPHA, with_holm
 from gazelens.views.sources import baseline
 from gazelens.wording import count, p_value
 
@@ -77,7 +76,7 @@ def _compute(maps: Maps, choices: Choices) -> View:
     subject = choices.subject(maps)
     runs = [*(choices.map(maps, source) for source in maps.run_sources()), subject]
     shown = {each.source: each for each in [reference, *runs, length] if each}
-    rows = corrected(span_rows(maps, [each.limited_to(reference) for each in shown.values()]))
+    rows = with_holm(span_rows(maps, [each.limited_to(reference) for each in shown.values()]))
     by_source = dict(zip(shown, rows, strict=True))
     named = dict.fromkeys(each.source for each in (reference, subject, length) if each)
     real = [by_source[s] for s in shown if s.kind == "run" and not maps.run(s.name).is_control]

@@ -15,11 +15,12 @@ from gazelens.store.schema import Json
 from gazelens.store.trained import training_note
 from gazelens.views.answers import run_answers
 from gazelens.views.choices import Choices, NothingToShow
-from gazelens.views.comparison import corrected, likeness, scores
+from gazelens.views.comparison import likeness, scores
 from gazelens.views.maps import Maps, SaliencyMap
 from gazelens.views.models import overlap_warning
 from gazelens.views.pos import PosChoices, pos_distribution
 from gazelens.views.sdpc import SdpcChoices, sdpc_view
+from gazelens.views.significance import with_holm
 from gazelens.views.sources import Source, baseline
 from gazelens.views.span import span_rows
 from gazelens.wording import decimal
@@ -152,7 +153,7 @@ def _spans(
     plain = [{"method": None, "model": None, "seed": None}] * (len(references) + 1)
     names = [*plain, *(_names(key, each) for key, each in _each(groups))]
     named = [row | own for row, own in zip(rows, names, strict=True)]
-    return corrected(named) if any(row["items"] for row in rows) else []
+    return with_holm(named) if any(row["items"] for row in rows) else []
 
 
 def _against_performance(
@@ -179,7 +180,7 @@ def _against_performance(
             }
             for rows in zip(*found, strict=True)
         ]
-    return corrected(tests), curves
+    return with_holm(tests), curves
 
 
 def _closest_first(distances: Sequence[Json], reference: SaliencyMap) -> list[Json]:

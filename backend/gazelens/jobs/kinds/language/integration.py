@@ -21,6 +21,7 @@ from gazelens.store.results import Result
 from gazelens.store.schema import Json
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.reading_times import COVARIATES, ReadingTimes, reading_times
+from gazelens.views.significance import ALPHA
 from gazelens.views.sources import Source
 from gazelens.wording import decimal, p_value
 
@@ -176,7 +177,7 @@ def _findings(report: Report) -> None:
             row["p_holm"] = corrected
             if (beyond == _LEXICAL) == is_model:
                 claim = "longer" if row["effect"] > 0 else "shorter"
-                claim = f"goes with {claim}" if corrected < 0.05 else "does not clearly predict"
+                claim = f"goes with {claim}" if corrected < ALPHA else "does not clearly predict"
                 effect, low, high = (decimal(row[key], 1) for key in ("effect", "low", "high"))
                 report.find(
                     f"{row['predictor']} {claim} first passes beyond {beyond}: {effect} ms per "
