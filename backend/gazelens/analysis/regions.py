@@ -25,7 +25,7 @@ def measure_region(trial: Trial, words: Spans, region: Region) -> dict[str, floa
     first, last = region
     if not trial.has_words or np.isnan(trial.measures[FIXATED][first : last + 1]).any():
         return {}
-    fixations = trial.fixations if trial.processed is None else trial.processed
+    fixations = trial.cleaned
     if fixations is None:
         return _from_words(trial, first, last)
     units = np.vstack([words[:first], [[words[first, 0], words[last, 1]]], words[last + 1 :]])

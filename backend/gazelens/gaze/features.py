@@ -60,10 +60,6 @@ def first_pass_name(trial: Trial) -> str:
     return "first_run_time" if "first_run_time" in trial.measures else "gaze_duration"
 
 
-def cleaned_fixations(trial: Trial) -> Fixations | None:
-    return trial.fixations if trial.processed is None else trial.processed
-
-
 def trial_features(trial: Trial, words: Spans) -> Floats:
     """(words, FEATURES)."""
     fixated, unknown = trial.measures[FIXATED], np.full(len(words), np.nan)
@@ -90,7 +86,7 @@ def trial_features(trial: Trial, words: Spans) -> Floats:
     for name, by in _NEIGHBOURS.items():
         found[f"{name}_fixation_probability"] = shifted(fixated, by)
         found[f"{name}_total_time"] = shifted(total, by)
-    if fixations := cleaned_fixations(trial):
+    if fixations := trial.cleaned:
         found |= _regressions(fixations, words)
     table = np.column_stack([found.get(name, unknown) for name in FEATURES])
     return np.where(np.isnan(fixated)[:, None], np.nan, table)

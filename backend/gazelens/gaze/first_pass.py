@@ -5,7 +5,7 @@ import unicodedata
 import numpy as np
 
 from gazelens.arrays import Floats, Ints, Mask
-from gazelens.gaze.features import cleaned_fixations, first_pass_name, shifted
+from gazelens.gaze.features import first_pass_name, shifted
 from gazelens.gaze.measures import FIXATED, fixated_words
 from gazelens.gaze.trials import Fixations, Trial
 from gazelens.text.align import owners
@@ -26,7 +26,7 @@ def first_passes(trial: Trial, text: Text) -> tuple[Floats, Floats]:
     time = trial.measures.get(first_pass_name(trial), np.full(len(text), np.nan))
     punctuated = np.array([unicodedata.category(word[-1])[0] == "P" for word in text.words])
     launch, landing = np.full((2, len(text)), np.nan)
-    if fixations := cleaned_fixations(trial):
+    if fixations := trial.cleaned:
         word = fixated_words(fixations, text.spans)
         place, exact = (each[word >= 0] for each in fixation_places(trial, fixations, text))
         found, entry = np.unique(word[word >= 0], return_index=True)

@@ -110,6 +110,11 @@ class Trial:
         return self.item, self.reader, self.condition, self.repetition
 
     @property
+    def cleaned(self) -> Fixations | None:
+        """The fixations as the recipe left them, or as recorded if none has run."""
+        return self.fixations if self.processed is None else self.processed
+
+    @property
     def has_words(self) -> bool:
         """Whether anything is known of any word. Without a layout, nothing is."""
         return len(self.measures) > 1

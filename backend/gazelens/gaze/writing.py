@@ -19,7 +19,7 @@ Phase = Literal["reading", "writing"]  # before the first keystroke, and from th
 
 def timed_fixations(trial: Trial) -> Fixations | None:
     """As the recipe left them, if they can be set beside the trial's keys."""
-    fixations = trial.fixations if trial.processed is None else trial.processed
+    fixations = trial.cleaned
     if fixations is None or fixations.onset is None or not (trial.keystrokes and trial.has_words):
         return None
     return fixations

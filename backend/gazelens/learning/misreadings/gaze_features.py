@@ -4,7 +4,7 @@ import numpy as np
 
 from gazelens.analysis.ragged import divide
 from gazelens.arrays import Floats
-from gazelens.gaze.features import cleaned_fixations, shifted
+from gazelens.gaze.features import shifted
 from gazelens.gaze.first_pass import fixation_places, word_lines
 from gazelens.gaze.measures import FIXATED, fixated_words, with_skipped
 from gazelens.gaze.trials import Trial
@@ -35,7 +35,7 @@ def on_word(trial: Trial, text: Text) -> dict[str, Floats]:
         if name in trial.measures
     }
     own["refixations"] = np.maximum(own.get("fixation_count", unknown) - 1, 0)
-    if not (fixations := cleaned_fixations(trial)):
+    if not (fixations := trial.cleaned):
         return own
     word = fixated_words(fixations, text.spans)
     place, exact = (each[word >= 0] for each in fixation_places(trial, fixations, text))
@@ -70,7 +70,7 @@ def in_context(trial: Trial, text: Text) -> dict[str, Floats]:
     """A saccade is the other word's index minus this word's, and 0 where there was none."""
     fixated = trial.measures[FIXATED]
     own = {"previous_fixated": shifted(fixated, -1), "next_fixated": shifted(fixated, 1)}
-    if not (fixations := cleaned_fixations(trial)):
+    if not (fixations := trial.cleaned):
         return own
     word = fixated_words(fixations, text.spans)
     visits = word[word >= 0][starts_of(word[word >= 0])].tolist()

@@ -32,7 +32,7 @@ def read_texts(items: Sequence[Item], trials: Iterable[Trial]) -> list[ReadText]
     texts = {item.text.key: ReadText(item.text) for item in items}
     of_item = {item.key: texts[item.text.key] for item in items}
     for trial in trials:
-        fixations = trial.fixations if trial.processed is None else trial.processed
+        fixations = trial.cleaned
         if fixations is None or not trial.has_words:
             continue
         own = of_item[trial.item]

@@ -86,7 +86,7 @@ def condition_of(corpus: Corpus, given: str | None) -> str | None:
 
 
 def _reading(trial: Trial, text: Text, signs: dict[str, int]) -> Reading:
-    fixations = trial.fixations if trial.processed is None else trial.processed
+    fixations = trial.cleaned
     words = fixated_words(fixations, text.spans) if fixations else np.zeros(0, dtype=int)
     measures = {str(name): trial.measures[name] for name in _LACKS if name in trial.measures}
     return Reading(signs.get(trial.response or "", 0), measures, words[words >= 0])
