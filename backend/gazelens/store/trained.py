@@ -2,6 +2,7 @@
 its training, so that it outlives its job and its corpora."""
 
 import json
+import re
 from pathlib import Path
 
 from sqlalchemy import select
@@ -13,6 +14,12 @@ from gazelens.settings import Settings
 from gazelens.store.access import access_of
 from gazelens.store.accounts import has_accounts
 from gazelens.store.schema import CorpusRow, JobInputRow, JobRow, Json
+
+
+def trained_name(corpus: str, what: str, job_id: str, seed: int | None = None) -> str:
+    """Known before the job has run, so that other jobs can be queued for it."""
+    slug = re.sub(r"[^A-Za-z0-9]+", "-", corpus).strip("-")[:30] or "own"
+    return f"models/{slug}-{what}-{job_id[:8]}" + ("" if seed is None else f"-seed{seed}")
 
 
 def training_note(settings: Settings, name: str) -> Json | None:

@@ -1,6 +1,5 @@
 """Train classifiers whose attention gaze guides, beside ones without it."""
 
-import re
 from dataclasses import replace
 
 from pydantic import Field
@@ -25,6 +24,7 @@ from gazelens.learning.guided.presets import (
 from gazelens.learning.recipes import Recipe
 from gazelens.store.corpora import Corpus, find_corpus, load_items
 from gazelens.store.results import Result
+from gazelens.store.trained import trained_name
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.sources import Source
 
@@ -100,9 +100,8 @@ class GuidedAttention(TrainingOptions, _OnGaze):
         return f"{self.about}, with and without the gaze of {self.corpus}"
 
     def model_name(self, job_id: str, guidance: Guidance, seed: int) -> str:
-        data = re.sub(r"[^A-Za-z0-9]+", "-", self.data[0]).strip("-")[:30] or "own"
         how = "unguided" if guidance == "none" else guidance
-        return f"models/{data}-{self.architecture}-{how}-{job_id[:8]}-seed{seed}"
+        return trained_name(self.data[0], f"{self.architecture}-{how}", job_id, seed)
 
     def source(self, corpus: Corpus) -> Source:
         usual = (name for name in (*_USUAL_MEASURES, *corpus.measures) if name in corpus.measures)

@@ -1,6 +1,5 @@
 """What the user chooses, for the jobs that rank texts, tune on them, and try the result."""
 
-import re
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Annotated, Any, Literal, TypeVar
@@ -24,7 +23,7 @@ from gazelens.learning.recipes import Preset, Recipe
 from gazelens.store.corpora import find_corpus
 from gazelens.store.models import permitted_model
 from gazelens.store.schema import Json
-from gazelens.store.trained import corpora_behind, training_note
+from gazelens.store.trained import corpora_behind, trained_name, training_note
 from gazelens.wording import some
 
 Each = TypeVar("Each")
@@ -246,11 +245,10 @@ class PreferenceTuning(RankingOptions):
 
     def model_name(self, job_id: str, arm: Arm | None = None, seed: int = 0) -> str:
         """Without an arm, that of the fine-tuned model."""
-        corpus = re.sub(r"[^A-Za-z0-9]+", "-", self.corpus).strip("-")[:30] or "own"
         if arm is None:
-            return f"models/{corpus}-fine-tuned-{job_id[:8]}"
+            return trained_name(self.corpus, "fine-tuned", job_id)
         reader = f"{self.reader.index(arm.reader) + 1}" if arm.reader else ""
-        return f"models/{corpus}-dpo-{arm.criterion}{reader}-{job_id[:8]}-seed{seed}"
+        return trained_name(self.corpus, f"dpo-{arm.criterion}{reader}", job_id, seed)
 
     def require_trl(self) -> None:
         if find_spec("trl") is None:

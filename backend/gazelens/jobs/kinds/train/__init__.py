@@ -1,6 +1,5 @@
 """Train a model for a gaze corpus's task, on other texts."""
 
-import re
 from dataclasses import replace
 from typing import Annotated
 
@@ -24,6 +23,7 @@ from gazelens.learning.recipes import (
 )
 from gazelens.store.models import permitted_model, permitted_vectors
 from gazelens.store.results import Result
+from gazelens.store.trained import trained_name
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 _ADVANCED = {"advanced": True}
@@ -148,9 +148,7 @@ class Train(TrainingOptions, _ForCorpus):
         self.check_sources(session, needs_base=not self.vectors)
 
     def model_name(self, job_id: str, seed: int) -> str:
-        """Known before the job has run, so that other jobs can be queued for it."""
-        data = re.sub(r"[^A-Za-z0-9]+", "-", self.data[0]).strip("-")[:30] or "own"
-        return f"models/{data}-{self.architecture}-{job_id[:8]}-seed{seed}"
+        return trained_name(self.data[0], self.architecture, job_id, seed)
 
 
 def run(parameters: Train, context: Context) -> Result:

@@ -1,6 +1,5 @@
 """Train Eyettention on a corpus that has the order of fixations."""
 
-import re
 from dataclasses import replace
 
 from pydantic import Field
@@ -18,6 +17,7 @@ from gazelens.store.corpora import Corpus
 from gazelens.store.models import permitted_model
 from gazelens.store.recordings import fixation_counts
 from gazelens.store.results import Result
+from gazelens.store.trained import trained_name
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.sources import Source
 
@@ -78,8 +78,7 @@ class ScanpathModel(Parameters):
         return f"Learn the scanpaths of {self.corpus}"
 
     def model_name(self, job_id: str) -> str:
-        corpus = re.sub(r"[^A-Za-z0-9]+", "-", self.corpus).strip("-")[:30] or "own"
-        return f"models/{corpus}-eyettention-{job_id[:8]}-seed{self.seed}"
+        return trained_name(self.corpus, "eyettention", job_id, self.seed)
 
     def source(self, corpus: Corpus) -> Source:
         return first_readings(corpus, "fixation_count", self.condition)
