@@ -221,6 +221,11 @@ def _labels(config: dict[str, Any]) -> tuple[str, ...]:
 _digests: dict[tuple[tuple[str, int, int], ...], str] = {}
 
 
+def revision_of(start: Located | Path) -> str:
+    """Of what a training starts from: a pretrained model, or a file of word vectors."""
+    return start.revision if isinstance(start, Located) else files_digest([start])
+
+
 def _folder_digest(folder: Path) -> str:
     """Changes when the weights do, so that one run never mixes two models."""
     return files_digest(sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES))

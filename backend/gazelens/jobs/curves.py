@@ -10,11 +10,10 @@ from sqlalchemy.orm import Session
 
 from gazelens.analysis.units import unit_means
 from gazelens.arrays import Floats, Ints
-from gazelens.attribution.hub import short_name
 from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
 from gazelens.jobs.fields import titled
-from gazelens.jobs.models import Language, ModelChoice, also_made_with
+from gazelens.jobs.models import Language, ModelChoice, also_made_with, planned_source
 from gazelens.jobs.writing import cut_warning
 from gazelens.store.results import Result
 from gazelens.store.schema import Json
@@ -77,19 +76,13 @@ class RougeAblation(ModelChoice):
         """Fixed at the start, so that a resumed job does not pick up newer runs."""
         origins = edu_origins(maps)
         wanted = self.unit or [unit for unit in UNIT_TITLES if unit != "edu" or origins]
-
-        def named(source: Source, title: str) -> str:
-            model = short_name(maps.run(source.name).row.model) if source.kind == "run" else ""
-            is_plain = model in (short_name(self.model), "") or model in title
-            return title if is_plain else f"{title} · {model}"
-
         return {
             "revision": self.card(maps.session, None, writes=True).revision,
             "corpus_revision": maps.corpus.revision,
             "k": {u: sorted(set(self.k)) or self.usual_k[u] for u in UNIT_TITLES if u in wanted},
             "edus_from": "; ".join(origins) if "edu" in wanted else None,
             "sources": [
-                {"source": str(source), "kind": source.kind, "title": named(source, title)}
+                planned_source(maps, source, title, self.model)
                 for source, title in self.sources(maps).items()
             ],
         }
@@ -122,7 +115,7 @@ def begin(parameters: RougeAblation, context: Context) -> tuple[Any, Json, dict[
     return Writer(model), plan, done
 
 
-def planned_sources(maps: Maps, plan: Json) -> list[Source]:
+def sources_of(maps: Maps, plan: Json) -> list[Source]:
     sources, runs = [Source.parse(each["source"]) for each in plan["sources"]], maps.runs
     for source, each in zip(sources, plan["sources"], strict=True):
         if source.kind == "run" and source.name not in [run.id for run in runs]:

@@ -15,8 +15,7 @@ from gazelens.jobs.kind import CorpusName, LabelMapping, ModelName, Parameters
 from gazelens.store.models import permitted_model
 from gazelens.store.schema import Json
 from gazelens.views.maps import Maps
-
-_MACHINE = ("device", "dtype", "versions")
+from gazelens.views.sources import Source
 
 
 class ModelChoice(Parameters):
@@ -136,8 +135,20 @@ def fit_model(
     return card, {}
 
 
+def planned_source(maps: Maps, source: Source, title: str, ablated: str) -> Json:
+    """A source's row in an ablation. A run of another model than the ablated one names it."""
+    model = short_name(maps.run(source.name).row.model) if source.kind == "run" else ""
+    if model not in (short_name(ablated), "") and model not in title:
+        title = f"{title} · {model}"
+    return {"source": str(source), "kind": source.kind, "title": title}
+
+
+def machine_of(provenance: Json) -> Json:
+    return {name: provenance[name] for name in ("device", "dtype", "versions")}
+
+
 def also_made_with(first: Json, here: Json) -> Json:
     """The provenance of work that moved between machines names every one of them."""
     made, others = {**here, **first}, first.get("also_on", [])
-    began, machine = ({name: each[name] for name in _MACHINE} for each in (made, here))
+    began, machine = machine_of(made), machine_of(here)
     return made if machine in [began, *others] else {**made, "also_on": [*others, machine]}

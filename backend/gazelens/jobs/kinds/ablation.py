@@ -9,12 +9,11 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from gazelens.arrays import Floats
-from gazelens.attribution.hub import short_name
 from gazelens.attribution.options import REMOVAL_HELP, Removal
 from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
 from gazelens.jobs.kind import JobKind
-from gazelens.jobs.models import ModelOnCorpus, also_made_with, fit_model
+from gazelens.jobs.models import ModelOnCorpus, also_made_with, fit_model, planned_source
 from gazelens.store.corpora import item_sizes
 from gazelens.store.results import Result
 from gazelens.store.schema import Json
@@ -95,18 +94,12 @@ def _plan(parameters: Ablation, maps: Maps) -> Json:
     chosen = list(map(Source.parse, parameters.source)) or default_sources(
         maps, parameters.model, parameters.random_weights
     )
-
-    def title(source: Source) -> str:
-        own = maps.get(source).title
-        model = short_name(maps.run(source.name).row.model) if source.kind == "run" else ""
-        return own if model in (short_name(card.name), "") or model in own else f"{own} · {model}"
-
     return {
         "revision": card.revision,
         "corpus_revision": maps.corpus.revision,
         "label_map": label_map,
         "sources": [
-            {"source": str(source), "kind": source.kind, "title": title(source)}
+            planned_source(maps, source, maps.get(source).title, card.name)
             for source in dict.fromkeys(chosen)
         ],
     }

@@ -16,9 +16,9 @@ from gazelens.jobs.curves import (
     MOST_SOURCES,
     RougeAblation,
     begin,
-    planned_sources,
     result_of,
     runs_of,
+    sources_of,
     top_units,
 )
 from gazelens.jobs.kind import JobKind
@@ -108,7 +108,7 @@ class _Ablator:
             (item,) = maps.items
             references = references_of(item, written_by_people(maps, parameters.language))
             against = references if self.plan["has_references"] else []
-            sources = planned_sources(maps, self.plan)
+            sources = sources_of(maps, self.plan)
             values = [maps.get(source).importance for source in sources]
             units = {unit: segmentations(maps, unit).get(key) for unit in self.plan["k"]}
         try:

@@ -17,9 +17,9 @@ from gazelens.jobs.curves import (
     MOST_SOURCES,
     RougeAblation,
     begin,
-    planned_sources,
     result_of,
     runs_of,
+    sources_of,
     top_units,
 )
 from gazelens.jobs.kind import JobKind
@@ -137,7 +137,7 @@ class _Ablator:
         names = {"item_id": written.item, "author": written.by}
         with self.context.store.read() as session:
             maps = Maps(session, self.corpus, [written.item])
-            sources = planned_sources(maps, self.plan)
+            sources = sources_of(maps, self.plan)
             found = {source: self._matrix(maps, source, written) for source in sources}
             cut = {unit: segmentations(maps, unit).get(written.item) for unit in self.plan["k"]}
         matrices = {source: values for source, values in found.items() if values is not None}

@@ -12,13 +12,14 @@ import torch
 
 from gazelens.arrays import Floats
 from gazelens.attribution.devices import choose_device
-from gazelens.attribution.hub import Located, files_digest, locate_model
+from gazelens.attribution.hub import Located, locate_model, revision_of
 from gazelens.attribution.loading import loading_explained, provenance, unload_models
 from gazelens.attribution.model import Model, Progress
 from gazelens.attribution.scores import Prediction
 from gazelens.errors import GazelensError
 from gazelens.gaze.measures import MEASURES
 from gazelens.jobs.context import Context
+from gazelens.jobs.models import machine_of
 from gazelens.jobs.training import run_resumably, scratch_folder, shelve
 from gazelens.learning import vectors
 from gazelens.learning.examples import Examples, prepare
@@ -52,11 +53,6 @@ class _Setup:
     held_out: Gaze
     start: Located | Path  # the pretrained model, or the file of word vectors
 
-    @property
-    def start_revision(self) -> str:
-        start = self.start
-        return start.revision if isinstance(start, Located) else files_digest([start])
-
     @cached_property
     def vocabulary(self) -> Vocabulary:
         """Held-out words are in it, so that they have their pretrained vectors."""
@@ -68,7 +64,7 @@ class _Setup:
 
     def digest(self, settings: object) -> str:
         """Of all that a model depends on, apart from its guidance and seed."""
-        digest = hashlib.sha256(repr((settings, self.start_revision)).encode())
+        digest = hashlib.sha256(repr((settings, revision_of(self.start))).encode())
         for items in self.examples.splits.values():
             digest.update(repr([(item.text.content, item.labels) for item in items]).encode())
         for gaze in (self.guiding, self.held_out):
@@ -110,7 +106,7 @@ def _plan(parameters: "GuidedAttention", setup: _Setup) -> Json:
         "gaze_marks": ", ".join(gaze_marks(corpus, source)),
         "seeds": len(parameters.seed),
         "started_from": setup.start.name,
-        "started_from_revision": setup.start_revision,
+        "started_from_revision": revision_of(setup.start),
         "recipe": asdict(parameters.own_recipe),
         "counts": examples.counts,
         "removed": sum(int(row["in_gaze_corpus"]) for row in examples.counts),
@@ -197,7 +193,7 @@ def _train_one(
         "best_epoch": training.best["epoch"],
         "dev_score": training.best["dev_score"],
         "stopped_early": training.stopped_early,
-        **{name: provenance(model)[name] for name in ("device", "dtype", "versions")},
+        **machine_of(provenance(model)),
     }
     note = plain(plan | own | _note(parameters, context, setup, plan, guidance))
     shelve(context, own["model"], lambda folder: save_model(model, folder, note))

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 import torch
 
 from gazelens.attribution.devices import choose_device
-from gazelens.attribution.hub import Located, files_digest, locate_model
+from gazelens.attribution.hub import Located, locate_model, revision_of
 from gazelens.attribution.loading import loading_explained, provenance, unload_models
 from gazelens.attribution.model import Model
 from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
+from gazelens.jobs.models import machine_of
 from gazelens.jobs.training import run_resumably, scratch_folder, shelve
 from gazelens.learning import vectors
 from gazelens.learning.examples import Examples, guess_task, prepare
@@ -41,15 +42,10 @@ class _Setup:
     gaze_texts: list[str]
     revisions: dict[str, int]  # by corpus id, the gaze corpus first
 
-    @property
-    def start_revision(self) -> str:
-        start = self.start
-        return start.revision if isinstance(start, Located) else files_digest([start])
-
     def digest(self) -> str:
         """Of all that a model depends on, apart from its architecture and seed."""
         digest = hashlib.sha256(repr((self.examples.task, self.recipe)).encode())
-        digest.update(self.start_revision.encode())
+        digest.update(revision_of(self.start).encode())
         for items in self.examples.splits.values():
             for i in items:
                 task = (i.question, i.choices, i.right_choice, i.labels, i.answer_spans)
@@ -107,7 +103,7 @@ def _plan(parameters: "Train", setup: _Setup) -> Json:
         "data": parameters.data,
         "corpus": parameters.corpus,
         "started_from": start.name,
-        "started_from_revision": setup.start_revision,
+        "started_from_revision": revision_of(setup.start),
         "recipe": asdict(setup.recipe),
         "counts": examples.counts,
         "removed": sum(int(row["in_gaze_corpus"]) for row in examples.counts),
@@ -169,7 +165,7 @@ def _train_one(
         "stopped_early": training.stopped_early,
         "parameters": sum(weights.numel() for weights in training.weights.values()),
     }
-    made = {name: provenance(model)[name] for name in ("device", "dtype", "versions")}
+    made = machine_of(provenance(model))
     family = f"{parameters.about}, {plan['digest'][:6]}"
     note = {**plan, **own, **made, "family": family}
     note |= {"job": context.job.id, "owner": context.job.owner_id}

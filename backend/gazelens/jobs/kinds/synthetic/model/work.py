@@ -14,6 +14,7 @@ from gazelens.attribution.hub import locate_model
 from gazelens.attribution.loading import loading_explained, provenance, unload_models
 from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
+from gazelens.jobs.models import machine_of
 from gazelens.jobs.training import run_resumably, scratch_folder, shelve
 from gazelens.learning.scanpaths.baselines import baseline_bits
 from gazelens.learning.scanpaths.encoder import WordEncoder
@@ -153,7 +154,7 @@ def _train(parameters: "ScanpathModel", context: Context, earlier: Json) -> Json
         "best_epoch": training.best["epoch"],
         "stopped_early": training.stopped_early,
         "parameters": sum(weights.numel() for weights in training.weights.values()),
-        **{key: provenance(encoder.model)[key] for key in ("device", "dtype", "versions")},
+        **machine_of(provenance(encoder.model)),
     }
     note = summary | _note(context, setup, tables["likelihood"])
     shelve(context, model, lambda folder: reader.save(folder, plain(note)))
