@@ -35,7 +35,7 @@ from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.windows import encode
 from gazelens.catalogue.entries import CATALOGUE
 from gazelens.catalogue.fetch import download, read_folder
-from gazelens.jobs.curves import top_units
+from gazelens.jobs.rouge_ablation import top_units
 from gazelens.settings import Settings
 from gazelens.text.words import Item, Text
 

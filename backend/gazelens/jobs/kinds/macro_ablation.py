@@ -12,7 +12,8 @@ from pydantic import Field
 from gazelens.analysis.rouge import Rouge
 from gazelens.attribution.generation.options import DecodingOptions
 from gazelens.jobs.context import Context
-from gazelens.jobs.curves import (
+from gazelens.jobs.kind import JobKind
+from gazelens.jobs.rouge_ablation import (
     MOST_SOURCES,
     RougeAblation,
     begin,
@@ -21,7 +22,6 @@ from gazelens.jobs.curves import (
     sources_of,
     top_units,
 )
-from gazelens.jobs.kind import JobKind
 from gazelens.jobs.writing import Progress, share_of
 from gazelens.store.corpora import item_keys
 from gazelens.store.outputs import MODEL

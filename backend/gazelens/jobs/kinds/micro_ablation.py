@@ -13,7 +13,8 @@ from gazelens.analysis.rouge import Rouge
 from gazelens.arrays import Floats, Ints
 from gazelens.attribution.generation.options import BeamOptions
 from gazelens.jobs.context import Context
-from gazelens.jobs.curves import (
+from gazelens.jobs.kind import JobKind
+from gazelens.jobs.rouge_ablation import (
     MOST_SOURCES,
     RougeAblation,
     begin,
@@ -22,7 +23,6 @@ from gazelens.jobs.curves import (
     sources_of,
     top_units,
 )
-from gazelens.jobs.kind import JobKind
 from gazelens.jobs.writing import Progress, share_of
 from gazelens.store.outputs import Written
 from gazelens.store.results import Result

@@ -1,4 +1,4 @@
-"""The job pages. Training with attention that gaze guides."""
+"""The page of a training with attention that gaze guides."""
 
 from gazelens.learning.guided.presets import GUIDANCE_TITLES, GUIDED_QUERIES
 from gazelens.store.schema import Json

@@ -1,4 +1,4 @@
-"""The job pages. Synthetic readers: learning scanpaths, and reading new texts."""
+"""The pages of synthetic readers: learning scanpaths, and reading new texts."""
 
 from gazelens.learning.scanpaths.realism import RATES
 from gazelens.store.schema import Json
