@@ -42,6 +42,7 @@ LabelMapping = Annotated[
         json_schema_extra={"widget": "label-map"},
     ),
 ]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class Parameters(BaseModel):

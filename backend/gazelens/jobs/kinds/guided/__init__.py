@@ -10,8 +10,8 @@ from gazelens.gaze.measures import MEASURES
 from gazelens.jobs.context import Context
 from gazelens.jobs.fields import titled
 from gazelens.jobs.gaze_choice import Condition, first_readings
-from gazelens.jobs.kind import JobKind, Parameters, delegate, require_children_done
-from gazelens.jobs.kinds.train import Seed, TrainingOptions
+from gazelens.jobs.kind import JobKind, Parameters, Seed, delegate, require_children_done
+from gazelens.jobs.kinds.train import TrainingOptions
 from gazelens.jobs.kinds.train.data import add_missing, checked_data
 from gazelens.learning.guided.gaze import Gaze
 from gazelens.learning.guided.presets import (

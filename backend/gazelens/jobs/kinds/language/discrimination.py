@@ -16,7 +16,7 @@ from gazelens.jobs.context import Context
 from gazelens.jobs.fields import titled
 from gazelens.jobs.kind import JobKind
 from gazelens.jobs.kinds.language.fits import Fits, Outcome
-from gazelens.jobs.kinds.language.options import ADVANCED, Experiment
+from gazelens.jobs.kinds.language.options import Experiment
 from gazelens.jobs.kinds.language.report import SYSTEMS, Report
 from gazelens.jobs.kinds.language.setting import annotated_tokens
 from gazelens.store.results import Result
@@ -62,7 +62,7 @@ class FunctionDiscrimination(Experiment):
         le=30,
         title="Functions",
         description="The most frequent ones. By default 11, or 4 among nouns.",
-        json_schema_extra=ADVANCED,
+        json_schema_extra={"advanced": True},
     )
 
     def title(self) -> str:

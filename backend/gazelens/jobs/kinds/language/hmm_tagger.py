@@ -14,7 +14,6 @@ from gazelens.jobs.kind import JobKind
 from gazelens.jobs.kinds.language.fits import Fits, Outcome
 from gazelens.jobs.kinds.language.induction import Induction
 from gazelens.jobs.kinds.language.options import (
-    ADVANCED,
     Iterations,
     MaxTokens,
     OnTreebank,
@@ -39,7 +38,7 @@ class HmmTagger(OnTreebank):
         max_length=12,
         title="Dictionary sizes",
         description="For the curve: the dictionary is cut to its most frequent words.",
-        json_schema_extra=ADVANCED,
+        json_schema_extra={"advanced": True},
     )
 
     def title(self) -> str:

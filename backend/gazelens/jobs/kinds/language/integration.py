@@ -14,7 +14,7 @@ from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
 from gazelens.jobs.fields import titled
 from gazelens.jobs.kind import JobKind
-from gazelens.jobs.kinds.language.options import ADVANCED, Experiment
+from gazelens.jobs.kinds.language.options import Experiment
 from gazelens.jobs.kinds.language.report import Report
 from gazelens.jobs.kinds.language.setting import annotated_tokens
 from gazelens.store.results import Result
@@ -46,7 +46,7 @@ class IntegrationCost(Experiment):
         title="A dependency's cost falls on",
         description="The thesis's errata put it on the dependent.",
         json_schema_extra=titled({"dependent": "the dependent", "later": "the later of its words"})
-        | ADVANCED,
+        | {"advanced": True},
     )
 
     def title(self) -> str:

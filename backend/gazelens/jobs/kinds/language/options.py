@@ -1,6 +1,6 @@
 """The parameters that the language experiments share, and what is checked before a launch."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 from sqlalchemy.orm import Session
@@ -9,16 +9,14 @@ from gazelens.catalogue.entries import CATALOGUE
 from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
 from gazelens.jobs.fields import titled
-from gazelens.jobs.kind import Parameters, delegate, enqueue, require_children_done
+from gazelens.jobs.kind import Parameters, Seed, delegate, enqueue, require_children_done
 from gazelens.jobs.kinds.add_corpus import AddCorpus, own_name
-from gazelens.jobs.kinds.train import Seed
 from gazelens.store.corpora import Corpus, corpus_row, find_corpus
 from gazelens.store.queue import named_corpora
 from gazelens.store.word_tables import word_table_kinds
 from gazelens.views.maps import open_corpus
 from gazelens.views.tokens import pooled_conditions
 
-ADVANCED: dict[str, Any] = {"advanced": True}
 Treebank = Annotated[
     str | None,
     Field(
@@ -41,12 +39,15 @@ Level = Annotated[
     Field(
         title="Gaze of a word",
         description="Each token's own gaze needs the gaze corpus itself as the treebank.",
-        json_schema_extra=titled({"type": "the mean of its type", "token": "its own"}) | ADVANCED,
+        json_schema_extra=titled({"type": "the mean of its type", "token": "its own"})
+        | {"advanced": True},
     ),
 ]
 Iterations = Annotated[
     int,
-    Field(ge=1, le=200, title="Iterations", description="Of EM.", json_schema_extra=ADVANCED),
+    Field(
+        ge=1, le=200, title="Iterations", description="Of EM.", json_schema_extra={"advanced": True}
+    ),
 ]
 MaxTokens = Annotated[
     int,
@@ -55,7 +56,7 @@ MaxTokens = Annotated[
         le=10**7,
         title="Training tokens",
         description="At most. Each seed draws its own sentences.",
-        json_schema_extra=ADVANCED,
+        json_schema_extra={"advanced": True},
     ),
 ]
 
@@ -106,7 +107,7 @@ class Experiment(Parameters):
         None,
         title="Condition",
         description="By default, all first readings are pooled.",
-        json_schema_extra=ADVANCED,
+        json_schema_extra={"advanced": True},
     )
     seed: list[Seed] = Field(
         [1, 2, 3],

@@ -16,7 +16,6 @@ from gazelens.jobs.kind import JobKind
 from gazelens.jobs.kinds.language.fits import Fits, Outcome
 from gazelens.jobs.kinds.language.induction import Induction
 from gazelens.jobs.kinds.language.options import (
-    ADVANCED,
     MaxTokens,
     OnTreebank,
     TagDictionary,
@@ -72,7 +71,7 @@ class CombineSignals(OnTreebank):
         le=200,
         title="Iterations",
         description="Of EM. By default 30, or 48 for chunks.",
-        json_schema_extra=ADVANCED,
+        json_schema_extra={"advanced": True},
     )
     max_tokens: MaxTokens = 50_000
 

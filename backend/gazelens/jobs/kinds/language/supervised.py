@@ -11,7 +11,7 @@ from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
 from gazelens.jobs.kind import JobKind
 from gazelens.jobs.kinds.language.fits import Fits, Outcome
-from gazelens.jobs.kinds.language.options import ADVANCED, Level, OnTreebank, TagDictionary
+from gazelens.jobs.kinds.language.options import Level, OnTreebank, TagDictionary
 from gazelens.jobs.kinds.language.report import SYSTEMS, Report
 from gazelens.jobs.kinds.language.setting import Setting, set_up
 from gazelens.learning.language.parser import Parser, heads_of
@@ -23,7 +23,9 @@ from gazelens.text.syntax import relation_of
 _TAGGER_SCALE, _PARSER_SCALE = 0.1, 0.1
 Passes = Annotated[
     int,
-    Field(ge=1, le=200, title="Passes", description="Over them.", json_schema_extra=ADVANCED),
+    Field(
+        ge=1, le=200, title="Passes", description="Over them.", json_schema_extra={"advanced": True}
+    ),
 ]
 
 

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from gazelens.attribution.hub import short_name
 from gazelens.errors import GazelensError
-from gazelens.jobs.kind import CorpusName, Parameters
+from gazelens.jobs.kind import CorpusName, Parameters, Seed
 from gazelens.jobs.kinds.preference.material import (
     checked_prompt_data,
     load_prefixes,
@@ -78,7 +78,7 @@ class RankingOptions(Parameters):
             }
         },
     )
-    seed: OneOrMore[Annotated[int, Field(ge=0, lt=2**32)]] = Field(
+    seed: OneOrMore[Seed] = Field(
         [1], min_length=1, max_length=10, title="Seeds", description="One repetition for each."
     )
     reader: OneOrMore[str] = _advanced(

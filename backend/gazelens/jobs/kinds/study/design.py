@@ -10,6 +10,7 @@ from gazelens.attribution.methods import METHODS
 from gazelens.errors import GazelensError, explain_invalid
 from gazelens.formats.decoding import find_encoding, whole_text
 from gazelens.formats.files import InputFile
+from gazelens.jobs.fields import titled
 from gazelens.jobs.kind import Parameters
 from gazelens.jobs.kinds.train import TrainingOptions
 from gazelens.jobs.kinds.train.data import data_for_each
@@ -37,7 +38,7 @@ class _Grid(Parameters):
         title="Architectures to train",
         description="All three, unless models are named. As in the thesis, an LSTM or CNN has "
         "attention where it answers questions or its attention is the method.",
-        json_schema_extra={"titles": {**ARCHITECTURE_TITLES}},
+        json_schema_extra=titled(ARCHITECTURE_TITLES),
     )
     model: list[Annotated[str, Field(min_length=1, max_length=1000)]] = Field(
         [],

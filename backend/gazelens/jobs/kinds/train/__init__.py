@@ -1,14 +1,14 @@
 """Train a model for a gaze corpus's task, on other texts."""
 
 from dataclasses import replace
-from typing import Annotated
 
 from pydantic import Field
 from sqlalchemy.orm import Session
 
 from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
-from gazelens.jobs.kind import JobKind, Parameters, delegate, require_children_done
+from gazelens.jobs.fields import titled
+from gazelens.jobs.kind import JobKind, Parameters, Seed, delegate, require_children_done
 from gazelens.jobs.kinds.train.data import add_missing, checked_data
 from gazelens.learning.recipes import (
     ARCHITECTURE_TITLES,
@@ -24,9 +24,6 @@ from gazelens.learning.recipes import (
 from gazelens.store.models import permitted_model, permitted_vectors
 from gazelens.store.results import Result
 from gazelens.store.trained import trained_name
-
-Seed = Annotated[int, Field(ge=0, lt=2**32)]
-_ADVANCED = {"advanced": True}
 
 
 class TrainingOptions(Parameters):
@@ -44,7 +41,7 @@ class TrainingOptions(Parameters):
         "quick",
         title="Preset",
         description="The models' sizes, and how long they train.",
-        json_schema_extra={"titles": {**PRESET_TITLES}},
+        json_schema_extra=titled(PRESET_TITLES),
     )
     seed: list[Seed] = Field(
         [1], min_length=1, max_length=20, title="Seeds", description="One model for each."
@@ -55,7 +52,7 @@ class TrainingOptions(Parameters):
         title="Pretrained model",
         description="The Transformer to fine-tune, whose embedding table also gives an LSTM or "
         f"CNN its word vectors. By default {' or '.join(BASE_MODELS.values())}, by preset.",
-        json_schema_extra={**_ADVANCED},
+        json_schema_extra={"advanced": True},
     )
     vectors: str | None = Field(
         None,
@@ -63,7 +60,7 @@ class TrainingOptions(Parameters):
         title="Word vectors",
         description="A GloVe text file for an LSTM or CNN, instead of that table: a path, or "
         "vectors/NAME in the data folder.",
-        json_schema_extra={**_ADVANCED},
+        json_schema_extra={"advanced": True},
     )
     epochs: int | None = Field(
         None,
@@ -71,7 +68,7 @@ class TrainingOptions(Parameters):
         le=1000,
         title="Epochs",
         description="At most. By default, the preset's.",
-        json_schema_extra={**_ADVANCED},
+        json_schema_extra={"advanced": True},
     )
     learning_rate: float | None = Field(
         None,
@@ -79,7 +76,7 @@ class TrainingOptions(Parameters):
         le=1,
         title="Learning rate",
         description="At its peak. By default, the preset's.",
-        json_schema_extra={**_ADVANCED},
+        json_schema_extra={"advanced": True},
     )
     max_examples: int | None = Field(
         None,
@@ -87,7 +84,7 @@ class TrainingOptions(Parameters):
         le=10**9,
         title="Training items",
         description="At most this many are drawn. By default, the preset's.",
-        json_schema_extra={**_ADVANCED},
+        json_schema_extra={"advanced": True},
     )
 
     @property
@@ -119,7 +116,7 @@ class _ForCorpus(Parameters):
         title="Architecture",
         description="For spans, the LSTM follows BiDAF and the CNN QANet. For multiple choice, "
         "both are hierarchical.",
-        json_schema_extra={"titles": {**ARCHITECTURE_TITLES}},
+        json_schema_extra=titled(ARCHITECTURE_TITLES),
     )
 
 
@@ -130,7 +127,7 @@ class Train(TrainingOptions, _ForCorpus):
         None,
         title="Task",
         description="By default, the one that the training data suits.",
-        json_schema_extra={"titles": {**TASK_TITLES}, **_ADVANCED},
+        json_schema_extra=titled(TASK_TITLES) | {"advanced": True},
     )
 
     @property
