@@ -15,9 +15,9 @@ from wordfreq import top_n_list
 
 from gazelens.analysis.pos import TAG_NAMES
 from gazelens.attribution.scores import Explanation, Prediction, Segment, TokenScores
+from gazelens.store.annotations import save_tags
 from gazelens.store.corpora import corpus_row, item_keys, load_items, touch
 from gazelens.store.database import Store
-from gazelens.store.imports import save_tags
 from gazelens.store.runs import save_explanations
 from gazelens.store.schema import ReaderRow, RunRow
 from gazelens.text.words import Item

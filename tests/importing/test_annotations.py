@@ -6,8 +6,7 @@ from fastapi.testclient import TestClient
 from gazelens.jobs.context import Context
 from gazelens.jobs.kinds.tag import Tag, ensure_parses
 from gazelens.store import leases
-from gazelens.store.corpora import load_parses, load_tags
-from gazelens.store.imports import OWN_TAGS
+from gazelens.store.annotations import OWN_TAGS, load_parses, load_tags
 from gazelens.store.word_tables import load_word_tables, word_table_kinds
 from gazelens.views.table import VIEWS
 from gazelens.web.app import create_app

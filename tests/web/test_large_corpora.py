@@ -5,8 +5,8 @@ import re
 import pytest
 from sqlalchemy import delete
 
+from gazelens.store.annotations import save_tags
 from gazelens.store.corpora import corpus_row, load_items, touch
-from gazelens.store.imports import save_tags
 from gazelens.store.schema import ItemRow
 from gazelens.views import maps, preview
 from gazelens.views.cache import Cache

@@ -5,7 +5,8 @@ import pytest
 
 from gazelens.analysis.rouge import Rouge
 from gazelens.analysis.units import fisher_mean, unit_means
-from gazelens.store.corpora import load_items, load_tags
+from gazelens.store.annotations import load_tags
+from gazelens.store.corpora import load_items
 from gazelens.text.units import at_punctuation, sentences
 from gazelens.text.words import Text
 from gazelens.views.maps import open_corpus

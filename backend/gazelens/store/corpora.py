@@ -17,13 +17,12 @@ from gazelens.store.accounts import has_accounts
 from gazelens.store.locks import ROW, is_writing, lock_corpus
 from gazelens.store.packing import unpack
 from gazelens.store.schema import (
-    AnnotationRow,
     CorpusRow,
     ItemRow,
+    ReaderRow,
     SummaryRow,
     TextRow,
 )
-from gazelens.text.syntax import Parse, Token
 from gazelens.text.words import Item, Text
 
 Columns = TypeVarTuple("Columns")
@@ -31,7 +30,6 @@ Columns = TypeVarTuple("Columns")
 
 _NAMED = ItemRow.__table__.alias("named")
 MAX_LEVELS = 24
-SYNTAX = "syntax"  # the annotation layer of parses
 STREAMED = {"yield_per": 2000}  # execution options, for more rows than memory should hold
 
 
@@ -220,33 +218,11 @@ def load_items(session: Session, corpus_id: str, keys: Sequence[str] | None = No
     ]
 
 
-def load_tags(
-    session: Session, corpus_id: str, keys: Sequence[str] | None = None, layer: str = "pos"
-) -> dict[str, tuple[str, list[Any]]]:
-    """By text key: who tagged it, and each word's part of speech or the number of its unit."""
-    query = (
-        select(TextRow.key, AnnotationRow.annotator, AnnotationRow.values)
-        .join_from(AnnotationRow, TextRow)
-        .join(ItemRow)
-        .where(AnnotationRow.layer == layer)
-    )
-    rows = session.execute(of_items(query, corpus_id, keys))
-    return {key: (annotator, tags) for key, annotator, tags in rows}
-
-
-def load_parses(
-    session: Session, corpus_id: str, keys: Sequence[str] | None = None
-) -> dict[str, tuple[str, Parse]]:
-    """By text key, for the items with these keys: who parsed it, and the parse."""
-    return {
-        key: (annotator, [[Token(*token) for token in sentence] for sentence in parse])
-        for key, (annotator, parse) in load_tags(session, corpus_id, keys, SYNTAX).items()
-    }
-
-
-def annotators(session: Session, corpus_id: str, layer: str) -> list[str]:
-    query = select(AnnotationRow.annotator).filter_by(layer=layer).join(TextRow).distinct()
-    return sorted(session.scalars(query.where(TextRow.corpus_id == corpus_id)))
+def ids_by_key(
+    session: Session, table: type[TextRow | ItemRow | ReaderRow], corpus_id: str
+) -> dict[str, str]:
+    query = select(table.key, table.id).where(table.corpus_id == corpus_id)
+    return dict(session.execute(query).all())
 
 
 def item_keys(session: Session, corpus_id: str) -> Sequence[str]:

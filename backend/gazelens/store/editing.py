@@ -13,9 +13,10 @@ from sqlalchemy.orm import Session
 from gazelens.errors import NotFound
 from gazelens.settings import Settings
 from gazelens.store.access import access_of
+from gazelens.store.annotations import IS_OWN
 from gazelens.store.corpora import touch
 from gazelens.store.imported_maps import imported_runs
-from gazelens.store.imports import IS_OWN, import_rows
+from gazelens.store.imports import import_rows
 from gazelens.store.locks import lock_queue
 from gazelens.store.schema import (
     AnnotationRow,

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from typing import Any
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
@@ -12,32 +11,26 @@ from gazelens.arrays import Floats
 from gazelens.catalogue.entries import About
 from gazelens.formats.dataset import Dataset
 from gazelens.store.access import access_of
-from gazelens.store.corpora import SYNTAX, Corpus, require_free_name, touch
+from gazelens.store.annotations import OWN_TAGS, SYNTAX, save_tags
+from gazelens.store.corpora import ids_by_key, require_free_name, touch
 from gazelens.store.imported_maps import save_maps
 from gazelens.store.misreadings import insert_misreadings
 from gazelens.store.packing import pack, plain
 from gazelens.store.schema import (
-    AnnotationRow,
     CorpusRow,
     ImportRow,
     ItemRow,
     Json,
     ReaderRow,
     TextRow,
-    new_id,
 )
-from gazelens.store.summaries import load_summary, save_summary
 from gazelens.store.trials import insert_rows, insert_trials
 from gazelens.store.word_tables import save_word_tables
-from gazelens.text.syntax import Parse, word_tags
+from gazelens.text.syntax import Parse
 from gazelens.text.word_tables import WordTable
 from gazelens.text.words import Item, Text, fingerprint
 
 _TASK = ("question", "choices", "labels", "answer_spans", "references", "variables")
-_TAGGING = "tagging"
-OWN_TAGS = "the corpus's own tags"
-# What came with the corpus's files, whoever made it. A simulated corpus's copy has no import.
-IS_OWN = AnnotationRow.import_id.is_not(None) | (AnnotationRow.annotator == OWN_TAGS)
 
 
 @dataclass
@@ -116,32 +109,24 @@ def new_corpus(session: Session, name: str, about: About) -> CorpusRow:
     return corpus
 
 
-def _ids(
-    session: Session, table: type[TextRow | ItemRow | ReaderRow], corpus_id: str
-) -> dict[str, str]:
-    query = select(table.key, table.id).where(table.corpus_id == corpus_id)
-    return dict(session.execute(query).all())
-
-
 def add_dataset(session: Session, imported: ImportRow, dataset: Dataset) -> None:
     """A text, item or reader whose key the corpus has is that one, and is not added again."""
     imported.report = report_on(dataset)
     session.add(imported)
     session.flush()
     corpus = {"corpus_id": imported.corpus_id}
-    known = _ids(session, TextRow, imported.corpus_id)
+    known = ids_by_key(session, TextRow, imported.corpus_id)
     texts = {item.text.key: item.text for item in dataset.items if item.text.key not in known}
     insert_rows(session, TextRow, [{**corpus, **_text_row(text)} for text in texts.values()])
     _save_items(session, imported, dataset.items)
-    readers = {trial.reader for trial in dataset.trials} - _ids(
-        session, ReaderRow, imported.corpus_id
-    ).keys()
+    known = ids_by_key(session, ReaderRow, imported.corpus_id)
+    readers = {trial.reader for trial in dataset.trials} - known.keys()
     insert_rows(
         session,
         ReaderRow,
         [{**corpus, "key": key, "simulated": dataset.simulated} for key in readers],
     )
-    ids = [_ids(session, table, imported.corpus_id) for table in (ItemRow, ReaderRow)]
+    ids = [ids_by_key(session, table, imported.corpus_id) for table in (ItemRow, ReaderRow)]
     insert_trials(session, imported.id, dataset.trials, *ids)
     insert_misreadings(session, imported.id, dataset.misreadings, *ids)
     _save_annotations(session, imported, dataset)
@@ -175,7 +160,7 @@ def _save_items(session: Session, imported: ImportRow, items: Sequence[Item]) ->
     known = {
         row.key: row for row in session.scalars(select(ItemRow).filter_by(corpus_id=corpus_id))
     }
-    text_ids, revision = _ids(session, TextRow, corpus_id), touch(session, corpus_id)
+    text_ids, revision = ids_by_key(session, TextRow, corpus_id), touch(session, corpus_id)
     new = []
     start = max((row.position for row in known.values()), default=0) + 1
     for position, item in enumerate(items, start):
@@ -195,67 +180,6 @@ def _save_items(session: Session, imported: ImportRow, items: Sequence[Item]) ->
                 .values(revision=revision, import_id=imported.id, **task)
             )
     insert_rows(session, ItemRow, new)
-
-
-def mark_retagged(session: Session, corpus_id: str) -> None:
-    """What is cached from the earlier tags no longer counts."""
-    save_summary(session, corpus_id, _TAGGING, {"id": new_id()})
-
-
-def save_tags(
-    session: Session,
-    corpus_id: str,
-    annotator: str,
-    tags: Mapping[str, list[Any]],
-    layer: str = "pos",
-    import_id: str | None = None,
-) -> None:
-    """A value for each word, by text key. They are not the corpus's data, so its revision stays."""
-    mark_retagged(session, corpus_id)
-    text_ids = _ids(session, TextRow, corpus_id)
-    tagged = set(
-        session.scalars(
-            select(AnnotationRow.text_id)
-            .join(TextRow)
-            .where(TextRow.corpus_id == corpus_id, AnnotationRow.layer == layer)
-        )
-    )
-    shared = {"layer": layer, "annotator": annotator, "import_id": import_id}
-    rows: list[Json] = [
-        {"text_id": text_ids[key], "values": values, **shared}
-        for key, values in tags.items()
-        if key in text_ids
-    ]
-    insert_rows(session, AnnotationRow, [row for row in rows if row["text_id"] not in tagged])
-    if changed := [row for row in rows if row["text_id"] in tagged]:
-        session.execute(update(AnnotationRow), changed)
-
-
-def annotated_texts(session: Session, corpus_id: str, layer: str, own: bool = False) -> set[str]:
-    """The keys of the texts that have this layer; with `own`, from the corpus's files."""
-    query = select(TextRow.key).filter_by(corpus_id=corpus_id).join(AnnotationRow)
-    query = query.where(AnnotationRow.layer == layer)
-    return set(session.scalars(query.where(IS_OWN) if own else query))
-
-
-def save_tagged(
-    session: Session, corpus_id: str, tagger: str, parses: Mapping[Text, Parse]
-) -> None:
-    """A tagger's work, as both layers. It never replaces what came with the corpus."""
-    layers: dict[str, Mapping[str, list[Any]]] = {
-        "pos": {text.key: word_tags(parse, text) for text, parse in parses.items()},
-        SYNTAX: {text.key: parse for text, parse in parses.items()},
-    }
-    for layer, values in layers.items():
-        own = annotated_texts(session, corpus_id, layer, own=True)
-        new = {key: each for key, each in values.items() if key not in own}
-        save_tags(session, corpus_id, tagger, new, layer)
-
-
-def tagging_id(session: Session, corpus: Corpus) -> str | None:
-    """Within a revision, it changes whenever the tags do."""
-    found = load_summary(session, corpus.id, corpus.revision, _TAGGING)
-    return found["id"] if found else None
 
 
 def import_rows(session: Session, corpus_id: str) -> Sequence[ImportRow]:

@@ -11,7 +11,7 @@ from gazelens.analysis.ragged import Rows
 from gazelens.analysis.readers import ReaderMaps
 from gazelens.analysis.units import fisher_estimates, fisher_means, unit_means
 from gazelens.arrays import Floats, Ints
-from gazelens.store.imports import tagging_id
+from gazelens.store.annotations import tagging_id
 from gazelens.store.schema import Json
 from gazelens.text.units import UNIT_TITLES, Unit, numbered, starts_of
 from gazelens.views.comparison import READERS, Score, View, few_items_warning

@@ -15,16 +15,9 @@ from gazelens.attribution.scores import Explanation, Segment, TokenScores
 from gazelens.errors import GazelensError, NotFound
 from gazelens.gaze.measures import FIXATED, MEASURES, Skipped, with_skipped
 from gazelens.gaze.writing import Phase, phase_measures
-from gazelens.store.corpora import (
-    Corpus,
-    Outline,
-    corpus_row,
-    load_items,
-    load_outline,
-    load_parses,
-)
+from gazelens.store.annotations import load_parses, tagging_id
+from gazelens.store.corpora import Corpus, Outline, corpus_row, load_items, load_outline
 from gazelens.store.description import Description, describe_corpus
-from gazelens.store.imports import tagging_id
 from gazelens.store.measured import TrialFacts, load_measured
 from gazelens.store.packing import PackedFloats
 from gazelens.store.runs import finished_runs, load_explanations

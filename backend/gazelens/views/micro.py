@@ -16,7 +16,7 @@ from gazelens.analysis.units import (
 )
 from gazelens.arrays import Floats, Ints
 from gazelens.gaze.writing import SEGMENTATION_TITLES
-from gazelens.store.imports import tagging_id
+from gazelens.store.annotations import tagging_id
 from gazelens.store.outputs import written_in_trials
 from gazelens.store.schema import Json
 from gazelens.text.units import UNIT_TITLES, Unit

@@ -7,8 +7,7 @@ import numpy as np
 
 from gazelens.analysis.pos import TAG_NAMES, saliency_by_tag
 from gazelens.arrays import Ints
-from gazelens.store.corpora import load_tags
-from gazelens.store.imports import tagging_id
+from gazelens.store.annotations import load_tags, tagging_id
 from gazelens.store.schema import Json
 from gazelens.views.choices import Choices, NothingToShow
 from gazelens.views.comparison import View, few_items_warning

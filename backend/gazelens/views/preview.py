@@ -14,9 +14,9 @@ from gazelens.formats.contents import Hints
 from gazelens.formats.reading import Given, ImportSettings, ReadFile, read_files
 from gazelens.gaze.recipe import Recipe
 from gazelens.gaze.trials import Trial
-from gazelens.store.corpora import SYNTAX, find_corpus, load_items, load_parses
+from gazelens.store.annotations import SYNTAX, annotated_texts, load_parses
+from gazelens.store.corpora import find_corpus, load_items
 from gazelens.store.imported_maps import map_digests
-from gazelens.store.imports import annotated_texts
 from gazelens.store.mappings import remembered_mappings
 from gazelens.store.misreadings import load_misreadings
 from gazelens.store.schema import CorpusRow

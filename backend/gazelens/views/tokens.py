@@ -14,8 +14,8 @@ from gazelens.formats.writing import Table
 from gazelens.gaze.features import FEATURES, trial_features
 from gazelens.gaze.measures import FIXATED
 from gazelens.gaze.trials import POINTER, Fixations, Trial
-from gazelens.store.corpora import Corpus, load_parses
-from gazelens.store.imports import OWN_TAGS
+from gazelens.store.annotations import OWN_TAGS, load_parses
+from gazelens.store.corpora import Corpus
 from gazelens.store.schema import ReaderRow, RecordingRow, TrialRow
 from gazelens.store.trials import load_trials
 from gazelens.text.lexical import LEXICAL

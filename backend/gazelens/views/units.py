@@ -3,8 +3,7 @@
 import numpy as np
 
 from gazelens.arrays import Ints
-from gazelens.store.corpora import annotators, load_tags
-from gazelens.store.imports import OWN_TAGS
+from gazelens.store.annotations import OWN_TAGS, annotators, load_tags
 from gazelens.text.units import Unit, sentences
 from gazelens.views.maps import Maps
 

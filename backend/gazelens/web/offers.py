@@ -7,8 +7,8 @@ from sqlalchemy.orm import Session
 from gazelens.catalogue.entries import CATALOGUE
 from gazelens.jobs.kinds.language.options import language_data
 from gazelens.jobs.kinds.train.data import catalogue_data
-from gazelens.store.corpora import Corpus, annotators, corpus_rows
-from gazelens.store.imports import OWN_TAGS
+from gazelens.store.annotations import OWN_TAGS, annotators
+from gazelens.store.corpora import Corpus, corpus_rows
 from gazelens.store.schema import Json
 from gazelens.store.trained import trained_models
 from gazelens.store.word_tables import word_table_kinds

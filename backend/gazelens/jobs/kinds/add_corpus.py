@@ -12,8 +12,9 @@ from gazelens.jobs.context import Context
 from gazelens.jobs.kind import JobKind, Parameters
 from gazelens.jobs.kinds.tag import tag_texts
 from gazelens.store.access import access_of
+from gazelens.store.annotations import save_tagged
 from gazelens.store.corpora import find_corpus, name_is_taken, require_free_name
-from gazelens.store.imports import create_corpus, import_rows, save_tagged
+from gazelens.store.imports import create_corpus, import_rows
 from gazelens.store.results import Result
 from gazelens.store.schema import CorpusRow
 from gazelens.views.excerpts import describe_annotations

@@ -10,8 +10,7 @@ from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
 from gazelens.jobs.fields import titled
 from gazelens.jobs.kind import CorpusName, JobKind, Parameters
-from gazelens.store.corpora import load_tags
-from gazelens.store.imports import OWN_TAGS, save_tags
+from gazelens.store.annotations import OWN_TAGS, load_tags, save_tags
 from gazelens.store.models import permitted_model
 from gazelens.store.results import Result
 from gazelens.text.units import at_punctuation

@@ -6,8 +6,8 @@ from sqlalchemy.orm import Session
 
 from gazelens.jobs.context import Context
 from gazelens.jobs.kind import CorpusName, JobKind, Parameters
-from gazelens.store.corpora import SYNTAX, Corpus, load_items
-from gazelens.store.imports import OWN_TAGS, annotated_texts, save_tagged
+from gazelens.store.annotations import OWN_TAGS, SYNTAX, annotated_texts, save_tagged
+from gazelens.store.corpora import Corpus, load_items
 from gazelens.store.locks import lock_corpus
 from gazelens.store.results import Result
 from gazelens.text.syntax import Parse

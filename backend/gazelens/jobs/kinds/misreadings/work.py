@@ -20,7 +20,8 @@ from gazelens.learning.misreadings.ensemble import Ensemble
 from gazelens.learning.misreadings.presets import ABLATIONS, BASIC, POOLED, TITLES
 from gazelens.learning.misreadings.validation import TOTAL_TIME, Validation, numbers_of
 from gazelens.learning.misreadings.words import Words
-from gazelens.store.corpora import Corpus, load_items, load_tags
+from gazelens.store.annotations import load_tags
+from gazelens.store.corpora import Corpus, load_items
 from gazelens.store.misreadings import load_misreadings
 from gazelens.store.packing import plain
 from gazelens.store.results import Result

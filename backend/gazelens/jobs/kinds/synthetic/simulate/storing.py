@@ -16,8 +16,9 @@ from gazelens.learning.scanpaths.realism import (
     path_measures,
     realism_tables,
 )
-from gazelens.store.corpora import Corpus, load_tags
-from gazelens.store.imports import create_corpus, save_tags
+from gazelens.store.annotations import load_tags, save_tags
+from gazelens.store.corpora import Corpus
+from gazelens.store.imports import create_corpus
 from gazelens.store.schema import CorpusRow, Json
 from gazelens.store.trials import load_trials
 from gazelens.text.words import Item
