@@ -12,16 +12,16 @@ from pydantic import Field
 from gazelens.analysis.rouge import Rouge
 from gazelens.attribution.generation.options import DecodingOptions
 from gazelens.jobs.context import Context
-from gazelens.jobs.curves import (
+from gazelens.jobs.kind import JobKind
+from gazelens.jobs.rouge_ablation import (
     MOST_SOURCES,
     RougeAblation,
     begin,
-    planned_sources,
     result_of,
     runs_of,
+    sources_of,
     top_units,
 )
-from gazelens.jobs.kind import JobKind
 from gazelens.jobs.writing import Progress, share_of
 from gazelens.store.corpora import item_keys
 from gazelens.store.outputs import MODEL
@@ -108,7 +108,7 @@ class _Ablator:
             (item,) = maps.items
             references = references_of(item, written_by_people(maps, parameters.language))
             against = references if self.plan["has_references"] else []
-            sources = planned_sources(maps, self.plan)
+            sources = sources_of(maps, self.plan)
             values = [maps.get(source).importance for source in sources]
             units = {unit: segmentations(maps, unit).get(key) for unit in self.plan["k"]}
         try:

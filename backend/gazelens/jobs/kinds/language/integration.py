@@ -14,13 +14,14 @@ from gazelens.errors import GazelensError
 from gazelens.jobs.context import Context
 from gazelens.jobs.fields import titled
 from gazelens.jobs.kind import JobKind
-from gazelens.jobs.kinds.language.options import ADVANCED, Experiment
+from gazelens.jobs.kinds.language.options import Experiment
 from gazelens.jobs.kinds.language.report import Report
 from gazelens.jobs.kinds.language.setting import annotated_tokens
 from gazelens.store.results import Result
 from gazelens.store.schema import Json
 from gazelens.views.maps import Maps, open_corpus
 from gazelens.views.reading_times import COVARIATES, ReadingTimes, reading_times
+from gazelens.views.significance import ALPHA
 from gazelens.views.sources import Source
 from gazelens.wording import decimal, p_value
 
@@ -45,7 +46,7 @@ class IntegrationCost(Experiment):
         title="A dependency's cost falls on",
         description="The thesis's errata put it on the dependent.",
         json_schema_extra=titled({"dependent": "the dependent", "later": "the later of its words"})
-        | ADVANCED,
+        | {"advanced": True},
     )
 
     def title(self) -> str:
@@ -176,7 +177,7 @@ def _findings(report: Report) -> None:
             row["p_holm"] = corrected
             if (beyond == _LEXICAL) == is_model:
                 claim = "longer" if row["effect"] > 0 else "shorter"
-                claim = f"goes with {claim}" if corrected < 0.05 else "does not clearly predict"
+                claim = f"goes with {claim}" if corrected < ALPHA else "does not clearly predict"
                 effect, low, high = (decimal(row[key], 1) for key in ("effect", "low", "high"))
                 report.find(
                     f"{row['predictor']} {claim} first passes beyond {beyond}: {effect} ms per "

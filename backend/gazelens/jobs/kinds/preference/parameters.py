@@ -1,6 +1,5 @@
 """What the user chooses, for the jobs that rank texts, tune on them, and try the result."""
 
-import re
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Annotated, Any, Literal, TypeVar
@@ -11,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from gazelens.attribution.hub import short_name
 from gazelens.errors import GazelensError
-from gazelens.jobs.kind import CorpusName, Parameters
+from gazelens.jobs.kind import CorpusName, Parameters, Seed
 from gazelens.jobs.kinds.preference.material import (
     checked_prompt_data,
     load_prefixes,
@@ -24,7 +23,7 @@ from gazelens.learning.recipes import Preset, Recipe
 from gazelens.store.corpora import find_corpus
 from gazelens.store.models import permitted_model
 from gazelens.store.schema import Json
-from gazelens.store.trained import corpora_behind, training_note
+from gazelens.store.trained import corpora_behind, trained_name, training_note
 from gazelens.wording import some
 
 Each = TypeVar("Each")
@@ -79,7 +78,7 @@ class RankingOptions(Parameters):
             }
         },
     )
-    seed: OneOrMore[Annotated[int, Field(ge=0, lt=2**32)]] = Field(
+    seed: OneOrMore[Seed] = Field(
         [1], min_length=1, max_length=10, title="Seeds", description="One repetition for each."
     )
     reader: OneOrMore[str] = _advanced(
@@ -246,11 +245,10 @@ class PreferenceTuning(RankingOptions):
 
     def model_name(self, job_id: str, arm: Arm | None = None, seed: int = 0) -> str:
         """Without an arm, that of the fine-tuned model."""
-        corpus = re.sub(r"[^A-Za-z0-9]+", "-", self.corpus).strip("-")[:30] or "own"
         if arm is None:
-            return f"models/{corpus}-fine-tuned-{job_id[:8]}"
+            return trained_name(self.corpus, "fine-tuned", job_id)
         reader = f"{self.reader.index(arm.reader) + 1}" if arm.reader else ""
-        return f"models/{corpus}-dpo-{arm.criterion}{reader}-{job_id[:8]}-seed{seed}"
+        return trained_name(self.corpus, f"dpo-{arm.criterion}{reader}", job_id, seed)
 
     def require_trl(self) -> None:
         if find_spec("trl") is None:
