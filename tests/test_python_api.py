@@ -54,6 +54,23 @@ def test_a_map_from_a_data_frame_is_compared_as_scipy_does(reviews):
     assert "noise (imported)" in shown and "&lt;b&gt;not" in shown and "simulated" in shown
 
 
+def test_each_added_map_is_its_own_source_and_leaves_later_imports_alone(reviews, tmp_path):
+    first = reviews.table("words", ["baseline:length"]).assign(surprisal=7)
+    second = first.assign(value=1.125)
+    sources = [reviews.add_map(own, "1.0") for own in (first, second, first)]
+    assert sources[0] == sources[2] != sources[1]
+    assert reviews.table("words", sources[0])["value"].tolist() == first["value"].tolist()
+    assert set(reviews.table("words", sources[1])["value"]) == {1.125}
+    from_one = first[["item_id", "text_id", "word_index", "word", "value"]].assign(
+        word_index=first["word_index"] + 1, source="from one"
+    )
+    from_one.to_csv(tmp_path / "later.csv", index=False)
+    assert (
+        "from one (imported)"
+        in gazelens.import_files("reviews", tmp_path / "later.csv").sources().values()
+    )
+
+
 def test_files_are_imported_and_any_job_runs(reviews, tmp_path):
     (tmp_path / "ana.asc").write_text(asc([50, 250, 250]))
     (tmp_path / "keeper.csv").write_text(BOXES)

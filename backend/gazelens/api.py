@@ -31,6 +31,7 @@ from gazelens.web.pages_corpus import source_titles
 from gazelens.web.rendering import rendered
 
 PathLike = str | os.PathLike[str]
+_MAP_COLUMNS = ("item_id", "text_id", "word_index", "word", "value")
 
 
 @cache
@@ -143,19 +144,18 @@ class Corpus:
 
         `scores` has `item_id` or `text_id`, `word_index` (from 0), `value`, and at best `word`.
         """
-        name, hints = " ".join(name.split())[:200], {"kind": "maps", "index_base": 0}
+        columns = set(scores.columns)
+        if not ({"word_index", "value"} <= columns and columns & {"item_id", "text_id"}):
+            raise GazelensError("A map needs the columns item_id or text_id, word_index and value.")
+        hints = {"kind": "maps", "index_base": 0, "decimal": "."}
         with tempfile.TemporaryDirectory() as folder:
-            scores.assign(source=name).to_parquet(
-                path := Path(folder, "scores.parquet"), index=False
-            )
-            given = {
-                "corpus": self.name,
-                "files": given_files([path]),
-                "settings": {"hints": hints},
-            }
-            _run(self._store, find_kind("import"), given)
+            path = Path(folder, "scores.parquet")
+            scores.filter(_MAP_COLUMNS).assign(source=name).to_parquet(path, index=False)
+            given = {"corpus": self.name, "files": given_files([path]), "from_frame": True}
+            _, made = _run(self._store, find_kind("import"), given | {"settings": {"hints": hints}})
+        digest = made["maps"][0]["digest"]
         with self._maps() as maps:
-            *_, run = (run for run in maps.runs if run.is_imported and run.row.model == name)
+            run = next(run for run in maps.runs if run.row.provenance["revision"] == digest)
         return f"run:{run.id}"
 
     def run(self, kind: str, **options: Any) -> dict[str, pd.DataFrame]:

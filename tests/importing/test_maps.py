@@ -79,7 +79,8 @@ def test_inseqs_tokens_find_their_words_behind_a_prompt(lab, maps, side):
     lab.add(lab.write("texts.txt", made_up.STORY.split("  ")[1] + "\n\nHer brother"), corpus="c")
     gradients = np.ones((20, 2, 1)) * [3, 4]  # each has the norm 5
     gradients[3, 1] *= 2
-    lab.add(lab.write("out.json", inseq(side, gradients)), corpus="c")
+    report = lab.add(lab.write("out.json", inseq(side, gradients)), corpus="c")
+    assert ": …”" in report["warnings"]
     values = maps("c")["Inseq saliency of m (imported)"].values
     assert (
         values[:10].tolist() == [5, 10, 15, 10, 5, 5, 10, 5, 15, 10] and np.isnan(values[10:]).all()
@@ -101,9 +102,28 @@ def test_inseqs_signed_scores_keep_the_step_of_largest_magnitude(lab, maps):
         (TABLE + "r0;2;wonderful;7\n", "has another value further down"),
         (inseq("source", np.ones((3, 2))), "Save the whole output again"),
         (inseq("source", np.ones((20, 2))), "the corpus has no text for 1 set"),
+        (
+            "text_id,word_index,value,surprisal\nr0,0,1,2\n",
+            "could hold its scores: value, surprisal",
+        ),
     ],
-    ids=["word", "twice", "shape", "text"],
+    ids=["word", "twice", "shape", "text", "columns"],
 )
 def test_scores_that_do_not_fit_are_refused(lab, maps, content, message):
     code, _, error = lab.run("import", lab.write("bad.txt", content), "--corpus", "study")
     assert code and message in " ".join(error.split()) and maps() == {}
+
+
+def test_a_short_text_is_not_found_inside_other_words(lab):
+    lab.add(lab.write("texts.txt", "Other.\n\nCome!"), corpus="c")
+    path = lab.write("out.json", inseq("source", np.ones((20, 2))))
+    assert "has no text for 1 set" in " ".join(lab.run("import", path, "--corpus", "c")[2].split())
+
+
+def test_ids_that_differ_in_case_or_folder_are_different_texts(lab, maps):
+    texts = "".join(f"{key},Text number {n}.\n" for n, key in enumerate(["1a", "1A", "e/2", "h/2"]))
+    lab.add(lab.write("texts.csv", f"text_id,text\n{texts}"), corpus="c")
+    rows = "text_id,word_index,value\n1A,0,1\ne/2,0,2\nx/2,0,3\n"
+    assert "first x/2" in lab.add(lab.write("mine.csv", rows), corpus="c")["warnings"]
+    first_words = maps("c")["mine (imported)"].values[::3]
+    assert np.nan_to_num(first_words).tolist() == [0, 1, 2, 0]

@@ -82,3 +82,10 @@ def test_labels_that_could_land_on_the_wrong_word_are_refused(
     code, _, error = lab.run("import", lab.write("bad.csv", content), "--corpus", corpus)
     assert code and "bad.csv" in error and message in " ".join(error.split())
     assert labels(corpus) == {}
+
+
+def test_a_reading_without_any_mark_stays_unknown(lab, labels):
+    rows = "ana,r0,0,\nana,r0,1,x\nana,r0,2,n/a\nbo,r0,0,\n"
+    report = lab.add(lab.write("some.csv", f"reader,text_id,word_index,misread\n{rows}"))
+    assert labels() == {("r0", "ana", "", 1): "01-0"}
+    assert "Left without labels: 1 reading" in report["warnings"]

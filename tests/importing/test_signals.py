@@ -84,6 +84,12 @@ def test_a_table_of_features_is_averaged_by_type(lab):
     assert signals(lab) == {"cat": {"valence": 2, "age": 3}, "null": {"valence": 0.5, "age": 9}}
 
 
+@pytest.mark.parametrize(("last", "is_word"), [("4,8", False), ("2,4", False), ("4,7", True)])
+def test_a_closing_total_is_a_word_unless_it_sums_the_rest(lab, last, is_word):
+    lab.add(lab.write("norms.csv", f"word,valence,age\ncat,1,3\ndog,3,5\nTotal,{last}\n"))
+    assert ("total" in signals(lab)) == is_word
+
+
 @pytest.mark.parametrize(
     ("grid", "sound", "message"),
     [

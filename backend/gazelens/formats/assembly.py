@@ -60,6 +60,7 @@ class Assembly:
     replaced: list[str] = field(default_factory=list)  # stored trials that fuller ones replace
     readers: dict[int, set[str]] = field(default_factory=dict)  # by upload
     lacking: Counter[str] = field(default_factory=Counter)  # "boxes" or "text": trials
+    maps: dict[str, str] = field(default_factory=dict)  # name -> digest, new or not
     changes_items: bool = False
     language: str | None = None
 
@@ -228,7 +229,8 @@ class _Assembler:
         for name, maps in scored.items():
             placer.add(name, maps)
         for name, scores in list(self.dataset.maps.items()):
-            if map_digest(name, scores) in present.maps:
+            self.assembly.maps[name] = digest = map_digest(name, scores)
+            if digest in present.maps:
                 self.dataset.notes["maps that were there already"] += 1
                 del self.dataset.maps[name]
 

@@ -8,7 +8,7 @@ from gazelens.arrays import Floats
 from gazelens.formats.contents import NumberedWords
 from gazelens.formats.dataset import Dataset
 from gazelens.formats.files import BadFile
-from gazelens.formats.linking import ids_of, plain_name
+from gazelens.formats.linking import ItemNames
 from gazelens.formats.numbering import base_of, by_word
 from gazelens.gaze.trials import ReadingKey, Trial
 from gazelens.text.words import Item
@@ -20,14 +20,12 @@ class Labelling:
         self, trials: Sequence[Trial], items: Mapping[str, Item], dataset: Dataset
     ) -> None:
         self.items, self.dataset = items, dataset
+        self._names = ItemNames(items.values())
         self._by_name: dict[tuple[str, str, str], dict[ReadingKey, Trial]] = {}
         for trial in (trial for trial in trials if trial.has_words):
-            item = items[trial.item]
-            names = [(role, name) for role in ("item_id", "text_id") for name in ids_of(item, role)]
-            names += [("trial", trial.name), ("condition", trial.condition)]
-            for role, name in [*names, ("repetition", trial.repetition)]:
-                own = self._by_name.setdefault((trial.reader, role, _plain(role, name)), {})
-                own[trial.reading] = trial
+            names = {"item": trial.item, "trial": trial.name, "condition": trial.condition}
+            for role, name in (*names.items(), ("repetition", str(trial.repetition))):
+                self._by_name.setdefault((trial.reader, role, name), {})[trial.reading] = trial
 
     def add(
         self, file: str, marked: Sequence[NumberedWords], stored: Mapping[ReadingKey, Floats]
@@ -54,10 +52,7 @@ class Labelling:
                 self.dataset.misreadings[trial.reading] = labels
 
     def _trial(self, file: str, marked: NumberedWords) -> Trial | None:
-        fitting = [
-            self._by_name.get((marked.whose, role, _plain(role, name)), {})
-            for role, name in marked.names.items()
-        ]
+        fitting = [self._named(marked.whose, *named) for named in marked.names.items()]
         fewest = min(fitting, key=len, default={})
         found = [trial for key, trial in fewest.items() if all(key in own for own in fitting)]
         if len(found) > 1:
@@ -66,6 +61,8 @@ class Labelling:
             raise BadFile(file, problem, cure, int(marked.lines[0]))
         return found[0] if found else None
 
-
-def _plain(role: str, name: object) -> str:
-    return plain_name(name) if role.endswith("_id") else str(name)
+    def _named(self, reader: str, role: str, name: str) -> dict[ReadingKey, Trial]:
+        if not role.endswith("_id"):
+            return self._by_name.get((reader, role, name), {})
+        found = (self._by_name.get((reader, "item", k), {}) for k in self._names.find(role, name))
+        return {reading: trial for own in found for reading, trial in own.items()}

@@ -1,7 +1,7 @@
 """Find the word boxes that belong to a recording, when they came in another file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -26,10 +26,25 @@ def plain_name(name: object) -> str:
     return _EXTENSION.sub("", re.split(r"[/\\]", str(name).strip().casefold())[-1])
 
 
-def ids_of(item: Item, role: str) -> set[str]:
-    """What a table's column item_id or text_id may call it."""
-    own = {item.key, str(item.variables.get(SOURCE_ID, item.key))}
-    return own if role == "item_id" else {*own, item.text.key}
+class ItemNames:
+    """The items that a table's column item_id or text_id may mean."""
+
+    def __init__(self, items: Iterable[Item]) -> None:
+        self._named: dict[tuple[str, str], list[tuple[str, Item]]] = {}
+        for item in items:
+            own = {item.key, str(item.variables.get(SOURCE_ID, item.key))}
+            for role, names in (("item_id", own), ("text_id", {*own, item.text.key})):
+                for name in names:
+                    self._named.setdefault((role, plain_name(name)), []).append((name, item))
+
+    def find(self, role: str, name: str) -> set[str]:
+        """Their keys. Ids such as easy/1 and hard/1, or 1a and 1A, are not the same."""
+        alike = self._named.get((role, plain_name(name)), [])
+        if exact := {item.key for own, item in alike if own == name}:
+            return exact
+        loose = [(own, item) for own, item in alike if not ("/" in own and "/" in name)]
+        is_clear = 1 in (len({own for own, _ in loose}), len({item.text.key for _, item in loose}))
+        return {item.key for _, item in loose if is_clear}
 
 
 def own_names(recording: Recording) -> list[str]:

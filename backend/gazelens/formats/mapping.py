@@ -1,5 +1,7 @@
 """Put maps that were made elsewhere onto the items of a corpus."""
 
+import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -8,7 +10,7 @@ from gazelens.arrays import Floats
 from gazelens.formats.contents import NumberedWords, ScoredTokens
 from gazelens.formats.dataset import Dataset
 from gazelens.formats.files import BadFile
-from gazelens.formats.linking import ids_of, plain_name
+from gazelens.formats.linking import ItemNames
 from gazelens.formats.numbering import base_of, by_word
 from gazelens.text.align import pool
 from gazelens.text.areas import spelling
@@ -22,13 +24,11 @@ MAX_MAPS = 200  # in one import; each becomes a run
 class MapPlacer:
     def __init__(self, items: Sequence[Item], dataset: Dataset) -> None:
         self.dataset = dataset
-        self._named: dict[tuple[str, str], list[Item]] = {}
+        self._by_key = {item.key: item for item in items if len(item.text)}
+        self._names = ItemNames(self._by_key.values())
         self._spelled: dict[str, list[Item]] = {}
-        for item in (item for item in items if len(item.text)):
+        for item in self._by_key.values():
             self._spelled.setdefault(spelling(item.text.content), []).append(item)
-            for role in ("item_id", "text_id"):
-                for name in set(map(plain_name, ids_of(item, role))):
-                    self._named.setdefault((role, name), []).append(item)
 
     def add(self, file: str, maps: Sequence[NumberedWords | ScoredTokens]) -> None:
         if len({each.whose for each in maps} | self.dataset.maps.keys()) > MAX_MAPS:
@@ -40,6 +40,11 @@ class MapPlacer:
                 f"{file}: the corpus has no text for {count(len(lost), 'set')} of scores, first "
                 f"{_called(lost[0])}. Import the texts first, and name them as the corpus does."
             )
+        if prompts := list(_prompts(found)):
+            self.dataset.warnings.append(
+                f"{file}: what stands around the text in {count(len(prompts), 'input')} was taken "
+                f"for a prompt and left out, first “{prompts[0][:80]}”."
+            )
         for name, item, values in _placed(file, found):
             own = self.dataset.maps.setdefault(" ".join(name.split())[:200], {})
             if own.setdefault(item.key, values) is not values:
@@ -47,16 +52,39 @@ class MapPlacer:
                 raise BadFile(file, problem, "Keep one, or give each map a name of its own")
 
     def _items(self, scores: NumberedWords | ScoredTokens) -> list[Item]:
-        if isinstance(scores, NumberedWords):
-            named = [self._named.get((r, plain_name(name)), []) for r, name in scores.names.items()]
-            return [
-                item for own in named[:1] for item in own if all(item in each for each in named)
-            ]
+        return self._named(scores) if isinstance(scores, NumberedWords) else self._shown(scores)
+
+    def _named(self, scores: NumberedWords) -> list[Item]:
+        named = [self._names.find(role, name) for role, name in scores.names.items()]
+        items = [self._by_key[key] for key in sorted(set.intersection(*named or [set()]))]
+        # Versions of a text may share their source's id, which then is the key of one of them.
+        own = [item for item in items if item.text.key in scores.names.values()]
+        return own or items
+
+    def _shown(self, scores: ScoredTokens) -> list[Item]:
         shown = spelling(scores.content)
-        texts = [shown] if shown in self._spelled else [t for t in self._spelled if t in shown]
-        items = self._spelled.get(max(texts, key=len, default=""), [])
+        items = self._spelled.get(shown, [])
+        if not items:  # then the longest text inside it
+            tokens = _tokens(scores.content)
+            for text in sorted((t for t in self._spelled if t in shown), key=len):
+                own = self._spelled[text]
+                items = [i for i in own if _tokens(i.text.content) in tokens] or items
         items = [i for i in items if i.text.content in scores.content] or items
         return [i for i in items if i.question and spelling(i.question) in shown] or items
+
+
+def _tokens(content: str) -> str:
+    """Words and marks between spaces, so that a short text is not found inside other words."""
+    found = re.findall(r"\w+|[^\w\s]", unicodedata.normalize("NFKC", content).casefold())
+    return f" {' '.join(found)} "
+
+
+def _prompts(found: Sequence[tuple[NumberedWords | ScoredTokens, list[Item]]]) -> Iterator[str]:
+    for scores, items in found:
+        if isinstance(scores, ScoredTokens) and items:
+            content, text = scores.content, items[0].text.content
+            if spelling(content) != spelling(text):
+                yield _tokens(content).replace(_tokens(text), " … ", 1).strip()
 
 
 def _called(scores: NumberedWords | ScoredTokens) -> str:

@@ -35,6 +35,7 @@ from gazelens.gaze.detection import Detection
 
 Role = Literal["auto", "texts", "areas"]
 _NOT_DATA = ("README", "LICENSE", "LICENCE", "CHANGES")
+REMEMBERED = "A table was read with the columns and units that you chose for its header before."
 
 
 class UnknownFormat(BadFile):
@@ -172,9 +173,7 @@ def _read(
         correction = _with(earlier or Hints(), correction)
         contents, error, guess = _attempt(file, _with(forced, correction))
     if earlier and contents:
-        contents.warnings.append(
-            "A table was read with the columns and units that you chose for its header before."
-        )
+        contents.warnings.append(REMEMBERED)
     with file.open() as stream:
         sha256 = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
     return ReadFile(file.name, upload, sha256, contents, error, guess, correction)

@@ -1,13 +1,15 @@
 """One row per word, whether a type or a token, with a column for each numeric feature."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from gazelens.arrays import Floats
 from gazelens.formats.contents import Contents
 from gazelens.formats.files import MAX_TABLE_VALUES, MAX_TABLE_WORDS, BadFile
-from gazelens.formats.tables.grid import Column
+from gazelens.formats.tables.grid import SUMMARY, Column
 from gazelens.formats.tables.numbers import is_number
 from gazelens.formats.tables.roles import ID_LEVELS, plain, synonyms
 from gazelens.formats.tables.table import Table
@@ -24,6 +26,16 @@ def is_feature(column: Column) -> bool:
     name = plain(column.name)
     numeric = 2 * sum(map(is_number, column.sample)) > len(column.sample)
     return numeric and name not in _IDS and not _ROW_NUMBER.fullmatch(name)
+
+
+def _ends_in_summary(words: Sequence[str], values: Floats) -> bool:
+    """Total is a word too, so its numbers must be the sums or means of those above."""
+    if len(words) < 3 or not SUMMARY.fullmatch(words[-1]):
+        return False
+    above, given = values[:-1], ~np.isnan(values[-1])
+    sums, sizes = np.nansum(above, axis=0), np.maximum((~np.isnan(above)).sum(axis=0), 1)
+    fits = [np.isclose(values[-1], own, rtol=0.005) for own in (sums, sums / sizes)]
+    return bool(given.any() and (fits[0] | fits[1])[given].all())
 
 
 def read_features(table: Table) -> Contents:
@@ -45,6 +57,9 @@ def read_features(table: Table) -> Contents:
     table.drop(wordless, "rows without a word")
     values = np.column_stack([table.numbers("feature", each) for each in columns])
     rows = np.flatnonzero(~wordless)
+    if _ends_in_summary(words.cells(rows), values[rows]):
+        table.warn(f"a closing summary row was left out (line {table.grid.lines[rows[-1]]:,}).")
+        rows = rows[:-1]
     names = [each.name for each in columns]
     features = WordTable("features", table.file.name, names, words.cells(rows), values[rows])
     return replace(table.contents("feature-table"), word_tables=[features])

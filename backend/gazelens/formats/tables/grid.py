@@ -19,7 +19,7 @@ Row = tuple[int, list[str]]  # its line, and its cells
 MAX_CELLS = 1_000_000_000
 _CELLS_AT_ONCE = 200_000
 _MISSING = {"", ".", "na", "n/a", "nan", "null", "<na>", "#n/a", "-", "undefined", "none"}
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 def is_missing(cell: str) -> bool:
@@ -216,7 +216,7 @@ def _fitted(grid: Grid, line: int, cells: list[str], width: int, named: int) -> 
 def _is_summary(cells: list[str], above: list[str]) -> bool:
     """The word "total" can be data, but then it does not stand where a number or name stood."""
     title, *rest = (cell for cell in cells if cell.strip())
-    if not _SUMMARY.fullmatch(title.strip()) or not re.search("[1-9]", "".join(rest)):
+    if not SUMMARY.fullmatch(title.strip()) or not re.search("[1-9]", "".join(rest)):
         return False
     gaps = any(a.strip() and not b.strip() for a, b in zip(above, cells, strict=True))
     return gaps or above[cells.index(title)].strip()[-1:].isdigit()

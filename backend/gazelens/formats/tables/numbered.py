@@ -7,7 +7,9 @@ import numpy as np
 from gazelens.arrays import Floats
 from gazelens.formats.contents import Contents, NumberedWords
 from gazelens.formats.tables.grid import is_missing
+from gazelens.formats.tables.roles import plain, synonyms
 from gazelens.formats.tables.table import Table, combine
+from gazelens.wording import count, some
 
 _LABELS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "x", "misread", "wrong", "incorrect"), 1.0),
@@ -22,20 +24,30 @@ def read_misreadings(table: Table) -> Contents:
     cells = table.tidy(table["misread"].name).mapped(str.lower)
     unclear = cells.where(lambda cell: cell not in _LABELS and not is_missing(cell))
     table.refuse(unclear, table["misread"], "is no label", "Write 1 for a misread word, else 0")
-    misread, rest = np.array([_LABELS.get(c, np.nan) for c in cells.values])[cells.codes], np.nan
-    if not (misread == 0).any():
-        rest, misread = 0.0, np.nan_to_num(misread)
+    misread = np.array([_LABELS.get(cell, np.nan) for cell in cells.values])[cells.codes]
+    if (misread == 0).any():
+        found = _by_text(table, "reader", misread, np.nan)
+    else:
+        listed = _by_text(table, "reader", np.where(cells.where("".__eq__), 0, misread), 0.0)
+        # A reading without any mark may be one that nobody has listened to.
+        found = [each for each in listed if (each.values == 1).any()]
+        unmarked = len(listed) - len(found)
         table.warn(
-            "no word is marked as read correctly, so in the readings that it names, all unmarked "
-            "words were taken to be."
+            "no word is marked as read correctly, so in the readings that have a mark, all "
+            "unmarked words were taken to be."
+            + f" Left without labels: {count(unmarked, 'reading')} with no mark; write 0 for "
+            "words that were read correctly." * bool(unmarked)
         )
-    found = _by_text(table, "reader", misread, rest)
     return replace(table.contents("misreading-table"), misreadings=found)
 
 
 def read_maps(table: Table) -> Contents:
     for roles in (["value"], ["text_id", "item_id"], ["area"]):
         table.require(*roles)
+    scores = [name for name in table.grid.columns if plain(name) in synonyms("value", "maps")]
+    if len(scores) > 1 and "value" not in table.hints.columns:
+        problem = f"several columns could hold its scores: {some(scores)}"
+        raise table.unclear(problem, "Name one with --column value=NAME")
     found = _by_text(table, "source", table.numbers("value"), np.nan)
     return replace(table.contents("map-table"), maps=[*found])
 

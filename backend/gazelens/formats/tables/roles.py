@@ -189,7 +189,7 @@ _NAMES = {
     "release": "releasetime keyreleasetime keyuptime keyup uptime release",
     "key": "letter key keyname character char",
     "keycode": "keycode",
-    "value": "saliency attribution importance relevance surprisal score value",
+    "value": "value score saliency attribution importance relevance surprisal",
     "source": "source map method model",
     "misread": "misread misreading misreadings ismisread readingerror miscue",
     "answer_start": "answerstart spanstart answerbegin",
@@ -254,6 +254,8 @@ def synonyms(role: str, kind: TableKind) -> list[str]:
         names += ["testsectionid"]
     if kind in ("misreadings", "maps") and role == "item_id":
         names = ["itemid", "questionid"]
+    if kind in ("misreadings", "maps") and role == "area":
+        names = ["wordindex", *names]  # an export also has the source's own numbers
     if kind == "features":
         names = ["word", "words", "token", "wordform", "form", "wordtype", "spelling", "lemma"]
     if kind == "samples" and role == "time":

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,7 @@ class Import(Parameters):
     files: list[Given] = Field(min_length=1)
     settings: ImportSettings = ImportSettings()
     upload: str | None = None  # removed once its files are kept
+    from_frame: bool = False  # its hints are the Python API's, and no corrections to remember
 
     _name = field_validator("corpus")(check_corpus_name)
 
@@ -80,12 +81,12 @@ def run(parameters: Import, context: Context) -> Result:
     with store.read() as session:
         remembered, stored = remembered_hints(session), session.get(ImportRow, context.job.id)
         if stored:  # a restart came between storing and ending
-            return _result(stored.report, {})
+            return _result(stored.report, {}, {})
     parameters.files = parameters.located(store.settings)
     files = read_given(
         parameters.files,
         parameters.settings,
-        remembered,
+        {} if parameters.from_frame else remembered,
         lambda share, name: context.advance(0.5 * share, f"Reading {name}"),
     )
     if errors := [file.error for file in files if file.error]:
@@ -130,7 +131,7 @@ def _try_to_store(
     dataset = assembly.dataset
     if not assembly.changes_anything:
         if any("already" in note and number for note, number in dataset.notes.items()) and corpus:
-            return _result(report_on(dataset), {corpus.id: corpus.revision})
+            return _result(report_on(dataset), {corpus.id: corpus.revision}, assembly.maps)
         reason = dataset.warnings[0] if dataset.warnings else "They hold no trial and no text."
         raise GazelensError(f"Nothing in {parameters.files[0].name} can be imported. {reason}")
     context.say("Storing")
@@ -159,7 +160,7 @@ def _try_to_store(
         delete_trials(session, assembly.replaced)
         add_dataset(session, row, dataset)
         prune(session, corpus.id)
-        corrections = corrected_tables(files)
+        corrections = {} if parameters.from_frame else corrected_tables(files)
         remember_mappings(
             session,
             {key: hints.model_dump(exclude_defaults=True) for key, hints in corrections.items()},
@@ -170,7 +171,7 @@ def _try_to_store(
         shutil.rmtree(kept, ignore_errors=True)
         kept.parent.mkdir(exist_ok=True)
         shutil.move(copies, kept)
-        return _result(row.report, {corpus.id: corpus.revision})
+        return _result(row.report, {corpus.id: corpus.revision}, assembly.maps)
 
 
 def _keep_originals(given: Sequence[Given], assembly: Assembly, folder: Path) -> list[Json]:
@@ -186,9 +187,11 @@ def _keep_originals(given: Sequence[Given], assembly: Assembly, folder: Path) ->
     return originals
 
 
-def _result(report: Json, inputs: dict[str, int]) -> Result:
+def _result(report: Json, inputs: dict[str, int], maps: Mapping[str, str]) -> Result:
     counts = report["counts"]
     tables = {name: report[name] for name in ("notes", "suspect_trials", "misalignments")}
+    if maps:
+        tables["maps"] = [{"map": name, "digest": digest} for name, digest in maps.items()]
     return Result(
         {
             "summary": [counts],
