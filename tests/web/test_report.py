@@ -1,4 +1,5 @@
 import html
+import json
 import re
 import shlex
 import shutil
@@ -24,6 +25,11 @@ def pin(client, **body):
     answer = client.post("/api/v1/pins", json=body)
     assert answer.status_code == 201, answer.text
     return answer.json()["id"]
+
+
+def commands(client):
+    found = re.search('id="commands">(.*)</pre>', client.get("/report").text, re.DOTALL)
+    return html.unescape(found[1]).split("\n")
 
 
 @pytest.mark.both_databases
@@ -99,33 +105,63 @@ def test_the_commands_give_the_same_numbers_in_an_empty_folder(
         assert cli(empty_store, *arguments, "--corpus", "my study")[0] == 0
     web = TestClient(create_app(empty_store), base_url="http://localhost")
     pin(web, address="/corpora/my%20study/overview?condition=a", table="scores")
-    commands = re.search('id="commands">(.*)</pre>', web.get("/report").text, re.DOTALL)[1]
-    *making, fetching = filter(
-        None, (shlex.split(c, True) for c in html.unescape(commands).split("\n"))
-    )
+    ours = [web.get("/api/v1/corpora/my%20study/overview/scores.csv?condition=a").text]
+    assert cli(empty_store, "run", "process", "--corpus", "my study")[0] == 0
+    pin(web, address="/corpora/my%20study/overview?condition=a", table="scores")
+    ours.append(web.get("/api/v1/corpora/my%20study/overview/scores.csv?condition=a").text)
     again = Store(Settings(home=tmp_path / "again"))
-    assert [cli(again, *words[1:])[0] for words in making] == [0, 0, 0]
-    path = fetching[-1].removeprefix("http://127.0.0.1:8765")
-    other = TestClient(create_app(again), base_url="http://localhost")
-    ours, theirs = (re.sub("run:[0-9a-f]+", "", each.get(path).text) for each in (web, other))
-    assert "LIME" in ours and ours == theirs
+    other, theirs, job = TestClient(create_app(again), base_url="http://localhost"), [], ""
+    for line in commands(web):
+        wrapped = re.fullmatch(r"job1=\$\((.*) \| jq -r .id\)", line)
+        words = shlex.split((wrapped[1] if wrapped else line).replace("${job1}", job), True)
+        if words[:1] == ["curl"]:
+            theirs.append(other.get(words[-1].removeprefix("http://127.0.0.1:8765")).text)
+        elif words:
+            code, output, _ = cli(again, *words[1:])
+            assert code == 0
+            job = json.loads(output)["id"] if wrapped else job
+    ours, theirs = ([re.sub("run:[0-9a-f]+", "", t) for t in own] for own in (ours, theirs))
+    assert "LIME" in ours[0] and ours[0] != ours[1] and ours == theirs
+    page = web.get("/report").text
+    assert "For pin 1: The gaze is" in page and "For pin 2: The gaze is" in page
     again.engine.dispose()
+
+
+def test_a_pin_of_an_outdated_job_does_not_describe_todays_recipe(client, filled):
+    run = client.get("/api/v1/corpora/reviews").json()["runs"][0]["id"]
+    run_job(filled, Process(corpus="reviews", min_duration=170))
+    pin(client, address=f"/jobs/{run}", table="predictions")
+    page = client.get("/report").text
+    assert "cannot be stated" in page and not re.search(r"170 ms|--min-duration", page)
+
+
+def test_an_imported_map_is_found_by_its_title_and_was_not_pooled(cli, client, filled, tmp_path):
+    rows = "".join(f"r{text},{word},{word % 3}\n" for text in range(8) for word in range(5))
+    (tmp_path / "mine.csv").write_text(f"text_id,word_index,value\n{rows}")
+    assert cli(filled, "import", tmp_path / "mine.csv", "--corpus", "reviews")[0] == 0
+    jobs = json.loads(cli(filled, "jobs", "--json")[1])["jobs"]
+    [run] = (job["id"] for job in jobs if job["title"] == "mine on reviews")
+    pin(client, address=f"/corpora/reviews/text?item=r0&run=run:{run}", picture=SVG)
+    assert "attributions were summed" not in client.get("/report").text
+    pin(client, address=f"/corpora/reviews/overview?run=run:{run}", table="scores")
+    script = "\n".join(commands(client))
+    assert 'select(.title == "mine on reviews")' in script and run not in script
 
 
 def test_later_commands_get_the_new_ids_of_earlier_jobs():
     one, two = "0123456789abcdef", "fedcba9876543210"
     steps = [
-        (3, ["curl", f"http://x/?a=1&run=run:{two}"], ""),
-        (2, ["train"], one),
-        (2, ["attribute", f"models/m-{one[:8]}-seed1", "$HOME"], two),
+        (["train"], one),
+        (["attribute", f"models/m-{one[:8]}-seed1", "$HOME"], two),
+        (["curl", f"http://x/?a=1&run=run:{two}"], ""),
     ]
-    assert script([(n, {"words": w, "job": job, "remark": ""}) for n, w, job in steps]).split(
-        "\n"
-    ) == [
+    own = [{"words": words, "job": job, "remark": "", "pick": ".id"} for words, job in steps]
+    assert script([own, own]).split("\n") == [
+        "# curl needs `gazelens serve --no-demo` running.",
         "job1=$(train --json | jq -r .id)",
         "job2=$(attribute models/m-${job1:0:8}-seed1 '$HOME' --json | jq -r .id)",
-        "# With `gazelens serve --no-demo` running:",
-        "curl 'http://x/?a=1&run=run:'${job2}",
+        "curl -o pin-1.csv 'http://x/?a=1&run=run:'${job2}",
+        "curl -o pin-2.csv 'http://x/?a=1&run=run:'${job2}",
     ]
 
 

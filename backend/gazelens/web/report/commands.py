@@ -1,5 +1,6 @@
 """The shell commands that make a page's numbers again, from an empty data folder."""
 
+import json
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -7,9 +8,12 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy.orm import Session
 
 from gazelens.attribution.hub import IN_MEMORY, is_plain_name
+from gazelens.catalogue.entries import CATALOGUE
+from gazelens.formats.reading import REMEMBERED
 from gazelens.jobs.fields import describe_fields
 from gazelens.jobs.kinds import KINDS
 from gazelens.store.corpora import Corpus
+from gazelens.store.imported_maps import IMPORTED
 from gazelens.store.imports import import_rows
 from gazelens.store.schema import ImportRow, JobRow, Json, RunRow
 from gazelens.web.report.origin import Origin
@@ -39,18 +43,25 @@ def _run(kind: str, parameters: Json) -> list[str]:
     return ["gazelens", "run", kind, *_options(given)]
 
 
-def _step(words: Sequence[str], job: str = "", remark: str = "") -> Json:
-    return {"words": list(words), "job": job, "remark": " ".join(remark.split())}
+def _step(words: Sequence[str], job: str = "", remark: str = "", pick: str = ".id") -> Json:
+    """`pick` is the filter by which jq finds the job's new id in the command's JSON."""
+    return {"words": list(words), "job": job, "remark": " ".join(remark.split()), "pick": pick}
 
 
-def _of_import(session: Session, corpus: Corpus, row: ImportRow) -> Iterator[Json]:
+def _catalogue_name(corpus: Corpus) -> str | None:
+    """A member's copy may have another name than the catalogue's."""
+    own = (corpus.about.title, corpus.about.credit)
+    return next((n for n, e in CATALOGUE.items() if (e.about.title, e.about.credit) == own), None)
+
+
+def _of_import(session: Session, corpus: Corpus, row: ImportRow) -> Json:
     job = session.get(JobRow, row.id)
     if job is None or job.kind != "import":
-        if corpus.about.credit and row.files and "kept_as" not in row.files[0]:
-            yield _step(["gazelens", "corpus", "add", corpus.name])
-        else:
-            yield _step([], remark=f"Data of {corpus.name} came from no file: restore a backup.")
-        return
+        if _catalogue_name(corpus) and row.files and "kept_as" not in row.files[0]:
+            return _step(["gazelens", "corpus", "add", corpus.name])
+        return _step([], remark=f"Data of {corpus.name} came from no file: restore a backup.")
+    if job.parameters.get("from_frame"):
+        return _step([], remark=f"A map of {corpus.name} came from Python: repeat its add_map.")
     files = [(file["role"], file["name"]) for file in job.parameters["files"]]
     hints = dict(row.settings.get("hints", {}))
     hints |= {"column": hints.pop("columns", None)}
@@ -61,12 +72,15 @@ def _of_import(session: Session, corpus: Corpus, row: ImportRow) -> Iterator[Jso
     given |= {name: row.settings.get(name) for name in ("detection", "condition_from")}
     options = _options({"corpus": corpus.name, "language": corpus.about.language, **given, **hints})
     words = ["gazelens", "import", *(name for role, name in files if role == "auto"), *options]
-    corrected = "Its tables' columns were corrected in the preview." * ("tables" in row.settings)
-    yield _step(words, remark=corrected)
+    corrected = "tables" in row.settings or any(REMEMBERED in w for w in row.report["warnings"])
+    return _step(words, remark="Its tables' columns were corrected; give those too." * corrected)
 
 
 def _of_job(session: Session, job: JobRow) -> Json:
     model, parameters = str(job.parameters.get("model")), job.parameters
+    if job.kind == IMPORTED:
+        pick = f"first(.jobs[] | select(.title == {json.dumps(job.title)})).id"
+        return _step(["gazelens", "jobs"], job.id, pick=pick)
     if job.kind not in KINDS or model.startswith(IN_MEMORY):
         return _step([], remark=f"No command repeats “{job.title}”, whose id was {job.id}.")
     if run := session.get(RunRow, job.id):
@@ -76,42 +90,60 @@ def _of_job(session: Session, job: JobRow) -> Json:
     return _step(_run(job.kind, parameters), job.id)
 
 
-def steps(session: Session, origin: Origin, table: str | None) -> list[tuple[int, Json]]:
-    """Each with its stage: data, cleaning, jobs, numbers."""
+def steps(session: Session, origin: Origin, table: str | None) -> list[Json]:
     found = []
     for corpus in origin.corpora:
-        rows = import_rows(session, corpus.id)
-        found += [(0, step) for row in rows for step in _of_import(session, corpus, row)]
-        if len(words := _run("process", {"corpus": corpus.name, **corpus.recipe})) > 5:
-            found.append((1, _step(words)))
-    found += [(2, _of_job(session, job)) for job in origin.jobs]
+        found += [_of_import(session, corpus, row) for row in import_rows(session, corpus.id)]
+        if origin.is_current(corpus):
+            found.append(_step(_run("process", {"corpus": corpus.name, **corpus.recipe})))
+        else:
+            changed = f"{corpus.name} has changed since; its files and cleaning may have differed."
+            found.append(_step([], remark=changed))
+    found += [_of_job(session, job) for job in origin.jobs]
     if table:
-        found.append(
-            (3, _step(["curl", "-OJ", _SERVER + origin.twin.replace("{table}", table, 1)]))
-        )
+        found.append(_step(["curl", _SERVER + origin.twin.replace("{table}", table, 1)]))
+    for corpus in origin.corpora:
+        if (entry := _catalogue_name(corpus)) and corpus.name.startswith(f"{entry}-"):
+            name = re.compile(rf"(?<!\w){re.escape(corpus.name)}(?!\w)")
+            found = [own | {"words": [name.sub(entry, w) for w in own["words"]]} for own in found]
     return found
 
 
-def script(every: Sequence[tuple[int, Json]]) -> str:
+def _in_order(pins: Sequence[Sequence[Json]]) -> Iterator[Json]:
+    """Pin by pin, each step once, but a corpus is cleaned whenever a pin had another recipe."""
+    done: list[Json] = []
+    recipes: dict[str, list[str]] = {}
+    for number, own in enumerate(pins, 1):
+        for step in own:
+            match step["words"]:
+                case ["gazelens", "run", "process", "--corpus", corpus, *recipe]:
+                    if recipes.get(corpus, []) != recipe:
+                        recipes[corpus] = recipe
+                        yield step
+                case ["curl", address]:
+                    yield step | {"words": ["curl", "-o", f"pin-{number}.csv", address]}
+                case _ if step not in done:
+                    done.append(step)
+                    yield step
+
+
+def script(pins: Sequence[Sequence[Json]]) -> str:
     """A job gets a new id, so where a later step names it, a variable of bash stands for that."""
-    ordered = list(
-        {repr(step): (n, step) for n, step in sorted(every, key=lambda e: e[0])}.values()
-    )
+    ordered = list(_in_order(pins))
     variables: dict[str, str] = {}
-    lines, text = [], " ".join(word for _, step in ordered for word in step["words"])
+    words = [word for step in ordered for word in step["words"]]
+    lines = ["# curl needs `gazelens serve --no-demo` running."] * ("curl" in words)
 
     def quoted(word: str) -> str:
         pieces = re.split(f"({'|'.join(variables)})", word) if variables else [word]
         return "".join(variables.get(p) or shlex.quote(p) for p in pieces if p) or "''"
 
-    for number, (stage, step) in enumerate(ordered):
-        if stage == 3 and ordered[number - 1][0] != 3:
-            lines.append("# With `gazelens serve --no-demo` running:")
+    for step in ordered:
         lines += [f"# {step['remark']}"] * bool(step["remark"])
         line = " ".join(map(quoted, step["words"]))
-        if step["job"] and step["job"][:8] in text:
+        if step["job"] and any(step["job"][:8] in word for word in words):
             name = f"job{len(variables) // 2 + 1}"
-            line = f"{name}=$({line} --json | jq -r .id)"
+            line = f"{name}=$({line} --json | jq -r {shlex.quote(step['pick'])})"
             # A trained model's name holds the start of its job's id.
             variables |= {step["job"]: f"${{{name}}}", step["job"][:8]: f"${{{name}:0:8}}"}
         lines += [line] * bool(line)

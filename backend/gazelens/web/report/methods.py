@@ -1,6 +1,7 @@
 """A methods paragraph and its references, from the settings that were really used."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -23,6 +24,7 @@ from gazelens.wording import count
 # Of a run's provenance, these have sentences of their own, or say nothing about its numbers.
 _SAID = {"revision", "architecture", "device", "dtype", "versions", "also_on", "training", "task"}
 _SAID |= {"layers", "heads", "usual_prompt"}
+_TOPICS = ("data", "models", "analysis", "software")
 
 
 def _listed(settings: Json) -> str:
@@ -35,26 +37,30 @@ def _listed(settings: Json) -> str:
     return "; ".join(f"{name.replace('_', ' ')}: {written(value)}" for name, value in own.items())
 
 
-def _of_corpus(session: Session, corpus: Corpus) -> Iterator[str]:
+def _of_corpus(session: Session, corpus: Corpus, is_current: bool) -> Iterator[str]:
     about, marks = corpus.about, gaze_marks(corpus)
     name = about.title + f" ({about.credit})" * bool(about.credit)
     if not corpus.trials:
         yield f"{name} served as data without gaze."
         return
+    marked = f" It is marked: {', '.join(marks)}." * bool(marks)
+    if not is_current:
+        yield (
+            f"The gaze is from {name}.{marked} That corpus has changed since the numbers were "
+            "computed, so its trials and their cleaning at the time cannot be stated."
+        )
+        return
     yield (
         f"The gaze is from {name}: {count(corpus.trials, 'trial')} of "
-        f"{count(len(corpus.readers), 'reader')} on {count(corpus.items, 'item')}."
-        + f" It is marked: {', '.join(marks)}."
-        * bool(marks)
+        f"{count(len(corpus.readers), 'reader')} on {count(corpus.items, 'item')}.{marked}"
     )
     yield from (f"In {about.title}: {step}" for step in recipe_in_words(Recipe(**corpus.recipe)))
     excluded = select(func.count(TrialRow.id)).join(ReaderRow).filter_by(corpus_id=corpus.id)
     if trials := session.scalar(excluded.where(TrialRow.excluded | ReaderRow.excluded)):
         yield f"Excluded by hand from {about.title}: {count(trials, 'further trial')}."
-    yield from about.caveats
 
 
-def _of_choices(origin: Origin) -> Iterator[str]:
+def _of_choices(origin: Origin, runs: Sequence[RunRow]) -> Iterator[str]:
     source, choices = Source.parse(origin.reference or "baseline:uniform"), origin.choices
     if source.kind == "gaze":
         measure, trials = MEASURES[source.name], dict(source.qualified(skipped=None).qualifiers)
@@ -63,13 +69,15 @@ def _of_choices(origin: Origin) -> Iterator[str]:
             f"The gaze map is the readers' mean {measure.title}, with skipped words {skipped}"
             f"{f' ({_listed(trials)})' * bool(trials)}. {measure.definition}"
         )
-    if choices and origin.jobs:
+    if choices and any(run.method not in (IMPORTED, "surprisal") for run in runs):
         pooled = {"sum": "summed", "mean": "averaged", "max": "reduced to the largest"}
-        signs = "kept their sign" if choices.sign == "signed" else "were taken as absolute values"
         yield (
-            f"Tokens were attached to words by character offsets and {pooled[choices.pieces]}; in "
-            f"correlations, signed scores {signs}."
+            "Tokens were attached to words by character offsets. Unless a map's title says "
+            f"otherwise, a word's attributions were {pooled[choices.pieces]}."
         )
+    if choices and runs:
+        signs = "kept their sign" if choices.sign == "signed" else "were taken as absolute values"
+        yield f"In correlations, signed scores {signs}."
 
 
 def _of_run(run: RunRow) -> str:
@@ -94,15 +102,34 @@ def _of_job(job: JobRow) -> str:
     return f"“{job.title}”{f' (after {paper})' * bool(paper)} ran with {_listed(job.parameters)}."
 
 
-def methods(session: Session, origin: Origin) -> list[tuple[str, str]]:
-    """Sentences, each with its topic, so that a report can say each once and in its place."""
+def methods(session: Session, origin: Origin) -> list[Json]:
+    """Passages with their `topic`. Two that are `about` the same may contradict each other."""
     runs = {job: session.get(RunRow, job.id) for job in origin.jobs}
-    return [
-        *(("data", each) for corpus in origin.corpora for each in _of_corpus(session, corpus)),
-        *(("models", _of_run(run) if run else _of_job(job)) for job, run in runs.items()),
-        *(("analysis", each) for each in _of_choices(origin)),
-        ("software", f"Figures and tables were made with Gazelens {__version__}."),
+    passages: list[tuple[str, str, str]] = []
+    for corpus in origin.corpora:
+        sentences = _of_corpus(session, corpus, origin.is_current(corpus))
+        passages += [("data", corpus.id, " ".join(sentences))]
+        passages += [("data", "", each) for each in corpus.about.caveats if corpus.trials]
+    passages += [("models", "", _of_run(run) if run else _of_job(job)) for job, run in runs.items()]
+    passages += [
+        ("analysis", "choices", " ".join(_of_choices(origin, list(filter(None, runs.values()))))),
+        ("software", "", f"Figures and tables were made with Gazelens {__version__}."),
     ]
+    return [{"topic": t, "about": about, "text": text} for t, about, text in passages if text]
+
+
+def paragraphs(pins: Sequence[Sequence[Json]]) -> list[str]:
+    """Each passage once. Where pins differ about something, it says which pins it holds for."""
+    numbers: dict[tuple[str, str, str], list[str]] = {}
+    for number, rows in enumerate(pins, 1):
+        for row in rows:
+            numbers.setdefault((row["topic"], row["about"], row["text"]), []).append(str(number))
+    versions = Counter(about for _, about, _ in numbers if about)
+    found: dict[str, list[str]] = {topic: [] for topic in _TOPICS}
+    for (topic, about, text), own in numbers.items():
+        scope = f"For pin{'s' * (len(own) > 1)} {', '.join(own)}: " * (versions[about] > 1)
+        found[topic].append(scope + text)
+    return [" ".join(passages) for passages in found.values() if passages]
 
 
 def references(session: Session, origin: Origin) -> list[str]:

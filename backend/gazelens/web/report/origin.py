@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from urllib.parse import parse_qs, quote, unquote, urlsplit
@@ -47,6 +47,10 @@ class Origin:
         rows: list[Json] = plain(list(islice(self.tables[table], limit)))
         return rows
 
+    def is_current(self, corpus: Corpus) -> bool:
+        """Only then are its trials and its recipe those that the numbers were computed with."""
+        return self.inputs[corpus.id] == corpus.revision
+
     @property
     def marked_title(self) -> str:
         marks = dict.fromkeys(mark for corpus in self.corpora for mark in gaze_marks(corpus))
@@ -84,12 +88,16 @@ def of_view(session: Session, name: str, view_name: str, query: str) -> Origin:
     mentioned = [rows, facts, choices.model_dump(), subject and str(subject.source)]
     has_gaze = kind.follows_gaze and corpus.measures
     item = f" of item {given['item'][-1]}" if "item" in fields and "item" in given else ""
+    if subject and subject.source.kind == "run" and "run" not in given:  # the default may change
+        query = "&".join(filter(None, [query, f"run=run:{subject.source.name}"]))
+    jobs = _jobs_behind(session, mentioned)
+    corpora, inputs = _corpora_behind(session, jobs, [name])
     twin = f"/api/v1/corpora/{quote(name, safe='')}/{view_name}/{{table}}.csv"
     return Origin(
         f"{corpus.about.title}: {kind.title}{item}",
-        [corpus],
-        {corpus.id: corpus.revision},
-        _jobs_behind(session, mentioned),
+        corpora,
+        inputs | {corpus.id: corpus.revision},
+        jobs,
         view.tables,
         view.finding,
         view.warnings,
@@ -101,20 +109,30 @@ def of_view(session: Session, name: str, view_name: str, query: str) -> Origin:
 
 def of_result(session: Session, result_id: str) -> Origin:
     result, jobs = find_result(session, result_id), _jobs_behind(session, result_id)
-    names = dict.fromkeys(name for job in jobs for name in queue.named_corpora(job.parameters))
-    corpora = [open_corpus(session, name) for name in names if find_corpus(session, name)]
-    revisions = select(ResultInputRow.corpus_id, ResultInputRow.revision)
-    inputs = dict(session.execute(revisions.filter_by(result_id=result.id)).all())
+    corpora, inputs = _corpora_behind(session, jobs)
     return Origin(
         queue.find_job(session, result.id).title,
         corpora,
-        {corpus.id: corpus.revision for corpus in corpora} | inputs,
+        inputs,
         jobs,
         result.tables,
         " ".join(row["finding"] for row in result.tables.get("findings", [])),
         [row["warning"] for row in result.tables.get("warnings", [])],
         twin=f"/api/v1/results/{result.id}/{{table}}.csv",
     )
+
+
+def _corpora_behind(
+    session: Session, jobs: Sequence[JobRow], first: Sequence[str] = ()
+) -> tuple[list[Corpus], dict[str, int]]:
+    """Those that the jobs name, and of each the revision that the last of them used."""
+    names = [*first, *(name for job in jobs for name in queue.named_corpora(job.parameters))]
+    corpora = [open_corpus(session, n) for n in dict.fromkeys(names) if find_corpus(session, n)]
+    inputs = {corpus.id: corpus.revision for corpus in corpora}
+    revisions = select(ResultInputRow.corpus_id, ResultInputRow.revision)
+    for job in jobs:
+        inputs.update(session.execute(revisions.filter_by(result_id=job.id)).all())
+    return corpora, inputs
 
 
 def _jobs_behind(session: Session, mentioned: object) -> list[JobRow]:

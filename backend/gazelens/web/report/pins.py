@@ -15,12 +15,11 @@ from gazelens.store.schema import Json
 from gazelens.views.printing import for_print
 from gazelens.web.latex import latex_table
 from gazelens.web.report.commands import script, steps
-from gazelens.web.report.methods import methods, references
+from gazelens.web.report.methods import methods, paragraphs, references
 from gazelens.web.report.origin import Origin
 
 MAX_PICTURE = 2 * 2**20
 _ROWS = 50
-_TOPICS = ("data", "models", "analysis", "software")
 Sentence = Annotated[str, Field(max_length=5000)]
 
 
@@ -62,11 +61,9 @@ def snapshot(session: Session, origin: Origin, pin: Pin) -> dict[str, Table]:
         "pin": [own | {"is_cut": is_cut}],
         "numbers": [] if is_cut and pin.picture else rows[:_ROWS],
         "warnings": [{"warning": warning} for warning in origin.warnings],
-        "methods": [{"topic": topic, "text": text} for topic, text in methods(session, origin)],
+        "methods": methods(session, origin),
         "references": [{"reference": each} for each in references(session, origin)],
-        "steps": [
-            {"stage": stage, "step": step} for stage, step in steps(session, origin, pin.table)
-        ],
+        "steps": [{"step": step} for step in steps(session, origin, pin.table)],
     }
 
 
@@ -91,17 +88,10 @@ def _shown(session: Session, pin_id: str, tables: Json) -> Json:
 def report(session: Session) -> Json:
     """The values of parts/report-body.html."""
     pins = {job.id: find_result(session, job.id).tables for job in own_pins(session)}
-
-    def every(table: str) -> list[Json]:
-        return [row for tables in pins.values() for row in tables[table]]
-
-    paragraphs = (
-        " ".join(dict.fromkeys(row["text"] for row in every("methods") if row["topic"] == topic))
-        for topic in _TOPICS
-    )
+    own = list(pins.values())
     return {
         "pins": [_shown(session, *each) for each in pins.items()],
-        "methods": list(filter(None, paragraphs)),
-        "references": sorted({row["reference"] for row in every("references")}),
-        "script": script([(row["stage"], row["step"]) for row in every("steps")]),
+        "methods": paragraphs([tables["methods"] for tables in own]),
+        "references": sorted({row["reference"] for tables in own for row in tables["references"]}),
+        "script": script([[row["step"] for row in tables["steps"]] for tables in own]),
     }
