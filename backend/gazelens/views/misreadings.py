@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 
 from gazelens.analysis.detection import Detections, f1_difference_test
 from gazelens.arrays import Floats, Ints
-from gazelens.learning.misreadings.presets import BASIC, PERSONAL, POOLED, RULES, TITLES
+from gazelens.learning.misreadings.presets import BASIC, PERSONAL, POOLED, RULES, TEXT_ONLY, TITLES
 from gazelens.store.schema import Json
 from gazelens.views.significance import verdict_on, with_holm
 from gazelens.wording import count, decimal
 
 PLAN, CURVE = "plan", "curve-"  # the key of a checkpoint, and the start of others'
-TEXT_ONLY = "basic+linguistic"
 
 
 def curve_rows(checkpoints: Mapping[str, Json]) -> list[Json]:

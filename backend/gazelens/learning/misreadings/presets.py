@@ -18,6 +18,7 @@ ABLATIONS = {
     for more in combinations(list(GROUPS)[1:], size)
 }
 BASIC, *_, POOLED = ABLATIONS
+TEXT_ONLY = "basic+linguistic"  # all that needs no gaze
 # These have all groups too, and differ from the pooled system in whose readings they learn from.
 PERSONAL = {
     "others": "Other readers only",

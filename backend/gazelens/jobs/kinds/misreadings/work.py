@@ -2,7 +2,7 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -17,7 +17,7 @@ from gazelens.jobs.context import Context
 from gazelens.jobs.kinds.misreadings import FEWEST_UNITS, MisreadingRisk, Misreadings
 from gazelens.jobs.training import scratch_folder, shelve
 from gazelens.learning.misreadings.ensemble import Ensemble
-from gazelens.learning.misreadings.presets import ABLATIONS, BASIC, POOLED, TITLES
+from gazelens.learning.misreadings.presets import ABLATIONS, POOLED, TEXT_ONLY, TITLES
 from gazelens.learning.misreadings.validation import TOTAL_TIME, Validation, numbers_of
 from gazelens.learning.misreadings.words import Words
 from gazelens.store.annotations import load_tags
@@ -29,6 +29,7 @@ from gazelens.store.schema import Json
 from gazelens.views.gaze_titles import gaze_marks
 from gazelens.views.maps import open_corpus
 from gazelens.views.misreadings import CURVE, PLAN, curve_rows, learned_tables, risk_findings
+from gazelens.views.significance import ALPHA
 from gazelens.wording import count, decimal, some
 
 
@@ -142,9 +143,10 @@ class _Learner:
         self.context.pause_point()
         return found
 
-    def shelve_model(self, scores: Mapping[str, Json]) -> str:
+    def shelve_model(self, scores: Mapping[str, Json], tests: Sequence[Json]) -> str:
         """It learns from all folds but one, and carries the score of the cross-validation."""
         job, own = self.context.job, scores[POOLED]
+        [test] = (each for each in tests if (each["first"], each["second"]) == (POOLED, TEXT_ONLY))
         name = self.options.model_name(job.id)
         self.context.say("Training the model to keep")
         ensemble = self.validation.fit(POOLED, -1, None, lambda *_: self.context.advance(0.99))
@@ -162,9 +164,9 @@ class _Learner:
             "metric": "cross-validated F1",
             **{f"score{end}": own[f"f1{end}"] for end in ("", "_low", "_high")},
             "exact_match": None,
-            "baseline": scores[BASIC]["f1"],
+            "baseline": scores[TEXT_ONLY]["f1"],
             "baseline_name": "no gaze",
-            "beats_baseline": own["gain"] > 0 and own["p_holm"] < 0.05,
+            "beats_baseline": test["gain"] > 0 and test["p_holm"] < ALPHA,
         }
         shelve(self.context, name, partial(ensemble.save, note=plain(note)))
         return name
@@ -175,7 +177,8 @@ def learn(options: Misreadings, context: Context) -> Result:
     words, labels, found = learner.words, learner.labels, learner.predictions()
     tables = learned_tables(found, labels, learner.units, learner.validation.readers)
     scores = {row["system"]: row for row in tables["scores"]}
-    summary: Json = {"model": learner.shelve_model(scores), "readings": len(words.readings)}
+    summary: Json = {"model": learner.shelve_model(scores, tables["tests"])}
+    summary |= {"readings": len(words.readings)}
     summary |= {"words": int((~np.isnan(labels)).sum()), "misread": int((labels == 1).sum())}
     summary |= {"folds": learner.validation.folds, "split_by": learner.unit}
     summary |= {"members": options.sizes.members, "trees": options.sizes.trees}
@@ -189,9 +192,7 @@ def learn(options: Misreadings, context: Context) -> Result:
         "risks": _risks(words, found[POOLED, None], labels),
     }
     shutil.rmtree(scratch_folder(context), ignore_errors=True)
-    message = (
-        f"F1 {decimal(scores[POOLED]['f1'])}; {decimal(scores[BASIC]['f1'])} with basic features"
-    )
+    message = f"F1 {decimal(scores[POOLED]['f1'])}; {decimal(scores[TEXT_ONLY]['f1'])} without gaze"
     return Result(tables, {learner.corpus.id: learner.corpus.revision}, message=message)
 
 
