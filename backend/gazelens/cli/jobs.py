@@ -16,7 +16,7 @@ from gazelens.cli.running import AsJson, launch, name_value_pairs, open_store, p
 from gazelens.errors import GazelensError
 from gazelens.jobs.fields import FieldInfo, describe_fields
 from gazelens.jobs.kind import JobKind, parse_parameters
-from gazelens.jobs.kinds import KINDS, study
+from gazelens.jobs.kinds import KINDS
 from gazelens.jobs.kinds.study.cost import estimate_cost
 from gazelens.jobs.kinds.study.design import MAX_FILE_BYTES, Study, read_design
 from gazelens.jobs.worker import work
@@ -78,7 +78,7 @@ def _show_cost(design: Study, alone: bool, as_json: bool) -> None:
 def _command(kind: JobKind) -> Callable[..., None]:
     fields = describe_fields(kind.parameters)
     flags: dict[str, tuple[Any, Any]] = {"as_json": (AsJson, False)}
-    if kind is study.KIND:
+    if kind.parameters is Study:
         fields = [replace(field, required=False) for field in fields]  # the file may give them
         flags |= {"file": (_DesignFile, None), "estimate": (_Estimate, False)}
 
