@@ -6,6 +6,7 @@ import pytest
 from alembic import command
 from sqlalchemy import create_engine, inspect
 
+from gazelens.formats.paths import given_files
 from gazelens.jobs import kinds
 from gazelens.jobs.kinds.add_corpus import AddCorpus
 from gazelens.jobs.kinds.import_files import Import
@@ -25,7 +26,7 @@ from gazelens.store.schema import (
 )
 from tests.backup.helpers import add, add_account, answers, everything, one, rezip, rows, unzip
 from tests.importing.conftest import SENTENCE
-from tests.support import submit
+from tests.support import run_job, submit
 
 
 def comparable(store):
@@ -53,6 +54,12 @@ def test_everything_comes_back_and_goes_on_to_sqlite(laptop, empty_store, saved,
         MappingRow(owner_id=user, signature="s", hints={"x": "Gaze X"}),
         AllowedModelRow(pattern="distilbert*"),
     )
+    for name, content in (
+        ("norms.csv", "word,valence\ndull,-1\n"),
+        ("labels.csv", "reader,text_id,word_index,misread\nana,r0,0,1\n"),
+    ):
+        (tmp_path / name).write_text(content)
+        run_job(laptop, Import(corpus="reviews", files=given_files([tmp_path / name])))
     expected, path = comparable(laptop), saved(laptop)
     assert {name for name, found in expected.items() if not found} <= set(LEFT_OUT)
     assert "Added 1 account (ana) with 1 API token" in restore(empty_store, path)

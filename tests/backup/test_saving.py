@@ -32,7 +32,7 @@ def test_every_table_is_archived_or_left_out_on_purpose():
 def test_the_file_is_private_and_never_overwritten(cli, laptop, tmp_path):
     (folder := tmp_path / "out").mkdir()
     code, out, _ = cli(laptop, "backup", path := folder / "all.zip")
-    assert code == 0 and "3 corpora, 31 trials, 8 runs, 13 results, 0 accounts, 3 files" in out
+    assert code == 0 and "3 corpora, 31 trials, 8 runs, 14 results, 0 accounts, 3 files" in out
     assert os.name == "nt" or path.stat().st_mode & 0o777 == 0o600
     written = path.read_bytes()
     for arguments, said in [

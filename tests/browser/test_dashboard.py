@@ -25,8 +25,8 @@ def test_launch_a_job_and_open_each_view(page, server, classifier):
     page.get_by_role("link", name="See the heatmaps").click()  # appears when the job has ended
     page.get_by_role("link", name=re.compile("A wonderful")).click()
     expect(page.locator("[data-title]").nth(1)).to_have_text("LIME, samples 60")
-    for tab in ("Overview", "Parts of speech", "Distance and performance", "Ablation"):
-        page.get_by_role("navigation", name="Views").get_by_text(tab).click()
+    for tab in ("Compare", "Parts of speech", "Explain", "Ablation"):
+        page.get_by_role("navigation", name="Views").get_by_text(tab, exact=True).click()
         expect(page.locator(".finding")).not_to_be_empty()
         expect(page.locator(".canvas .legendtext").first).to_be_visible()
         if tab != "Ablation":

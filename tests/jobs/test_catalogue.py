@@ -18,7 +18,7 @@ from gazelens.catalogue.origins import Archive, Extract, PinnedFile, PinnedGroup
 from gazelens.errors import GazelensError, Unreachable
 from gazelens.formats.dataset import Dataset
 from gazelens.settings import Settings
-from gazelens.text.words import Item, Text
+from tests import made_up
 from tests.support import closed_port_url, file_server
 
 CONTENT = b"word,count\r\nhello,1\r\n"
@@ -177,13 +177,13 @@ def test_an_extract_is_read_only_where_a_folder_has_it(tmp_path):
     assert read_folder(files, tmp_path) == {"one.csv": CONTENT}
 
 
-@pytest.mark.parametrize("for_training", [False, True])
+@pytest.mark.parametrize("has_gaze", [False, True])
 def test_a_corpus_is_added_without_tags_where_none_are_needed_or_to_be_had(
-    cli, empty_store, tmp_path, monkeypatch, for_training
+    cli, empty_store, tmp_path, monkeypatch, has_gaze
 ):
-    about = About("Made up", language="zu", for_training=for_training)
-    dataset = Dataset([Item("1", Text.split("1", "Sawubona mhlaba"))])
-    monkeypatch.setitem(CATALOGUE, "made-up", Entry(about, (), lambda files: dataset))
+    dataset = Dataset(made_up.reviews().items, made_up.reviews().trials * has_gaze)
+    entry = Entry(About("Made up", language="zu"), (), lambda files: dataset)
+    monkeypatch.setitem(CATALOGUE, "made-up", entry)
     code, out, _ = cli(empty_store, "corpus", "add", "made-up", "--from", tmp_path)
-    assert code == 0 and "1 item on 1 text" in out
-    assert ("not tagged" in out) != for_training
+    assert code == 0 and "8 items" in out
+    assert ("not tagged" in out) == has_gaze

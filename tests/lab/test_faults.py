@@ -34,8 +34,8 @@ WIDE = Attribute(corpus="reviews", model="models/wide")
 def shelf(tmp_path_factory, classifier):
     folder = tmp_path_factory.mktemp("shelf")
     shutil.copytree(classifier, folder / "tiny")
-    # Small on disk, but a batch of it takes several hundred megabytes.
-    sizes = {"hidden_size": 4, "num_hidden_layers": 1, "num_attention_heads": 1}
+    # Small on disk, but a batch of it takes several hundred megabytes in the first layer.
+    sizes = {"hidden_size": 4, "num_hidden_layers": 2, "num_attention_heads": 1}
     made_up.save_model(
         folder / "wide", "ForSequenceClassification", intermediate_size=200_000, **sizes
     )

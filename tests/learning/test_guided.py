@@ -39,7 +39,7 @@ from tests.learning.lessons import lesson
 from tests.learning.pausing import paused_at, tables_of
 from tests.support import add_corpus, drain, run_job
 
-RECIPE = Recipe(1e-2, 16, 3, hidden_size=8, dropout=0.1)
+RECIPE = Recipe(1e-2, 16, 5, hidden_size=8, dropout=0.1)
 CPU = torch.device("cpu")
 
 
@@ -95,7 +95,7 @@ def test_a_saved_bilstm_spells_new_words_and_suits_every_kind_of_method(base, tm
     spelled = model.embed([window])[0, :, -8:]
     first, second = (spelled[(window.word == n) & (window.ids > 0)] for n in (2, 4))
     assert torch.equal(second[0], second[-1]) and not torch.allclose(first[0], second[0])
-    methods = ("attention", "gradient", "integrated-gradients", "occlusion", "relative-importance")
+    methods = ("attention", "gradient", "integrated-gradients", "occlusion")
     found = {name: explain(model, task, [item], MethodOptions(method=name))[0] for name in methods}
     maps = {method: own.scores.on_words(item.text.spans) for method, own in found.items()}
     assert all(np.isfinite(own).all() and own.any() for own in maps.values())

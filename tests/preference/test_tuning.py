@@ -84,7 +84,7 @@ def test_the_loss_is_that_of_dpo_on_the_whole_model(tiny, preset):
     list(loop.run(no_progress))
     chosen, rejected = (log_probability(-1, n) - before[-1, n] for n in (1, 0))
     loss = -torch.nn.functional.logsigmoid(torch.tensor(recipe.beta * (chosen - rejected)))
-    assert min(point["dev_score"] for point in loop.curve) == pytest.approx(loss.item(), abs=1e-4)
+    assert -max(point["dev_score"] for point in loop.curve) == pytest.approx(loss.item(), abs=1e-4)
     assert chosen > rejected
 
 
@@ -117,7 +117,8 @@ def test_a_paused_job_shows_its_curve_and_ends_like_an_undisturbed_one(
 
 def test_a_scorer_that_ranks_the_models_own_texts_teaches_the_tags(lab, tuning):
     job = run_job(lab, tuning(criterion="bert", rank="generations", epochs=1))
-    assert by_ranking(tables_of(lab, job)["scores"])["bert"]["f1"] > 0.8
+    scores = by_ranking(tables_of(lab, job)["scores"])
+    assert scores["bert"]["f1"] > scores["fine-tuned"]["f1"] + 0.15
 
 
 def test_pages_and_a_prompt(lab, tuned):

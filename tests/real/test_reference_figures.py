@@ -5,8 +5,9 @@ import pytest
 from gazelens.jobs.kinds.add_corpus import AddCorpus
 from gazelens.jobs.kinds.attribute import Attribute
 from gazelens.jobs.kinds.demo import SENTIMENT_MODEL
+from gazelens.views.choices import MetricChoices
 from gazelens.views.maps import Maps, open_corpus
-from gazelens.views.overview import OverviewChoices, overview
+from gazelens.views.overview import overview
 from tests.support import run_job
 
 EXPECTED = {
@@ -27,7 +28,7 @@ def test_zuco_from_its_files_to_the_overview(empty_store, real_data, from_hub):
     assert "259 of 263 right" in job.message
     with empty_store.read() as session:
         found = overview(
-            Maps(session, open_corpus(session, "zuco-sentiment")), OverviewChoices(smoothing=0)
+            Maps(session, open_corpus(session, "zuco-sentiment")), MetricChoices(smoothing=0)
         )
     scores = {(row["title"], row["metric"]): row for row in found.tables["scores"]}
     for key, (mean, texts) in EXPECTED.items():

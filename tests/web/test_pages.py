@@ -74,7 +74,7 @@ def test_every_view_takes_every_choice(client, view, query):
     assert "simulated" in response.text
 
 
-@pytest.mark.parametrize("view", [name for name, kind in VIEWS.items() if kind.group != "Writing"])
+@pytest.mark.parametrize("view", sorted({*VIEWS} - {"steps", "macro", "micro", "rouge", "writers"}))
 def test_every_view_has_json_and_csv_twins(client, view):
     found = api(client, f"corpora/reviews/{view}", item="r0")
     assert found["finding"]
