@@ -180,6 +180,22 @@ def test_a_printed_table_joins_intervals_and_escapes_text():
     assert r"b\_c &  & 0.040 \\" in latex and r"\caption{R\&D. In all rows, texts: 8.}" in latex
 
 
+def test_means_by_metric_are_printed_side_by_side():
+    rows = [
+        {"title": title, "metric": metric, "mean": mean, "low": 0.0, "high": 1.0, "texts": texts}
+        for title, metric, mean, texts in (
+            ("a", "sd", 0.1, 8),
+            ("a", "js", 0.2, 8),
+            ("b", "sd", 0.3, 8),
+            ("b", "js", 0.4, 7),
+        )
+    ]
+    printed = for_print(rows)
+    assert printed.headings == ["", "sd [95%]", "js [95%]", "js texts"]
+    assert printed.rows[1] == ["b", "0.300 [0.000, 1.000]", "0.400 [0.000, 1.000]", "7"]
+    assert printed.notes == ["sd texts: 8"] and len(for_print(rows[:3]).rows) == 3
+
+
 def test_views_and_results_have_latex_twins(client):
     assert "scores.tex?metric=sd" in client.get("/corpora/reviews/overview?metric=sd").text
     assert "Word length &" in client.get("/api/v1/corpora/reviews/overview/scores.tex").text

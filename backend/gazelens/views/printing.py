@@ -8,6 +8,7 @@ from gazelens.wording import decimal
 
 _IDS = ("source", "kind", "ranking", "system")  # the column `title` says these in words
 _P_VALUES = ("p", "p_holm")
+_OF_A_METRIC = ("metric", "mean", "low", "high", "texts", "left_out", "left_out_because", "control")
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,25 @@ def _bounds(name: str, names: Sequence[str]) -> tuple[str, ...]:
     return next((pair for pair in pairs if set(pair) <= set(names)), ())
 
 
+def _by_metric(rows: Sequence[Json]) -> Sequence[Json]:
+    """A column for each metric, where the rows are means by metric and nothing else."""
+    if not all({"metric", "mean", "low", "high", "texts"} <= row.keys() for row in rows):
+        return rows
+    wide: dict[str, Json] = {}
+    for row in rows:
+        shared = {name: value for name, value in row.items() if name not in _OF_A_METRIC}
+        own, metric = wide.setdefault(repr(shared), shared), row["metric"]
+        counts = {r["texts"] for r in rows if r["metric"] == metric and r["mean"] is not None}
+        own |= {metric: row["mean"], f"{metric}_low": row["low"], f"{metric}_high": row["high"]}
+        own[f"{metric}_texts"] = counts.pop() if len(counts) == 1 else row["texts"]
+        own[f"{metric}_control"] = row.get("control")
+    is_grid = len(rows) == len(wide) * len({row["metric"] for row in rows}) > len(wide)
+    return list(wide.values()) if is_grid else rows
+
+
 def for_print(rows: Sequence[Json]) -> Printed:
     """The rows are `plain`."""
+    rows = _by_metric(rows)
     names = list(dict.fromkeys(name for row in rows for name in row))
     bounds = {name: _bounds(name, names) for name in names}
     dropped = {*(each for own in bounds.values() for each in own), *_IDS * ("title" in names)}
