@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sys
@@ -40,6 +41,13 @@ def pytest_runtest_makereport(item):
         report.outcome = "failed"
         report.longrepr = f"--no-skips forbids this skip: {report.longrepr[-1]}"
     return report
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_collections():
+    """Changing models collects garbage, which would walk every imported library each time."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -122,8 +130,17 @@ def _url(request, database, template):
     return url
 
 
+@pytest.fixture(scope="session")
+def empty_home(tmp_path_factory):
+    """Copying it is quicker than migrating for each test."""
+    Store(Settings(home=(home := tmp_path_factory.mktemp("empty")))).engine.dispose()
+    return home
+
+
 @pytest.fixture
-def empty_store(request, tmp_path, database):
+def empty_store(request, empty_home, tmp_path, database):
+    if database == "sqlite":
+        shutil.copytree(empty_home, tmp_path / "empty")
     yield from _open(tmp_path / "empty", _url(request, database, "empty_template"))
 
 
