@@ -1,5 +1,23 @@
 // Draw the server's Plotly figures in the page's colours, and as pictures in colours for paper.
 
+const phone = matchMedia("(max-width: 40rem)");
+
+/** Each row's name above its line, since beside it there would be no room for the points. */
+function stacked({ xaxis, yaxis }) {
+  const font = { size: 11 };
+  const above = { xref: "paper", x: 0, xanchor: "left", yanchor: "bottom", yshift: 6, align: "left", showarrow: false, bgcolor: "--card", font };
+  return {
+    xaxis: { ...xaxis, title: { ...xaxis.title, font } },
+    yaxis: { ...yaxis, showticklabels: false, range: [yaxis.range[0] - 0.2, -0.9] },
+    annotations: yaxis.ticktext.map((text, y) => ({ ...above, text, y })),
+  };
+}
+
+function fitted(figure) {
+  const { data, layout, stacks } = JSON.parse(figure);
+  return stacks && phone.matches ? JSON.stringify({ data, layout: { ...layout, ...stacked(layout) } }) : figure;
+}
+
 function themed(figure, source) {
   const style = getComputedStyle(source);
   const colour = (name) => style.getPropertyValue(name).trim();
@@ -52,7 +70,7 @@ export async function drawFigures(again = false) {
     try {
       await loaded;
       if (isNew) canvas.replaceChildren();
-      await Plotly.react(canvas, { ...themed(figure, element), config: { displayModeBar: false, responsive: true } });
+      await Plotly.react(canvas, { ...themed(fitted(figure), element), config: { displayModeBar: false, responsive: true } });
     } catch {
       canvas.textContent = "The figure could not be drawn. Reload the page, or take its numbers as CSV.";
       continue;
@@ -63,7 +81,7 @@ export async function drawFigures(again = false) {
   }
 }
 
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawFigures(true));
+for (const query of [phone, matchMedia("(prefers-color-scheme: dark)")]) query.addEventListener("change", () => drawFigures(true));
 
 export async function plotPicture(element) {
   await loaded;

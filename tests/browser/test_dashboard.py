@@ -134,6 +134,17 @@ def test_no_page_is_wider_than_a_phone(page, server, path):
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
+def test_a_phone_shows_every_point_of_a_dot_plot_under_its_name(page, server):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"{server.url}/corpora/reviews/overview")
+    names, points = page.locator("figure .annotation"), page.locator(".scatterlayer .point")
+    expect(names.first).to_have_text("Gradient")
+    assert names.count() == points.count()
+    assert all(0 < point.bounding_box()["x"] < 380 for point in points.all())
+    page.set_viewport_size({"width": 1280, "height": 800})
+    expect(names).to_have_count(0)
+
+
 def test_without_a_network_the_demo_says_what_failed_and_offers_a_retry(page, tmp_path):
     nowhere = closed_port_url()
     offline = {"PIP_CONFIG_FILE": os.devnull, "PIP_INDEX_URL": nowhere, "PIP_EXTRA_INDEX_URL": ""}

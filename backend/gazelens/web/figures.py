@@ -144,8 +144,7 @@ def dot_plot(points: Sequence[Json], title: str, digits: str = ".3f") -> Json | 
             "zeroline": False,
         },
     }
-    # On a phone, long names would leave no room for the points, so the figure scrolls.
-    return {"data": data, "layout": layout, "wide": any(len(row["title"]) > 30 for row in rows)}
+    return {"data": data, "layout": layout, "stacks": True}  # on a phone; see plots.js
 
 
 def likeness_title(metric: str, facts: Json, of: str = "Mean") -> str:
