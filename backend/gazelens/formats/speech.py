@@ -30,8 +30,9 @@ _SILENCE = re.compile(r"|sp|sil|[#_]|<(eps|sil|p:?)>", re.IGNORECASE)
 _NO_WORD = re.compile(r"spn|<.*>|\{.*\}|\[.*\]")
 _SLACK_SECONDS = 0.05
 _NO_EGEMAPS = (
-    "The 88 eGeMAPS features were left out. To get them, run `pip install 'gazelens[audio]'` and "
-    "import the files again; openSMILE's licence does not allow commercial use."
+    "The 88 eGeMAPS features were left out. To get them, install the extra gazelens[audio] (in a "
+    "clone, `.venv/bin/pip install -e '.[audio]'`) and import the files again; openSMILE's licence "
+    "does not allow commercial use."
 )
 
 

@@ -253,8 +253,9 @@ class PreferenceTuning(RankingOptions):
     def require_trl(self) -> None:
         if find_spec("trl") is None:
             raise GazelensError(
-                "Preference tuning needs TRL. Install it with `pip install 'gazelens[preference]'`"
-                ", or in Gazelens's source folder with `pip install '.[preference]'`."
+                "Preference tuning needs TRL. In a clone, run `.venv/bin/pip install -e "
+                "'.[preference]'`; where Gazelens is installed as a package, `pip install "
+                "'gazelens[preference]'`."
             )
 
     def check(self, session: Session) -> None:
