@@ -24,6 +24,10 @@ class TooManyAttempts(GazelensError):
     """Passwords are not checked, or requests not answered, for now."""
 
 
+class NoTagger(GazelensError):
+    """None is installed for a language."""
+
+
 class Unreachable(GazelensError):
     """A download that failed for reasons outside Gazelens; trying again may help."""
 

@@ -7,14 +7,18 @@ from fastapi.testclient import TestClient
 from gazelens.formats.dataset import Dataset
 from gazelens.jobs.context import Context
 from gazelens.jobs.kinds import language
+from gazelens.jobs.kinds.language import signals
 from gazelens.jobs.kinds.language.report import SYSTEMS
+from gazelens.jobs.kinds.tag import Tag
 from gazelens.jobs.worker import work_one
 from gazelens.settings import Settings
+from gazelens.store.annotations import load_parses
 from gazelens.store.database import Store
+from gazelens.views.maps import open_corpus
 from gazelens.web.app import create_app
 from tests import made_up
 from tests.language import planted
-from tests.support import drain
+from tests.support import drain, run_job
 
 BRIEF = {"corpus": "dwelling", "seed": [1, 2]}
 OPTIONS = {
@@ -94,6 +98,47 @@ def test_planted_cost_predicts_reading_time_and_a_random_map_does_not(run):
     findings = [row["finding"] for row in run("integration-cost")[1]["findings"]]
     assert findings[0].startswith("Integration cost of all words goes with longer")
     assert "does not clearly predict" in findings[-1]
+
+
+def test_few_readers_are_warned_of_and_many_give_students_interval(store, run):
+    twins = ["baseline:random,seed=1", "baseline:random,seed=2"]
+    few = run("integration-cost", source=twins)[1]
+    assert "these readers only" in str(few["warnings"])
+    assert len({row["predictor"] for row in few["effects"] if row["is_model"]}) == 2
+    planted.add(store, "five", planted.treebank(120, readers="abcde"))
+    many = run("integration-cost", corpus="five")[1]
+    row = many["effects"][0]
+    reach = (row["high"] / row["effect"] - 1) * row["per_unit"] / row["standard_error"]
+    assert reach == pytest.approx(2.776, abs=1e-3)  # the tables' t for 4 degrees of freedom
+    assert "these readers only" not in str(many["warnings"])
+
+
+def test_a_lexicon_is_the_same_whether_or_not_its_corpus_was_tagged_before(store, run):
+    for name in ("untagged", "tagged"):
+        planted.add(store, name, made_up.story())
+    run_job(store, Tag(corpus="tagged"))
+    found = [
+        run("perceptron-tagger", corpus=name, treebank="unread")[1]
+        for name in ("untagged", "tagged")
+    ]
+    assert found[0]["systems"] == found[1]["systems"]
+    with store.read() as session:
+        assert load_parses(session, open_corpus(session, "untagged").id)
+
+
+def test_gaze_in_a_language_without_a_tagger_still_serves_a_treebank(store, run):
+    planted.add(store, "untaggable", made_up.story(), "fi")
+    planted.add(store, "finnish", planted.treebank(0, readers=()), "fi")
+    assert run("perceptron-tagger", corpus="untaggable", treebank="finnish")[1]["systems"]
+
+
+def test_the_control_of_a_combination_shuffles_every_corpus_of_gaze(run, monkeypatch):
+    shuffled, mixed_up = [], signals.mixed_up
+    monkeypatch.setattr(
+        signals, "mixed_up", lambda own, seed: shuffled.append(own.name) or mixed_up(own, seed)
+    )
+    run("combine-signals", signal=["signal", "noise"], method=["concatenation"])
+    assert sorted(shuffled) == ["gaze", "noise"]
 
 
 def test_classes_that_are_read_alike_in_two_languages_are_similar(run):

@@ -130,3 +130,13 @@ def test_mcnemar_gives_fagerland_s_example():
     first, second = np.repeat([[1, 1], [1, 0], [0, 1], [0, 0]], [1, 1, 7, 12], axis=0).T == 1
     assert mcnemar(first, second) == pytest.approx(0.0391, abs=5e-5)
     assert mcnemar(first, first) == 1
+
+
+def test_surroundings_stay_within_a_text():
+    texts = [Text.split("a", "The lighthouse stood"), Text.split("b", "Go")]
+    rows = [(Item(t.key, t), plain_parse(t), np.zeros((len(t), 0))) for t in texts]
+    found = Tokens.of(rows, [], "en").surroundings()
+    lengths = [[nan, nan, 3, 10, 5], [nan, 3, 10, 5, nan], [3, 10, 5, nan, nan]]
+    np.testing.assert_array_equal(found[:, :10:2], [*lengths, [nan, nan, 2, nan, nan]])
+    np.testing.assert_allclose(np.expm1(found[:, 10:]), [[0, 2], [1, 1], [2, 0], [0, 0]])
+    assert found[1, 3] > 7 > 4 > found[1, 5]  # Zipf values of "the" and "lighthouse"

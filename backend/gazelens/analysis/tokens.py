@@ -8,6 +8,7 @@ from itertools import compress, pairwise
 import numpy as np
 
 from gazelens.arrays import Floats, Ints, Mask
+from gazelens.text.baselines import zipf
 from gazelens.text.lexical import lexical_features
 from gazelens.text.syntax import Parse, Token, token_words
 from gazelens.text.word_tables import WordTable
@@ -72,6 +73,21 @@ class Tokens:
         everything = np.ones(len(self), dtype=bool)
         counted = everything if counted is None else counted
         return lexical_features(self.forms, self.sentence, self.language, counted)
+
+    def surroundings(self) -> Floats:
+        """What gaze reflects of the bare text: the length and frequency of the written word and of
+        two on each side, and how far it is from the text's ends."""
+        rows = []
+        for item, words in zip(self.items, self._words_by_text(), strict=True):
+            own = [(len(word), zipf(word, self.language)) for word in item.text.words]
+            padded = np.pad(np.array(own, dtype=float), ((2, 2), (0, 0)), constant_values=np.nan)
+            near = [padded[np.maximum(words, 0) + shift] for shift in range(5)]
+            ends = np.log1p([np.maximum(words, 0), len(own) - 1 - words]).T
+            rows.append(np.where(words[:, None] >= 0, np.hstack([*near, ends]), np.nan))
+        return np.vstack(rows)
+
+    def _words_by_text(self) -> list[Ints]:
+        return np.split(self.word, np.searchsorted(self.text, range(1, len(self.items))))
 
     def lexicon(self, among: Mask | None = None) -> WordTable:
         """Each word type's mean gaze."""

@@ -8,7 +8,7 @@ import spacy
 from HanTa.HanoverTagger import HanoverTagger
 from spacy.tokens import Token as SpacyToken
 
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, NoTagger
 from gazelens.text.syntax import Parse, Token, word_tags
 from gazelens.text.words import Text
 
@@ -60,7 +60,7 @@ def find_tagger(language: str, spacy_model: str | None = None) -> Tagger:
             return _spacy_tagger(spacy.load(name, exclude=["ner", "lemmatizer"]))
     if language == "en":
         return hanta_tagger()
-    raise GazelensError(
+    raise NoTagger(
         f"No part-of-speech tagger is installed for the language {language!r}. Install one of "
         "spaCy's models for it (https://spacy.io/models) and try again."
     )

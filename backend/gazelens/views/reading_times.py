@@ -69,7 +69,8 @@ def reading_times(
     table = np.vstack(rows)
     reader, word, place = table[:, 1:4].astype(int).T
     covariates = zip(COVARIATES, [*by_word[word, :-1].T, *table[:, 4:].T], strict=True)
-    described = [_described(maps, source) for source in sources]
+    described = {str(source): _described(maps, source) for source in sources}
+    titles = [title for title, _ in described.values()]
     return ReadingTimes(
         table[:, 0],
         reader,
@@ -77,5 +78,8 @@ def reading_times(
         by_word[word, -1] == 1,
         {name: values for name, values in covariates if np.isnan(values).sum() < len(values) / 2},
         maps.get(integration_cost(at)).values[place],
-        {title: values[place] for title, values in described},
+        {
+            title if titles.count(title) == 1 else f"{title} ({name})": values[place]
+            for name, (title, values) in described.items()
+        },
     )

@@ -123,10 +123,8 @@ def _tell_apart(
 ) -> None:
     from gazelens.learning.language.discrimination import cross_validated
 
-    # Gaze falls on the written word, which may be longer than the token, so that length counts too.
-    places = zip(tokens.text.tolist(), tokens.word.tolist(), strict=True)
-    written = [len(tokens.items[text].text.words[word]) for text, word in places]
-    lexical = np.column_stack([tokens.lexical()[:, :2], written])
+    # Gaze features reach two words away, so a control without those words would flatter gaze.
+    lexical = np.hstack([tokens.lexical()[:, :2], tokens.surroundings()])
     used, units = np.unique(np.concatenate(list(pairs.values()))), tokens.units[1]
 
     def fit(system: str, seed: int) -> Outcome:

@@ -67,7 +67,7 @@ def run(parameters: HmmTagger, context: Context) -> Result:
     groups = [FEATURES[name].group for name in setting.lexicon.columns]
     groups += [_NO_GAZE.get(name, "neighbouring words") for name in LEXICAL]
     systems = len(SYSTEMS) * (1 + len(sizes)) + 3 * is_read + 2 * len(set(groups)) + 1
-    fits = Fits(context, parameters.seed, systems, [setting.tokens, report.inputs])
+    fits = Fits(context, parameters.seed, systems, [*setting.inputs, report.inputs])
     induction = Induction(
         setting, setting.dictionary, parameters.iterations, parameters.max_tokens, fits.tick
     )
@@ -102,7 +102,10 @@ def _token_level(
     scores, title = by_type | _scores(setting, outcomes), "Accuracy with each token's gaze"
     report.compare(title, scores)
     found = report.contrast(title, "Gaze by token minus by type", scores["gaze"], by_type["gaze"])
-    report.find(f"Each token's own gaze differs from its type's by {points(found)}.")
+    report.find(
+        f"Each token's own gaze differs from its type's by {points(found)}. It also covers the "
+        "test words that no training text has."
+    )
 
 
 def _by_class(report: Report, induction: Induction, outcomes: dict[str, list[Outcome]]) -> None:

@@ -25,7 +25,6 @@ from gazelens.views.significance import ALPHA
 from gazelens.views.sources import Source
 from gazelens.wording import decimal, p_value
 
-_Z = 1.959964
 _FEWEST_WORDS, _READERS_FOR_SLOPES = 50, 5
 _TESTED, _LEXICAL, _EVERY = "tested", "length and frequency", "all covariates"
 _INTERACTIONS = (("length", "frequency"), ("length", "landing_position"))
@@ -77,6 +76,7 @@ class _Test:
             times.word[known],
             times.reader[known],
         )
+        self.readers = len(set(self.reader.tolist()))
         self.columns: dict[str, Floats] = {}
         if len(set(self.word.tolist())) >= _FEWEST_WORDS and np.ptp(self.time) > 0:
             own = {
@@ -87,16 +87,23 @@ class _Test:
             self.columns = {name: own[name] for name in independent(own)}
 
     def model(self, tested: Floats) -> MixedModel:
-        slope = _TESTED if len(set(self.reader.tolist())) >= _READERS_FOR_SLOPES else None
+        slope = _TESTED if self.readers >= _READERS_FOR_SLOPES else None
         columns = self.columns | {_TESTED: tested}
         return MixedModel(self.time, columns, self.word, self.reader, slope)
 
     def effect(self, model: MixedModel, fit: Fit, name: str) -> Json:
-        spread, (statistic, p) = self.columns[name].std(), model.test(name, fit)
+        from scipy.stats import t  # slow to import
+
+        spread, (statistic, by_ratio) = self.columns[name].std(), model.test(name, fit)
         per_unit, error = fit.coefficients[name], fit.errors[name]
-        low, high = (per_unit - _Z * error) * spread, (per_unit + _Z * error) * spread
-        row = {"effect": per_unit * spread, "low": low, "high": high, "p": p}
-        return row | {"per_unit": per_unit, "standard_error": error, "chi_squared": statistic}
+        # A slope's spread is known only from the readers, and large-sample tests overlook that.
+        has_slope = name == _TESTED and self.readers >= _READERS_FOR_SLOPES
+        student = t((self.readers if has_slope else len(self.time)) - 1)
+        low, high = (per_unit + error * student.ppf([0.025, 0.975])) * spread
+        p = float(2 * student.sf(abs(per_unit / error)))
+        row = {"effect": per_unit * spread, "low": float(low), "high": float(high), "p": p}
+        row |= {"per_unit": per_unit, "standard_error": error}
+        return row | {"chi_squared": statistic, "p_likelihood_ratio": by_ratio}
 
     def ladder(self, seeds: Sequence[int], context: Context) -> list[Json]:
         tested, every, rows = self.columns[_TESTED], list(self.columns)[:-1], []
@@ -145,6 +152,11 @@ def run(parameters: IntegrationCost, context: Context) -> Result:
         if _TESTED not in test.columns:
             report.warn(f"{title}: not tested, as it has too few words or nothing of its own.")
             continue
+        if test.readers < _READERS_FOR_SLOPES:
+            report.warn(
+                f"With fewer than {_READERS_FOR_SLOPES} readers, the model cannot tell how an "
+                "effect varies between people. Intervals and p-values hold for these readers only."
+            )
         own = {"predictor": title, "is_model": title not in costs}
         report.add("effects", *(own | row for row in test.ladder(parameters.seed, context)))
         if title in costs:

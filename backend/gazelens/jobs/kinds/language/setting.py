@@ -1,6 +1,7 @@
 """What a tagger or parser works on: a split treebank, and each system's extra features for it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -10,7 +11,7 @@ import numpy as np
 from gazelens.analysis.systems import Scores
 from gazelens.analysis.tokens import Tokens, shuffled, standardised
 from gazelens.arrays import Floats, Ints, Mask
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, NoTagger
 from gazelens.jobs.context import Context
 from gazelens.jobs.kinds.language.fits import Outcome
 from gazelens.jobs.kinds.language.report import Report
@@ -55,6 +56,16 @@ def annotated_tokens(
     return tokens, usable
 
 
+def gaze_tokens(context: Context, name: str, condition: str | None = None) -> Tokens:
+    """Tagged first, or a lexicon's words would depend on whether another job had done so."""
+    with context.store.read() as session:
+        corpus = open_corpus(session, name)
+    with suppress(NoTagger):  # then its tokens are always the plain words
+        ensure_parses(corpus, context)
+    with context.store.read() as session:
+        return load_tokens(Maps(session, open_corpus(session, name)), condition).tokens
+
+
 @dataclass(frozen=True, eq=False)
 class Setting:
     tokens: Tokens
@@ -68,6 +79,11 @@ class Setting:
     def tags(self) -> Ints:
         """As numbers of COARSE_TAGS."""
         return np.array([COARSE_TAGS.index(coarse_tag(t.tag) or "X") for t in self.tokens.tokens])
+
+    @property
+    def inputs(self) -> list[object]:
+        """What tagging a corpus again can change, though its revision stays."""
+        return [self.tokens, self.lexicon.words]
 
     def forms(self, among: Mask) -> list[str]:
         return list(compress(self.tokens.forms, among))
@@ -134,9 +150,9 @@ def set_up(
     train, test = train & usable, test & usable
     if not (train.any() and test.any()):
         raise GazelensError(f"{treebank} is too small to split. Add texts, or choose a treebank.")
+    read = tokens if treebank == gaze else gaze_tokens(context, gaze, condition)
     with context.store.read() as session:
-        report.describe_gaze(corpus := open_corpus(session, gaze), condition)
-        read = tokens if treebank == gaze else load_tokens(Maps(session, corpus), condition).tokens
+        report.describe_gaze(open_corpus(session, gaze), condition)
         given = None
         if dictionary:
             report.use(holder := open_corpus(session, dictionary))

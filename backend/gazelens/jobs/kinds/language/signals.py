@@ -22,13 +22,12 @@ from gazelens.jobs.kinds.language.options import (
     check_companion,
 )
 from gazelens.jobs.kinds.language.report import SYSTEMS, Report, points
-from gazelens.jobs.kinds.language.setting import Setting, mixed_up, set_up
+from gazelens.jobs.kinds.language.setting import Setting, gaze_tokens, mixed_up, set_up
 from gazelens.store.models import permitted_vectors, vectors_path
 from gazelens.store.results import Result
 from gazelens.text.word_tables import COARSE_TAGS, WordTable, word_type
-from gazelens.views.maps import Maps, open_corpus
+from gazelens.views.maps import open_corpus
 from gazelens.views.signals import has_signal, signal_table
-from gazelens.views.tokens import load_tokens
 
 Method = Literal["concatenation", "cca", "svd"]
 _METHODS = {"concatenation": "Concatenation", "cca": "CCA", "svd": "SVD with inverted softmax"}
@@ -97,21 +96,26 @@ class CombineSignals(OnTreebank):
                 )
 
 
-def _others(parameters: CombineSignals, context: Context, report: Report) -> list[WordTable]:
-    tables = []
-    with context.store.read() as session:
-        for name in parameters.signal:
+def _others(
+    parameters: CombineSignals, context: Context, report: Report
+) -> tuple[list[WordTable], list[WordTable]]:
+    """The other signals, and those of them that are gaze."""
+    tables, gazes = [], []
+    for name in parameters.signal:
+        with context.store.read() as session:
             report.use(corpus := open_corpus(session, name))
-            if (table := signal_table(session, corpus)) is None:
-                report.describe_gaze(corpus, None)
-                table = load_tokens(Maps(session, corpus)).tokens.lexicon()
-            tables.append(replace(table, name=name))
+            table = signal_table(session, corpus)
+        tables.append(replace(table or gaze_tokens(context, name).lexicon(), name=name))
+        if table is None:
+            report.describe_gaze(corpus, None)
+            gazes.append(tables[-1])
+    with context.store.read() as session:
         path = parameters.vectors and vectors_path(session, parameters.vectors)
     if path:
         words, values = read_vectors(path, _MOST_VECTORS)
         columns = list(map(str, range(values.shape[1])))
         tables.append(WordTable("features", "word vectors", columns, words, values).by_type())
-    return tables
+    return tables, gazes
 
 
 def run(parameters: CombineSignals, context: Context) -> Result:
@@ -122,11 +126,11 @@ def run(parameters: CombineSignals, context: Context) -> Result:
     names = (parameters.corpus, parameters.treebank, parameters.dictionary)
     setting = set_up(context, report, names, "chunks" if chunks else "tags", parameters.condition)
     report.describe_features(setting.lexicon.columns)
-    gaze, others = setting.lexicon, _others(parameters, context, report)
+    gaze, (others, other_gaze) = setting.lexicon, _others(parameters, context, report)
     for table in others:
         report.fact(f"{table.name}, {len(table.columns)} features", setting.coverage(table))
     joined = {method: combine([gaze, *others], method) for method in parameters.method}
-    inputs = [setting.tokens, report.inputs, [np.nansum(table.values) for table in others]]
+    inputs = [*setting.inputs, report.inputs, [np.nansum(table.values) for table in others]]
     fits = Fits(context, parameters.seed, len(SYSTEMS) + len(others) + 2 * len(joined), inputs)
     iterations = parameters.iterations or (48 if chunks else 30)
     induction = Induction(
@@ -134,7 +138,12 @@ def run(parameters: CombineSignals, context: Context) -> Result:
     )
 
     def with_shuffled_gaze(method: str, seed: int) -> Outcome:
-        space = combine([mixed_up(gaze, seed), *others], method)
+        # Each by another permutation, or two corpora of the same texts would stay paired.
+        rest = [
+            mixed_up(table, seed + 2**32 * place) if table in other_gaze else table
+            for place, table in enumerate(others, 1)
+        ]
+        space = combine([mixed_up(gaze, seed), *rest], method)
         return induction.fit(setting.carried(space), seed)
 
     five = fits.by_seed(SYSTEMS, lambda name, seed: induction.fit(setting.extra(name, seed), seed))
@@ -153,9 +162,13 @@ def run(parameters: CombineSignals, context: Context) -> Result:
         gain = report.contrast(_COMBINED, f"{title} minus no extra features", own, none)
         real = report.contrast(_COMBINED, f"{title} minus gaze shuffled", own, scores[control])
         report.find(
-            f"{title} of all signals changes accuracy by {points(gain)}. Gaze "
-            f"{'helped' if min(gain.low, real.low) > 0 else 'did not help'} in it: against the "
-            f"same with gaze shuffled, {points(real)}."
+            f"{title} of all signals changes accuracy by {points(gain)}. Against the same with "
+            f"gaze shuffled, it is {points(real)}: "
+            + (
+                "the gaze counted, though perhaps only for the length and frequency in it."
+                if min(gain.low, real.low) > 0
+                else "gaze did not help in it."
+            )
         )
     report.systems(_COMBINED, scores, {title: title for title in scores})
     context.say("Drawing the spaces")

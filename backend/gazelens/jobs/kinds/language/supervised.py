@@ -84,7 +84,7 @@ def run_tagger(parameters: PerceptronTagger, context: Context) -> Result:
         found = tagger(seed).tag(gold, allowed, extra, parameters.passes, seed, fits.tick)
         return {"right": found == gold[setting.test]}
 
-    fits = Fits(context, parameters.seed, len(SYSTEMS), [tokens, report.inputs])
+    fits = Fits(context, parameters.seed, len(SYSTEMS), [*setting.inputs, report.inputs])
     outcomes = fits.by_seed(SYSTEMS, fit)
     report.compare("Accuracy", {name: setting.scores(own) for name, own in outcomes.items()})
     return report.result()
@@ -110,7 +110,7 @@ def run_parser(parameters: DependencyParser, context: Context) -> Result:
         named = np.array(labels) == [relation_of(token) for token in tested]
         return {"attached": found == heads, "right": (found == heads) & named}
 
-    fits = Fits(context, parameters.seed, len(SYSTEMS), [setting.tokens, report.inputs])
+    fits = Fits(context, parameters.seed, len(SYSTEMS), [*setting.inputs, report.inputs])
     outcomes, words = fits.by_seed(SYSTEMS, fit), np.array([t.tag != "PUNCT" for t in tested])
     for title, key in (("Labelled attachment (LAS)", "right"), ("Unlabelled (UAS)", "attached")):
         report.compare(title, {n: setting.scores(own, key, words) for n, own in outcomes.items()})

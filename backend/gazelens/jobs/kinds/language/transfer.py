@@ -81,7 +81,7 @@ def run(parameters: LanguageTransfer, context: Context) -> Result:
     shared = [name for name in first.lexicon.columns if name in second.lexicon.columns]
     report.describe_features(shared)
     settings = {each.tokens.language: _only(each, shared) for each in (first, second)}
-    inputs = [first.tokens, second.tokens, report.inputs]
+    inputs = [*first.inputs, *second.inputs, report.inputs]
     fits = Fits(context, parameters.seed, 2 * len(SYSTEMS), inputs)
     inductions = {
         language: Induction(
