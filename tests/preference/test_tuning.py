@@ -19,6 +19,7 @@ from gazelens.learning.preference.pairs import Pair
 from gazelens.learning.preference.policy import Policy
 from gazelens.learning.preference.recipes import TUNING
 from gazelens.learning.preference.tuning import Dpo
+from gazelens.views.preference_tuning import over_seeds
 from gazelens.web.app import create_app
 from tests.preference.conftest import tables_of
 from tests.support import drain, refreshed, run_job, submit
@@ -146,3 +147,15 @@ def test_refusals(lab, tuning, tiny, monkeypatch):
         monkeypatch.setitem(sys.modules, "trl", None)
         with pytest.raises(GazelensError, match=r"pip install 'gazelens\[preference\]'"):
             tuning().check(session)
+
+
+def test_a_difference_is_also_tested_over_seeds():
+    scores = {"plm-as": (0.8, 0.8, 0.6), "bert": (0.9, 1.0, 0.9)}
+    rows = [
+        {"ranking": name, "seed": seed, "f1": f1}
+        for name, own in scores.items()
+        for seed, f1 in enumerate(own)
+    ]
+    # t² = 12 on two degrees of freedom, so p = 1 − √(12 / 14).
+    assert "is not clear (p = 0.074)" in over_seeds(rows, "plm-as", "bert")
+    assert "more seeds" in over_seeds(rows[::3], "plm-as", "bert")

@@ -22,7 +22,7 @@ from gazelens.views.preferences import (
     held_out_loss,
 )
 from gazelens.views.significance import ALPHA, verdict_on, with_holm
-from gazelens.wording import count, decimal
+from gazelens.wording import count, decimal, p_value
 
 
 def tags_of(prompts: Sequence[object]) -> Ints:
@@ -101,7 +101,7 @@ def tuning_tables(checkpoints: Mapping[str, Json]) -> Tables:
         for own in models
     ]
     return {
-        "findings": [{"finding": finding} for finding in _findings(scores, tests)],
+        "findings": [{"finding": finding} for finding in _findings(scores, tests, rows)],
         "scores": list(scores.values()),
         "tests": tests,
         "models": rows,
@@ -120,7 +120,22 @@ def _score(seeds: Sequence[Json], tags: Ints, judged: Ints) -> Json:
     )
 
 
-def _findings(scores: Mapping[str, Json], tests: Sequence[Json]) -> list[str]:
+def over_seeds(rows: Sequence[Json], first: str, second: str) -> str:
+    """A test over prompts can find a difference that other seeds would not repeat."""
+    from scipy.stats import ttest_1samp  # slow to import
+
+    one, other = ({r["seed"]: r["f1"] for r in rows if r["ranking"] == n} for n in (first, second))
+    differences = [one[seed] - other[seed] for seed in one if seed in other]
+    if len(set(differences)) < 2:
+        return "That holds for these trainings; it takes more seeds to say more."
+    p = float(ttest_1samp(differences, 0).pvalue)
+    return (
+        f"That holds for these trainings; over their {len(differences)} seeds, the difference is "
+        f"{'' if p < ALPHA else 'not '}clear ({p_value(p)})."
+    )
+
+
+def _findings(scores: Mapping[str, Json], tests: Sequence[Json], rows: Sequence[Json]) -> list[str]:
     test = {(row["first"], row["second"]): row for row in tests}
     tuned = [row for name, row in scores.items() if name != FINE_TUNED]
     best = max(tuned, key=lambda row: row["f1"])
@@ -137,6 +152,6 @@ def _findings(scores: Mapping[str, Json], tests: Sequence[Json]) -> list[str]:
     if gaze := test.get(("plm-as", "bert")):
         findings.append(
             f"Adding scanpaths to the text changes F1 by {decimal(gaze['difference'])}: "
-            f"{verdict_on(gaze)}."
+            f"{verdict_on(gaze)}. {over_seeds(rows, 'plm-as', 'bert')}"
         )
     return findings
