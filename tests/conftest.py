@@ -34,6 +34,11 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail where a test would skip.")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Workers must agree on ids, and a packed file holds the time at which it was made."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
