@@ -134,6 +134,7 @@ def test_the_command_line_and_every_page_work_without_torch(filled, classifier):
 import sys
 from fastapi.testclient import TestClient
 import gazelens.cli
+assert "scipy.stats" not in sys.modules
 from gazelens.cli.running import open_store
 from gazelens.views.table import VIEWS
 from gazelens.web.app import create_app

@@ -1,7 +1,6 @@
 """The fundamental frequency of speech, by YIN (de Cheveigné and Kawahara 2002)."""
 
 import numpy as np
-from scipy.signal import fftconvolve
 
 from gazelens.arrays import Floats
 
@@ -17,6 +16,8 @@ def frame_length(rate: int) -> int:
 
 def fundamental(frames: Floats, rate: int) -> Floats:
     """In hertz for each row of `frame_length` samples; NaN where it is not voiced."""
+    from scipy.signal import fftconvolve  # a second to import, which every command would pay
+
     window = round(_WINDOW_SECONDS * rate)
     energy = np.cumsum(np.pad(frames**2, ((0, 0), (1, 0))), axis=1)
     energy = energy[:, window:] - energy[:, :-window]
