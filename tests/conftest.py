@@ -28,6 +28,7 @@ hypothesis_settings.load_profile("seeded")
 for _name in Settings.model_fields:
     os.environ.pop(f"GAZELENS_{_name.upper()}", None)
 os.environ["GAZELENS_DEVICE"] = "cpu"
+gc.set_threshold(20_000)  # with the default of 700, imports alone take a fifth longer
 
 
 def pytest_addoption(parser):
@@ -107,10 +108,11 @@ def database():
 
 
 def pytest_generate_tests(metafunc):
-    for marker, names in (("postgresql", []), ("both_databases", ["sqlite"])):
-        if "database" in metafunc.fixturenames and metafunc.definition.get_closest_marker(marker):
-            metafunc.parametrize("database", [*names, "postgresql"])
-            break
+    """A test's own marker counts before its module's."""
+    databases = {"postgresql": ["postgresql"], "both_databases": ["sqlite", "postgresql"]}
+    marks = [mark.name for mark in metafunc.definition.iter_markers() if mark.name in databases]
+    if marks and "database" in metafunc.fixturenames:
+        metafunc.parametrize("database", databases[marks[0]])
 
 
 def _open(home, url=None):

@@ -50,12 +50,12 @@ def run_job(store, parameters, expect="done"):
     return job
 
 
-def wait_for(condition, seconds=180):
+def wait_for(condition, seconds=180, every=0.05):
     """The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "The condition never came true."
-        time.sleep(0.05)
+        time.sleep(every)
     return value
 
 
@@ -85,7 +85,7 @@ class Server:
         return self.http.get("/api/v1/jobs").json()
 
     def wait_until_ended(self, job_id):
-        wait_for(lambda: self.job(job_id)["status"] not in queue.ACTIVE)
+        wait_for(lambda: self.job(job_id)["status"] not in queue.ACTIVE, every=0.25)
         return self.job(job_id)
 
 

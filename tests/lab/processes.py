@@ -45,7 +45,10 @@ class Lab:
         command = [*COMMAND, "worker", "--queue", queue]
         worker = subprocess.Popen(command, stdout=subprocess.DEVNULL, **self._options(**extra))
         self.workers.append(worker)
-        wait_for(lambda: worker.poll() is not None or getattr(self.row_of(worker), "device", None))
+        wait_for(
+            lambda: worker.poll() is not None or getattr(self.row_of(worker), "device", None),
+            every=0.25,
+        )
         assert worker.poll() is None
         return worker
 

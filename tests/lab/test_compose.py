@@ -113,7 +113,7 @@ def test_its_commands_make_a_working_lab(compose, tmp_path):
             arguments, variables = process(name)
             worker = stack.enter_context(subprocess.Popen(arguments, env=variables))
             stack.callback(worker.terminate)
-        assert healthy("web") and wait_for(lambda: healthy("worker-cpu"))
+        assert healthy("web") and wait_for(lambda: healthy("worker-cpu"), every=5)
 
         assert web.http.get("/api/v1/corpora").status_code == 401  # even before any account
         run("web", ["gazelens", "user", "add", "ada"], input="a long pass phrase\n", check=True)

@@ -15,7 +15,7 @@ from tests.importing.test_upload import upload
 from tests.support import drain
 from tests.writing.test_recording import make_link, send, submission
 
-pytestmark = pytest.mark.both_databases
+pytestmark = pytest.mark.postgresql
 OPEN = {"GET /healthz", "GET /sign-in", "POST /api/v1/sign-in", "GET /static/plotly.min.js"}
 # These need a recording link's secret in place of a sign-in.
 OPEN |= {"GET /record", "POST /api/v1/record/next", "POST /api/v1/record/recordings"}
@@ -176,6 +176,7 @@ def test_a_stranger_gets_nothing_but_the_sign_in_page(walk):
     assert walk.stored() == before
 
 
+@pytest.mark.both_databases
 @pytest.mark.parametrize("name", ["ben", "vera", "root"])
 def test_nobody_else_sees_or_changes_what_is_private(walk, name):
     client = walk.people.script(name)

@@ -14,7 +14,9 @@ import uvicorn
 
 from tests.lab.test_every_route import Walk
 
-pytestmark = pytest.mark.both_databases
+IS_LONG = "GAZELENS_TEST_EXAMPLES" in os.environ
+# PostgreSQL refuses more, such as a NUL in text.
+pytestmark = pytest.mark.both_databases if IS_LONG else pytest.mark.postgresql
 
 
 @pytest.fixture
@@ -46,7 +48,7 @@ def test_no_request_ends_in_a_server_error(people, address, tmp_path, cli):
         f"--header=X-CSRF-Token: {browser.headers['x-csrf-token']}",
         *("--suppress-health-check=all", "--generation-database=none", "--no-shrink"),
         f"--max-examples={os.environ.get('GAZELENS_TEST_EXAMPLES', 3)}",
-        f"--phases=fuzzing{',coverage' * ('GAZELENS_TEST_EXAMPLES' in os.environ)}",
+        f"--phases=fuzzing{',coverage' * IS_LONG}",
     ]
     # What takes things away comes after what needs them.
     rounds = ["^DELETE .*/corpora/.*/", "^DELETE (?!.*/corpora/.*/)", "sign-(in|out)$"]

@@ -24,6 +24,7 @@ def api(client, path, **query):
     return response.json()
 
 
+@pytest.mark.postgresql
 def test_every_link_leads_somewhere(client, filled):
     add_corpus(filled, "unread", Dataset(made_up.reviews().items))
     add_corpus(filled, "unrun", made_up.story())
