@@ -28,7 +28,6 @@ hypothesis_settings.load_profile("seeded")
 for _name in Settings.model_fields:
     os.environ.pop(f"GAZELENS_{_name.upper()}", None)
 os.environ["GAZELENS_DEVICE"] = "cpu"
-gc.set_threshold(20_000)  # with the default of 700, imports alone take a fifth longer
 
 
 def pytest_addoption(parser):

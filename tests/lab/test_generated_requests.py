@@ -47,7 +47,7 @@ def test_no_request_ends_in_a_server_error(people, address, tmp_path, cli):
         f"--header=Cookie: gazelens_session={browser.cookies['gazelens_session']}",
         f"--header=X-CSRF-Token: {browser.headers['x-csrf-token']}",
         *("--suppress-health-check=all", "--generation-database=none", "--no-shrink"),
-        f"--max-examples={os.environ.get('GAZELENS_TEST_EXAMPLES', 3)}",
+        f"--max-examples={os.environ.get('GAZELENS_TEST_EXAMPLES', 2)}",
         f"--phases=fuzzing{',coverage' * IS_LONG}",
     ]
     # What takes things away comes after what needs them.

@@ -69,6 +69,7 @@ def test_every_link_leads_somewhere(client, filled):
         },
     ],
 )
+@pytest.mark.postgresql
 def test_every_view_takes_every_choice(client, view, query):
     response = client.get(f"/corpora/story/{view}", params={"item": "what", **query})
     assert response.status_code == 200, response.text
