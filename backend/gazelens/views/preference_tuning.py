@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from gazelens.analysis.contrast import contrast
 from gazelens.arrays import Ints
 from gazelens.learning.preference.criteria import POLARITIES
 from gazelens.learning.preference.measures import (
@@ -122,16 +123,17 @@ def _score(seeds: Sequence[Json], tags: Ints, judged: Ints) -> Json:
 
 def over_seeds(rows: Sequence[Json], first: str, second: str) -> str:
     """A test over prompts can find a difference that other seeds would not repeat."""
-    from scipy.stats import ttest_1samp  # slow to import
-
-    one, other = ({r["seed"]: r["f1"] for r in rows if r["ranking"] == n} for n in (first, second))
-    differences = [one[seed] - other[seed] for seed in one if seed in other]
-    if len(set(differences)) < 2:
+    own = [row for row in rows if row["ranking"] in (first, second)]
+    found = contrast(
+        np.array([row["seed"] for row in own]),
+        np.array([int(row["ranking"] == first) for row in own]),
+        np.array([row["f1"] for row in own]),
+    )
+    if found.undefined_because:
         return "That holds for these trainings; it takes more seeds to say more."
-    p = float(ttest_1samp(differences, 0).pvalue)
     return (
-        f"That holds for these trainings; over their {len(differences)} seeds, the difference is "
-        f"{'' if p < ALPHA else 'not '}clear ({p_value(p)})."
+        f"That holds for these trainings; over their {found.n_first} seeds, the difference is "
+        f"{'' if found.p < ALPHA else 'not '}clear ({p_value(found.p)})."
     )
 
 

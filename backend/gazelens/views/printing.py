@@ -41,15 +41,18 @@ def _by_metric(rows: Sequence[Json]) -> Sequence[Json]:
     """A column for each metric, where the rows are means by metric and nothing else."""
     if not all({"metric", "mean", "low", "high", "texts"} <= row.keys() for row in rows):
         return rows
+    counts = {
+        metric: {r["texts"] for r in rows if r["metric"] == metric and r["mean"] is not None}
+        for metric in {row["metric"] for row in rows}
+    }
     wide: dict[str, Json] = {}
     for row in rows:
         shared = {name: value for name, value in row.items() if name not in _OF_A_METRIC}
         own, metric = wide.setdefault(repr(shared), shared), row["metric"]
-        counts = {r["texts"] for r in rows if r["metric"] == metric and r["mean"] is not None}
         own |= {metric: row["mean"], f"{metric}_low": row["low"], f"{metric}_high": row["high"]}
-        own[f"{metric}_texts"] = counts.pop() if len(counts) == 1 else row["texts"]
+        own[f"{metric}_texts"] = min(counts[metric]) if len(counts[metric]) == 1 else row["texts"]
         own[f"{metric}_control"] = row.get("control")
-    is_grid = len(rows) == len(wide) * len({row["metric"] for row in rows}) > len(wide)
+    is_grid = len(rows) == len(wide) * len(counts) > len(wide)
     return list(wide.values()) if is_grid else rows
 
 

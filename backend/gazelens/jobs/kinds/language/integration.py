@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 from pydantic import Field
+from scipy.special import stdtr, stdtrit
 from sqlalchemy.orm import Session
 
 from gazelens.analysis.inference import holm
@@ -92,15 +93,13 @@ class _Test:
         return MixedModel(self.time, columns, self.word, self.reader, slope)
 
     def effect(self, model: MixedModel, fit: Fit, name: str) -> Json:
-        from scipy.stats import t  # slow to import
-
         spread, (statistic, by_ratio) = self.columns[name].std(), model.test(name, fit)
         per_unit, error = fit.coefficients[name], fit.errors[name]
         # A slope's spread is known only from the readers, and large-sample tests overlook that.
         has_slope = name == _TESTED and self.readers >= _READERS_FOR_SLOPES
-        student = t((self.readers if has_slope else len(self.time)) - 1)
-        low, high = (per_unit + error * student.ppf([0.025, 0.975])) * spread
-        p = float(2 * student.sf(abs(per_unit / error)))
+        freedom = (self.readers if has_slope else len(self.time)) - 1
+        low, high = (per_unit + error * stdtrit(freedom, [0.025, 0.975])) * spread
+        p = float(2 * stdtr(freedom, -abs(per_unit / error)))
         row = {"effect": per_unit * spread, "low": float(low), "high": float(high), "p": p}
         row |= {"per_unit": per_unit, "standard_error": error}
         return row | {"chi_squared": statistic, "p_likelihood_ratio": by_ratio}
