@@ -20,8 +20,8 @@ import numpy as np
 import pymovements
 
 from gazelens.arrays import Floats
-from gazelens.formats import asc
 from gazelens.formats.contents import Hints
+from gazelens.formats.eyelink import asc
 from gazelens.formats.files import InputFile
 
 ROUNDS = 3

@@ -35,10 +35,10 @@ from torch import Tensor
 
 from gazelens.arrays import Floats
 from gazelens.attribution.explain import explain
-from gazelens.attribution.hub import describe_model
-from gazelens.attribution.loading import load_model
 from gazelens.attribution.methods.lime import KERNEL_WIDTH, RIDGE_PENALTY, draw_patterns
-from gazelens.attribution.model import Model
+from gazelens.attribution.models.hub import describe_model
+from gazelens.attribution.models.loading import load_model
+from gazelens.attribution.models.model import Model
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.tasks import task_for
 from gazelens.attribution.windows import WordFeatures, encode

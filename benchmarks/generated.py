@@ -13,15 +13,15 @@ import numpy as np
 from sqlalchemy import update
 from wordfreq import top_n_list
 
-from gazelens.analysis.pos import TAG_NAMES
 from gazelens.attribution.scores import Explanation, Prediction, Segment, TokenScores
-from gazelens.store.annotations import save_tags
-from gazelens.store.corpora import corpus_row, item_keys, load_items, touch
+from gazelens.saliency.answers import prepare_pages
+from gazelens.store.corpora.annotations import save_tags
+from gazelens.store.corpora.loading import corpus_row, item_keys, load_items, touch
 from gazelens.store.database import Store
-from gazelens.store.runs import save_explanations
+from gazelens.store.runs.scores import save_explanations
 from gazelens.store.schema import ReaderRow, RunRow
+from gazelens.text.syntax import TAG_NAMES
 from gazelens.text.words import Item
-from gazelens.views.answers import prepare_pages
 
 READERS = 14
 LABELS = ("negative", "positive")

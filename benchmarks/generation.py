@@ -24,18 +24,18 @@ import numpy as np
 import torch
 
 from gazelens.arrays import Floats
-from gazelens.attribution.generation.ablation import decode_without
+from gazelens.attribution.generation.generator import TextGenerator
 from gazelens.attribution.generation.matrices import score_steps
 from gazelens.attribution.generation.options import DecodingOptions
 from gazelens.attribution.generation.texts import Output
-from gazelens.attribution.generation.writer import Writer
-from gazelens.attribution.hub import describe_model
-from gazelens.attribution.loading import load_model
+from gazelens.attribution.models.hub import describe_model
+from gazelens.attribution.models.loading import load_model
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.windows import encode
 from gazelens.catalogue.entries import CATALOGUE
 from gazelens.catalogue.fetch import download, read_folder
-from gazelens.jobs.rouge_ablation import top_units
+from gazelens.features.rouge.compute import decode_without
+from gazelens.features.rouge.job.common import top_units
 from gazelens.settings import Settings
 from gazelens.text.words import Item, Text
 
@@ -74,7 +74,7 @@ def _beginning(tokenizer: Any, content: str, tokens: int) -> str:
     return cut
 
 
-def compare(writer: Writer, article: Item, name: str) -> None:
+def compare(writer: TextGenerator, article: Item, name: str) -> None:
     import inseq
 
     model, (options, theirs, settings) = writer.model, METHODS[name]
@@ -114,7 +114,7 @@ def compare(writer: Writer, article: Item, name: str) -> None:
     )
 
 
-def compare_curves(writer: Writer, article: Item) -> None:
+def compare_curves(writer: TextGenerator, article: Item) -> None:
     """Four sources' curves over six values of k, beside Transformers on one variant at a time."""
     model, random = writer.model, np.random.default_rng(0)
     content = _beginning(model.tokenizer, article.text.content, SOURCE_TOKENS - 2)
@@ -146,7 +146,10 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=[*METHODS, "curves"])
     given = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)
-    article, writer = articles(given.folder)[0], Writer(load_model(describe_model(MODEL), "cpu"))
+    article, writer = (
+        articles(given.folder)[0],
+        TextGenerator(load_model(describe_model(MODEL), "cpu")),
+    )
     print(f"{torch.get_num_threads()} threads, torch {torch.__version__}\n")
     print("| Method | Ours (s) | Peer (s) | Ratio | Values |\n|---|---|---|---|---|")
     for name in given.only or [*METHODS, "curves"]:

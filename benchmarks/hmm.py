@@ -15,8 +15,8 @@ import numpy as np
 
 from gazelens.catalogue.entries import CATALOGUE
 from gazelens.catalogue.fetch import download, read_folder
-from gazelens.learning.language.dictionary import Dictionary
-from gazelens.learning.language.hmm import Hmm, Untagged
+from gazelens.features.language.compute.dictionary import Dictionary
+from gazelens.features.language.compute.hmm import Hmm, Untagged
 from gazelens.settings import Settings
 from gazelens.text.word_tables import COARSE_TAGS, coarse_tag
 

@@ -15,8 +15,8 @@ from scipy.stats import spearmanr
 
 from gazelens.arrays import Floats
 from gazelens.attribution.explain import explain
-from gazelens.attribution.hub import describe_model
-from gazelens.attribution.loading import load_model
+from gazelens.attribution.models.hub import describe_model
+from gazelens.attribution.models.loading import load_model
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.scores import TokenScores
 from gazelens.attribution.tasks import task_for

@@ -29,15 +29,16 @@ import numpy as np
 import psutil
 from processes import COMMAND, peak_megabytes
 
+from gazelens.attribution.models.defaults import SENTIMENT_MODEL
+from gazelens.features.attribute.params import Attribute
 from gazelens.jobs.kind import enqueue
-from gazelens.jobs.kinds.attribute import Attribute
-from gazelens.jobs.kinds.demo import SENTIMENT_MODEL
 from gazelens.settings import Settings
-from gazelens.store import accounts, credentials, queue
-from gazelens.store.corpora import find_corpus
+from gazelens.store.accounts import credentials, users
+from gazelens.store.corpora.loading import find_corpus
 from gazelens.store.database import Store
+from gazelens.store.jobs import queue
+from gazelens.store.jobs.workers import live_workers
 from gazelens.store.schema import JobRow, new_id
-from gazelens.store.workers import live_workers
 
 ONE_THREAD = {**os.environ, "OMP_NUM_THREADS": "1"}
 ANALYSES = ("overview", "pos", "sdpc", "readers")
@@ -115,7 +116,7 @@ def clients(store: Store, options: argparse.Namespace) -> None:
     texts = options.texts
     corpus = add_corpus(store, texts)
     with store.write() as session:
-        user = accounts.add_user(session, new_id(), "admin", accounts.hash_password(new_id()))
+        user = users.add_user(session, new_id(), "admin", users.hash_password(new_id()))
         _, token = credentials.issue(session, user.id, "token")
     with running("serve", "--port", "0", "--no-demo", "--no-browser") as web, running("worker"):
         assert web.stdout

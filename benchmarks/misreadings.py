@@ -15,11 +15,11 @@ from scipy.special import expit
 
 from gazelens.catalogue.entries import CATALOGUE, About
 from gazelens.catalogue.fetch import read_folder
-from gazelens.cli.running import launch, open_store
-from gazelens.jobs.kinds.misreadings import Misreadings
-from gazelens.learning.misreadings.ensemble import best_threshold
-from gazelens.learning.misreadings.gaze_features import on_word
-from gazelens.store.imports import create_corpus
+from gazelens.features.misreadings.compute.ensemble import best_threshold
+from gazelens.features.misreadings.compute.gaze_features import on_word
+from gazelens.features.misreadings.params import Misreadings
+from gazelens.store.imports.datasets import create_corpus
+from gazelens.ui.terminal import launch, open_store
 
 NAME, TEXTS = "planted-misreadings", 120
 

@@ -14,12 +14,12 @@ from pathlib import Path
 
 import numpy as np
 
+from gazelens.features.reading_times.view import reading_times
+from gazelens.saliency.maps import Maps, open_corpus
+from gazelens.saliency.tokens import load_tokens
 from gazelens.settings import Settings
 from gazelens.stats.mixed import MixedModel
 from gazelens.store.database import Store
-from gazelens.views.maps import Maps, open_corpus
-from gazelens.views.reading_times import reading_times
-from gazelens.views.tokens import load_tokens
 
 SCRIPT = """
 suppressMessages(library(lme4)); d <- read.csv(commandArgs(TRUE)[1])

@@ -10,12 +10,12 @@ import numpy as np
 from scipy import stats
 from scipy.spatial.distance import jensenshannon
 
-from gazelens.analysis.likeness import DEFAULT_SMOOTHING, METRICS, MIN_WORDS
 from gazelens.arrays import Floats
+from gazelens.saliency.choices import Choices
+from gazelens.saliency.comparison import likeness
+from gazelens.saliency.maps import Maps, open_corpus
+from gazelens.saliency.metrics.likeness import DEFAULT_SMOOTHING, METRICS, MIN_WORDS
 from gazelens.store.database import Store
-from gazelens.views.choices import Choices
-from gazelens.views.comparison import likeness
-from gazelens.views.maps import Maps, open_corpus
 
 ROUNDS = 3
 

@@ -19,11 +19,11 @@ import generated
 from fastapi.testclient import TestClient
 from processes import run_command
 
+from gazelens.saliency.answers import prepare_pages
 from gazelens.settings import Settings
-from gazelens.store.corpora import corpus_row, find_corpus, touch
+from gazelens.store.corpora.editing import mark_reader, reader_rows
+from gazelens.store.corpora.loading import corpus_row, find_corpus, touch
 from gazelens.store.database import Store
-from gazelens.store.editing import mark_reader, reader_rows
-from gazelens.views.answers import prepare_pages
 from gazelens.web.app import create_app
 
 MOST_BYTES, MOST_GROWTH = 2_000_000, 10

@@ -26,11 +26,11 @@ import psutil
 from overview_statistics import compare_with_scipy
 from processes import Cost, Server, peak_megabytes, run_command, serving
 
+from gazelens.saliency.answers import prepare_pages
 from gazelens.settings import Settings
-from gazelens.store.corpora import corpus_row, find_corpus, touch
+from gazelens.store.corpora.loading import corpus_row, find_corpus, touch
 from gazelens.store.database import Store
-from gazelens.store.deleting import delete_corpus
-from gazelens.views.answers import prepare_pages
+from gazelens.store.deletion.deleting import delete_corpus
 
 COLD_ROUNDS, WARM_ROUNDS, AT_ONCE = 5, 31, 16
 # {middle} is a text and {half} a page, both in the middle of the corpus.

@@ -19,11 +19,11 @@ from sklearn.linear_model import LogisticRegression
 from gazelens.arrays import Ints
 from gazelens.catalogue.entries import CATALOGUE
 from gazelens.catalogue.fetch import download, read_folder
-from gazelens.formats import conllu
+from gazelens.features.annotate.compute.edus import WEIGHTS, Segmenter
+from gazelens.features.annotate.params import ENCODER, REVISION
+from gazelens.formats.annotations import conllu
 from gazelens.formats.contents import Hints, Segmented
 from gazelens.formats.files import InputFile
-from gazelens.jobs.kinds.segment import ENCODER, REVISION
-from gazelens.learning.edus import WEIGHTS, Segmenter
 from gazelens.settings import Settings
 from gazelens.text.locating import visible
 from gazelens.text.units import at_punctuation, sentences, starts_of, units_from

@@ -22,13 +22,13 @@ import psutil
 from generation import articles, timed
 from processes import peak_megabytes
 
-from gazelens.analysis.rouge import Rouge
-from gazelens.attribution.generation.ablation import decode_without
+from gazelens.attribution.generation.generator import TextGenerator
 from gazelens.attribution.generation.options import DecodingOptions
-from gazelens.attribution.generation.writer import Writer
-from gazelens.attribution.hub import describe_model
-from gazelens.attribution.loading import load_model
+from gazelens.attribution.models.hub import describe_model
+from gazelens.attribution.models.loading import load_model
 from gazelens.attribution.options import MethodOptions
+from gazelens.features.rouge.compute import decode_without
+from gazelens.text.rouge import Rouge
 from gazelens.text.words import Item
 
 BART = "facebook/bart-large-cnn"
@@ -36,7 +36,7 @@ WORK = ("attention", "gradient", "integrated-gradients", "occlusion", "macro abl
 
 
 def rouge(name: str, items: Sequence[Item]) -> str:
-    writer, score = Writer(load_model(describe_model(name))), Rouge("en")
+    writer, score = TextGenerator(load_model(describe_model(name))), Rouge("en")
     seconds, outputs = timed(
         lambda: [writer.free(item, item.references, DecodingOptions())[1] for item in items]
     )
@@ -50,7 +50,7 @@ def rouge(name: str, items: Sequence[Item]) -> str:
 
 
 def memory(name: str, item: Item, work: str, seconds: float) -> str:
-    writer = Writer(load_model(describe_model(name), "cpu"))
+    writer = TextGenerator(load_model(describe_model(name), "cpu"))
     source, output = writer.forced(item, item.references[0])
     start, done = time.perf_counter(), 1.0
 

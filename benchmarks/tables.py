@@ -28,7 +28,7 @@ from gazelens.api import import_files
 from gazelens.formats.contents import Hints
 from gazelens.formats.files import MAX_ROWS, BadFile, InputFile
 from gazelens.formats.reading import Given, ImportSettings, read_file, read_files
-from gazelens.formats.tables.delimited import read_delimited
+from gazelens.formats.tables.files.delimited import read_delimited
 
 WORDS, TRIALS_PER_READER, TEXTS = 110, 65, 324
 OF_TRIAL = ["participant_id", "TRIAL_INDEX", "paragraph_id", "question"]

@@ -9,12 +9,12 @@ from fastapi.testclient import TestClient
 from hypothesis import settings as hypothesis_settings
 
 from gazelens.cli import main
-from gazelens.jobs.kinds.ablation import Ablation
-from gazelens.jobs.kinds.attribute import Attribute
-from gazelens.jobs.kinds.macro_ablation import MacroAblation
-from gazelens.jobs.kinds.tag import Tag
+from gazelens.features.ablation.params import Ablation
+from gazelens.features.annotate.params import Tag
+from gazelens.features.attribute.params import Attribute
+from gazelens.features.rouge.params import MacroAblation
 from gazelens.settings import Settings
-from gazelens.store.corpora import corpus_rows
+from gazelens.store.corpora.loading import corpus_rows
 from gazelens.store.database import Store
 from gazelens.store.schema import Base, now
 from gazelens.web.app import create_app

@@ -13,13 +13,14 @@ import atheris
 
 with atheris.instrument_imports(include=["gazelens"]):
     from gazelens.errors import GazelensError
-    from gazelens.formats.assembly import Present, assemble
     from gazelens.formats.contents import Hints
     from gazelens.formats.files import InputFile
-    from gazelens.formats.preparing import prepare
     from gazelens.formats.reading import ImportSettings, ReadFile, read_file
-    from gazelens.store.imports import report_on
-    from gazelens.web.scanpath import draw_scanpath
+    from gazelens.importing.assembly import assemble
+    from gazelens.importing.existing import ExistingCorpus
+    from gazelens.importing.preparing import prepare
+    from gazelens.store.imports.datasets import report_on
+    from gazelens.ui.scanpath import draw_scanpath
 
 
 def import_bytes(data):
@@ -28,7 +29,7 @@ def import_bytes(data):
             ReadFile("keeper", n, str(n), read_file(InputFile.of("keeper.txt", part), Hints()))
             for n, part in enumerate(data.split(b"\f")[:3])
         ]
-        dataset = assemble(prepare(files, ImportSettings(), "new"), Present()).dataset
+        dataset = assemble(prepare(files, ImportSettings(), "new"), ExistingCorpus()).dataset
     except GazelensError:
         return
     json.dumps(report_on(dataset), allow_nan=False, ensure_ascii=False).encode()

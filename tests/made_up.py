@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gazelens.formats.dataset import Dataset
 from gazelens.gaze.measures import measure_words
 from gazelens.gaze.trials import Fixations, Keystrokes, Layout, Trial
+from gazelens.importing.dataset import Dataset
 from gazelens.text.words import Item, Text
 
 STORY = "Mara rowed to the lighthouse at dawn.  Her brother didn't come, so she ate his café roll."

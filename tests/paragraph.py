@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from gazelens.formats.dataset import Dataset
 from gazelens.gaze.processing import process_trial
 from gazelens.gaze.recipe import Recipe
 from gazelens.gaze.trials import OFF_TEXT, Fixations, Layout, Trial
-from gazelens.store.corpora import corpus_row
-from gazelens.store.trials import load_trials
+from gazelens.importing.dataset import Dataset
+from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.trials import load_trials
 from gazelens.text.words import Item, Text
 
 TEXT = Text.split("page", "one two <b>x six ten red big cat dog")

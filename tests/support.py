@@ -14,9 +14,9 @@ import httpx2
 
 from gazelens.catalogue.entries import About
 from gazelens.jobs.kind import enqueue
-from gazelens.jobs.worker import work_one
-from gazelens.store import queue
-from gazelens.store.imports import create_corpus
+from gazelens.jobs.workers.polling import work_one
+from gazelens.store.imports.datasets import create_corpus
+from gazelens.store.jobs import queue
 from tests.services import free_port
 
 COMMAND = [sys.executable, "-P", "-m", "gazelens"]

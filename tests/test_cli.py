@@ -145,11 +145,12 @@ import sys
 from fastapi.testclient import TestClient
 import gazelens.cli
 assert "scipy.stats" not in sys.modules
-from gazelens.cli.running import open_store
-from gazelens.views.table import VIEWS
+from gazelens.ui.terminal import open_store
+from gazelens.registry import view_kinds
 from gazelens.web.app import create_app
 client = TestClient(create_app(open_store()), base_url="http://localhost")
-for path in ["/", "/launch/attribute", *(f"/corpora/reviews/{{view}}?item=r0" for view in VIEWS)]:
+views = [f"/corpora/reviews/{{view}}?item=r0" for view in view_kinds()]
+for path in ["/", "/launch/attribute", *views]:
     client.get(path).raise_for_status()
 asked = {{"corpus": "reviews", "model": {classifier!r}}}
 client.post("/api/v1/models/check", json=asked).raise_for_status()

@@ -28,4 +28,4 @@ def test_the_wheel_serves_pages_from_outside_the_checkout(tmp_path):
     )
     with serving(tmp_path / "home", command=[sys.executable, "-c", script]) as server:
         assert "Add onestop-sample" in server.http.get("/").text
-        assert server.http.get("/static/page.js").status_code == 200
+        assert server.http.get("/static/ui/scripts/page.js").status_code == 200

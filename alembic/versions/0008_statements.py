@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from alembic import op
 from safetensors.numpy import load
 
-from gazelens.formats.versions import with_versions
+from gazelens.importing.versions import with_versions
 from gazelens.text.words import Item, Text
 
 revision = "0008"

@@ -13,23 +13,26 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from gazelens.errors import GazelensError
-from gazelens.formats.paths import given_files
+from gazelens.features.export.params import TableName, table_name
+from gazelens.features.export.view import export_table
+from gazelens.features.texts.params import TextChoices
+from gazelens.features.texts.view.text import text_layers
+from gazelens.importing.paths import given_files
 from gazelens.jobs.context import Status
-from gazelens.jobs.here import checked, require_done, work_through
+from gazelens.jobs.in_process import checked, require_done, run_to_end
 from gazelens.jobs.kind import JobKind, parse_parameters
-from gazelens.jobs.kinds import KINDS, find_kind
 from gazelens.logs import start_logging
+from gazelens.registry import find_kind, job_kinds, view_kinds
+from gazelens.saliency import maps as stored
+from gazelens.saliency.layers import one_item
+from gazelens.saliency.source_titles import source_titles
+from gazelens.saliency.writings import WritingChoices
 from gazelens.settings import Settings
 from gazelens.store.database import Store
-from gazelens.store.schema import JobRow, Json
-from gazelens.views import maps as stored
-from gazelens.views.export import TableName, export_table, table_name
-from gazelens.views.table import VIEWS
-from gazelens.views.text import TextChoices, one_item, text_layers
-from gazelens.views.writings import WritingChoices
-from gazelens.web.heatmap import heatmap
-from gazelens.web.pages_corpus import source_titles
-from gazelens.web.rendering import rendered
+from gazelens.store.schema import JobRow
+from gazelens.tables import Json
+from gazelens.ui.heatmap import heatmap
+from gazelens.ui.rendering import rendered
 
 PathLike = str | os.PathLike[str]
 _MAP_COLUMNS = ("item_id", "text_id", "word_index", "word", "value")
@@ -54,7 +57,7 @@ def _run(store: Store, kind: JobKind, given: Json) -> tuple[JobRow, Json]:
             bar.set_description(status.message, refresh=False)
             bar.update(status.progress - bar.n)
 
-        job, tables = work_through(store, checked(parameters), show)
+        job, tables = run_to_end(store, checked(parameters), show)
     if job.status == "cancelled":
         raise KeyboardInterrupt
     require_done(job)
@@ -132,12 +135,12 @@ class Corpus:
         if isinstance(model, str | os.PathLike):
             if tokenizer is not None or name is not None:
                 raise GazelensError("Only a model in memory takes a tokenizer and a name.")
-            job, _ = _run(self._store, KINDS["attribute"], given | {"model": str(model)})
+            job, _ = _run(self._store, job_kinds()["attribute"], given | {"model": str(model)})
         else:
-            from gazelens.attribution.lending import lent  # it loads torch
+            from gazelens.attribution.models.in_memory import model_in_memory  # it loads torch
 
-            with lent(model, tokenizer, name) as called:
-                job, _ = _run(self._store, KINDS["attribute"], given | {"model": called})
+            with model_in_memory(model, tokenizer, name) as called:
+                job, _ = _run(self._store, job_kinds()["attribute"], given | {"model": called})
         return f"run:{job.id}"
 
     def add_map(self, scores: pd.DataFrame, name: str) -> str:
@@ -171,7 +174,7 @@ class Corpus:
 
         Without sources, that of every run. `choices` are those in the overview's address.
         """
-        kind, frames = VIEWS["overview"], []
+        kind, frames = view_kinds()["overview"], []
         with self._maps() as maps:
             for source in sources or [None]:
                 chosen = kind.choices.parsed({"gaze": gaze, "run": source, **choices})
@@ -207,7 +210,7 @@ class Corpus:
         with self._maps() as maps:
             own, chosen = one_item(maps, item), TextChoices.parsed(given | choices)
             drawn = [heatmap(layer, own.items[0]) for layer in text_layers(own, chosen)]
-        return Heatmaps(rendered("notebook.html", {"heatmaps": drawn}))
+        return Heatmaps(rendered("ui/notebook.html", {"heatmaps": drawn}))
 
 
 def open_corpus(name: str) -> Corpus:

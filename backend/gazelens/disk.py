@@ -34,7 +34,7 @@ def is_disk_full(error: BaseException | None) -> bool:
     return False
 
 
-def has_room(folder: Path) -> bool:
+def has_free_space(folder: Path) -> bool:
     """It also writes, since a quota or a lack of inodes does not show in the free bytes."""
     try:
         with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
@@ -44,7 +44,7 @@ def has_room(folder: Path) -> bool:
         return not is_disk_full(error)
 
 
-def make_room(error: BaseException) -> str:
+def disk_full_message(error: BaseException) -> str:
     """What to tell the user of a full disk."""
     problem = str(error) if isinstance(error, DiskFull) else "A disk that Gazelens uses is full"
     return f"{problem}. Make room on it, then try again. Nothing is half stored."

@@ -1,6 +1,6 @@
 import pytest
 
-from gazelens.jobs.kinds.demo import QUESTION_MODEL, SENTIMENT_MODEL
+from gazelens.attribution.models.defaults import QUESTION_MODEL, SENTIMENT_MODEL
 from tests import made_up
 
 

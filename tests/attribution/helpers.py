@@ -1,8 +1,8 @@
 import numpy as np
 
 from gazelens.attribution.explain import explain
-from gazelens.attribution.hub import describe_model
-from gazelens.attribution.loading import load_model
+from gazelens.attribution.models.hub import describe_model
+from gazelens.attribution.models.loading import load_model
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.tasks import task_for
 

@@ -3,8 +3,8 @@ import pytest
 
 from gazelens.attribution.methods.lime import draw_patterns
 from gazelens.attribution.methods.smoothgrad import draw_noise
+from gazelens.attribution.models.defaults import SENTIMENT_MODEL
 from gazelens.attribution.windows import WordFeatures, encode
-from gazelens.jobs.kinds.demo import SENTIMENT_MODEL
 from gazelens.text.words import Item, Text
 from tests import made_up
 from tests.attribution.helpers import assert_close, explained, load, word_scores

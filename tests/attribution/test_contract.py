@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from gazelens.attribution.fit import offered_methods
 from gazelens.attribution.methods import METHODS
+from gazelens.attribution.models.fit import offered_methods
 from gazelens.errors import GazelensError
 from tests.attribution import zoo
 from tests.attribution.helpers import FEW, assert_close, explained, load

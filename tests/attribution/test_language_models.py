@@ -9,8 +9,8 @@ import pytest
 import torch
 from captum.attr import Saliency
 
-from gazelens.attribution.fit import prompted
-from gazelens.attribution.hub import describe_model
+from gazelens.attribution.models.fit import prompted
+from gazelens.attribution.models.hub import describe_model
 from gazelens.attribution.scores import Segment
 from gazelens.attribution.tasks import task_for
 from gazelens.errors import GazelensError

@@ -7,12 +7,12 @@ import pytest
 import transformers
 from pydantic import ValidationError
 
-from gazelens.attribution.ablation import ablate, rank_words, removed_count
-from gazelens.attribution.hub import describe_model
-from gazelens.attribution.labels import complete_label_map, guess_label_map
+from gazelens.attribution.models.hub import describe_model
+from gazelens.attribution.models.labels import complete_label_map, guess_label_map
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.tasks import task_for
 from gazelens.errors import GazelensError
+from gazelens.features.ablation.compute import ablate, rank_words, removed_count
 from tests import made_up
 from tests.attribution.helpers import LABELS, explained, load
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from gazelens.attribution.loading import ready_model
-from gazelens.attribution.shortcut import Shortcut, _distinct
+from gazelens.attribution.models.loading import ready_model
+from gazelens.attribution.models.shortcut import Shortcut, _distinct
 from gazelens.attribution.windows import encode
 from tests import made_up
 from tests.attribution import zoo

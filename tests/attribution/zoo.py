@@ -4,11 +4,11 @@ import torch
 import transformers
 from tokenizers import ByteLevelBPETokenizer
 
-from gazelens.attribution.fit import prompted
-from gazelens.attribution.hub import describe_model
-from gazelens.learning.networks import new_reader, save_model
-from gazelens.learning.recipes import Recipe
-from gazelens.learning.vectors import WordVectors
+from gazelens.attribution.models.fit import prompted
+from gazelens.attribution.models.hub import describe_model
+from gazelens.training.new_models import new_network, save_model
+from gazelens.training.recipes import Recipe
+from gazelens.training.vectors import WordVectors
 from tests import made_up
 
 CHAT = "{% for m in messages %}<|user|>{{ m.content }}<|end|>\n{% endfor %}<|bot|>\n"
@@ -64,7 +64,7 @@ def save_reader(folder, task, architecture):
     torch.manual_seed(0)
     vectors = WordVectors(words, torch.randn(len(words), 12))
     recipe, labels = Recipe(0, 1, 1, hidden_size=8, dropout=0.5), ["NEGATIVE", "POSITIVE"]
-    model = new_reader(task, labels, architecture, recipe, vectors, torch.device("cpu"))
+    model = new_network(task, labels, architecture, recipe, vectors, torch.device("cpu"))
     save_model(model, folder, {"family": architecture, "seed": 0})
     return str(folder)
 

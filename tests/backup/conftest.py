@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
+from gazelens.features.upload.params import Import
 from gazelens.formats.reading import Given
-from gazelens.jobs.kinds.import_files import Import
 from gazelens.settings import Settings
 from gazelens.store.backup.saving import back_up
 from gazelens.store.database import Store

@@ -7,11 +7,11 @@ import zipfile
 from fastapi.testclient import TestClient
 from sqlalchemy import select
 
-from gazelens.store.access import OPERATOR
+from gazelens.registry import view_kinds
+from gazelens.saliency import maps
+from gazelens.saliency.cache import Cache
+from gazelens.store.accounts.access import OPERATOR
 from gazelens.store.schema import Base, CredentialRow, UserRow, new_id
-from gazelens.views import maps
-from gazelens.views.cache import Cache
-from gazelens.views.table import VIEWS
 from gazelens.web.app import create_app
 
 
@@ -66,7 +66,7 @@ def answers(store, monkeypatch, corpus):
     exports = [f"/export?table={table}" for table in ("words", "trials", "fixations")]
     monkeypatch.setattr("gazelens.web.guard.identify", lambda request: OPERATOR)  # sees all
     with TestClient(create_app(store), base_url="http://localhost") as client:
-        paths = ["", *(f"/{view}" for view in VIEWS), *exports]
+        paths = ["", *(f"/{view}" for view in view_kinds()), *exports]
         found = {path: client.get(f"/api/v1/corpora/{corpus}{path}") for path in paths}
     assert all(found[path].status_code == 200 for path in ["", "/overview", *exports])
     return {path: response.content for path, response in found.items()}

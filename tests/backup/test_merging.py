@@ -8,13 +8,13 @@ import pytest
 from sqlalchemy import update
 
 from gazelens.errors import GazelensError
-from gazelens.jobs.kinds.attribute import Attribute
-from gazelens.jobs.kinds.import_files import check_corpus_name
-from gazelens.jobs.kinds.process import Process
-from gazelens.store import deleting, editing
+from gazelens.features.attribute.params import Attribute
+from gazelens.features.trials.params import Process
 from gazelens.store.backup import restoring
 from gazelens.store.backup.planning import Choices
-from gazelens.store.results import is_stale
+from gazelens.store.corpora import check_corpus_name, editing
+from gazelens.store.deletion import deleting
+from gazelens.store.jobs.results import is_stale
 from gazelens.store.schema import AllowedModelRow, CorpusRow, JobRow, MappingRow, RunRow
 from tests import made_up
 from tests.backup.helpers import add, add_account, answers, everything, keeps_all, one, rows

@@ -6,17 +6,17 @@ import pytest
 from alembic import command
 from sqlalchemy import create_engine, inspect
 
-from gazelens.formats.paths import given_files
-from gazelens.jobs import kinds
-from gazelens.jobs.kinds.add_corpus import AddCorpus
-from gazelens.jobs.kinds.import_files import Import
-from gazelens.jobs.kinds.tag import Tag
+from gazelens.features.annotate.params import Tag
+from gazelens.features.catalogue.params import AddCorpus
+from gazelens.features.upload.params import Import
+from gazelens.importing.paths import given_files
+from gazelens.registry import all_job_kinds
 from gazelens.settings import Settings
-from gazelens.store import leases, queue
 from gazelens.store.backup.contents import LEFT_OUT
 from gazelens.store.backup.jobs import without_paths
+from gazelens.store.corpora.links import LinkDesign
 from gazelens.store.database import Store, migration_config
-from gazelens.store.links import LinkDesign
+from gazelens.store.jobs import leases, queue
 from gazelens.store.schema import (
     AllowedModelRow,
     CheckpointRow,
@@ -154,7 +154,7 @@ def test_a_retry_touches_no_path_that_came_with_a_job(
 def test_no_other_kind_of_job_takes_a_path():
     with_paths = {
         name
-        for name, kind in (kinds.KINDS | kinds._OWN_WAY).items()
+        for name, kind in all_job_kinds().items()
         if '-path"' in (schema := json.dumps(kind.parameters.model_json_schema()))
         or '"format": "path"' in schema
     }

@@ -1,6 +1,6 @@
 from fastapi.testclient import TestClient
 
-from gazelens.store.editing import mark_reader
+from gazelens.store.corpora.editing import mark_reader
 from gazelens.web.app import create_app
 from tests.backup.helpers import one
 

@@ -4,14 +4,14 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from gazelens.formats.dataset import Dataset
 from gazelens.gaze.trials import Trial
-from gazelens.jobs.kinds.import_files import check_corpus_name
-from gazelens.store import deleting
+from gazelens.importing.dataset import Dataset
 from gazelens.store.backup.contents import ARCHIVED, LEFT_OUT, TABLES
 from gazelens.store.backup.planning import Choices
 from gazelens.store.backup.restoring import restore
 from gazelens.store.backup.saving import back_up
+from gazelens.store.corpora import check_corpus_name
+from gazelens.store.deletion import deleting
 from gazelens.store.schema import JobRow, MappingRow, PrerequisiteRow
 from tests import made_up
 from tests.backup.helpers import add, add_account, everything, one, rows, unzip

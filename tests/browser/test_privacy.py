@@ -4,14 +4,14 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from gazelens.store import members
-from gazelens.store.accounts import user_row
+from gazelens.store.accounts import members
+from gazelens.store.accounts.users import user_row
 from tests.browser.test_lab import sign_in
+from tests.features.recording.test_recording import make_link
+from tests.features.upload.test_upload import upload
 from tests.importing.conftest import BOXES, asc
-from tests.importing.test_upload import upload
 from tests.privacy.conftest import lab, share  # noqa: F401 (a fixture)
 from tests.support import serving, wait_for
-from tests.writing.test_recording import make_link
 
 
 @pytest.fixture

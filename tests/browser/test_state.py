@@ -5,7 +5,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from gazelens.views.table import VIEWS
+from gazelens.registry import view_kinds
 from tests import every_view
 from tests.support import serving
 
@@ -32,9 +32,9 @@ def site(tmp_path_factory, classifier, writer):
 
 
 def choices_in(address, view):
-    fields = VIEWS[view].choices.model_fields
+    fields = view_kinds()[view].choices.model_fields
     query = parse_qs(urlsplit(address).query, keep_blank_values=True)
-    return VIEWS[view].choices.parsed(
+    return view_kinds()[view].choices.parsed(
         {
             name: values if isinstance(fields[name].default, list) else values[-1]
             for name, values in query.items()
@@ -98,7 +98,7 @@ def test_enter_in_a_search_leaves_the_page_once(page, site):
     assert page.evaluate("sessionStorage.left") == "1"
 
 
-@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("view", view_kinds())
 def test_a_view_has_one_state(page, site, view):
     # Drawing is most of a page's cost, and is only needed for the pin.
     page.route(PLOTLY, lambda route: route.fulfill(body="", content_type="text/javascript"))
@@ -121,7 +121,7 @@ def test_a_view_has_one_state(page, site, view):
         changed += 1
         now = getattr(choices_in(page.url, view), control["name"])
         was = getattr(choices_in(before, view), control["name"])
-        assert now != was or control["name"] in VIEWS[view].following, (control, value)
+        assert now != was or control["name"] in view_kinds()[view].following, (control, value)
         is_empty = not page.locator("[data-pin]").count()
         if changed == 1 or is_empty:
             page.go_back()
@@ -133,7 +133,7 @@ def test_a_view_has_one_state(page, site, view):
 
     chosen = choices_in(page.url, view)
     if view != "text":  # which has no tab
-        title, question = VIEWS[view].title, VIEWS[view].question
+        title, question = view_kinds()[view].title, view_kinds()[view].question
         for label in ("Train", question, title):
             with page.expect_navigation():
                 page.locator(".tabs").get_by_role("link", name=label, exact=True).first.click()

@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
 from tests.attribution import zoo
-from tests.learning.lessons import lesson
 from tests.support import add_corpus, serving
+from tests.training.lessons import lesson
 
 
 def test_from_a_training_to_a_study_with_no_command(page, store, classifier, tmp_path):

@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 
 from gazelens.settings import Settings
 from gazelens.store.database import Store
+from tests.features.writing.conftest import fill
 from tests.support import serving
-from tests.writing.conftest import fill
 
 
 @pytest.fixture(scope="module")

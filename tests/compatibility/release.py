@@ -22,10 +22,10 @@ from typer.main import get_command
 
 import gazelens
 from gazelens.cli import app
-from gazelens.jobs.kinds.ablation import Ablation
-from gazelens.jobs.kinds.attribute import Attribute
-from gazelens.jobs.kinds.process import Process
-from gazelens.jobs.kinds.tag import Tag
+from gazelens.features.ablation.params import Ablation
+from gazelens.features.annotate.params import Tag
+from gazelens.features.attribute.params import Attribute
+from gazelens.features.trials.params import Process
 from gazelens.settings import Settings
 from gazelens.store.backup.jobs import without_paths
 from gazelens.store.backup.saving import back_up
@@ -33,8 +33,8 @@ from gazelens.store.database import Store
 from gazelens.store.schema import JobLogRow, JobRow, ResultRow
 from gazelens.web.app import create_app
 from tests import made_up
+from tests.features.upload.test_upload import upload
 from tests.importing.conftest import BOXES, asc
-from tests.importing.test_upload import upload
 from tests.support import add_corpus, drain, run_job
 
 UPLOADS = {

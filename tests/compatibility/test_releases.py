@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from gazelens.jobs.kinds.ablation import Ablation
+from gazelens.features.ablation.params import Ablation
+from gazelens.registry import view_kinds
+from gazelens.saliency.maps import open_corpus
 from gazelens.settings import Settings
+from gazelens.store.corpora.misreadings import load_misreadings
+from gazelens.store.corpora.word_tables import load_word_tables
 from gazelens.store.database import Store
-from gazelens.store.misreadings import load_misreadings
-from gazelens.store.word_tables import load_word_tables
-from gazelens.views.maps import open_corpus
-from gazelens.views.table import VIEWS
 from tests.compatibility.release import answer, calls, client_of, commands, read_json
 from tests.support import run_job
 
@@ -53,7 +53,7 @@ def assert_whole(store, release):
     web, answers = client_of(store), read_json(release / "answers.json.gz")
     assert len(answers) > 20
     assert lost(answers, {path: answer(web, path) for path in answers}) == []
-    pages = [f"/corpora/reviews/{view}?item=r0" for view in VIEWS]
+    pages = [f"/corpora/reviews/{view}?item=r0" for view in view_kinds()]
     pages += [f"/jobs/{job['id']}" for job in web.get("/api/v1/jobs").json()]
     assert [page for page in pages if web.get(page).status_code != 200] == []
     assert "gazelens run attribute" in web.get("/api/v1/report").text

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from gazelens.formats import asc, asc_events, asc_gaze, asc_lines
 from gazelens.formats.contents import Hints
+from gazelens.formats.eyelink import asc, events, gaze
+from gazelens.formats.eyelink import lines as asc_lines
 from gazelens.formats.files import MAX_LINE_BYTES, BadFile, InputFile
 
 NAN = np.nan
@@ -388,7 +389,7 @@ def test_refusals(content, message):
         read(content)
 
 
-@pytest.mark.parametrize(("module", "what"), [(asc_events, "events"), (asc_gaze, "samples")])
+@pytest.mark.parametrize(("module", "what"), [(events, "events"), (gaze, "samples")])
 def test_the_limit_on_rows(monkeypatch, module, what):
     monkeypatch.setattr(module, "MAX_ROWS", 2)
     with pytest.raises(BadFile, match=f"more than 2 {what}"):

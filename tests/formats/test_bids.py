@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from gazelens.formats import bids
 from gazelens.formats.contents import Hints
 from gazelens.formats.files import BadFile
+from gazelens.formats.trackers import bids
 from gazelens.formats.unpacking import unpack
 from tests.formats.exports import recordings, table, together
 

@@ -3,7 +3,7 @@ import gzip
 import conllu as library
 import pytest
 
-from gazelens.formats import conllu
+from gazelens.formats.annotations import conllu
 from gazelens.formats.contents import Hints
 from gazelens.formats.files import BadFile, InputFile
 from gazelens.text.syntax import word_tags

@@ -4,8 +4,8 @@ import json
 import numpy as np
 import pytest
 
-from gazelens.formats import eyekit
 from gazelens.formats.contents import Hints
+from gazelens.formats.eyekit import eyekit
 from gazelens.formats.files import MAX_TEXT_CHARACTERS, BadFile, InputFile
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from gazelens.formats import gazepoint
 from gazelens.formats.contents import Hints
 from gazelens.formats.files import BadFile
+from gazelens.formats.trackers import gazepoint
 from tests.formats.exports import real, recordings, summary, table, together
 
 ALL_GAZE = """

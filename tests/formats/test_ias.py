@@ -1,7 +1,7 @@
 import pytest
 
-from gazelens.formats import ias
 from gazelens.formats.contents import Hints
+from gazelens.formats.eyelink import ias
 from gazelens.formats.files import BadFile, InputFile
 
 

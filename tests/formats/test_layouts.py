@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gazelens.formats.tables.layouts import EXPORT, LAYOUTS
+from gazelens.formats.tables.columns.layouts import EXPORT, LAYOUTS
 from gazelens.gaze.measures import FIXATED, MEASURES, from_zero_filled, measure_words
 from gazelens.gaze.trials import Fixations, Layout
 from gazelens.text.words import Text

@@ -1,8 +1,8 @@
 import pytest
 
-from gazelens.formats import plain
 from gazelens.formats.contents import Hints
 from gazelens.formats.files import BadFile, InputFile
+from gazelens.formats.texts import plain
 
 
 def texts(content):

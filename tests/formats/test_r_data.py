@@ -8,7 +8,7 @@ import pytest
 from gazelens.formats.contents import Hints
 from gazelens.formats.files import BadFile, InputFile
 from gazelens.formats.reading import read_file
-from gazelens.formats.tables.r_data import read_r_data
+from gazelens.formats.tables.files.r_data import read_r_data
 from tests.formats.exports import real
 
 FOLDER = Path(__file__).with_name("r")
@@ -74,7 +74,7 @@ def test_what_is_no_table_is_refused(read, name, message):
 
 
 def test_too_many_strings_are_refused_before_they_are_read(read, monkeypatch):
-    monkeypatch.setattr("gazelens.formats.tables.r_data.MAX_STRINGS", 10)
+    monkeypatch.setattr("gazelens.formats.tables.files.r_data.MAX_STRINGS", 10)
     with pytest.raises(BadFile, match="more than 10 cells of text"):
         read("gzip.rda")
 

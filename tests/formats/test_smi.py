@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from gazelens.formats import smi
 from gazelens.formats.contents import NO_AREA, Hints
 from gazelens.formats.files import BadFile, InputFile
+from gazelens.formats.trackers import smi
 from tests.formats.exports import real, recordings, table, together
 
 SAMPLES = """

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from gazelens.formats import squad
 from gazelens.formats.contents import Hints
 from gazelens.formats.files import BadFile, InputFile
+from gazelens.formats.texts import squad
 
 CONTEXT = "A cat saw a cat and a dog."
 

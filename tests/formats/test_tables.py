@@ -7,7 +7,8 @@ from numpy.testing import assert_array_equal
 from gazelens.formats import tables
 from gazelens.formats.contents import NO_AREA, Hints
 from gazelens.formats.files import BadFile, InputFile
-from gazelens.formats.tables import ROLES, UnclearTable, trials
+from gazelens.formats.tables import ROLES, UnclearTable
+from gazelens.formats.tables.kinds import trials
 
 NAN = np.nan
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from gazelens.formats import tables
 from gazelens.formats.contents import Contents, Hints
 from gazelens.formats.files import BadFile, InputFile
-from gazelens.formats.tables import delimited, grid, workbook
+from gazelens.formats.tables.files import delimited, grid, workbook
 
 ROWS = [
     ["reader", "trial", "word_id", "word", "duration", "x"],
@@ -279,7 +279,7 @@ def test_a_row_of_several_lines_counts_once(monkeypatch):
 
 
 def test_rows_of_several_batches_join(monkeypatch):
-    monkeypatch.setattr("gazelens.formats.tables.rows._BATCH_CHARACTERS", 30)
+    monkeypatch.setattr("gazelens.formats.tables.files.rows._BATCH_CHARACTERS", 30)
     assert read(joined()).recordings[0].fixations.duration.tolist() == [210, 1250, 190]
 
 

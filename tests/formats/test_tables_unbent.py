@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from gazelens.formats.contents import Hints
 from gazelens.formats.files import BadFile, InputFile
 from gazelens.formats.reading import read_file
-from gazelens.formats.tables import imported
+from gazelens.formats.tables.columns import imported
 from tests.formats.test_tables import durations, read
 
 NAN = np.nan

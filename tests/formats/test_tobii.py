@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from gazelens.formats import tobii
 from gazelens.formats.contents import NO_AREA, Hints
 from gazelens.formats.files import BadFile
+from gazelens.formats.trackers import tobii
 from tests.formats.exports import real, recordings, table, together
 
 PRO_LAB = """

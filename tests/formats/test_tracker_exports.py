@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gazelens.formats import bids, gazepoint, smi, tobii, translog
 from gazelens.formats.contents import Hints
 from gazelens.formats.files import BadFile, InputFile
-from gazelens.formats.tables import grid
+from gazelens.formats.tables.files import grid
+from gazelens.formats.trackers import bids, gazepoint, smi, tobii
+from gazelens.formats.translog import translog
 from tests.formats import test_gazepoint, test_smi, test_tobii, test_translog
 from tests.formats.exports import RESAVED, recordings, summary, table
 

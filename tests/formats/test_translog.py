@@ -3,9 +3,9 @@ import csv
 import numpy as np
 import pytest
 
-from gazelens.formats import translog
 from gazelens.formats.contents import NO_AREA, Hints
 from gazelens.formats.files import BadFile, InputFile
+from gazelens.formats.translog import translog
 from gazelens.gaze.trials import OFF_TEXT
 from gazelens.text.words import split_words
 from tests.formats.exports import real, recordings

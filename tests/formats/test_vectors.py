@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gazelens.errors import GazelensError
-from gazelens.formats.vectors import read_vectors
+from gazelens.formats.annotations.vectors import read_vectors
 
 PLAIN = "1 1 -2.5\n. . . 3e-1 4\n\xa0 5 6\n1 7 8\nnaïve 9 0\n".encode()
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from gazelens.store.corpora import load_items
-from gazelens.store.trials import load_trials
-from gazelens.views.maps import open_corpus
+from gazelens.saliency.maps import open_corpus
+from gazelens.store.corpora.loading import load_items
+from gazelens.store.corpora.trials import load_trials
 
 SENTENCE = "The old lighthouse keeper smiled."
 BOXES = "word,left,top,right,bottom\n" + "".join(

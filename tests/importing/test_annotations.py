@@ -3,12 +3,14 @@
 import pytest
 from fastapi.testclient import TestClient
 
+from gazelens.features.annotate.job.tagging import ensure_parses
+from gazelens.features.annotate.params import Tag
+from gazelens.importing.statements import CORPUS_TAGS
 from gazelens.jobs.context import Context
-from gazelens.jobs.kinds.tag import Tag, ensure_parses
-from gazelens.store import leases
-from gazelens.store.annotations import OWN_TAGS, load_parses, load_tags
-from gazelens.store.word_tables import load_word_tables, word_table_kinds
-from gazelens.views.table import VIEWS
+from gazelens.registry import view_kinds
+from gazelens.store.corpora.annotations import load_parses, load_tags
+from gazelens.store.corpora.word_tables import load_word_tables, word_table_kinds
+from gazelens.store.jobs import leases
 from gazelens.web.app import create_app
 from tests.formats.test_conllu import word
 from tests.formats.test_word_lists import DICTIONARY
@@ -52,7 +54,7 @@ def test_a_treebank_annotates_the_texts_that_it_spells_and_adds_none(lab, togeth
     report = lab.add(*[gaze] * together, bank)
     tags, parses = layers(lab)
     assert list(lab.corpus()[1]) == ["p", "q"]
-    assert tags == {"p": (OWN_TAGS, ["PROPN", "AUX", "VERB", "PUNCT", "VERB"])}
+    assert tags == {"p": (CORPUS_TAGS, ["PROPN", "AUX", "VERB", "PUNCT", "VERB"])}
     first, second = parses["p"][1]
     spelled = [TEXTS["p"][token.start : token.end] for token in first + second]
     assert spelled == ["Ann", "did", "n’t", "run", ".", "“", "Go", "”", "works", "."]
@@ -114,12 +116,12 @@ def test_taggers_fill_in_around_a_corpus_own_annotation(lab):
     assert tags["q"][1][:2] == ["NOUN", "VERB"] and len(parses["p"][1]) == 2
     run_job(lab.store, Tag(corpus="study"))
     for before, after in zip(own, layers(lab), strict=True):
-        assert after["p"] == before["p"] and after["q"][0] != OWN_TAGS
+        assert after["p"] == before["p"] and after["q"][0] != CORPUS_TAGS
 
 
 def test_a_corpus_without_items_opens_on_every_page(lab):
     job = lab.add(lab.write("de.dic", DICTIONARY))["id"]
-    pages = ["", "/texts", "/trials", *(f"/{view}" for view in VIEWS if view != "text")]
+    pages = ["", "/texts", "/trials", *(f"/{view}" for view in view_kinds() if view != "text")]
     with TestClient(create_app(lab.store), base_url="http://localhost") as client:
         for address in ("/", f"/jobs/{job}", *(f"/corpora/study{page}" for page in pages)):
             assert client.get(address).status_code == 200, address

@@ -9,8 +9,8 @@ from fastapi.testclient import TestClient
 from numpy.testing import assert_array_equal
 
 from gazelens.gaze.measures import MEASURES
-from gazelens.views.maps import Maps, open_corpus
-from gazelens.views.sources import Source
+from gazelens.saliency.maps import Maps, open_corpus
+from gazelens.saliency.sources import Source
 from gazelens.web.app import create_app
 from tests.importing.conftest import SENTENCE
 from tests.importing.test_designs import table

@@ -10,18 +10,19 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 from sqlalchemy import select
 
+from gazelens.features.attribute.params import Attribute
+from gazelens.features.upload.params import Import
 from gazelens.formats.reading import Given, ImportSettings
 from gazelens.gaze.processing import process_trial
 from gazelens.gaze.recipe import DISCARD, Recipe
-from gazelens.jobs.kinds.attribute import Attribute
-from gazelens.jobs.kinds.import_files import Import
-from gazelens.store import consequences, deleting, editing
-from gazelens.store.contributions import contribution
-from gazelens.store.corpora import corpus_row, find_corpus, load_items
-from gazelens.store.imports import import_rows
-from gazelens.store.mappings import remembered_mappings
+from gazelens.store.corpora import editing
+from gazelens.store.corpora.loading import corpus_row, find_corpus, load_items
+from gazelens.store.corpora.trials import load_trials, save_processed
+from gazelens.store.deletion import consequences, deleting
+from gazelens.store.imports.contributions import contribution
+from gazelens.store.imports.datasets import import_rows
+from gazelens.store.imports.mappings import remembered_mappings
 from gazelens.store.schema import ScoreRow
-from gazelens.store.trials import load_trials, save_processed
 from tests import made_up
 from tests.importing import experiment
 from tests.importing.conftest import BOXES, SENTENCE, asc

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gazelens.formats import preparing
+from gazelens.importing import preparing
 from tests.importing.conftest import BOXES, SENTENCE, asc
 
 VERSIONS = {"a": "The key to the cabinet was rusty.", "b": "The key to the cabinets was rusty."}

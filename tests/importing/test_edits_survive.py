@@ -6,11 +6,12 @@ from sqlalchemy import select
 
 from gazelens.attribution.scores import Explanation, Segment, TokenScores
 from gazelens.formats.pointer import PointerRecording
-from gazelens.store import deleting, editing, links
-from gazelens.store.corpora import corpus_row
-from gazelens.store.imports import import_rows
-from gazelens.store.misreadings import load_misreadings
-from gazelens.store.runs import save_explanations
+from gazelens.store.corpora import editing, links
+from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.misreadings import load_misreadings
+from gazelens.store.deletion import deleting
+from gazelens.store.imports.datasets import import_rows
+from gazelens.store.runs.scores import save_explanations
 from gazelens.store.schema import LinkRow, RunRow, ScoreRow
 from tests.importing import experiment
 from tests.importing.conftest import BOXES, SENTENCE, asc

@@ -3,10 +3,10 @@ import csv
 import numpy as np
 import pytest
 
+from gazelens.saliency.maps import Maps, open_corpus
+from gazelens.saliency.sources import baseline
 from gazelens.text.baselines import zipf
 from gazelens.text.languages import identify_languages, standard_code
-from gazelens.views.maps import Maps, open_corpus
-from gazelens.views.sources import baseline
 from tests.formats.test_translog import TYPED, log
 from tests.importing.conftest import asc
 

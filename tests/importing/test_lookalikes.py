@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
-from gazelens.store.contributions import contribution
+from gazelens.store.imports.contributions import contribution
 from gazelens.web.app import create_app
 from tests.importing import experiment
 from tests.importing.conftest import SENTENCE

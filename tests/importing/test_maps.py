@@ -6,8 +6,8 @@ import pytest
 from fastapi.testclient import TestClient
 from safetensors.numpy import save
 
-from gazelens.views.maps import Maps, open_corpus
-from gazelens.views.table import VIEWS
+from gazelens.registry import view_kinds
+from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.web.app import create_app
 from tests import made_up
 from tests.support import add_corpus
@@ -43,7 +43,7 @@ def test_a_table_becomes_a_source_in_every_view_until_its_import_is_deleted(lab,
     assert own.values[[0, 1, 14]].tolist() == [0.5, -2.25, 1]
     assert "maps that were there already" in lab.add(lab.folder / "mine.csv")["notes"]
     web = TestClient(create_app(lab.store), base_url="http://localhost")
-    pages = [f"/corpora/study/{view}?item=r0" for view in VIEWS]
+    pages = [f"/corpora/study/{view}?item=r0" for view in view_kinds()]
     for page in (*pages, f"/jobs/{own.source.name}", "/models", "/launch/ablation"):
         assert web.get(page).status_code == 200, page
     assert lab.run("corpus", "delete", "study", "--import", report["id"], "--yes")[0] == 0

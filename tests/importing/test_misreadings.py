@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gazelens.store.misreadings import load_misreadings
+from gazelens.store.corpora.misreadings import load_misreadings
 from tests import made_up
 from tests.support import add_corpus
 

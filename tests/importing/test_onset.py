@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from gazelens.formats.contents import Recording
-from gazelens.formats.onset import text_period
 from gazelens.gaze.trials import Fixations
+from gazelens.importing.recordings.onset import text_period
 from tests.importing.conftest import BOXES
 
 # Two fixations on a cross where "The" will be. The second lasts until 100 ms after 1700.

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.io import wavfile
 
+from gazelens.features.language.params.signal_tables import signal_table
 from gazelens.gaze import prosody
-from gazelens.views.maps import open_corpus
-from gazelens.views.signals import signal_table
+from gazelens.saliency.maps import open_corpus
 
 RATE = 16_000
 # Shift-H, i, space, then "yu", a correction, and "ou".

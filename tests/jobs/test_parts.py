@@ -3,10 +3,11 @@
 import pytest
 from sqlalchemy import select
 
-from gazelens.jobs.kinds.attribute import Attribute, _parts
-from gazelens.jobs.worker import work_one
-from gazelens.store import leases, queue, workers
-from gazelens.store.results import find_result
+from gazelens.features.attribute.job import _parts
+from gazelens.features.attribute.params import Attribute
+from gazelens.jobs.workers.polling import work_one
+from gazelens.store.jobs import leases, queue, workers
+from gazelens.store.jobs.results import find_result
 from gazelens.store.schema import JobRow, RunRow, WorkerRow
 from tests.jobs.test_queue import act, claim
 from tests.jobs.test_resume import assert_same_run, lime, scored

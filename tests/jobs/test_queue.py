@@ -4,10 +4,10 @@ import pytest
 from sqlalchemy import select
 
 from gazelens.errors import GazelensError
+from gazelens.features.annotate.params import Tag
+from gazelens.features.attribute.params import Attribute
 from gazelens.jobs.context import Context, Stopped
-from gazelens.jobs.kinds.attribute import Attribute
-from gazelens.jobs.kinds.tag import Tag
-from gazelens.store import leases, queue
+from gazelens.store.jobs import leases, queue
 from gazelens.store.schema import SummaryRow, now
 from tests.support import drain, refreshed, run_job, submit
 

@@ -5,19 +5,19 @@ import psutil
 import pytest
 from sqlalchemy import delete, func, select
 
-from gazelens.formats.dataset import Dataset
-from gazelens.jobs.kinds.ablation import Ablation
-from gazelens.jobs.kinds.attribute import Attribute
-from gazelens.jobs.kinds.tag import Tag
+from gazelens.features.ablation.params import Ablation
+from gazelens.features.annotate.params import Tag
+from gazelens.features.attribute.params import Attribute
+from gazelens.importing.dataset import Dataset
 from gazelens.jobs.runner import execute
-from gazelens.store import leases, queue
-from gazelens.store.imports import add_dataset
-from gazelens.store.results import find_result
-from gazelens.store.runs import scored_items
+from gazelens.saliency.maps import Maps, open_corpus
+from gazelens.saliency.sources import Source
+from gazelens.store.imports.datasets import add_dataset
+from gazelens.store.jobs import leases, queue
+from gazelens.store.jobs.results import find_result
+from gazelens.store.runs.scores import scored_items
 from gazelens.store.schema import ImportRow, ItemRow, ScoreRow
 from gazelens.text.words import Item, Text
-from gazelens.views.maps import Maps, open_corpus
-from gazelens.views.sources import Source
 from tests import made_up
 from tests.support import drain, refreshed, run_job, serving, submit, wait_for
 

@@ -6,7 +6,7 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import update
 
-from gazelens.store import accounts, credentials
+from gazelens.store.accounts import credentials, users
 from gazelens.store.schema import CorpusRow, JobRow
 from gazelens.web.app import create_app
 
@@ -16,7 +16,7 @@ ROLES = {"ada": "member", "ben": "member", "vera": "viewer", "root": "admin"}
 
 @cache
 def hashed():
-    return accounts.hash_password(PASSWORD)
+    return users.hash_password(PASSWORD)
 
 
 class People:
@@ -26,7 +26,7 @@ class People:
         self.store, self.app = store, create_app(store, sign_in=True)
         with store.write() as session:
             self.ids = {
-                name: accounts.add_user(session, name, role, hashed()).id
+                name: users.add_user(session, name, role, hashed()).id
                 for name, role in ROLES.items()
             }
 

@@ -9,8 +9,8 @@ import psutil
 
 from gazelens.settings import Settings
 from gazelens.store.database import Store
+from gazelens.store.jobs.workers import live_workers
 from gazelens.store.locks import lock_corpus
-from gazelens.store.workers import live_workers
 from tests.support import COMMAND, start_server, wait_for
 
 LEASE_SECONDS = 10

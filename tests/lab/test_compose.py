@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from tests import made_up, services
+from tests.features.upload.test_upload import upload
 from tests.importing.conftest import BOXES, asc
-from tests.importing.test_upload import upload
 from tests.support import COMMAND, start_server, wait_for
 
 ROOT = Path(__file__).parents[2]

@@ -6,14 +6,13 @@ import re
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from gazelens.attribution.hub import TRAINING_KEY
-from gazelens.jobs.kinds import KINDS
+from gazelens.attribution.models.hub import TRAINING_KEY
+from gazelens.registry import job_kinds, view_kinds
 from gazelens.store.schema import Base
-from gazelens.views.table import VIEWS
+from tests.features.recording.test_recording import make_link, send, submission
+from tests.features.upload.test_upload import upload
 from tests.importing.conftest import BOXES, asc
-from tests.importing.test_upload import upload
 from tests.support import drain
-from tests.writing.test_recording import make_link, send, submission
 
 pytestmark = pytest.mark.postgresql
 OPEN = {"GET /healthz", "GET /sign-in", "POST /api/v1/sign-in", "GET /static/plotly.min.js"}
@@ -103,11 +102,11 @@ class Walk:
             query = {"link": self.link}
         if "/uploads/" in path:
             query = {"name": "more.csv"}
-        if view := next((view for view in VIEWS if f"/{view}/{{table}}" in path), None):
+        if view := next((view for view in view_kinds() if f"/{view}/{{table}}" in path), None):
             tables = self.ada.get(f"/api/v1/corpora/reviews/{view}", params=query).json()["tables"]
             values["table"] = next(iter(tables))
         body = {
-            **{kind: {"corpus": "reviews"} for kind in KINDS},
+            **{kind: {"corpus": "reviews"} for kind in job_kinds()},
             "attribute": {"corpus": "reviews", "model": "models/tiny"},
             "ablation": {"corpus": "reviews", "model": "models/tiny"},
             "macro-ablation": {"corpus": "reviews", "model": "models/tiny"},
@@ -199,7 +198,7 @@ def test_what_is_shared_can_be_read_but_not_changed(walk, name):
     for corpus in ("reviews", "pilot"):
         walk.ada.put(f"/api/v1/corpora/{corpus}/sharing", json={"shared": True})
     client = walk.people.script(name)
-    kinds = {*KINDS, "{job_id}/control"} - {"process"}
+    kinds = {*job_kinds(), "{job_id}/control"} - {"process"}
     deriving = {f"POST /api/v1/jobs/{kind}" for kind in kinds}
     deriving.add("POST /api/v1/pins")
     before = walk.stored()

@@ -11,19 +11,19 @@ import pytest
 from sqlalchemy import func, select
 
 from gazelens.errors import DatabaseDown
-from gazelens.jobs.broker import TASK, celery_app
-from gazelens.jobs.kinds.attribute import Attribute
-from gazelens.jobs.kinds.study.design import Study
+from gazelens.features.attribute.params import Attribute
+from gazelens.features.study.params import Study
+from gazelens.jobs.workers.broker import TASK, celery_app
+from gazelens.saliency.maps import Maps, open_corpus
+from gazelens.saliency.sources import Source
 from gazelens.settings import Settings
-from gazelens.store import leases, queue
 from gazelens.store.database import Store
+from gazelens.store.jobs import leases, queue
 from gazelens.store.schema import JobRow, ResultRow, ScoreRow
-from gazelens.views.maps import Maps, open_corpus
-from gazelens.views.sources import Source
 from tests import made_up, services
 from tests.lab.processes import LEASE_SECONDS, Lab, job_process
-from tests.learning.lessons import lesson
 from tests.support import add_corpus, run_job, wait_for
+from tests.training.lessons import lesson
 
 ITEMS = len(made_up.REVIEWS)
 LONG = Attribute(corpus="reviews", model="models/tiny", method="lime", samples=300)

@@ -2,16 +2,16 @@
 
 import pytest
 
-from gazelens.jobs.kinds.attribute import Attribute
-from gazelens.jobs.worker import work_one
-from gazelens.store.access import Access
-from gazelens.store.corpora import corpus_row
-from gazelens.store.mappings import remember_mappings, remembered_mappings
+from gazelens.features.attribute.params import Attribute
+from gazelens.jobs.workers.polling import work_one
+from gazelens.store.accounts.access import Access
+from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.imports.mappings import remember_mappings, remembered_mappings
 from gazelens.store.schema import ImportRow
+from tests.features.upload.test_upload import upload
 from tests.importing.conftest import BOXES, asc
-from tests.importing.test_upload import upload
-from tests.learning.lessons import lesson
 from tests.support import add_corpus, drain, submit
+from tests.training.lessons import lesson
 
 pytestmark = pytest.mark.both_databases
 RUN = {"corpus": "reviews", "model": "models/tiny"}

@@ -3,13 +3,13 @@ import json
 import pytest
 from sqlalchemy import update
 
-from gazelens.attribution.hub import TRAINING_KEY
-from gazelens.store import trained
-from gazelens.store.corpora import corpus_row
-from gazelens.store.results import Result, record
+from gazelens.attribution.models.hub import TRAINING_KEY
+from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.jobs.results import Result, record
+from gazelens.store.runs import trained_models
 from gazelens.store.schema import Base, CorpusRow, JobRow, new_id
+from tests.features.upload.test_upload import upload
 from tests.importing.conftest import BOXES, asc
-from tests.importing.test_upload import upload
 from tests.lab.conftest import People
 from tests.lab.test_every_route import NOTE
 from tests.support import drain
@@ -45,15 +45,15 @@ def add_result(lab, owner, kind, corpora, tables, **parameters):
         given = {"corpus": corpora[0], **parameters}
         job = JobRow(id=new_id(), kind=kind, title=kind, parameters=given, owner_id=lab.ids[owner])
         record(session, job, Result(tables, inputs))
-        trained.inherit_privacy(session, job.id, given)
+        trained_models.inherit_privacy(session, job.id, given)
         return job.id
 
 
 def add_model(lab, owner, *corpora, base="", **note):
     """What a training leaves, without the weights."""
     job_id = add_result(lab, owner, "train", corpora, {}, base=base)
-    name = trained.trained_name(corpora[-1], "cnn", job_id, 1)
-    (folder := trained.folder_of(lab.store.settings, name)).mkdir(parents=True)
+    name = trained_models.trained_name(corpora[-1], "cnn", job_id, 1)
+    (folder := trained_models.folder_of(lab.store.settings, name)).mkdir(parents=True)
     note = {**NOTE, "job": job_id, "owner": lab.ids[owner], "started_from": base, **note}
     (folder / "config.json").write_text(json.dumps({TRAINING_KEY: note}))
     return name

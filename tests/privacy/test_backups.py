@@ -14,8 +14,8 @@ from gazelens.store.database import Store, migration_config
 from gazelens.store.schema import Base
 from gazelens.web.app import create_app
 from tests.backup.helpers import add_account, one, rows, unzip
+from tests.features.recording.test_recording import make_link
 from tests.privacy.conftest import add_model, import_readers
-from tests.writing.test_recording import make_link
 
 pytestmark = pytest.mark.both_databases
 

@@ -3,10 +3,10 @@
 import pytest
 from fastapi.testclient import TestClient
 
-from gazelens.store.originals import with_readers
+from gazelens.store.deletion.originals import with_readers
 from gazelens.web.app import create_app
+from tests.features.upload.test_upload import upload
 from tests.importing.conftest import BOXES, SENTENCE, Lab, asc
-from tests.importing.test_upload import upload
 from tests.privacy.conftest import files_holding
 
 

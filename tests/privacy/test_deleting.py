@@ -5,11 +5,12 @@ import zipfile
 
 import pytest
 
-from gazelens.jobs.kinds.process import Process
+from gazelens.features.trials.params import Process
 from gazelens.logs import start_logging
-from gazelens.store import leases, queue
+from gazelens.store.jobs import leases, queue
+from tests.features.recording.test_recording import make_link
+from tests.features.upload.test_upload import upload
 from tests.importing.conftest import BOXES, asc
-from tests.importing.test_upload import upload
 from tests.privacy.conftest import (
     SVG,
     add_model,
@@ -20,7 +21,6 @@ from tests.privacy.conftest import (
     tables_holding,
 )
 from tests.support import drain, refreshed, submit
-from tests.writing.test_recording import make_link
 
 pytestmark = pytest.mark.both_databases
 API = "/api/v1/corpora/pilot"

@@ -67,7 +67,7 @@ def killed(store, after, *arguments, **variables):
     "after",
     [
         "gazelens.formats.unpacking:_Unpacker _copy",
-        "gazelens.jobs.kinds.import_files _keep_originals",
+        "gazelens.features.upload.job _keep_originals",
         "shutil move",
     ],
 )

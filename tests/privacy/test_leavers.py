@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.features.recording.test_recording import make_link
 from tests.privacy.conftest import add_model, share
-from tests.writing.test_recording import make_link
 
 pytestmark = pytest.mark.both_databases
 

@@ -3,10 +3,10 @@
 import pytest
 from sqlalchemy import update
 
-from gazelens.store import workers
-from gazelens.store.access import Access
-from gazelens.store.corpora import corpus_row
-from gazelens.store.runs import finished_runs
+from gazelens.store.accounts.access import Access
+from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.jobs import workers
+from gazelens.store.runs.scores import finished_runs
 from gazelens.store.schema import CorpusRow, RunRow, WorkerRow
 from tests.privacy.conftest import add_model, add_result, import_readers, share
 

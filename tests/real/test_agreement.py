@@ -1,8 +1,8 @@
 """Figures that were computed apart from Gazelens, with SciPy."""
 
-from gazelens.views.choices import Choices
-from gazelens.views.maps import Maps, open_corpus
-from gazelens.views.readers import readers_view
+from gazelens.features.readers.view import readers_view
+from gazelens.saliency.choices import Choices
+from gazelens.saliency.maps import Maps, open_corpus
 from tests.support import add_corpus
 
 

@@ -6,9 +6,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from gazelens.formats.published import read_rows
+from gazelens.catalogue.loaders.published import read_rows
 from gazelens.gaze.measures import fixated_words
-from gazelens.store.imports import report_on
+from gazelens.store.imports.datasets import report_on
 from gazelens.text.areas import spelling
 
 

@@ -1,10 +1,11 @@
 import pytest
 from fastapi.testclient import TestClient
 
+from gazelens.attribution.models.defaults import QUESTION_MODEL, SENTIMENT_MODEL
 from gazelens.catalogue.entries import CATALOGUE
-from gazelens.jobs.kinds import demo
-from gazelens.jobs.worker import work_one
-from gazelens.store import queue
+from gazelens.features.demo.params import DemoExtras, start_demo
+from gazelens.jobs.workers.polling import work_one
+from gazelens.store.jobs import queue
 from gazelens.web.app import create_app
 from tests.support import closed_port_url, file_server, refreshed, submit
 
@@ -16,11 +17,11 @@ def jobs(store):
 
 def test_the_demo_s_first_jobs_fill_every_view_and_none_fails(empty_store, from_hub):
     store = empty_store
-    from_hub(demo.QUESTION_MODEL)
+    from_hub(QUESTION_MODEL)
     store.settings.github_mirror = closed_port_url()
     for _ in range(2):
         with store.write() as session:
-            demo.start_demo(session)
+            start_demo(session)
     for _ in range(6):  # up to the slow methods
         work_one(store, "test")
         with store.write() as session:  # one share of the five, to save a minute
@@ -48,14 +49,14 @@ def test_the_demo_adds_the_sentiment_corpora_where_their_sources_answer(
     empty_store, published, from_hub, tmp_path
 ):
     store = empty_store
-    from_hub(demo.SENTIMENT_MODEL)
+    from_hub(SENTIMENT_MODEL)
     for name in ("zuco-sentiment", "etsa2"):
         contents = published(name)
         for file in CATALOGUE[name].files:
             path = tmp_path / "mirror" / file.origin.name / file.origin.commit / file.path
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(contents[file.name])
-    extras = submit(store, demo.DemoExtras())
+    extras = submit(store, DemoExtras())
     with file_server(tmp_path / "mirror") as store.settings.github_mirror:
         work_one(store, "test")
     while work_one(store, "test", ["cpu"]):

@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gazelens.analysis.likeness import METRICS
-from gazelens.jobs.kinds.add_corpus import AddCorpus
-from gazelens.jobs.kinds.attribute import Attribute
-from gazelens.jobs.kinds.demo import SENTIMENT_MODEL
+from gazelens.attribution.models.defaults import SENTIMENT_MODEL
+from gazelens.features.attribute.params import Attribute
+from gazelens.features.catalogue.params import AddCorpus
+from gazelens.features.overview.view import overview_view
+from gazelens.saliency.choices import MetricChoices
+from gazelens.saliency.comparison import likeness
+from gazelens.saliency.maps import Maps, open_corpus
+from gazelens.saliency.metrics.likeness import METRICS
 from gazelens.settings import Settings
 from gazelens.store.database import Store
-from gazelens.views.choices import MetricChoices
-from gazelens.views.comparison import likeness
-from gazelens.views.maps import Maps, open_corpus
-from gazelens.views.overview import overview
 from tests.support import run_job
 
 CORRELATIONS = {
@@ -49,7 +49,7 @@ def by_title(view):
 
 
 def test_correlations_and_the_thesis_s_distances(zuco):
-    found = overview(zuco, MetricChoices(smoothing=0, scaling="thesis"))
+    found = overview_view(zuco, MetricChoices(smoothing=0, scaling="thesis"))
     scores = by_title(found)
     for key, (mean, texts) in (CORRELATIONS | THESIS_DISTANCES).items():
         expected = (pytest.approx(mean, abs=6e-4), texts)
@@ -60,7 +60,7 @@ def test_correlations_and_the_thesis_s_distances(zuco):
 
 def test_by_default_the_gradient_is_closer_than_a_uniform_map(zuco):
     choices = MetricChoices()
-    scores, gaze = by_title(overview(zuco, choices)), choices.reference(zuco).values
+    scores, gaze = by_title(overview_view(zuco, choices)), choices.reference(zuco).values
 
     def smoothed(values, text):
         words = zuco.rows.part(values, text)
@@ -86,7 +86,7 @@ def test_first_fixation_duration_is_at_0_from_itself(zuco, metric):
 
 
 def test_the_finding_says_that_averaging_pieces_flips_it(zuco):
-    finding = overview(zuco, MetricChoices()).finding
+    finding = overview_view(zuco, MetricChoices()).finding
     assert finding.startswith(
         "With length and frequency held fixed, “Gradient” keeps a correlation of 0.015"
     )
@@ -96,7 +96,9 @@ def test_the_finding_says_that_averaging_pieces_flips_it(zuco):
 def test_the_ceiling_is_above_every_map(zuco):
     for metric, best in METRICS.items():
         rows = [
-            r for r in overview(zuco, MetricChoices()).tables["scores"] if r["metric"] == metric
+            r
+            for r in overview_view(zuco, MetricChoices()).tables["scores"]
+            if r["metric"] == metric
         ]
         closest = max((r for r in rows if r["texts"]), key=lambda r: best.direction * r["mean"])
         assert closest["source"] == "ceiling"

@@ -3,14 +3,14 @@
 import pytest
 from safetensors.numpy import load_file
 
-from gazelens.attribution.declared import declared_training
+from gazelens.attribution.models.declared import declared_training
+from gazelens.attribution.models.defaults import QUESTION_MODEL, SENTIMENT_MODEL
 from gazelens.catalogue.entries import CATALOGUE
 from gazelens.catalogue.overlaps import SST_FINGERPRINTS, sst_fingerprints
-from gazelens.formats.dataset import Dataset
-from gazelens.jobs.kinds.demo import QUESTION_MODEL, SENTIMENT_MODEL
-from gazelens.store.corpora import corpus_row
-from gazelens.store.exposure import left_out_items
-from gazelens.store.imports import create_corpus
+from gazelens.importing.dataset import Dataset
+from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.imports.datasets import create_corpus
+from gazelens.store.runs.exposure import left_out_items
 from gazelens.text.overlap import overlapping
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from gazelens.formats.vectors import read_vectors
+from gazelens.formats.annotations.vectors import read_vectors
 from gazelens.text.overlap import overlapping
 
 

@@ -4,28 +4,28 @@ import numpy as np
 import pytest
 import torch
 
-from gazelens.attribution.generation.writer import Writer
-from gazelens.attribution.hub import describe_model
-from gazelens.attribution.loading import load_model
-from gazelens.attribution.methods.attention import giving_weights
+from gazelens.attribution.generation.generator import TextGenerator
+from gazelens.attribution.methods.attention import eager_attention
+from gazelens.attribution.models.hub import describe_model
+from gazelens.attribution.models.loading import load_model
 from gazelens.attribution.options import MethodOptions
 from gazelens.catalogue.entries import CATALOGUE
-from gazelens.formats import translog
+from gazelens.features.annotate.compute.edus import Segmenter
+from gazelens.features.annotate.params import ENCODER, REVISION
+from gazelens.features.attribute.params import Attribute
+from gazelens.features.demo.job import SUMMARY_MODEL
 from gazelens.formats.contents import Hints
 from gazelens.formats.files import InputFile
+from gazelens.formats.translog import translog
 from gazelens.formats.unpacking import unpack
 from gazelens.gaze.keys import word_times
-from gazelens.jobs.kinds.attribute import Attribute
-from gazelens.jobs.kinds.demo import SUMMARY_MODEL
-from gazelens.jobs.kinds.segment import ENCODER, REVISION
-from gazelens.learning.edus import Segmenter
+from gazelens.saliency.maps import Maps, open_corpus
+from gazelens.saliency.sources import Source
+from gazelens.saliency.writings import step_matrices
 from gazelens.text.units import at_punctuation, sentences, starts_of
 from gazelens.text.words import Text
-from gazelens.views.maps import Maps, open_corpus
-from gazelens.views.sources import Source
-from gazelens.views.writings import step_matrices
+from tests.features.writing.conftest import client_of
 from tests.support import run_job
-from tests.writing.conftest import client_of
 
 
 def test_copying_lies_near_the_diagonal_and_matches_cross_attention(
@@ -58,12 +58,12 @@ def test_copying_lies_near_the_diagonal_and_matches_cross_attention(
         sum(int(r["final_chars"]) for r in rows), abs=16
     )
 
-    writer = Writer(load_model(describe_model(model), "cpu"))
+    writer = TextGenerator(load_model(describe_model(model), "cpu"))
     ours = writer.explain(
         *writer.forced(item, item.text.content), MethodOptions(method="attention")
     )
     texts = {"text": f"summarize: {item.text.content}", "text_target": item.text.content}
-    with giving_weights(writer.model), torch.no_grad():
+    with eager_attention(writer.model), torch.no_grad():
         inputs = writer.model.tokenizer(**texts, return_tensors="pt")
         theirs = writer.model.network(**inputs, output_attentions=True).cross_attentions[-1]
     steps = len(ours.scores.values)  # as far as the model follows the text

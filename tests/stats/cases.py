@@ -16,9 +16,9 @@ from functools import partial
 
 import numpy as np
 
-from gazelens.analysis import sdpc
-from gazelens.analysis.units import fisher_estimates
-from gazelens.learning.preference.measures import macro_f1
+from gazelens.features.preferences.compute.measures import macro_f1
+from gazelens.features.sdpc import compute as sdpc
+from gazelens.saliency.metrics.units import fisher_estimates
 from gazelens.stats import intervals, permutation, relations
 from gazelens.stats.contrast import contrast, min_f
 from gazelens.stats.corrections import ALPHA, holm

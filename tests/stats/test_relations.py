@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from gazelens.features.ablation.view.curves import ablation_tables
 from gazelens.stats.intervals import mean_estimates
 from gazelens.stats.relations import group_difference_test, rank_correlation_test
 from gazelens.stats.systems import Scores
-from gazelens.views.ablation import ablation_tables
 from tests.stats.oracles import widened_t_interval, widened_t_p
 
 

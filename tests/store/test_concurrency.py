@@ -4,9 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gazelens.jobs.kinds.tag import Tag
-from gazelens.store import editing, leases, queue
-from gazelens.store.corpora import corpus_row
+from gazelens.features.annotate.params import Tag
+from gazelens.store.corpora import editing
+from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.jobs import leases, queue
 from tests.support import submit
 
 pytestmark = pytest.mark.both_databases

@@ -10,18 +10,18 @@ from sqlalchemy import MetaData, delete, func, select, text
 from sqlalchemy.exc import IntegrityError
 
 from gazelens.errors import GazelensError
-from gazelens.formats.dataset import Dataset
+from gazelens.importing.dataset import Dataset
+from gazelens.saliency.maps import open_corpus
 from gazelens.settings import Settings
-from gazelens.store.corpora import corpus_rows, load_items
+from gazelens.store.corpora.editing import reader_rows
+from gazelens.store.corpora.loading import corpus_rows, load_items
+from gazelens.store.corpora.trials import load_trials
 from gazelens.store.database import Store, migration_config
-from gazelens.store.editing import reader_rows
-from gazelens.store.imports import text_columns
-from gazelens.store.leases import next_ready
-from gazelens.store.mappings import remembered_mappings
+from gazelens.store.imports.datasets import text_columns
+from gazelens.store.imports.mappings import remembered_mappings
+from gazelens.store.jobs.leases import next_ready
 from gazelens.store.schema import Base, CorpusRow, JobInputRow, TextRow
-from gazelens.store.trials import load_trials
 from gazelens.text.words import Text
-from gazelens.views.maps import open_corpus
 from tests import made_up
 from tests.support import add_corpus
 

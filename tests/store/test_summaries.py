@@ -6,12 +6,13 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import delete, select
 
-from gazelens.store import deleting, description
-from gazelens.store.corpora import Variable, corpus_row, touch
+from gazelens.saliency.answers import prepare_pages
+from gazelens.store.corpora import description
+from gazelens.store.corpora.loading import Variable, corpus_row, touch
+from gazelens.store.corpora.summaries import offer_summary
+from gazelens.store.deletion import deleting
 from gazelens.store.packing import PackedFloats, pack, packed_length
 from gazelens.store.schema import SummaryRow
-from gazelens.store.summaries import offer_summary
-from gazelens.views.answers import prepare_pages
 from gazelens.web.app import create_app
 from tests import made_up
 from tests.support import add_corpus

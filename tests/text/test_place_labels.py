@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from gazelens.formats.dataset import Dataset
-from gazelens.formats.word_totals import word_totals
+from gazelens.catalogue.loaders.word_totals import word_totals
+from gazelens.importing.dataset import Dataset
 from gazelens.text.locating import place_labels
 from gazelens.text.words import Item, Text
 

@@ -9,10 +9,10 @@ import pytest
 from fastapi.testclient import TestClient
 from scipy.stats import kendalltau
 
-from gazelens.store.corpora import corpus_row
-from gazelens.store.editing import mark_reader
+from gazelens.store.corpora.editing import mark_reader
+from gazelens.store.corpora.loading import corpus_row
 from gazelens.web.app import create_app
-from tests.importing.test_upload import imported, upload
+from tests.features.upload.test_upload import imported, upload
 
 WORDS = ["The", "old", "keeper", "smiled", "at", "us", "both", "again"]
 READERS = [f"r{number:03}" for number in range(230)]

@@ -7,10 +7,10 @@ from urllib.parse import urljoin
 import pytest
 from fastapi.testclient import TestClient
 
-from gazelens.formats.dataset import Dataset
-from gazelens.store.corpora import corpus_row
+from gazelens.importing.dataset import Dataset
+from gazelens.registry import view_kinds
+from gazelens.store.corpora.loading import corpus_row
 from gazelens.text.words import Item, Text
-from gazelens.views.table import VIEWS
 from gazelens.web.app import create_app
 from tests import made_up
 from tests.support import add_corpus, drain
@@ -52,10 +52,10 @@ def test_every_link_leads_somewhere(client, filled):
             ):
                 shapes.add(shape)
                 waiting.append(target)
-    assert {f"/corpora/reviews/{view}" for view in VIEWS} <= {path for path, _ in shapes}
+    assert {f"/corpora/reviews/{view}" for view in view_kinds()} <= {path for path, _ in shapes}
 
 
-@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("view", view_kinds())
 @pytest.mark.parametrize(
     "query",
     [
@@ -76,7 +76,9 @@ def test_every_view_takes_every_choice(client, view, query):
     assert "simulated" in response.text
 
 
-@pytest.mark.parametrize("view", sorted({*VIEWS} - {"steps", "macro", "micro", "rouge", "writers"}))
+@pytest.mark.parametrize(
+    "view", sorted({*view_kinds()} - {"steps", "macro", "micro", "rouge", "writers"})
+)
 def test_every_view_has_json_and_csv_twins(client, view):
     found = api(client, f"corpora/reviews/{view}", item="r0")
     assert found["finding"]

@@ -11,14 +11,14 @@ from fastapi.testclient import TestClient
 from scipy import stats
 
 from gazelens.attribution.scores import Explanation, Segment, TokenScores
-from gazelens.jobs.kinds.ablation import Ablation, default_sources
-from gazelens.jobs.kinds.tag import Tag
-from gazelens.store.corpora import corpus_row, load_items
-from gazelens.store.runs import save_explanations
+from gazelens.features.ablation.params import Ablation, default_sources
+from gazelens.features.annotate.params import Tag
+from gazelens.saliency import maps
+from gazelens.saliency.cache import Cache
+from gazelens.saliency.maps import Maps, open_corpus
+from gazelens.store.corpora.loading import corpus_row, load_items
+from gazelens.store.runs.scores import save_explanations
 from gazelens.store.schema import JobRow, RunRow
-from gazelens.views import maps
-from gazelens.views.cache import Cache
-from gazelens.views.maps import Maps, open_corpus
 from gazelens.web.app import create_app
 from gazelens.wording import decimal
 from tests import made_up

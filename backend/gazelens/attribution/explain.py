@@ -8,13 +8,13 @@ from importlib import import_module
 import numpy as np
 
 from gazelens.arrays import Floats
-from gazelens.attribution.fit import require_fit
 from gazelens.attribution.methods import METHODS
-from gazelens.attribution.model import Model, Progress, no_progress
+from gazelens.attribution.models.fit import require_fit
+from gazelens.attribution.models.model import Model, Progress, no_progress
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.quadrature import MOST_STEPS
 from gazelens.attribution.scores import NOT_CONVERGED, Explanation, TokenScores, misses_change
-from gazelens.attribution.tasks import NoScores, Reading, Target, Task
+from gazelens.attribution.tasks import ForwardPass, NoScores, Target, Task
 from gazelens.attribution.windows import Window
 from gazelens.errors import GazelensError
 from gazelens.text.words import Item
@@ -26,12 +26,12 @@ class _Case:
     task: Task
     options: MethodOptions
     windows: list[Window] = field(default_factory=list)
-    reading: Reading | None = None
+    reading: ForwardPass | None = None
     target: Target = field(default_factory=dict)
     reason: str | None = None
 
     def settle(self, logits: Sequence[Floats]) -> None:
-        self.reading = Reading(self.item, self.windows, logits)
+        self.reading = ForwardPass(self.item, self.windows, logits)
         try:
             self.target = self.task.target(self.reading, self.options)
         except NoScores as why:

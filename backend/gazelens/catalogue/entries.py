@@ -6,22 +6,26 @@ from functools import partial
 from typing import Literal
 
 from gazelens.catalogue import pins
+from gazelens.catalogue.loaders.etsa import read_etsa2
+from gazelens.catalogue.loaders.mctest import read_mctest
+from gazelens.catalogue.loaders.meco import read_meco
+from gazelens.catalogue.loaders.onestop import read_onestop
+from gazelens.catalogue.loaders.onestopqa import read_onestopqa
+from gazelens.catalogue.loaders.published import Files
+from gazelens.catalogue.loaders.squad import read_squad
+from gazelens.catalogue.loaders.sst import read_sst
+from gazelens.catalogue.loaders.summaries import read_gum, read_writer_summaries
+from gazelens.catalogue.loaders.treebanks import (
+    read_conll2000,
+    read_universal_dependencies,
+    read_wiktionary,
+)
+from gazelens.catalogue.loaders.webqamgaze import read_webqamgaze
+from gazelens.catalogue.loaders.wikipedia_relations import read_wikipedia_relations
+from gazelens.catalogue.loaders.zuco import read_relations, read_sentiment
 from gazelens.catalogue.origins import Pin
 from gazelens.errors import NotFound
-from gazelens.formats.dataset import Dataset
-from gazelens.formats.etsa import read_etsa2
-from gazelens.formats.mctest import read_mctest
-from gazelens.formats.meco import read_meco
-from gazelens.formats.onestop import read_onestop
-from gazelens.formats.onestopqa import read_onestopqa
-from gazelens.formats.published import Files
-from gazelens.formats.squad import read_squad
-from gazelens.formats.sst import read_sst
-from gazelens.formats.summaries import read_gum, read_writer_summaries
-from gazelens.formats.treebanks import read_conll2000, read_universal_dependencies, read_wiktionary
-from gazelens.formats.webqamgaze import read_webqamgaze
-from gazelens.formats.wikipedia_relations import read_wikipedia_relations
-from gazelens.formats.zuco import read_relations, read_sentiment
+from gazelens.importing.dataset import Dataset
 
 LanguageData = Literal["treebank", "dictionary"]
 

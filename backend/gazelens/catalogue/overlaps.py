@@ -13,7 +13,7 @@ from typing import Any
 
 from gazelens.arrays import Ints
 from gazelens.catalogue.entries import CATALOGUE
-from gazelens.formats.published import SPLITS
+from gazelens.catalogue.loaders.published import SPLITS
 from gazelens.text.fingerprints import Fingerprints
 from gazelens.text.words import Item
 

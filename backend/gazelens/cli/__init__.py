@@ -6,11 +6,13 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from gazelens.cli import accounts, backup, corpora, doctor, importing, jobs, serve
-from gazelens.disk import is_disk_full, make_room
+from gazelens.cli import accounts, backup, corpora, doctor, jobs, serve
+from gazelens.disk import disk_full_message, is_disk_full
 from gazelens.errors import DatabaseDown, GazelensError, explain_invalid
 from gazelens.logs import where_the_log_is
+from gazelens.registry import feature_parts
 from gazelens.settings import Settings
+from gazelens.ui.job_commands import Commands
 
 app = typer.Typer(
     help="Where people look, where a model looks, and what the difference means.",
@@ -20,9 +22,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(serve.serve)
-app.command()(importing.inspect)
-app.command("import")(importing.import_)
-corpora.corpus.command("language")(importing.correct_language)
+for _feature in feature_parts("commands"):
+    _feature.add_commands(Commands(app, corpora.corpus, jobs.run))
 app.add_typer(corpora.corpus, name="corpus")
 app.add_typer(jobs.run, name="run")
 app.command()(corpora.export)
@@ -48,7 +49,7 @@ def main() -> None:
 
 def _explained(error: Exception) -> str:
     if is_disk_full(error):
-        return f"{make_room(error)} `gazelens doctor` shows the data folder and its room."
+        return f"{disk_full_message(error)} `gazelens doctor` shows the data folder and its room."
     if isinstance(error, GazelensError):
         return str(error)
     if isinstance(error, DatabaseDown):

@@ -6,12 +6,14 @@ from typing import Annotated
 
 import typer
 
-from gazelens.cli.running import open_store, print_table
 from gazelens.errors import GazelensError
-from gazelens.store import accounts, consequences, credentials, links, members, models
-from gazelens.store.access import Role
-from gazelens.store.corpora import corpus_rows
+from gazelens.store.accounts import allowed_models, credentials, members, users
+from gazelens.store.accounts.access import Role
+from gazelens.store.corpora import links
+from gazelens.store.corpora.loading import corpus_rows
+from gazelens.store.deletion import consequences
 from gazelens.store.schema import CorpusRow
+from gazelens.ui.terminal import open_store, print_table
 from gazelens.wording import count
 
 user = typer.Typer(help="Make and change the accounts of a lab's server.", no_args_is_help=True)
@@ -24,7 +26,7 @@ def _read_password() -> str:
         password: str = typer.prompt("Password", hide_input=True, confirmation_prompt=True)
     elif not (password := sys.stdin.readline().rstrip("\r\n")):
         raise GazelensError("Run this in a terminal, or give the password on standard input.")
-    return accounts.hash_password(password)
+    return users.hash_password(password)
 
 
 @user.command()
@@ -34,12 +36,12 @@ def add(
     """Make an account. Its password is asked for, or read from standard input."""
     store = open_store()
     with store.read() as session:
-        accounts.check_new_name(session, name)
-        first = not accounts.has_accounts(session)
+        users.check_new_name(session, name)
+        first = not users.has_accounts(session)
         ownerless = [row for row in corpus_rows(session) if not row.owner_id and not row.shared]
     hashed = _read_password()
     with store.write() as session:
-        print(f"Made the {role} {accounts.add_user(session, name, role, hashed).name}.")
+        print(f"Made the {role} {users.add_user(session, name, role, hashed).name}.")
     if first:
         print("From now on, this Gazelens requires sign-in at every address.")
     if first and ownerless:
@@ -55,7 +57,7 @@ def list_users() -> None:
     with open_store().read() as session:
         rows = [
             {"name": row.name, "role": row.role, "state": "disabled" if row.disabled else "active"}
-            for row in accounts.user_rows(session)
+            for row in users.user_rows(session)
         ]
     if rows:
         print_table(rows)
@@ -83,7 +85,7 @@ def change(
         raise GazelensError("Give --role, --password, --disable or --enable.")
     store = open_store()
     with store.read() as session:
-        row = accounts.user_row(session, name)
+        row = users.user_row(session, name)
         members.require_an_admin_left(session, row, role, disabled)
         told = members.consequences_of_disabling(session, row) if disabled else []
     if told:
@@ -92,11 +94,11 @@ def change(
             typer.confirm(f"Disable {row.name}?", abort=True)
     hashed = _read_password() if password else None
     with store.write() as session:
-        row = accounts.user_row(session, name)
+        row = users.user_row(session, name)
         members.change_standing(session, row, role, disabled)
         if hashed:
-            accounts.set_password(session, row, hashed)
-            accounts.revoke_all(session, row)  # whoever knew the old one could have made a token
+            users.set_password(session, row, hashed)
+            users.revoke_all(session, row)  # whoever knew the old one could have made a token
     print(f"Changed the {'disabled ' * row.disabled}{row.role} {row.name}.")
 
 
@@ -104,7 +106,7 @@ def change(
 def owns(name: Name) -> None:
     """List an account's corpora, trained models and recording links."""
     with open_store().read() as session:
-        holdings = members.holdings_of(session, row := accounts.user_row(session, name))
+        holdings = members.holdings_of(session, row := users.user_row(session, name))
     print(f"{row.name} has {holdings}.")
     rows = [{"what": "corpus", "name": corpus.name} for corpus in holdings.corpora]
     rows += [{"what": "model", "name": model} for model in holdings.models]
@@ -119,8 +121,8 @@ def hand_over(
 ) -> None:
     """Give an account's corpora, trained models and recording links to another."""
     with open_store().write() as session:
-        heir = accounts.user_row(session, to)
-        holdings = members.hand_over(session, accounts.user_row(session, name), heir)
+        heir = users.user_row(session, to)
+        holdings = members.hand_over(session, users.user_row(session, name), heir)
     print(f"{heir.name} now has {holdings}.")
 
 
@@ -132,7 +134,7 @@ def token(
 ) -> None:
     """Print a new API token that acts as this account."""
     with open_store().write() as session:
-        if (row := accounts.user_row(session, name)).disabled:
+        if (row := users.user_row(session, name)).disabled:
             raise GazelensError(f"{row.name} is disabled. Enable the account first.")
         life = timedelta(days=days) if days else None
         _, secret = credentials.issue(session, row.id, "token", label, life)
@@ -175,6 +177,6 @@ def allow_models(
         raise GazelensError("Give patterns or --any, not both.")
     with open_store().write() as session:
         if patterns or anything:
-            models.allow_models(session, patterns or [])
-        allowed = models.allowed_models(session)
+            allowed_models.allow_models(session, patterns or [])
+        allowed = allowed_models.allowed_models(session)
     print(f"Only these models load: {', '.join(allowed)}" if allowed else "Any model may load.")

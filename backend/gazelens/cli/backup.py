@@ -9,10 +9,10 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
-from gazelens.cli.running import name_value_pairs, open_store
-from gazelens.jobs.kinds.import_files import check_corpus_name
 from gazelens.store.backup import restoring, saving
 from gazelens.store.backup.planning import Choices
+from gazelens.store.corpora import check_corpus_name
+from gazelens.ui.terminal import name_value_pairs, open_store
 from gazelens.wording import count
 
 

@@ -6,19 +6,20 @@ from typing import Annotated, get_args
 import typer
 
 from gazelens.catalogue.entries import CATALOGUE
-from gazelens.cli.running import AsJson, launch, name_value_pairs, open_store, print_table
 from gazelens.errors import GazelensError
+from gazelens.features.catalogue.params import AddCorpus
+from gazelens.features.export.params import TableName, table_name
+from gazelens.features.export.view import export_table
+from gazelens.features.report.view.origin import table_at
 from gazelens.formats.writing import write_table
-from gazelens.jobs.kinds.add_corpus import AddCorpus
-from gazelens.store import consequences, deleting
-from gazelens.store.accounts import user_row
-from gazelens.store.corpora import corpus_row, corpus_rows
-from gazelens.store.sharing import set_sharing
-from gazelens.store.word_tables import word_table_kinds
-from gazelens.views.export import TableName, export_table, table_name
-from gazelens.views.maps import open_corpus
-from gazelens.views.writings import WritingChoices
-from gazelens.web.report.origin import table_at
+from gazelens.saliency.maps import open_corpus
+from gazelens.saliency.writings import WritingChoices
+from gazelens.store.accounts.sharing import set_sharing
+from gazelens.store.accounts.users import user_row
+from gazelens.store.corpora.loading import corpus_row, corpus_rows
+from gazelens.store.corpora.word_tables import word_table_kinds
+from gazelens.store.deletion import consequences, deleting
+from gazelens.ui.terminal import AsJson, launch, name_value_pairs, open_store, print_table
 
 _TABLES = {"dictionary": "a tag dictionary", "features": "features of words"}
 corpus = typer.Typer(help="Add, list, share and delete corpora.", no_args_is_help=True)

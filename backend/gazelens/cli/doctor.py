@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from gazelens.cli.running import AsJson, open_store
 from gazelens.errors import GazelensError
 from gazelens.settings import Settings
 from gazelens.store.database import Store
 from gazelens.store.engines import describe
-from gazelens.store.workers import live_workers
+from gazelens.store.jobs.workers import live_workers
+from gazelens.ui.terminal import AsJson, open_store
 
 
 def migrate() -> None:
@@ -28,7 +28,7 @@ def doctor(
     """Check the database, the broker, the workers, the device, the disk and the models."""
     if worker:
         return _check_own_worker()
-    from gazelens.jobs.checks import examine  # Celery is slow to import
+    from gazelens.jobs.workers.checks import examine  # Celery is slow to import
 
     findings = []
     for finding in examine(Settings()):

@@ -9,11 +9,11 @@ from typing import Annotated
 
 import typer
 
-from gazelens.cli.running import open_store
 from gazelens.errors import GazelensError
-from gazelens.jobs.kinds.demo import start_demo
-from gazelens.jobs.supervisor import Supervisor
-from gazelens.store.accounts import has_accounts
+from gazelens.features.demo.params import start_demo
+from gazelens.jobs.workers.supervisor import Supervisor
+from gazelens.store.accounts.users import has_accounts
+from gazelens.ui.terminal import open_store
 
 
 def serve(
@@ -29,7 +29,7 @@ def serve(
     """Start the dashboard and, unless there is a broker, its worker."""
     import uvicorn  # the other commands start faster without the web stack
 
-    from gazelens.jobs.broker import Dispatcher
+    from gazelens.jobs.workers.broker import Dispatcher
     from gazelens.web.app import create_app
     from gazelens.web.guard import is_loopback
 

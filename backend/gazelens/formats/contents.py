@@ -186,3 +186,6 @@ class Contents:
     questions: dict[str, str] = field(default_factory=dict)
     base_is_guessed: bool = False  # of the fixated words' numbers; their text may confirm it
     notes: Counter[str] = field(default_factory=Counter)  # what was dropped or mended: how often
+
+
+CONDITION_NAMES = ("condition", "cond")  # of a column in a table of texts

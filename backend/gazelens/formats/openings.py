@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 
 from gazelens.formats.decoding import find_encoding
 from gazelens.formats.files import OPENING_BYTES, BadFile, InputFile
-from gazelens.formats.tables.delimited import first_lines, sniff
-from gazelens.formats.tables.splitting import Splitter
+from gazelens.formats.tables.files.delimited import first_lines, sniff
+from gazelens.formats.tables.files.splitting import Splitter
 
 _PARQUET_CELLS = 400_000
 

@@ -10,29 +10,18 @@ from typing import Annotated, Literal, Protocol
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from gazelens.errors import GazelensError
-from gazelens.formats import (
-    asc,
-    bids,
-    chunks,
-    conllu,
-    dictionary,
-    edus,
-    eyekit,
-    gazepoint,
-    ias,
-    inseq,
-    plain,
-    smi,
-    speech,
-    squad,
-    tables,
-    tobii,
-    translog,
-)
+from gazelens.formats import inseq, tables
+from gazelens.formats.annotations import chunks, conllu, dictionary, edus
 from gazelens.formats.contents import Contents, Hints, TableGuess
 from gazelens.formats.corrections import before_columns_were_added, signature
+from gazelens.formats.eyekit import eyekit
+from gazelens.formats.eyelink import asc, ias
 from gazelens.formats.files import BadFile, InputFile
 from gazelens.formats.openings import opening_parquet, opening_rows
+from gazelens.formats.speech import speech
+from gazelens.formats.texts import plain, squad
+from gazelens.formats.trackers import bids, gazepoint, smi, tobii
+from gazelens.formats.translog import translog
 from gazelens.formats.unpacking import unpack
 from gazelens.formats.unread import UnknownFormat, refuse_unread
 from gazelens.gaze.detection import Detection

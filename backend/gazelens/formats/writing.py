@@ -11,6 +11,7 @@ from typing import Any
 
 from gazelens.errors import GazelensError
 from gazelens.scratch import scratch_folder
+from gazelens.tables import Json
 
 Cell = str | float | bool | None
 _EXCEL_ROWS = 1_048_576
@@ -128,3 +129,14 @@ def write_table(table: Table, path: Path) -> None:
             f"Cannot write {path}: {error.strerror or error}. Check that its folder exists and "
             "that no other program has the file open."
         ) from error
+
+
+def typed_table(records: Sequence[Json]) -> Table:
+    """A view's rows, with the types that Excel and Parquet need."""
+    table = Table.of(records)
+    rows = [[str(cell) if isinstance(cell, dict) else cell for cell in row] for row in table.rows]
+    columns: dict[str, type] = {}
+    for number, name in enumerate(table.columns):
+        kinds = {type(row[number]) for row in rows} - {type(None)}
+        columns[name] = kinds.pop() if len(kinds) == 1 else float if kinds <= {int, float} else str
+    return Table(columns, rows)

@@ -11,12 +11,13 @@ from threading import Event
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from gazelens.store import job_logs, leases, workers
 from gazelens.store.database import Store
+from gazelens.store.jobs import job_logs, leases, workers
+from gazelens.store.jobs.queue import named_corpora
 from gazelens.store.locks import lock_corpus, lock_queue
 from gazelens.store.packing import plain
-from gazelens.store.queue import named_corpora
-from gazelens.store.schema import CheckpointRow, JobRow, Json
+from gazelens.store.schema import CheckpointRow, JobRow
+from gazelens.tables import Json
 
 
 class Stopped(BaseException):

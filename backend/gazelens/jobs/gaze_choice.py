@@ -5,9 +5,9 @@ from typing import Annotated
 from pydantic import Field
 
 from gazelens.errors import GazelensError
-from gazelens.store.corpora import Corpus
-from gazelens.views.sources import EVERY, Source
-from gazelens.views.trial_filter import TrialFilter
+from gazelens.saliency.sources import EVERY, Source
+from gazelens.saliency.trial_filter import TrialFilter
+from gazelens.store.corpora.loading import Corpus
 
 Condition = Annotated[
     str | None,

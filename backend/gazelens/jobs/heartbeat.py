@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from gazelens.errors import DatabaseDown
 from gazelens.jobs.context import Context
-from gazelens.store import leases, queue
+from gazelens.store.jobs import leases, queue
 from gazelens.store.locks import clock
 from gazelens.store.schema import JobRow
 

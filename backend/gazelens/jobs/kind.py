@@ -9,12 +9,13 @@ from sqlalchemy.orm import Session
 
 from gazelens.errors import GazelensError, explain_invalid
 from gazelens.jobs.context import Context, Stopped
-from gazelens.store import queue
-from gazelens.store.access import access_of
-from gazelens.store.corpora import corpus_row, find_corpus
-from gazelens.store.results import Result
+from gazelens.jobs.forms import LaunchForm
+from gazelens.jobs.progress import JobPage
+from gazelens.store.accounts.access import access_of
+from gazelens.store.corpora.loading import corpus_row, find_corpus
+from gazelens.store.jobs import queue
+from gazelens.store.runs.trained_models import inherit_privacy
 from gazelens.store.schema import JobRow
-from gazelens.store.trained import inherit_privacy
 from gazelens.wording import count
 
 CorpusName = Annotated[
@@ -63,17 +64,27 @@ class Parameters(BaseModel):
 
 @dataclass(frozen=True)
 class JobKind:
-    """`run` is called again after a restart, and must then skip what it has stored.
+    """A feature's job. It has a form, a route, a command and a page.
 
-    A kind imports torch or spaCy inside `run`, so that the web process can load its parameters.
+    `run` names a function of (parameters, context) in the feature's `job` module, which the web
+    process never imports. It is called again after a restart, and must skip what it has stored.
     """
 
     title: str
     description: str
     parameters: type[Parameters]
-    run: Callable[[Any, Context], Result]
+    run: str
+    offered: bool = True  # False if it has a command of its own, or only other jobs start it
     listed: Literal["language", "train"] | None = None  # the page of a corpus that offers it
     paper: str = ""  # that a report cites; `papers.py` has its full reference
+    form: Callable[[LaunchForm], None] | None = None  # fills in what only this kind needs
+    page: JobPage | None = None  # the figures of its page, while it runs and afterwards
+    template: str = ""  # of its result, under frontend/; by default FEATURE/KIND-result.html
+    feature: str = ""  # set by the registry
+
+    @property
+    def result_template(self) -> str:
+        return self.template or f"features/{self.feature}/{self.parameters.kind}-result.html"
 
 
 def enqueue(

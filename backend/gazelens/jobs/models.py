@@ -7,16 +7,16 @@ from typing import Annotated, Literal
 from pydantic import Field
 from sqlalchemy.orm import Session
 
-from gazelens.attribution.fit import prompted, writing
-from gazelens.attribution.hub import ModelCard, describe_model, short_name
-from gazelens.attribution.labels import LabelMap, complete_label_map
+from gazelens.attribution.models.fit import prompted, writing
+from gazelens.attribution.models.hub import ModelCard, describe_model, short_name
+from gazelens.attribution.models.labels import LabelMap, complete_label_map
 from gazelens.errors import GazelensError
 from gazelens.jobs.kind import CorpusName, LabelMapping, ModelName, Parameters
 from gazelens.jobs.too_long import TooLong
-from gazelens.store.models import permitted_model
-from gazelens.store.schema import Json
-from gazelens.views.maps import Maps
-from gazelens.views.sources import Source
+from gazelens.saliency.maps import Maps
+from gazelens.saliency.sources import Source
+from gazelens.store.accounts.allowed_models import permitted_model
+from gazelens.tables import Json
 
 
 class ModelChoice(Parameters):

@@ -10,21 +10,21 @@ from typing import NoReturn
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
-from gazelens.disk import is_disk_full, make_room
+from gazelens.disk import disk_full_message, is_disk_full
 from gazelens.errors import DatabaseDown, DiskFull, GazelensError
 from gazelens.jobs.context import Context, Status, Stopped
 from gazelens.jobs.heartbeat import beating
 from gazelens.jobs.kind import link_corpus, parse_parameters
-from gazelens.jobs.kinds import find_kind
-from gazelens.jobs.patience import write_patiently
+from gazelens.jobs.outages import write_patiently
 from gazelens.logs import where_the_log_is
-from gazelens.store import leases, queue, workers
-from gazelens.store.accounts import owner_access
+from gazelens.registry import find_kind, job_function
+from gazelens.saliency.answers import prepare_pages
+from gazelens.store.accounts.users import owner_access
 from gazelens.store.database import Store
-from gazelens.store.job_logs import note
-from gazelens.store.results import save_result
+from gazelens.store.jobs import leases, queue, workers
+from gazelens.store.jobs.job_logs import note
+from gazelens.store.jobs.results import save_result
 from gazelens.store.schema import CheckpointRow, JobRow
-from gazelens.views.answers import prepare_pages
 
 log = logging.getLogger(__name__)
 _MAX_INTERRUPTIONS = 10
@@ -79,7 +79,7 @@ def _run(context: Context) -> None:
         note(session, job, f"Started on {workers.name_of(session, context.runner) or node()}")
         if job.share is None and not parameters.changes_corpus:  # its corpus may be newer than it
             link_corpus(session, job, parameters)
-    result = kind.run(parameters, context)
+    result = job_function(kind)(parameters, context)
     if job.share is None:
         with context.store.read() as session:
             for corpus_id in result.inputs:
@@ -119,7 +119,7 @@ def _give_up_process(context: Context, error: Exception) -> NoReturn:
 
 def _explained(error: Exception, context: Context) -> str:
     if is_disk_full(error):
-        return make_room(error)
+        return disk_full_message(error)
     if isinstance(error, GazelensError):
         return str(error)
     if isinstance(error, MemoryError):
@@ -141,7 +141,7 @@ def _warnings_noted(context: Context) -> Iterator[None]:
         def emit(self, record: logging.LogRecord) -> None:
             context.note(record.getMessage(), record.levelno)
 
-    loggers = [logging.getLogger(f"gazelens.{layer}") for layer in ("attribution", "learning")]
+    loggers = [logging.getLogger(f"gazelens.{layer}") for layer in ("attribution", "training")]
     for logger in loggers:
         logger.handlers, logger.propagate = [Noting()], False
     try:

@@ -6,13 +6,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from gazelens.attribution.generation.capacity import Capacity, capacity_from_files
 from gazelens.attribution.generation.options import DecodingOptions
-from gazelens.attribution.generation.room import Room, room_from_files
-from gazelens.attribution.hub import ModelCard, short_name
+from gazelens.attribution.models.hub import ModelCard, short_name
 from gazelens.errors import GazelensError
+from gazelens.saliency.maps import Maps
+from gazelens.saliency.writings import references_of, texts_to_force, written_by_people
 from gazelens.store.locks import is_writing
-from gazelens.views.maps import Maps
-from gazelens.views.writings import references_of, texts_to_force, written_by_people
 from gazelens.wording import count
 
 TooLong = Annotated[
@@ -39,20 +39,20 @@ def check_lengths(
     with suppress(GazelensError):
         found = card()
     if found:
-        require_room(maps, found, language, free)
+        require_capacity(maps, found, language, free)
 
 
-def require_room(
+def require_capacity(
     maps: Maps,
     card: ModelCard,
     language: str | None,
     free: DecodingOptions | None,
-    exact: Room | None = None,
+    exact: Capacity | None = None,
 ) -> None:
     """Without `free`, the model is forced along people's texts. `exact` is a loaded model's."""
 
     def problem() -> str:
-        room = exact or room_from_files(card)
+        room = exact or capacity_from_files(card)
         return _problem(maps, room, language, free) if room else ""
 
     if not card.writes:
@@ -66,7 +66,7 @@ def require_room(
         )
 
 
-def _problem(maps: Maps, room: Room, language: str | None, free: DecodingOptions | None) -> str:
+def _problem(maps: Maps, room: Capacity, language: str | None, free: DecodingOptions | None) -> str:
     sources = long_sources = outputs = long_outputs = 0
     for part in maps.parts():
         people = written_by_people(part, language)

@@ -16,10 +16,10 @@ from gazelens.disk import is_disk_full, remove_files
 from gazelens.errors import DatabaseDown, DiskFull, GazelensError
 from gazelens.resources import MIGRATIONS
 from gazelens.settings import Settings
-from gazelens.store.access import OPERATOR, Access
+from gazelens.store.accounts.access import OPERATOR, Access
 from gazelens.store.engines import describe, open_engine
 from gazelens.store.locks import lock
-from gazelens.store.old_runs import review_old_runs
+from gazelens.store.runs.old_runs import review_old_runs
 
 _AFTER_COMMIT, _NEW_FILES = "after commit", "new files"
 

@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from gazelens.disk import has_room
+from gazelens.disk import has_free_space
 from gazelens.errors import DatabaseDown, DiskFull, GazelensError
 from gazelens.settings import Settings
 from gazelens.store.packing import plain
@@ -148,7 +148,7 @@ def _explain_sqlite(context: ExceptionContext) -> None:
     # Without room for its shared memory file, SQLite speaks only of an I/O error.
     is_io_error = code & 0xFF in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
     if code == sqlite3.SQLITE_FULL or (
-        is_io_error and context.engine and not has_room(Path(describe(context.engine)).parent)
+        is_io_error and context.engine and not has_free_space(Path(describe(context.engine)).parent)
     ):
         raise DiskFull("The disk of the database is full") from error
 

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
-from gazelens.analysis.ragged import Rows
 from gazelens.arrays import Floats, Mask
+from gazelens.stats.ragged import Rows
 
 Columns = TypeVar("Columns")
 

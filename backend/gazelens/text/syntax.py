@@ -93,3 +93,24 @@ def integration_cost(parse: Parse, text: Text, at_dependent: bool = True) -> Flo
     word = token_words(parse, text)
     total = np.bincount(word[word >= 0], np.array(costs)[word >= 0], len(text))
     return np.where(np.bincount(word[word >= 0], minlength=len(text)) > 0, total, np.nan)
+
+
+TAG_NAMES = {
+    "NOUN": "noun",
+    "PROPN": "proper noun",
+    "VERB": "verb",
+    "ADJ": "adjective",
+    "ADV": "adverb",
+    "NUM": "numeral",
+    "INTJ": "interjection",
+    "PRON": "pronoun",
+    "DET": "determiner",
+    "ADP": "adposition",
+    "AUX": "auxiliary",
+    "CCONJ": "coordinator",
+    "SCONJ": "subordinator",
+    "PART": "particle",
+    "PUNCT": "punctuation mark",
+    "SYM": "symbol",
+    "X": "other word",
+}

@@ -1,17 +1,16 @@
 """Who is asking, and whether their role lets them. A route is closed unless it is listed here."""
 
-import hashlib
 import hmac
 
 from fastapi import Request
 
 from gazelens.errors import Forbidden, NotSignedIn
-from gazelens.store.access import OPERATOR, Access
-from gazelens.store.accounts import access_for, has_accounts
-from gazelens.store.credentials import holder
+from gazelens.store.accounts.access import OPERATOR, Access
+from gazelens.store.accounts.credentials import user_of_secret
+from gazelens.store.accounts.users import access_for, has_accounts
 from gazelens.store.database import Store
+from gazelens.ui.csrf import COOKIE, csrf_token
 
-COOKIE = "gazelens_session"
 READING = ("GET", "HEAD")
 _OPEN = {("GET", "/sign-in"), ("POST", "/api/v1/sign-in")}
 # These ask for a recording link's secret instead.
@@ -25,12 +24,6 @@ def needs_no_database(path: str) -> bool:
     return path == "/healthz" or path.startswith("/static/")
 
 
-def csrf_token(request: Request) -> str:
-    """Pages send it with each change. Another site can read neither it nor the cookie."""
-    secret = request.cookies.get(COOKIE)
-    return hashlib.sha256(f"csrf {secret}".encode()).hexdigest() if secret else ""
-
-
 def identify(request: Request) -> Access | None:
     """None for a stranger. The first account turns sign-in on, even on loopback."""
     state = request.app.state
@@ -42,9 +35,9 @@ def identify(request: Request) -> Access | None:
             return OPERATOR
         request.state.by_token = scheme.lower() == "bearer"
         if request.state.by_token:
-            user = holder(session, "token", token.strip())
+            user = user_of_secret(session, "token", token.strip())
         else:
-            user = holder(session, "browser", request.cookies.get(COOKIE, ""))
+            user = user_of_secret(session, "browser", request.cookies.get(COOKIE, ""))
     return access_for(user) if user else None
 
 

@@ -2,48 +2,39 @@
 
 import mimetypes
 from importlib.resources import files
-from typing import Any
+from typing import Any, Literal
 
 from anyio import Semaphore
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI, HTTPException
 from fastapi.responses import FileResponse, Response
 from fastapi.staticfiles import StaticFiles
-from starlette.types import Lifespan
+from starlette.types import Lifespan, Scope
 
 from gazelens import __version__
+from gazelens.registry import feature_parts
 from gazelens.resources import FRONTEND
-from gazelens.store.accounts import has_accounts
+from gazelens.store.accounts.users import has_accounts
 from gazelens.store.database import Store
-from gazelens.web import (
-    api_accounts,
-    api_admin,
-    api_corpora,
-    api_deleting,
-    api_jobs,
-    api_models,
-    api_preferences,
-    api_readers,
-    api_report,
-    api_trials,
-    api_uploads,
-    health,
-    pages_accounts,
-    pages_corpus,
-    pages_experiments,
-    pages_jobs,
-    pages_launch,
-    pages_report,
-    pages_trials,
-    pages_uploads,
-    recording,
-)
+from gazelens.ui.problems import HANDLED, error_response
+from gazelens.web import api, health, pages
 from gazelens.web.guard import Guard
-from gazelens.web.problems import HANDLED, error_response
-from gazelens.web.rate_limit import RateLimit
 
 _PLOTLY = str(files("plotly") / "package_data" / "plotly.min.js")
 # More requests than this wait their turn, which bounds memory and database connections.
 _READERS_AT_ONCE, _ANALYSES_AT_ONCE = 8, 3
+
+
+class _ScriptsAndStyles(StaticFiles):
+    """A feature's templates lie beside its scripts, and are not served."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        if not path.endswith((".js", ".css", ".svg")):
+            raise HTTPException(404)
+        return await super().get_response(path, scope)
+
+
+def _of_features(name: Literal["api", "pages"]) -> list[APIRouter]:
+    return [getattr(routes, name) for routes in feature_parts("routes") if hasattr(routes, name)]
 
 
 def create_app(
@@ -63,26 +54,13 @@ def create_app(
         app.state.sign_in = sign_in or has_accounts(session)
     app.state.store, app.state.readers = store, Semaphore(_READERS_AT_ONCE)
     app.state.analyses = Semaphore(_ANALYSES_AT_ONCE)
-    app.state.per_address = RateLimit(recording.PER_ADDRESS)
-    app.state.per_link = RateLimit(recording.PER_LINK)
+    app.state.rate_limits = {}
     app.add_middleware(Guard)
     app.include_router(health.router)
-    apis = (api_deleting, api_corpora, api_readers, api_trials, api_uploads, api_jobs, api_models)
-    for api in (*apis, api_preferences, api_report, api_accounts, api_admin):
-        app.include_router(api.router, prefix="/api/v1")
-    for pages in (
-        pages_jobs,
-        pages_launch,
-        pages_corpus,
-        pages_experiments,
-        pages_trials,
-        pages_uploads,
-        pages_accounts,
-        pages_report,
-    ):
-        app.include_router(pages.router, include_in_schema=False)
-    app.include_router(recording.api, prefix="/api/v1")
-    app.include_router(recording.pages, include_in_schema=False)
+    for router in (*api.ROUTERS, *_of_features("api")):
+        app.include_router(router, prefix="/api/v1")
+    for router in (*pages.ROUTERS, *_of_features("pages")):
+        app.include_router(router, include_in_schema=False)
 
     @app.get("/static/plotly.min.js", include_in_schema=False)
     def plotly() -> Response:
@@ -91,7 +69,7 @@ def create_app(
         )
 
     mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say text/plain
-    app.mount("/static", StaticFiles(directory=FRONTEND / "static"))
+    app.mount("/static", _ScriptsAndStyles(directory=FRONTEND))
     for kind in HANDLED:
         app.add_exception_handler(kind, error_response)
     return app

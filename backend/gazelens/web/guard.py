@@ -16,8 +16,8 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gazelens.errors import DatabaseDown, GazelensError
+from gazelens.ui.problems import error_response
 from gazelens.web.admission import READING, admit, identify, needs_no_database
-from gazelens.web.problems import error_response
 
 log = logging.getLogger(__name__)
 _HEADERS = {

@@ -8,9 +8,9 @@ from fastapi.responses import JSONResponse, Response
 from sqlalchemy import select
 
 from gazelens import __version__
-from gazelens.disk import has_room
+from gazelens.disk import has_free_space
 from gazelens.errors import DatabaseDown
-from gazelens.jobs.broker import broker_problem
+from gazelens.jobs.workers.broker import broker_problem
 from gazelens.store.database import Store
 from gazelens.store.engines import describe
 
@@ -18,12 +18,12 @@ router = APIRouter()
 
 
 def disk_problem(store: Store) -> str | None:
-    if not has_room(store.settings.home):
+    if not has_free_space(store.settings.home):
         return "The disk of the data folder is full. Make room on it."
     is_here = store.engine.dialect.name == "sqlite"
-    if is_here and not has_room(Path(describe(store.engine)).parent):
+    if is_here and not has_free_space(Path(describe(store.engine)).parent):
         return "The disk of the database is full. Make room on it."
-    if not has_room(Path(tempfile.gettempdir())):
+    if not has_free_space(Path(tempfile.gettempdir())):
         return "The disk of the temporary folder is full. Make room on it."
     return None
 

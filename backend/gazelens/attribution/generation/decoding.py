@@ -17,7 +17,7 @@ from transformers import (
 
 from gazelens.arrays import Ints
 from gazelens.attribution.generation.forcing import Forcing
-from gazelens.attribution.model import Model, Progress, no_progress
+from gazelens.attribution.models.model import Model, Progress, no_progress
 from gazelens.attribution.windows import Window
 
 # A step of decoding reads all weights for a few rows, so it wants far larger batches than a pass.

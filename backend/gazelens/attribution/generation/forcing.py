@@ -9,7 +9,7 @@ from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput
 
 from gazelens.arrays import Ints
-from gazelens.attribution.model import Model
+from gazelens.attribution.models.model import Model
 from gazelens.attribution.windows import Window
 from gazelens.errors import GazelensError
 

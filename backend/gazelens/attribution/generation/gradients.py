@@ -16,7 +16,7 @@ from torch import Tensor
 from gazelens.arrays import Ints
 from gazelens.attribution.generation.forcing import Forcing
 from gazelens.attribution.generation.sparse import active_neurons_only
-from gazelens.attribution.model import Progress, is_out_of_memory
+from gazelens.attribution.models.model import Progress, is_out_of_memory
 from gazelens.attribution.windows import Window
 
 log = logging.getLogger(__name__)

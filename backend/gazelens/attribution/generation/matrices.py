@@ -17,10 +17,10 @@ from gazelens.arrays import Floats, Ints
 from gazelens.attribution.generation.forcing import Forcing
 from gazelens.attribution.generation.gradients import StepGradients
 from gazelens.attribution.generation.texts import Output
-from gazelens.attribution.methods.attention import giving_weights
+from gazelens.attribution.methods.attention import eager_attention
 from gazelens.attribution.methods.gradient import reduce
 from gazelens.attribution.methods.integrated import path_ends
-from gazelens.attribution.model import Progress, no_progress
+from gazelens.attribution.models.model import Progress, no_progress
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.scores import NOT_CONVERGED, StepScores, misses_change
 from gazelens.attribution.tasks.base import NoScores
@@ -153,7 +153,7 @@ def _attention(case: _Case) -> Floats:
     def attends(module: Any) -> bool:
         return type(module).__name__.endswith("Attention")
 
-    with giving_weights(case.model), torch.no_grad(), ExitStack() as hooks:
+    with eager_attention(case.model), torch.no_grad(), ExitStack() as hooks:
         for module in case.model.network.modules():
             if attends(module) and sum(map(attends, module.modules())) == 1:
                 hooks.enter_context(module.register_forward_hook(keep, with_kwargs=True))

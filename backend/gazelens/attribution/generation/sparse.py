@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from gazelens.attribution.model import Model
+from gazelens.attribution.models.model import Model
 
 
 def _is_plain_relu(module: Any) -> bool:

@@ -6,8 +6,8 @@ from os.path import commonprefix
 import numpy as np
 
 from gazelens.arrays import Ints
-from gazelens.attribution.generation.room import Room
-from gazelens.attribution.model import Model
+from gazelens.attribution.generation.capacity import Capacity
+from gazelens.attribution.models.model import Model
 from gazelens.attribution.scores import Segment
 from gazelens.attribution.tasks.base import NoScores
 from gazelens.attribution.tasks.prompt import Prompt
@@ -47,7 +47,9 @@ def _words_from(starts: Ints, content: str) -> Ints:
 class Texts:
     def __init__(self, model: Model) -> None:
         self.model, self.prompt = model, Prompt(model)
-        self.room = Room(model.limit, model.card.task == "seq2seq", self._input_length, self.length)
+        self.room = Capacity(
+            model.limit, model.card.task == "seq2seq", self._input_length, self.length
+        )
         self.longest_output = self.room.longest_output
 
     def _input_length(self, item: Item) -> int:

@@ -8,7 +8,7 @@ have a function in `generation.matrices`.
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from gazelens.attribution.hub import Kind
+from gazelens.attribution.models.hub import Kind
 
 # How a model with no task is given a text: once, in windows that fit; once for each token, which
 # it predicts; or uncut.

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from gazelens.arrays import Floats
 from gazelens.attribution.explain import Probe, Scored
-from gazelens.attribution.model import Model, Progress
+from gazelens.attribution.models.model import Model, Progress
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.scores import Segment
 from gazelens.errors import GazelensError
@@ -56,13 +56,13 @@ def score_weights(
             found.append(np.asarray(follow(queries, own).cpu()))
         return found
 
-    with giving_weights(model):
+    with eager_attention(model):
         found = dict(model.in_batches([probe.window for probe in probes], compute, progress))
     return [Scored(probe.window.scored(found[index])) for index, probe in enumerate(probes)]
 
 
 @contextmanager
-def giving_weights(model: Model) -> Iterator[None]:
+def eager_attention(model: Model) -> Iterator[None]:
     """The fused kernels return no weights, and Transformers only logs that."""
     if model.card.is_reader:
         yield

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from gazelens.attribution.explain import Probe, Scored
 from gazelens.attribution.methods.attention import score_weights
-from gazelens.attribution.model import Model, Progress
+from gazelens.attribution.models.model import Model, Progress
 from gazelens.attribution.options import MethodOptions
 
 

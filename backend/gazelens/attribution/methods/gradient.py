@@ -13,7 +13,7 @@ from torch import Tensor
 
 from gazelens.arrays import Floats
 from gazelens.attribution.explain import Probe, Scored
-from gazelens.attribution.model import Model, Progress
+from gazelens.attribution.models.model import Model, Progress
 from gazelens.attribution.options import MethodOptions
 from gazelens.errors import GazelensError
 

@@ -16,7 +16,7 @@ from torch import Tensor
 from gazelens.arrays import Floats
 from gazelens.attribution.explain import Probe, Scored
 from gazelens.attribution.methods.gradient import gradients
-from gazelens.attribution.model import Model, Progress
+from gazelens.attribution.models.model import Model, Progress
 from gazelens.attribution.options import MethodOptions
 
 _grams: WeakKeyDictionary[Model, Tensor] = WeakKeyDictionary()

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from gazelens.attribution.explain import Probe, Scored
 from gazelens.attribution.methods.gradient import logits_and_gradients, reduce
-from gazelens.attribution.model import Model, Progress
+from gazelens.attribution.models.model import Model, Progress
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.quadrature import FIRST_STEPS, Integral, Point, Quadrature
 from gazelens.attribution.scores import Segment

@@ -13,7 +13,7 @@ from scipy.special import comb
 from gazelens.arrays import Floats, Mask
 from gazelens.attribution.explain import Probe, Scored
 from gazelens.attribution.methods.occlusion import perturbed_values
-from gazelens.attribution.model import Model, Progress
+from gazelens.attribution.models.model import Model, Progress
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.windows import WordFeatures
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from gazelens.arrays import Floats, Mask
 from gazelens.attribution.explain import Probe, Scored
-from gazelens.attribution.model import Model, Progress
+from gazelens.attribution.models.model import Model, Progress
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.windows import WordFeatures
 from gazelens.errors import GazelensError

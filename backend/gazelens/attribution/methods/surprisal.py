@@ -15,7 +15,7 @@ from torch import Tensor
 
 from gazelens.arrays import Floats, Mask
 from gazelens.attribution.explain import Probe, Scored
-from gazelens.attribution.model import Model, Progress
+from gazelens.attribution.models.model import Model, Progress
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.scores import Segment, TokenScores
 from gazelens.attribution.windows import Window

@@ -6,10 +6,10 @@ method treats predictions, gold answers, contrasts and long texts alike.
 
 from collections.abc import Mapping
 
-from gazelens.attribution.hub import KIND_TITLES
 from gazelens.attribution.methods import METHODS
-from gazelens.attribution.model import Model
-from gazelens.attribution.tasks.base import NoScores, Reading, Target, Task
+from gazelens.attribution.models.hub import KIND_TITLES
+from gazelens.attribution.models.model import Model
+from gazelens.attribution.tasks.base import ForwardPass, NoScores, Target, Task
 from gazelens.attribution.tasks.choice import ChoiceTask
 from gazelens.attribution.tasks.classification import ClassificationTask
 from gazelens.attribution.tasks.language import LanguageTask
@@ -17,7 +17,7 @@ from gazelens.attribution.tasks.prompted import PromptedTask
 from gazelens.attribution.tasks.span import SpanTask
 from gazelens.errors import GazelensError
 
-__all__ = ["NoScores", "Reading", "Target", "Task", "task_for"]
+__all__ = ["ForwardPass", "NoScores", "Target", "Task", "task_for"]
 
 
 def task_for(model: Model, label_map: Mapping[str, str | None], method: str | None = None) -> Task:

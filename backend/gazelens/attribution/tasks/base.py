@@ -20,7 +20,7 @@ class NoScores(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ForwardPass:
     """An item, its windows, and the model's logits on each."""
 
     item: Item
@@ -32,10 +32,10 @@ class Task(Protocol):
     has_answer: bool  # if not, it has only `windows`, and each of their logits counts once
 
     def windows(self, item: Item) -> list[Window]: ...
-    def predict(self, reading: Reading) -> Prediction: ...
-    def target(self, reading: Reading, options: MethodOptions) -> Target: ...
+    def predict(self, reading: ForwardPass) -> Prediction: ...
+    def target(self, reading: ForwardPass, options: MethodOptions) -> Target: ...
 
-    def support(self, reading: Reading, earlier: Prediction) -> float:
+    def support(self, reading: ForwardPass, earlier: Prediction) -> float:
         """The probability that this reading gives to an earlier prediction."""
         ...
 

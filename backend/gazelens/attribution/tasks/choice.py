@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import softmax
 
 from gazelens.arrays import Floats, Mask
-from gazelens.attribution.model import Model
+from gazelens.attribution.models.model import Model
 from gazelens.attribution.scores import Segment
-from gazelens.attribution.tasks.base import NoScores, Reading, Target, fitted
+from gazelens.attribution.tasks.base import ForwardPass, NoScores, Target, fitted
 from gazelens.attribution.tasks.picking import Candidates, PickingTask
 from gazelens.attribution.windows import Piece, Window, encode_pieces
 from gazelens.text.words import Item
@@ -42,13 +42,13 @@ class ChoiceTask(PickingTask):
             windows += fitted(whole, self.model.limit)
         return windows
 
-    def candidates(self, reading: Reading) -> Candidates:
+    def candidates(self, reading: ForwardPass) -> Candidates:
         options, right = shuffled_choices(reading.item)
         copies = [window.copy for window in reading.windows]
         logits = np.bincount(copies, np.ravel(reading.logits)) / np.bincount(copies)
         return Candidates(options, logits, softmax(logits), right)
 
-    def spread(self, reading: Reading, weights: Floats) -> Target:
+    def spread(self, reading: ForwardPass, weights: Floats) -> Target:
         copies = [window.copy for window in reading.windows]
         shares = weights / np.bincount(copies)
         return {index: shares[[copy]] for index, copy in enumerate(copies) if shares[copy]}

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import expit, softmax
 
-from gazelens.attribution.model import Model
-from gazelens.attribution.tasks.base import Reading, fitted
+from gazelens.attribution.models.model import Model
+from gazelens.attribution.tasks.base import ForwardPass, fitted
 from gazelens.attribution.tasks.picking import Candidates, PickingTask
 from gazelens.attribution.windows import Window, encode
 from gazelens.text.words import Item
@@ -23,7 +23,7 @@ class ClassificationTask(PickingTask):
     def windows(self, item: Item) -> list[Window]:
         return fitted(encode(self.model.tokenizer, item, with_question=False), self.model.limit)
 
-    def candidates(self, reading: Reading) -> Candidates:
+    def candidates(self, reading: ForwardPass) -> Candidates:
         logits = np.mean(reading.logits, axis=0)
         return Candidates(
             self.labels,

@@ -6,7 +6,7 @@ from typing import NoReturn
 import numpy as np
 
 from gazelens.attribution.methods import Reads
-from gazelens.attribution.model import Model
+from gazelens.attribution.models.model import Model
 from gazelens.attribution.scores import Segment
 from gazelens.attribution.tasks.base import fitted
 from gazelens.attribution.windows import Window, encode

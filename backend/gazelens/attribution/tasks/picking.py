@@ -7,7 +7,7 @@ import numpy as np
 from gazelens.arrays import Floats, Ints, Mask
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.scores import Prediction
-from gazelens.attribution.tasks.base import NoScores, Reading, Target
+from gazelens.attribution.tasks.base import ForwardPass, NoScores, Target
 from gazelens.errors import GazelensError
 
 
@@ -33,14 +33,14 @@ class PickingTask:
 
     has_answer = True
 
-    def candidates(self, reading: Reading) -> Candidates:
+    def candidates(self, reading: ForwardPass) -> Candidates:
         raise NotImplementedError
 
-    def spread(self, reading: Reading, weights: Floats) -> Target:
+    def spread(self, reading: ForwardPass, weights: Floats) -> Target:
         """From the weight of each candidate to those of each window's logits."""
         return dict.fromkeys(range(len(reading.windows)), weights / len(reading.windows))
 
-    def predict(self, reading: Reading) -> Prediction:
+    def predict(self, reading: ForwardPass) -> Prediction:
         found = self.candidates(reading)
         best = int(np.argmax(found.logits))
         judged = found.right.any() and len(found.names) > 1
@@ -54,11 +54,11 @@ class PickingTask:
             probabilities=probabilities,
         )
 
-    def support(self, reading: Reading, earlier: Prediction) -> float:
+    def support(self, reading: ForwardPass, earlier: Prediction) -> float:
         found = self.candidates(reading)
         return found.probability(found.named(earlier.answer))
 
-    def target(self, reading: Reading, options: MethodOptions) -> Target:
+    def target(self, reading: ForwardPass, options: MethodOptions) -> Target:
         found = self.candidates(reading)
         ranked = np.argsort(-found.logits, kind="stable")
         weights = np.zeros(len(ranked))

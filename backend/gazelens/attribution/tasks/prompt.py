@@ -4,8 +4,8 @@ import re
 from functools import cached_property
 from string import ascii_uppercase
 
-from gazelens.attribution.fit import PLACEHOLDER
-from gazelens.attribution.model import Model
+from gazelens.attribution.models.fit import PLACEHOLDER
+from gazelens.attribution.models.model import Model
 from gazelens.attribution.scores import Segment
 from gazelens.attribution.tasks.base import NoScores
 from gazelens.attribution.tasks.choice import shuffled_choices

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from scipy.special import softmax
 
-from gazelens.attribution.model import Model
+from gazelens.attribution.models.model import Model
 from gazelens.attribution.scores import Prediction
-from gazelens.attribution.tasks.base import NoScores, Reading, fitted
+from gazelens.attribution.tasks.base import ForwardPass, NoScores, fitted
 from gazelens.attribution.tasks.choice import shuffled_choices
 from gazelens.attribution.tasks.picking import Candidates, PickingTask
 from gazelens.attribution.tasks.prompt import Prompt
@@ -65,12 +65,12 @@ class PromptedTask(PickingTask):
             )
         return tail, tokens
 
-    def predict(self, reading: Reading) -> Prediction:
+    def predict(self, reading: ForwardPass) -> Prediction:
         allowed = self.lists_choices or self.labels
         share = float(np.exp(reading.logits).sum(axis=1).mean()) if allowed else None
         return replace(super().predict(reading), answers_share=share)
 
-    def candidates(self, reading: Reading) -> Candidates:
+    def candidates(self, reading: ForwardPass) -> Candidates:
         logits = np.mean(reading.logits, axis=0)
         if self.lists_choices:
             options, right = shuffled_choices(reading.item)

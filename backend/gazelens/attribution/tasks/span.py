@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import softmax
 
 from gazelens.arrays import Floats, Ints, Mask, Spans
-from gazelens.attribution.model import Model
+from gazelens.attribution.models.model import Model
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.scores import Prediction, Segment
-from gazelens.attribution.tasks.base import NoScores, Reading, Target, fitted
+from gazelens.attribution.tasks.base import ForwardPass, NoScores, Target, fitted
 from gazelens.attribution.windows import Window, encode
 from gazelens.errors import GazelensError
 from gazelens.text.words import Item
@@ -50,7 +50,7 @@ class SpanTask:
         whole = encode(self.model.tokenizer, item, with_question=True)
         return fitted(whole, self.model.limit, overlap=True)
 
-    def _answers(self, reading: Reading) -> _Answers:
+    def _answers(self, reading: ForwardPass) -> _Answers:
         parts = []
         for index, (window, logits) in enumerate(zip(reading.windows, reading.logits, strict=True)):
             usable = np.flatnonzero((window.segment == Segment.TEXT) & (window.word >= 0))
@@ -67,7 +67,7 @@ class SpanTask:
         probability = softmax(score[order]) if len(order) else score
         return _Answers(reading.windows, where[order], tokens[order], spans[order], probability)
 
-    def predict(self, reading: Reading) -> Prediction:
+    def predict(self, reading: ForwardPass) -> Prediction:
         answers, marked = self._answers(reading), reading.item.answer_spans
         if not len(answers.spans):  # every word was removed
             return Prediction("", 0.0, False if marked else None, 0.0 if marked else None)
@@ -81,12 +81,12 @@ class SpanTask:
             span=(start, end),
         )
 
-    def support(self, reading: Reading, earlier: Prediction) -> float:
+    def support(self, reading: ForwardPass, earlier: Prediction) -> float:
         answers = self._answers(reading)
         same = answers.overlapping([earlier.span] if earlier.span else [])
         return min(1.0, float(answers.probability[same].sum()))
 
-    def target(self, reading: Reading, options: MethodOptions) -> Target:
+    def target(self, reading: ForwardPass, options: MethodOptions) -> Target:
         if options.contrast:
             raise GazelensError(
                 "A question-answering model has no labels to contrast. Leave them out to "
@@ -109,7 +109,7 @@ class SpanTask:
             weights[last, 1] += sign * (options.boundary != "start")
         return {window: weights}
 
-    def _marked(self, reading: Reading) -> tuple[int, int, int]:
+    def _marked(self, reading: ForwardPass) -> tuple[int, int, int]:
         """The first window that holds all of the first marked span, and its end tokens."""
         if not reading.item.answer_spans:
             raise NoScores("this item has no marked answer")

@@ -8,23 +8,23 @@ from collections.abc import Callable
 
 from gazelens.formats.contents import Contents, Hints, TableKind
 from gazelens.formats.files import BadFile, InputFile
-from gazelens.formats.tables.areas import read_areas
-from gazelens.formats.tables.delimited import looks_delimited, read_delimited
-from gazelens.formats.tables.features import read_features
-from gazelens.formats.tables.fixations import read_fixations
-from gazelens.formats.tables.grid import Grid
-from gazelens.formats.tables.guessing import JOINABLE, understand
-from gazelens.formats.tables.keystrokes import read_keystrokes
-from gazelens.formats.tables.measures import read_measures
-from gazelens.formats.tables.numbered import read_maps, read_misreadings
-from gazelens.formats.tables.parquet import is_parquet, read_parquet
-from gazelens.formats.tables.r_data import is_r_data, read_r_data
-from gazelens.formats.tables.records import is_records, read_records
-from gazelens.formats.tables.roles import ROLES
-from gazelens.formats.tables.samples import read_samples
-from gazelens.formats.tables.table import Table, UnclearTable
-from gazelens.formats.tables.texts import read_texts
-from gazelens.formats.tables.workbook import is_workbook, read_workbook
+from gazelens.formats.tables.columns.guessing import JOINABLE, understand
+from gazelens.formats.tables.columns.roles import ROLES
+from gazelens.formats.tables.columns.table import Table, UnclearTable
+from gazelens.formats.tables.files.delimited import looks_delimited, read_delimited
+from gazelens.formats.tables.files.grid import Grid
+from gazelens.formats.tables.files.parquet import is_parquet, read_parquet
+from gazelens.formats.tables.files.r_data import is_r_data, read_r_data
+from gazelens.formats.tables.files.records import is_records, read_records
+from gazelens.formats.tables.files.workbook import is_workbook, read_workbook
+from gazelens.formats.tables.kinds.areas import read_areas
+from gazelens.formats.tables.kinds.features import read_features
+from gazelens.formats.tables.kinds.fixations import read_fixations
+from gazelens.formats.tables.kinds.keystrokes import read_keystrokes
+from gazelens.formats.tables.kinds.measures import read_measures
+from gazelens.formats.tables.kinds.numbered import read_maps, read_misreadings
+from gazelens.formats.tables.kinds.samples import read_samples
+from gazelens.formats.tables.kinds.texts import read_texts
 
 __all__ = ["JOINABLE", "ROLES", "UnclearTable", "is_delimited", "is_parquet", "read", "recognises"]
 

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import JSON, Column, ColumnElement, Connection, Table, func, select
 
 from gazelens.catalogue.entries import About
-from gazelens.store.access import Role
+from gazelens.store.accounts.access import Role
 from gazelens.store.backup.archive import Damaged, is_portable
 from gazelens.store.backup.contents import (
     ARCHIVED,
@@ -21,8 +21,8 @@ from gazelens.store.backup.contents import (
 )
 from gazelens.store.backup.files import kept_names
 from gazelens.store.backup.staging import Staged
-from gazelens.store.links import SECRET, LinkDesign
-from gazelens.store.queue import ACTIVE
+from gazelens.store.corpora.links import SECRET, LinkDesign
+from gazelens.store.jobs.queue import ACTIVE
 from gazelens.store.schema import Base
 from gazelens.text.word_tables import WordTableKind
 

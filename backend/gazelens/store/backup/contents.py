@@ -9,7 +9,8 @@ from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, Select, Table, bindparam, select
 
-from gazelens.store.schema import Base, Json
+from gazelens.store.schema import Base
+from gazelens.tables import Json
 
 TABLES = Base.metadata.tables
 Query = Select[*tuple[Any, ...]]

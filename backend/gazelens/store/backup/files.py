@@ -10,9 +10,9 @@ from pathlib import Path
 from gazelens.disk import remove_files
 from gazelens.settings import Settings
 from gazelens.store.backup.archive import Refused
-from gazelens.store.leftovers import PLACED_ORIGINALS
-from gazelens.store.schema import Json
-from gazelens.store.trained import OWNER_FILE, all_notes
+from gazelens.store.deletion.leftovers import PLACED_ORIGINALS
+from gazelens.store.runs.trained_models import OWNER_FILE, all_notes
+from gazelens.tables import Json
 
 
 def kept_names(files: Sequence[Json]) -> list[str]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
-from gazelens.attribution.hub import short_name
-from gazelens.store.queue import ACTIVE, CORPUS_KEYS
-from gazelens.store.schema import Json, now
+from gazelens.attribution.models.hub import short_name
+from gazelens.store.jobs.queue import ACTIVE, CORPUS_KEYS
+from gazelens.store.schema import now
+from gazelens.tables import Json
 
 
 def without_paths(kind: str, parameters: Json) -> Json:

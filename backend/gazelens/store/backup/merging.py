@@ -8,17 +8,18 @@ from graphlib import TopologicalSorter
 from sqlalchemy import Connection
 from sqlalchemy.orm import Session
 
-from gazelens.store.annotations import mark_retagged
 from gazelens.store.backup import contents, jobs
 from gazelens.store.backup.archive import Refused
 from gazelens.store.backup.contents import TABLES, ids_in, of_corpora, of_work, stream
 from gazelens.store.backup.owners import Owners, People, add_accounts, add_mappings, find_owner
 from gazelens.store.backup.planning import Arrival, Choices, states
 from gazelens.store.backup.rows import insert_all
-from gazelens.store.links import new_secret
+from gazelens.store.corpora.annotations import mark_retagged
+from gazelens.store.corpora.links import new_secret
+from gazelens.store.jobs.queue import ACTIVE
 from gazelens.store.locks import lock_corpus, lock_queue
-from gazelens.store.queue import ACTIVE
-from gazelens.store.schema import Json, now
+from gazelens.store.schema import now
+from gazelens.tables import Json
 from gazelens.wording import count, some
 
 

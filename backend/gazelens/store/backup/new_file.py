@@ -8,7 +8,7 @@ from typing import IO
 
 from gazelens.scratch import scratch_folder
 from gazelens.settings import Settings
-from gazelens.store.leftovers import UNFINISHED_FILES
+from gazelens.store.deletion.leftovers import UNFINISHED_FILES
 
 _OPEN_FILES = Path("/proc/self/fd")
 _PRIVATE = 0o600

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
-from gazelens.store.accounts import is_account_name, normal_name
+from gazelens.store.accounts.users import is_account_name, normal_name
 from gazelens.store.backup.archive import Refused
 from gazelens.store.backup.contents import TABLES, among, ids_in, of_corpora, stream
 from gazelens.store.backup.planning import Arrival, Choices
 from gazelens.store.backup.rows import insert_all
-from gazelens.store.schema import Json
+from gazelens.tables import Json
 from gazelens.wording import count, some
 
 _USERS, _TOKENS, _ALLOWED = (TABLES[name] for name in ("users", "credentials", "allowed_models"))

@@ -17,7 +17,7 @@ from gazelens.store.backup.owners import find_owner, match_accounts
 from gazelens.store.backup.planning import Choices, plan
 from gazelens.store.backup.staging import Staged, stage
 from gazelens.store.database import Store
-from gazelens.store.old_runs import review_old_runs
+from gazelens.store.runs.old_runs import review_old_runs
 from gazelens.wording import count, some
 
 

@@ -11,9 +11,9 @@ from typing import Any
 from safetensors import SafetensorError
 from sqlalchemy import JSON, Column, Connection, Table
 
-from gazelens.store.encoding import decode
+from gazelens.store.imports.encoding import decode
 from gazelens.store.packing import plain, unpack
-from gazelens.store.schema import Json
+from gazelens.tables import Json
 
 _BATCH_ROWS, _BATCH_BYTES = 1000, 2**22
 

@@ -18,10 +18,11 @@ from gazelens.store.backup.contents import TABLES, Query, of_corpora, of_work, s
 from gazelens.store.backup.files import kept_names
 from gazelens.store.backup.new_file import new_private_file
 from gazelens.store.backup.rows import to_line
-from gazelens.store.corpora import corpus_row, corpus_rows
+from gazelens.store.corpora.links import new_secret
+from gazelens.store.corpora.loading import corpus_row, corpus_rows
 from gazelens.store.database import Store
-from gazelens.store.links import new_secret
-from gazelens.store.schema import CorpusRow, ImportRow, Json, now
+from gazelens.store.schema import CorpusRow, ImportRow, now
+from gazelens.tables import Json
 
 Say = Callable[[str], None]
 

@@ -20,7 +20,7 @@ from gazelens.settings import Settings
 from gazelens.store.backup.archive import Damaged, Newer, Reader, Refused
 from gazelens.store.backup.rows import insert_all, line_parser
 from gazelens.store.database import migration_config
-from gazelens.store.schema import Json
+from gazelens.tables import Json
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,0 @@
-"""Statistics over saliency maps, vectorised over whole corpora. No torch."""

@@ -1,0 +1,77 @@
+"""How much a model that writes can take. Its files say that without torch or Transformers."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from tokenizers import Tokenizer
+
+from gazelens.attribution.generation.options import DecodingOptions
+from gazelens.attribution.models.fit import PLACEHOLDER
+from gazelens.attribution.models.hub import ModelCard, input_limit, model_file
+from gazelens.text.words import Item
+
+
+@dataclass(frozen=True)
+class Capacity:
+    limit: int
+    has_encoder: bool
+    input_length: Callable[[Item], int]  # in tokens, with the prompt
+    length: Callable[[str], int]  # of an output
+
+    @property
+    def longest_output(self) -> int:
+        """A causal model has one input for both. A decoder starts with up to two tokens."""
+        return self.limit - 2 if self.has_encoder else self.limit // 2
+
+    def for_source(self, output_tokens: int) -> int:
+        return self.limit if self.has_encoder else self.limit - output_tokens
+
+    def cuts_source(self, item: Item, output_tokens: int) -> bool:
+        return self.input_length(item) > self.for_source(min(output_tokens, self.longest_output))
+
+    def free_length(self, item: Item, references: Sequence[str], decoding: DecodingOptions) -> int:
+        """The most tokens that the model may write on this item."""
+        lengths = list(map(self.length, references))
+        return decoding.lengths(self.length(item.text.content), lengths)[1]
+
+
+def capacity_from_files(card: ModelCard) -> Capacity | None:
+    """None if only Transformers can make its tokenizer.
+
+    A chat template is code, which is left to the worker. Without its few tokens, a source may seem
+    to fit that does not; the worker counts again.
+    """
+
+    def read(name: str) -> str:
+        path = model_file(card.name, card.revision, card.folder, name)
+        return path.read_text(encoding="utf-8") if path else ""
+
+    has_encoder = card.task == "seq2seq"
+    try:
+        tokenizer = Tokenizer.from_str(read("tokenizer.json"))
+        config = json.loads(read("config.json"))
+        settings = json.loads(read("tokenizer_config.json") or "{}")
+    except Exception:  # tokenizers raises no class of its own
+        return None
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+
+    def input_length(item: Item) -> int:
+        options = "\n".join(f"A. {option}" for option in item.choices)
+        parts = {"{text}": item.text.content, "{question}": item.question, "{choices}": options}
+        prompt = (card.prompt or "{text}").rstrip(" ")
+        filled = PLACEHOLDER.sub(lambda found: parts[found[0]] or "", prompt)
+        if has_encoder:
+            return len(tokenizer.encode(filled))
+        return 1 + len(tokenizer.encode(filled, add_special_tokens=False))  # with a start token
+
+    def length(content: str) -> int:
+        space = "" if has_encoder else " "
+        return len(tokenizer.encode(space + content.strip(), add_special_tokens=False))
+
+    # GPT-2's name for it. T5's n_positions is no limit.
+    positions = 0 if has_encoder else config.get("n_positions")
+    positions = config.get("max_position_embeddings", positions)
+    limit = input_limit(positions, settings.get("model_max_length"))
+    return Capacity(limit, has_encoder, input_length, length)

@@ -1,0 +1,1 @@
+"""Find, describe, load and keep models."""

@@ -1,0 +1,88 @@
+"""Which methods and options suit which model. The form offers these, and a run refuses others."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gazelens.attribution.methods import METHODS
+from gazelens.attribution.models.hub import KIND_TITLES, ModelCard
+from gazelens.attribution.options import MethodOptions
+from gazelens.errors import GazelensError
+
+PLACEHOLDER = re.compile(r"(\{(?:text|question|choices)\})")
+
+
+def offered_methods(card: ModelCard) -> list[str]:
+    return [
+        name
+        for name, method in METHODS.items()
+        if card.kind in method.kinds and card.attention in method.attention
+    ]
+
+
+def describe_kind(card: ModelCard) -> str:
+    without = " without attention" * (card.attention == "none")
+    return KIND_TITLES[card.kind] + f" (an LSTM or CNN{without})" * card.is_reader
+
+
+def require_fit(card: ModelCard, options: MethodOptions) -> None:
+    def refuse(problem: str, cure: str) -> GazelensError:
+        return GazelensError(f"{card.name} is {describe_kind(card)}, so {problem}. {cure}.")
+
+    if options.method not in (offered := offered_methods(card)):
+        prompting = card.kind == "causal" and "prompted" in METHODS[options.method].kinds
+        raise refuse(
+            f"the method {options.method} does not apply",
+            f"{'Give a prompt, or choose' if prompting else 'Choose'} from: {', '.join(offered)}",
+        )
+    answerless = card.kind in ("masked", "causal")
+    if answerless and options.target != "predicted":
+        raise refuse("it has no answer to explain", "Leave the target out")
+    if card.writes and (options.target, options.query) != ("predicted", "all"):
+        raise refuse("each word of that text is explained", "Leave the target and the query out")
+    if card.kind == "choice" and options.target == "contrast":
+        raise refuse("it reads each option apart", "Explain the predicted or the right answer")
+    if card.is_reader and options.query != "all":
+        raise refuse("its attention has only one query", "Leave the query out")
+    asks = card.task in ("span", "choice") or "{question}" in (card.prompt or "")
+    if options.query == "question" and not asks:
+        raise refuse("it reads no question", "Choose another attention query")
+
+
+def prompted(card: ModelCard, prompt: str | None, answers: Sequence[str]) -> ModelCard:
+    """The model with this prompt, which may limit it to these answers."""
+    if not prompt and not answers:
+        return card
+    if card.task not in ("causal", "seq2seq"):
+        raise GazelensError(
+            f"{card.name} is {describe_kind(card)}. Only a causal language model takes a prompt "
+            "and answers; leave them out."
+        )
+    if answers and card.writes:
+        raise GazelensError(f"{card.name} writes a whole text here. Leave the answers out.")
+    used = PLACEHOLDER.findall(prompt or "")
+    if "{text}" not in used or len(set(used)) < len(used):
+        raise GazelensError(
+            "A prompt needs {text} exactly once, where the text goes. It may also have {question} "
+            "and {choices}, once each."
+        )
+    if answers and "{choices}" in used:
+        raise GazelensError("With {choices}, the answers are their letters. Leave the answers out.")
+    answers = [answer.strip() for answer in answers]
+    if len(answers) == 1 or len(set(answers) - {""}) < len(answers):
+        raise GazelensError("Give two or more different answers, or none.")
+    return replace(card, prompt=prompt, labels=tuple(answers))
+
+
+def writing(card: ModelCard, prompt: str | None) -> ModelCard:
+    """The model as one that writes a whole text."""
+    if card.task not in ("causal", "seq2seq"):
+        raise GazelensError(
+            f"{card.name} is {describe_kind(card)}, so it writes no text. Choose an "
+            "encoder-decoder such as t5-small, or a causal language model and a prompt."
+        )
+    if card.task == "causal" and not prompt:
+        raise GazelensError(
+            f"{card.name} must be told what to write. Give a prompt, such as “{{text}} TL;DR:”."
+        )
+    return replace(card, writes=True)

@@ -1,0 +1,1 @@
+"""One loader for each public corpus: from its pinned files to a dataset."""

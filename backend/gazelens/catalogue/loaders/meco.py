@@ -1,0 +1,44 @@
+"""MECO's first-language reading, from the WebQAmGaze authors' export of two measures."""
+
+import csv
+import io
+
+import numpy as np
+
+from gazelens.catalogue.loaders.published import Files, group_rows, read_rows
+from gazelens.catalogue.loaders.word_totals import word_totals
+from gazelens.gaze.trials import Trial
+from gazelens.importing.dataset import Dataset
+from gazelens.text.locating import likeness
+from gazelens.text.words import Item, Text
+
+_TEXTS = 12
+_SUFFIX = "-relfix-feats.csv"
+
+
+def read_meco(language: str, files: Files) -> Dataset:
+    """`language` is named in English, as the table of texts has it."""
+    dataset = Dataset(_items(language, files["supp_texts.csv"]))
+    for name in (name for name in files if name.endswith(_SUFFIX)):
+        reader = name.partition("/")[2].removesuffix(_SUFFIX)
+        for number, rows in group_rows(read_rows(files[name]), lambda row: row["text_id"]).items():
+            labels = [row["word"] for row in rows]
+            # One reader's texts are numbered wrongly, so the words say which text it is.
+            shown = " ".join(labels)
+            item = max(dataset.items, key=lambda item: likeness(shown, item.text.content))
+            dataset.notes["trials given back their text numbers"] += item.key != number
+            counts = np.array([float(row["nfix"].replace("NA", "0")) for row in rows])
+            times = np.array([float(row["TRT"] or 0) for row in rows])
+            if measures := word_totals(dataset, item, labels, counts, times):
+                dataset.trials.append(Trial(item.key, reader, measures))
+    return dataset
+
+
+def _items(language: str, table: bytes) -> list[Item]:
+    titles, *rows = csv.reader(io.StringIO(table.decode("utf-8-sig"), newline=""))
+    cells = next(row for row in rows if row[0] == language)
+    items = []
+    for number in range(1, _TEXTS + 1):
+        text = Text.split(str(number), " ".join(cells[number].replace("\\n", " ").split()))
+        items.append(Item(text.key, text, variables={"title": titles[number]}))
+    return items

@@ -1,0 +1,42 @@
+"""Remove each source's top words and follow the model's answer."""
+
+from gazelens.features.ablation import page, params
+from gazelens.features.ablation.view import curves, faithfulness
+from gazelens.jobs.kind import JobKind
+from gazelens.registry import Feature
+from gazelens.saliency.view_kinds import ViewKind
+
+FEATURE = Feature(
+    jobs=[
+        JobKind(
+            "Ablate words",
+            "Remove the top words by each source and see how far the model's answer suffers.",
+            params.Ablation,
+            run="run",
+            form=page.ablation_form,
+        ),
+    ],
+    views=[
+        ViewKind(
+            "ablation",
+            "Ablation",
+            params.AblationChoices,
+            curves.ablation_view,
+            page.ablation_page,
+            runs="none",
+            question="Explain",
+            follows_gaze=False,
+            defaults=curves.ablation_defaults,
+        ),
+        ViewKind(
+            "faithfulness",
+            "Faithfulness",
+            params.FaithfulnessChoices,
+            faithfulness.faithfulness_view,
+            page.faithfulness_page,
+            runs="none",
+            question="Explain",
+            defaults=curves.ablation_defaults,
+        ),
+    ],
+)

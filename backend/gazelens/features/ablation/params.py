@@ -1,0 +1,84 @@
+"""What the user chooses, for the job and for its two views."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+from sqlalchemy.orm import Session
+
+from gazelens.attribution.options import REMOVAL_HELP, Removal
+from gazelens.jobs.models import ModelOnCorpus
+from gazelens.saliency.choices import Choices, MetricChoices
+from gazelens.saliency.maps import Maps, open_corpus
+from gazelens.saliency.sources import Source, baseline
+
+_MOST_SOURCES = 40
+
+
+class Ablation(ModelOnCorpus):
+    kind = "ablation"
+    source: list[str] = Field(
+        [],
+        max_length=_MOST_SOURCES,
+        title="Remove words in the order of",
+        description="By default: gaze, the runs of these weights, length, position and random.",
+        json_schema_extra={"widget": "sources"},
+    )
+    share: list[Annotated[float, Field(gt=0, le=1)]] = Field(
+        [0.1, 0.2, 0.3, 0.4, 0.5],
+        min_length=1,
+        max_length=50,
+        title="Shares of words to remove",
+        description="Each is above 0 and at most 1.",
+    )
+    removal: Removal = Field("delete", title="Removed words become", description=REMOVAL_HELP)
+    sufficiency: bool = Field(
+        True,
+        title="Also keep only the top words",
+        description="This gives sufficiency on the Faithfulness page. It takes about 40% longer "
+        "if words are deleted, and otherwise twice as long.",
+    )
+    ranking: Literal["absolute", "signed"] = Field(
+        "absolute",
+        title="Signed scores rank by",
+        description="Their absolute value, or their signed one (supporting words first).",
+        json_schema_extra={"advanced": True},
+    )
+    repeats: int = Field(
+        3,
+        ge=1,
+        le=100,
+        title="Random orders",
+        description="How many random orders are averaged.",
+        json_schema_extra={"advanced": True},
+    )
+    seed: int = Field(0, ge=0, title="Seed", json_schema_extra={"advanced": True})
+
+    def title(self) -> str:
+        return f"Ablation of {self.model_title()} on {self.corpus}"
+
+    def check(self, session: Session) -> None:
+        super().check(session)
+        maps = Maps(session, open_corpus(session, self.corpus), [])
+        for source in self.source:
+            maps.get(Source.parse(source))
+
+
+def default_sources(
+    maps: Maps, model: str | None, random_weights: int | None = None
+) -> list[Source]:
+    """The newest runs of the same weights, between gaze and the baselines."""
+    runs = [
+        Source("run", run.id)
+        for run in maps.runs
+        if model in (None, run.row.model) and run.random_weights == random_weights
+    ]
+    baselines = map(baseline, ("length", "position", "random"))
+    return [*maps.gaze_sources()[:1], *runs[4 - _MOST_SOURCES :], *baselines]
+
+
+class AblationChoices(Choices):
+    result: str | None = None
+
+
+class FaithfulnessChoices(AblationChoices, MetricChoices):
+    pass

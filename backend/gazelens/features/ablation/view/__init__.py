@@ -1,0 +1,1 @@
+"""What an ablation's result says."""

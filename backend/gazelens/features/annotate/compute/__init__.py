@@ -1,0 +1,1 @@
+"""The segmenter of discourse units, and its weights."""

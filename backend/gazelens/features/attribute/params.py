@@ -1,0 +1,44 @@
+"""What the user chooses for a run."""
+
+from functools import partial
+
+from sqlalchemy.orm import Session
+
+from gazelens.attribution.generation.options import DecodingOptions
+from gazelens.attribution.methods import METHODS
+from gazelens.attribution.options import MethodOptions
+from gazelens.jobs.models import ModelThatMayWrite
+from gazelens.jobs.too_long import check_lengths
+from gazelens.saliency.maps import Maps, open_corpus
+from gazelens.saliency.writings import require_texts_to_force
+
+
+class Attribute(DecodingOptions, MethodOptions, ModelThatMayWrite):
+    kind = "attribute"
+
+    def title(self) -> str:
+        return f"{METHODS[self.method].title} of {self.model_title()} on {self.corpus}"
+
+    def options(self) -> MethodOptions:
+        return MethodOptions(**self.model_dump(include=set(self.relevant())))
+
+    def check(self, session: Session) -> None:
+        super().check(session)
+        maps = Maps(session, open_corpus(session, self.corpus))
+        if self.decoding == "forced":
+            require_texts_to_force(maps, self.language)
+        if self.too_long is None:
+            card = partial(self.card, session, None, self.decoding is not None, self.answer)
+            check_lengths(maps, card, self.language, self.free_decoding())
+
+    def free_decoding(self) -> DecodingOptions | None:
+        return None if self.decoding == "forced" else self.decoding_options()
+
+
+class AttributePart(Attribute):
+    kind = "attribute-part"
+    number: int
+    items: list[str]
+
+    def title(self) -> str:
+        return f"Part {self.number}"

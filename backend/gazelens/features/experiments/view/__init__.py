@@ -1,0 +1,1 @@
+"""A controlled experiment's factors, regions and contrasts."""

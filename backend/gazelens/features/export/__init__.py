@@ -1,0 +1,5 @@
+"""A corpus as one tidy table, for other programs."""
+
+from gazelens.registry import Feature
+
+FEATURE = Feature()

@@ -1,0 +1,23 @@
+"""Classifiers whose attention gaze guides (Barrett 2018, chapter 9)."""
+
+from gazelens.features.guided import page, params
+from gazelens.features.train.page import offer_training_data
+from gazelens.jobs.kind import JobKind
+from gazelens.papers import GAZE_AND_LANGUAGE
+from gazelens.registry import Feature
+
+FEATURE = Feature(
+    jobs=[
+        JobKind(
+            "Guide attention with gaze",
+            "Train classifiers whose attention also learns from gaze on other texts, and compare "
+            "them with no guidance and with guidance by word frequency.",
+            params.GuidedAttention,
+            run="run",
+            listed="train",
+            paper=GAZE_AND_LANGUAGE,
+            form=offer_training_data,
+            page=page.guided_page,
+        ),
+    ],
+)

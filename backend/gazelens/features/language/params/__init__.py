@@ -1,0 +1,216 @@
+"""What the user chooses for each experiment."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+from sqlalchemy.orm import Session
+
+from gazelens.errors import GazelensError
+from gazelens.features.language.params.options import (
+    Experiment,
+    Iterations,
+    Level,
+    MaxTokens,
+    OnTreebank,
+    TagDictionary,
+    Treebank,
+    check_companion,
+    require_gaze,
+)
+from gazelens.features.language.params.signal_tables import has_signal
+from gazelens.jobs.fields import titled
+from gazelens.saliency.maps import open_corpus
+from gazelens.store.accounts.allowed_models import permitted_vectors
+from gazelens.text.syntax import NO_WORD, Token, relation_of
+from gazelens.text.word_tables import coarse_tag
+
+
+class PosDiscrimination(Experiment):
+    kind = "pos-discrimination"
+    tags: Literal["coarse", "universal"] = Field(
+        "coarse",
+        title="Tag set",
+        description="The coarse set has no proper nouns, auxiliaries or subordinators of its own.",
+        json_schema_extra=titled(
+            {"coarse": "coarse, as in the thesis", "universal": "Universal Dependencies"}
+        ),
+    )
+
+    def title(self) -> str:
+        return f"Tell parts of speech apart by the gaze of {self.corpus}"
+
+    def class_of(self, token: Token) -> str:
+        tag = coarse_tag(token.tag) if self.tags == "coarse" else token.tag
+        return tag if tag and tag not in NO_WORD and token.tag not in NO_WORD else ""
+
+
+class FunctionDiscrimination(Experiment):
+    kind = "function-discrimination"
+    within: Literal["all", "nouns"] = Field(
+        "all",
+        title="Words",
+        description="Among nouns alone, the part of speech gives no function away.",
+        json_schema_extra=titled({"all": "all words", "nouns": "nouns"}),
+    )
+    classes: int | None = Field(
+        None,
+        ge=2,
+        le=30,
+        title="Functions",
+        description="The most frequent ones. By default 11, or 4 among nouns.",
+        json_schema_extra={"advanced": True},
+    )
+
+    def title(self) -> str:
+        whose = "nouns’ " if self.within == "nouns" else ""
+        return f"Tell {whose}grammatical functions apart by the gaze of {self.corpus}"
+
+    def class_of(self, token: Token) -> str:
+        wanted = self.within == "all" or coarse_tag(token.tag) == "NOUN"
+        return relation_of(token) if wanted and token.tag not in NO_WORD else ""
+
+
+Passes = Annotated[
+    int,
+    Field(
+        ge=1, le=200, title="Passes", description="Over them.", json_schema_extra={"advanced": True}
+    ),
+]
+
+
+class _Supervised(OnTreebank):
+    level: Level = "type"
+    sentences: int = Field(
+        200,
+        ge=1,
+        le=20_000,
+        title="Training sentences",
+        description="At most. Each seed draws its own.",
+    )
+
+
+class PerceptronTagger(_Supervised):
+    kind = "perceptron-tagger"
+    dictionary: TagDictionary = None
+    passes: Passes = 20
+
+    def title(self) -> str:
+        return f"Tag {self.on}"
+
+
+class DependencyParser(_Supervised):
+    kind = "dependency-parser"
+    passes: Passes = 30
+
+    def title(self) -> str:
+        return f"Parse {self.on}"
+
+
+class HmmTagger(OnTreebank):
+    kind = "hmm-tagger"
+    dictionary: TagDictionary = None
+    iterations: Iterations = 5
+    max_tokens: MaxTokens = 50_000
+    dictionary_size: list[int] = Field(
+        [100, 300, 1000],
+        max_length=12,
+        title="Dictionary sizes",
+        description="For the curve: the dictionary is cut to its most frequent words.",
+        json_schema_extra={"advanced": True},
+    )
+
+    def title(self) -> str:
+        return f"Induce the tags of {self.on}"
+
+
+class LanguageTransfer(OnTreebank):
+    kind = "language-transfer"
+    dictionary: TagDictionary = None
+    other: str = Field(
+        title="Other gaze corpus",
+        description="In another language.",
+        json_schema_extra={"widget": "other-corpus"},
+    )
+    other_treebank: Treebank = Field(None, title="Its treebank")
+    other_dictionary: TagDictionary = Field(None, title="Its tag dictionary")
+    iterations: Iterations = 5
+    max_tokens: MaxTokens = 50_000
+
+    def title(self) -> str:
+        return f"Transfer between {self.other} and {self.corpus}"
+
+    def check(self, session: Session) -> None:
+        super().check(session)
+        other = require_gaze(session, self.other, self.condition)
+        if other.about.language == open_corpus(session, self.corpus).about.language:
+            raise GazelensError(
+                f"{self.corpus} and {self.other} are both in {other.about.language!r}. Choose a "
+                "corpus in another language, or correct its language on its page."
+            )
+        check_companion(session, other, self.other_treebank, "treebank")
+        check_companion(session, other, self.other_dictionary, "dictionary")
+
+
+Method = Literal["concatenation", "cca", "svd"]
+METHODS = {"concatenation": "Concatenation", "cca": "CCA", "svd": "SVD with inverted softmax"}
+
+
+class CombineSignals(OnTreebank):
+    kind = "combine-signals"
+    dictionary: TagDictionary = None
+    signal: list[str] = Field(
+        [],
+        max_length=8,
+        title="Other signals",
+        description="Corpora with typing logs, speech, a table of word features, or other gaze.",
+        json_schema_extra={"widget": "signals"},
+    )
+    vectors: str | None = Field(
+        None,
+        max_length=1000,
+        title="Word vectors",
+        description="A GloVe text file: a path, or vectors/NAME in the data folder.",
+    )
+    task: Literal["pos", "chunks"] = Field(
+        "pos",
+        title="Task",
+        description="Chunks need a treebank that has them, such as conll2000.",
+        json_schema_extra=titled({"pos": "parts of speech", "chunks": "chunks"}),
+    )
+    method: list[Method] = Field(
+        ["concatenation", "cca", "svd"],
+        min_length=1,
+        title="Ways to combine",
+        description="Each also runs with the gaze shuffled.",
+        json_schema_extra=titled(METHODS),
+    )
+    iterations: int | None = Field(
+        None,
+        ge=1,
+        le=200,
+        title="Iterations",
+        description="Of EM. By default 30, or 48 for chunks.",
+        json_schema_extra={"advanced": True},
+    )
+    max_tokens: MaxTokens = 50_000
+
+    def title(self) -> str:
+        return f"Combine signals on {self.on}"
+
+    def check(self, session: Session) -> None:
+        super().check(session)
+        self.signal, self.method = (
+            list(dict.fromkeys(self.signal)),
+            list(dict.fromkeys(self.method)),
+        )
+        self.vectors = permitted_vectors(session, self.vectors) if self.vectors else None
+        if not (self.signal or self.vectors):
+            raise GazelensError("Choose another signal or word vectors to combine the gaze with.")
+        for name in self.signal:
+            check_companion(session, open_corpus(session, self.corpus), name, "signal")
+            other = open_corpus(session, name)
+            if not has_signal(session, other.id) and (name == self.corpus or not other.measures):
+                raise GazelensError(
+                    f"{name} has no typing logs, speech, word features or other gaze. Upload some "
+                    "into it, or leave it out."
+                )

@@ -1,0 +1,178 @@
+"""Learn from labelled readings which words were misread, and look for them in other readings."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+from sqlalchemy.orm import Session
+
+from gazelens.arrays import Floats
+from gazelens.errors import GazelensError
+from gazelens.features.misreadings.compute.presets import SIZES, Sizes
+from gazelens.gaze.measures import FIXATED
+from gazelens.gaze.trials import ReadingKey, Trial
+from gazelens.jobs.fields import titled
+from gazelens.jobs.kind import CorpusName, Parameters
+from gazelens.saliency.maps import open_corpus
+from gazelens.saliency.tokens import pooled_conditions
+from gazelens.store.accounts.allowed_models import permitted_model
+from gazelens.store.corpora.loading import Corpus
+from gazelens.store.corpora.misreadings import load_misreadings
+from gazelens.store.corpora.trials import load_trials
+from gazelens.store.runs.trained_models import corpora_behind, training_note
+from gazelens.tables import Json
+from gazelens.training.recipes import PRESET_TITLES, Preset
+from gazelens.wording import count, some
+
+FEWEST_UNITS, _FEWEST_OF_A_LABEL = 3, 20
+_MOST_WORDS = 200_000  # a result has a row for each
+
+
+class _OnReadings(Parameters):
+    corpus: CorpusName
+    condition: str | None = Field(
+        None,
+        max_length=200,
+        title="Condition",
+        description="By default, all readings are pooled.",
+        json_schema_extra={"advanced": True},
+    )
+
+    def trials(self, session: Session, corpus: Corpus, raw: bool = False) -> Iterator[Trial]:
+        conditions = pooled_conditions(corpus, self.condition)
+        every = load_trials(session, corpus.id, raw=raw)
+        return (trial for trial in every if trial.has_words and trial.condition in conditions)
+
+
+class Misreadings(_OnReadings):
+    kind = "misreadings"
+    preset: Preset = Field(
+        "quick",
+        title="Preset",
+        description="The number of folds, and the ensemble's size.",
+        json_schema_extra=titled(PRESET_TITLES | {"paper": "Paper: the thesis's sizes, hours"}),
+    )
+    readers: int = Field(
+        3,
+        ge=0,
+        le=50,
+        title="Readers to look at apart",
+        description="Those with the most labels. Do their own readings help, or others'?",
+    )
+    folds: int | None = Field(
+        None,
+        ge=FEWEST_UNITS,
+        le=50,
+        title="Folds",
+        description="By default, the preset's.",
+        json_schema_extra={"advanced": True},
+    )
+    seed: int = Field(1, ge=0, lt=2**32, title="Seed", json_schema_extra={"advanced": True})
+
+    @property
+    def sizes(self) -> Sizes:
+        return replace(SIZES[self.preset], folds=self.folds or SIZES[self.preset].folds)
+
+    def title(self) -> str:
+        return f"Predict the misreadings of {self.corpus}"
+
+    def model_name(self, job_id: str) -> str:
+        corpus = re.sub(r"[^A-Za-z0-9]+", "-", self.corpus).strip("-")[:30] or "own"
+        return f"models/{corpus}-misreadings-{job_id[:8]}"
+
+    def labels(self, session: Session, corpus: Corpus) -> tuple[dict[ReadingKey, Floats], int]:
+        """Of the readings that are used, NaN where gaze is unknown; and how many there were."""
+        stored = load_misreadings(session, corpus.id)
+        labels = {
+            trial.reading: own
+            for trial in self.trials(session, corpus)
+            if trial.reading in stored
+            for own in [np.where(np.isnan(trial.measures[FIXATED]), np.nan, stored[trial.reading])]
+            if not np.isnan(own).all()
+        }
+        keys = [*labels]
+        order = np.random.default_rng(self.seed).permutation(len(keys))
+        sizes = np.cumsum([len(labels[keys[n]]) for n in order])
+        drawn = np.sort(order[sizes <= (self.sizes.max_words or _MOST_WORDS)])
+        return {keys[n]: labels[keys[n]] for n in drawn}, len(keys)
+
+    def check(self, session: Session) -> None:
+        labels, _ = self.labels(session, open_corpus(session, self.corpus))
+        if not labels:
+            raise GazelensError(
+                f"{self.corpus} has no labels of misread words. Upload a table into it with the "
+                "columns reader, text_id, word_index, word and misread."
+            )
+        every = np.concatenate(list(labels.values()))
+        for label, name in ((1, "misread word"), (0, "correctly read word")):
+            if (found := int((every == label).sum())) < _FEWEST_OF_A_LABEL:
+                raise GazelensError(
+                    f"{self.corpus} gives {count(found, name)}, and learning needs "
+                    f"{_FEWEST_OF_A_LABEL}. Label more readings."
+                )
+        if max(len({key[part] for key in labels}) for part in (0, 1)) < FEWEST_UNITS:
+            raise GazelensError(
+                f"Cross-validation needs labels on {FEWEST_UNITS} texts or of {FEWEST_UNITS} "
+                f"readers, and {self.corpus} has fewer. Label more readings."
+            )
+
+
+class MisreadingRisk(_OnReadings):
+    kind = "misreading-risk"
+    model: str = Field(
+        min_length=1,
+        max_length=1000,
+        title="Model of misreadings",
+        description="One that the job misreadings trained, as models/NAME.",
+        json_schema_extra={"widget": "misreading-model"},
+    )
+    reader: list[str] = Field([], max_length=500, title="Readers", description="By default, all.")
+    # Set by `check`: the model's corpus, whose privacy the job takes on.
+    other: SkipJsonSchema[list[str]] = Field([])
+
+    def title(self) -> str:
+        return f"Look for misreadings in {self.corpus}"
+
+    def note(self, session: Session) -> Json:
+        note = training_note(session.info["settings"], permitted_model(session, self.model))
+        if note is None or note.get("run_with") != self.kind:
+            raise GazelensError(
+                f"There is no model of misreadings named {self.model}. Train one with the job "
+                "misreadings; the models page then lists it."
+            )
+        return note
+
+    def trials(self, session: Session, corpus: Corpus, raw: bool = False) -> Iterator[Trial]:
+        """Not those whose labels the model has learned: it would only repeat them."""
+        is_its_own = self.note(session)["trained_on"] == corpus.id
+        learned = load_misreadings(session, corpus.id) if is_its_own else {}
+        for trial in super().trials(session, corpus, raw):
+            if trial.reading not in learned and (not self.reader or trial.reader in self.reader):
+                yield trial
+
+    def check(self, session: Session) -> None:
+        corpus, self.model = open_corpus(session, self.corpus), self.model.strip()
+        self.other = sorted(corpora_behind(session, self.model, self.note(session)) - {self.corpus})
+        if unknown := [name for name in self.reader if name not in corpus.readers]:
+            known = some(corpus.readers, 12) or "none"
+            raise GazelensError(
+                f"{self.corpus} has no reader {unknown[0]!r}. Choose from: {known}."
+            )
+        words = sum(len(trial.measures[FIXATED]) for trial in self.trials(session, corpus))
+        if not words and self.note(session)["trained_on"] == corpus.id:
+            raise GazelensError(
+                "The model has learned the labels of all these readings. The page of its training "
+                "has their cross-validated risks."
+            )
+        if not words:
+            raise GazelensError(
+                f"{self.corpus} has no gaze on its words. Choose a corpus that has."
+            )
+        if words > _MOST_WORDS:
+            raise GazelensError(
+                f"These readings have {words:,} words, and a job takes {_MOST_WORDS:,}. Choose "
+                "fewer readers."
+            )

@@ -1,0 +1,42 @@
+"""Gaze as preference feedback for tuning a language model (Kiegeland et al. 2024)."""
+
+from gazelens.features.preferences import page, params
+from gazelens.jobs.kind import JobKind
+from gazelens.registry import Feature
+
+_PAPER = "Kiegeland et al. 2024"
+FEATURE = Feature(
+    jobs=[
+        JobKind(
+            "Make preference pairs",
+            "Call each text positive or negative by gaze, judgements or a scorer, see how often "
+            "that is right, and pair the texts for preference tuning.",
+            params.PreferencePairs,
+            run="rank",
+            listed="train",
+            paper=_PAPER,
+            form=page.ranking_form,
+            page=page.pairs_page,
+        ),
+        JobKind(
+            "Tune on preferences",
+            "Fine-tune a language model, teach it the tags [positive] and [negative] by direct "
+            "preference optimisation (DPO) on each criterion's pairs, and judge what it writes.",
+            params.PreferenceTuning,
+            run="tune_models",
+            listed="train",
+            paper=_PAPER,
+            form=page.ranking_form,
+            page=page.tuning_page,
+        ),
+        JobKind(
+            "Try a prompt",
+            "A tuned model continues a few words under either tag.",
+            params.PreferencePrompt,
+            run="continue_prompt",
+            listed="train",
+            paper=_PAPER,
+            form=page.prompt_form,
+        ),
+    ],
+)

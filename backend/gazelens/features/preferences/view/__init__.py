@@ -1,0 +1,1 @@
+"""The tables of ranking and of tuning, and what they say."""

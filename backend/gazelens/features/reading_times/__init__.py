@@ -1,0 +1,23 @@
+"""Do integration cost, saliency and surprisal predict reading times?"""
+
+from gazelens.features.language.page import experiment_page
+from gazelens.features.reading_times import page, params
+from gazelens.jobs.kind import JobKind
+from gazelens.papers import GAZE_AND_LANGUAGE
+from gazelens.registry import Feature
+
+FEATURE = Feature(
+    jobs=[
+        JobKind(
+            "Predict reading times",
+            "Test integration cost, and models' saliency or surprisal, against first-pass time.",
+            params.IntegrationCost,
+            run="run",
+            listed="language",
+            paper=GAZE_AND_LANGUAGE,
+            form=page.reading_times_form,
+            page=experiment_page,
+            template="features/language/result.html",
+        ),
+    ],
+)

@@ -1,0 +1,54 @@
+"""Which of a corpus's caveats bear on a pin."""
+
+from gazelens.features.report.view.origin import Origin
+from gazelens.gaze.measures import MEASURES
+from gazelens.store.corpora.loading import Corpus
+from gazelens.store.schema import RunRow
+
+# A stored corpus keeps its caveats as plain sentences, so each is known by a phrase. One with
+# none of these is about the corpus's gaze.
+TOPICS = {
+    "left out of its accuracy": "accuracy",
+    "accuracy here says little": "nothing",  # from before they were left out
+    "counts as right if it overlaps": "span",
+    "As multiple choice": "choice",
+    "durations without a unit": "milliseconds",
+    "gaze duration and go-past time": "first visit",
+    "first fixation has no duration": "duration",
+    "suit language models with no task": "nothing",
+}
+_ACCURACY = {"accuracy", "outcome", "correct", "right", "wrong", "f1"}
+
+
+def _topics(origin: Origin, runs: list[RunRow]) -> set[str]:
+    page = origin.state.page if origin.state else None
+    rows = origin.shown or origin.rows(1)
+    measures = {each.name for each in origin.sources if each.kind == "gaze"}
+    if page == "contrast":
+        measures.add(origin.facts["measure"])
+    elif page is None and not origin.address.endswith(tuple(run.id for run in runs)):
+        measures |= set(MEASURES)  # a trial, or a job that is no run, may draw on any of them
+    topics = {"gaze"} if measures or page == "writers" else set()
+    if any(MEASURES[name].unit == "ms" for name in measures & MEASURES.keys()):
+        topics.add("duration")
+        if page in (None, "text", "contrast", "readers"):  # the others compare shapes alone
+            topics.add("milliseconds")
+    if measures & {"first_run_time", "regression_path_time"}:
+        topics.add("first visit")
+    tasks = {run.provenance["task"] for run in runs}
+    if page == "sdpc" or (runs and any(_ACCURACY & row.keys() for row in rows)):
+        topics |= {"accuracy", *tasks}
+    if page == "span":
+        topics.add("span")
+    return topics
+
+
+def caveats(origin: Origin, corpus: Corpus, runs: list[RunRow]) -> list[str]:
+    if not corpus.trials:
+        return []
+    topics = _topics(origin, runs)
+    return [
+        caveat
+        for caveat in corpus.about.caveats
+        if next((topic for phrase, topic in TOPICS.items() if phrase in caveat), "gaze") in topics
+    ]

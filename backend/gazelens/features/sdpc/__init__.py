@@ -1,0 +1,21 @@
+"""Does a model do better where it looks like people? The saliency-distance performance curve."""
+
+from gazelens.features.sdpc import page, params, view
+from gazelens.registry import Feature
+from gazelens.saliency.view_kinds import ViewKind
+
+FEATURE = Feature(
+    views=[
+        ViewKind(
+            "sdpc",
+            "Distance and performance",
+            params.SdpcChoices,
+            view.sdpc_view,
+            page.sdpc_page,
+            question="Explain",
+            defaults=view.sdpc_defaults,
+            following=("performance",),
+            takes_run=lambda run: run is not None and run.has_answers,
+        ),
+    ],
+)

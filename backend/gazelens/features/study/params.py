@@ -1,0 +1,117 @@
+"""A study's parameters, from a form, the command line or a TOML file."""
+
+import tomllib
+from typing import Annotated, Literal, get_origin
+
+from pydantic import Field, ValidationError
+from sqlalchemy.orm import Session
+
+from gazelens.attribution.methods import METHODS
+from gazelens.errors import GazelensError, explain_invalid
+from gazelens.features.train.params import TrainingOptions
+from gazelens.features.train.params.data import data_for_each
+from gazelens.formats.decoding import find_encoding, whole_text
+from gazelens.formats.files import InputFile
+from gazelens.jobs.fields import titled
+from gazelens.jobs.kind import Parameters
+from gazelens.saliency.maps import open_corpus
+from gazelens.store.accounts.allowed_models import permitted_model
+from gazelens.tables import Json
+from gazelens.training.recipes import ARCHITECTURE_TITLES
+from gazelens.wording import some
+
+Encoder = Literal["lstm", "cnn", "transformer"]
+ENCODERS: list[Encoder] = ["lstm", "cnn", "transformer"]
+MAX_FILE_BYTES = 100_000
+
+
+class _Grid(Parameters):
+    corpus: list[str] = Field(
+        min_length=1,
+        max_length=20,
+        title="Gaze corpora",
+        description="Each gets the models that suit its task.",
+        json_schema_extra={"widget": "corpora"},
+    )
+    architecture: list[Encoder] = Field(
+        [],
+        title="Architectures to train",
+        description="All three, unless models are named. As in the thesis, an LSTM or CNN has "
+        "attention where it answers questions or its attention is the method.",
+        json_schema_extra=titled(ARCHITECTURE_TITLES),
+    )
+    model: list[Annotated[str, Field(min_length=1, max_length=1000)]] = Field(
+        [],
+        max_length=20,
+        title="Other models",
+        description="Hugging Face ids or folders, used as they are.",
+    )
+    method: list[str] = Field(
+        ["gradient", "integrated-gradients", "lime", "attention"],
+        min_length=1,
+        title="Methods",
+        description="Each runs on the models that it suits.",
+        json_schema_extra={
+            "items": {"type": "string", "enum": list(METHODS)},
+            "titles": {name: method.title for name, method in METHODS.items()},
+        },
+    )
+    settings: Literal["thesis", "standard"] = Field(
+        "thesis",
+        title="Method settings",
+        description="The thesis's: its variant of integrated gradients from a zero baseline, "
+        "removed words deleted, and no LIME on questions.",
+        json_schema_extra={"titles": {"thesis": "The thesis's", "standard": "Each method's own"}},
+    )
+
+
+class Study(TrainingOptions, _Grid):
+    kind = "study"
+
+    def title(self) -> str:
+        return f"Study of {some(self.corpus, 4)}"
+
+    def check(self, session: Session) -> None:
+        if unknown := [name for name in self.method if name not in METHODS]:
+            raise GazelensError(f"There is no method {unknown[0]!r}. Use {', '.join(METHODS)}.")
+        self.corpus, self.method = (list(dict.fromkeys(x)) for x in (self.corpus, self.method))
+        for name in self.corpus:
+            if not open_corpus(session, name).measures:
+                raise GazelensError(f"{name} has no gaze to compare with. Leave it out.")
+        self.model = list(dict.fromkeys(permitted_model(session, name) for name in self.model))
+        chosen = self.architecture or ([] if self.model else ENCODERS)
+        self.architecture = [name for name in ENCODERS if name in chosen]
+        each = data_for_each(session, self.corpus, self.data) if chosen else {}
+        self.data = list(dict.fromkeys(name for own in each.values() for name in own))
+        self.check_sources(session, "transformer" in chosen or bool(chosen and not self.vectors))
+
+
+def read_design(name: str, content: bytes) -> Json:
+    """The keys are the command's options. One value may stand for a list of one."""
+    file = InputFile.of(name, content)
+    if len(content) > MAX_FILE_BYTES:
+        raise GazelensError(f"{name} is over {MAX_FILE_BYTES:,} bytes, so it is no study's file.")
+    try:
+        written = tomllib.loads(
+            whole_text(file, find_encoding(file)[0]).replace("\r\n", "\n").replace("\r", "\n")
+        )
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise GazelensError(
+            f'{name} is not valid TOML: {error}. Write lines such as corpus = ["zuco-sentiment"], '
+            "with straight quotes."
+        ) from None
+    given = {}
+    for key, value in written.items():
+        own = key.strip().lower().replace("-", "_")
+        if own not in Study.model_fields or own in given:
+            raise GazelensError(
+                f"{name} has the key {key!r}, which is unknown or repeated. Use these, once each: "
+                f"{', '.join(Study.model_fields)}."
+            )
+        is_list = get_origin(Study.model_fields[own].annotation) is list
+        given[own] = [value] if is_list and not isinstance(value, list) else value
+    try:
+        Study.model_validate({"corpus": [""], **given})  # the command line may name the corpora
+    except ValidationError as error:
+        raise GazelensError(f"In {name}, {explain_invalid(error.errors())}") from None
+    return given

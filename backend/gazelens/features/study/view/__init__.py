@@ -1,0 +1,1 @@
+"""A study's plan, its cost and its tables."""

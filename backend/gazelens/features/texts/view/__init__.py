@@ -1,0 +1,1 @@
+"""The table of texts, and one text under any number of maps."""

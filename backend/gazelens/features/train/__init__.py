@@ -1,0 +1,25 @@
+"""Train a model for a corpus's task, on other texts."""
+
+from gazelens.features.train import page, params
+from gazelens.jobs.kind import JobKind
+from gazelens.papers import READING_STUDY
+from gazelens.registry import Feature, Tab
+
+FEATURE = Feature(
+    jobs=[
+        JobKind(
+            "Train a model",
+            "Train an LSTM, a CNN or a Transformer for a corpus's task, on texts that are not in "
+            "it.",
+            params.Train,
+            run="run",
+            listed="train",
+            paper=READING_STUDY,
+            form=page.train_form,
+            page=page.training_page,
+        ),
+    ],
+    tabs=[
+        Tab("train", "Train", "Train"),
+    ],
+)

@@ -1,0 +1,17 @@
+"""The user's own files: a preview of what they hold, and their import."""
+
+from gazelens.features.upload import params
+from gazelens.jobs.kind import JobKind
+from gazelens.registry import Feature
+
+FEATURE = Feature(
+    jobs=[
+        JobKind(
+            "Import files",
+            "Add gaze recordings or texts to a corpus.",
+            params.Import,
+            run="run",
+            offered=False,
+        ),
+    ],
+)

@@ -1,0 +1,1 @@
+"""What a set of files holds, before anything is stored."""

@@ -1,0 +1,1 @@
+"""What people and models read while they write."""

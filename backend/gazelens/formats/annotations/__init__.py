@@ -1,0 +1,1 @@
+"""What is known about texts and words: treebanks, chunks, units, dictionaries and vectors."""

@@ -1,0 +1,1 @@
+"""EyeLink's ASC and interest-area files."""

@@ -1,0 +1,1 @@
+"""Speech with the times of its words."""

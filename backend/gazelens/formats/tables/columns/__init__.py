@@ -1,0 +1,1 @@
+"""What a grid's columns mean, and their cells as typed values."""

@@ -1,0 +1,199 @@
+"""A grid whose columns have roles: typed access, and errors that name the cell."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from gazelens.arrays import Floats, Ints, Mask
+from gazelens.formats.contents import Contents, Hints, TableGuess, TableKind
+from gazelens.formats.files import BadFile, InputFile
+from gazelens.formats.tables.columns.layouts import KnownLayout
+from gazelens.formats.tables.columns.numbers import is_ambiguous, is_number, number, proven_marks
+from gazelens.formats.tables.columns.roles import ROLES
+from gazelens.formats.tables.files.grid import Column, Grid, is_missing
+from gazelens.wording import some
+
+Roles = dict[str, list[str]]  # only the roles that have columns; ids and lists may have several
+JOIN = "+"
+_WHOLE = re.compile(r"-?\d+[.,]0")
+
+
+class UnclearTable(BadFile):
+    """The user has to say what the table holds. `guess` is what a form can start from."""
+
+    def __init__(self, name: str, problem: str, cure: str, guess: TableGuess) -> None:
+        super().__init__(name, problem, cure)
+        self.guess = guess
+
+
+@dataclass(eq=False)
+class Table:
+    file: InputFile
+    grid: Grid
+    hints: Hints
+    kind: TableKind
+    roles: Roles
+    data_viewer: bool = False
+    time_unit: str | None = None
+    index_base: int | None = None
+    base_is_guessed: bool = False
+    layout: KnownLayout | None = None
+    sessions: list[str] = field(default_factory=list)  # columns that tell trials of one name apart
+    kept: set[str] = field(default_factory=set)  # columns that have no role, and were stored
+
+    def __len__(self) -> int:
+        return len(self.grid)
+
+    def __contains__(self, role: str) -> bool:
+        return role in self.roles
+
+    def __getitem__(self, role: str) -> Column:
+        return self.grid.columns[self.roles[role][0]]
+
+    def get(self, role: str) -> Column | None:
+        return self[role] if role in self.roles else None
+
+    def guess(self) -> TableGuess:
+        columns = {role: JOIN.join(self.roles.get(role, ())) or None for role in ROLES[self.kind]}
+        header, rows = list(self.grid.columns), self.grid.first_rows()
+        return TableGuess(self.kind, header, columns, self.time_unit, self.index_base, rows)
+
+    def contents(self, format: str) -> Contents:
+        return Contents(
+            format,
+            screen=self.hints.screen,
+            guess=self.guess(),
+            warnings=self.grid.warnings,
+            questions=self.grid.questions,
+            base_is_guessed=self.base_is_guessed,
+            notes=+self.grid.notes,
+        )
+
+    def warn(self, sentence: str) -> None:
+        self.grid.warnings.append(f"{self.file.name}: {sentence}")
+
+    def unused(self) -> list[Column]:
+        used = self.kept.union(*self.roles.values())
+        return [column for name, column in self.grid.columns.items() if name not in used]
+
+    def report_unused(self) -> None:
+        """Without the file's name, so that a hundred files of one layout say it once."""
+        names = [c.name for c in self.unused() if c.sample and c.name != "column 1"]
+        if names:
+            self.grid.warnings.append(f"These columns were not kept: {some(names, 200)}.")
+
+    def drop(self, rows: Mask, what: str) -> None:
+        """Say that the marked rows are left out."""
+        if rows.any():
+            self.grid.notes[f"{what} left out"] += int(rows.sum())
+            line = self.grid.lines[rows.argmax()]
+            self.warn(f"{what} were left out ({rows.sum():,}, the first on line {line:,}).")
+
+    def unclear(self, problem: str, cure: str) -> UnclearTable:
+        return UnclearTable(self.file.name, problem, cure, self.guess())
+
+    def require(self, *roles: str) -> None:
+        """At least one of them."""
+        if not any(role in self for role in roles):
+            titles = " or ".join(repr(ROLES[self.kind][role]) for role in roles[:3])
+            problem = f"it was taken for a table of {self.kind}, but no column was found for"
+            cure = f"Name the column with --column {roles[0]}=NAME, or the kind with --kind"
+            raise self.unclear(f"{problem} {titles}", cure)
+
+    def refuse(self, rows: Mask, column: Column, problem: str, cure: str) -> None:
+        """Stop at the first of the marked rows, if there is one."""
+        if rows.any():
+            row = int(rows.argmax())
+            cell = f"{column[row][:40]!r} in the column {column.name!r}"
+            raise BadFile(self.file.name, f"{cell} {problem}", cure, int(self.grid.lines[row]))
+
+    def tidy(self, name: str) -> Column:
+        """Without the spaces and the ".0" that other programs add to ids."""
+        return self.grid.columns[name].mapped(_tidy)
+
+    def names(self, role: str) -> Column:
+        """Ids; those of several columns are joined by "-"."""
+        parts = [self.tidy(name) for name in self.roles[role]]
+        if len(parts) == 1:
+            return parts[0]
+        codes, first = combine([part.codes for part in parts])
+        cells = zip(*(part.cells(first) for part in parts), strict=True)
+        joined = ["" if all(map(is_missing, each)) else "-".join(each) for each in cells]
+        return Column.from_codes(JOIN.join(self.roles[role]), codes, joined)
+
+    def numbers(self, role: str, column: Column | None = None) -> Floats:
+        column = column or self[role]
+        mark = self.decimal(column)
+        if mark is None:
+            cure = "Say which is the decimal mark, with --decimal . or --decimal ,"
+            problem = "could have a decimal mark or a thousands mark"
+            self.refuse(column.where(is_ambiguous), column, problem, cure)
+        cells = column.distinct.to_pylist()
+        values = np.array([number(cell, mark or ".") for cell in cells], dtype=np.float64)
+        wrong = [code for code in np.flatnonzero(np.isnan(values)) if not is_missing(cells[code])]
+        if wrong:
+            problem, cure = "is not a number", "Correct or empty the cell"
+            if role in self:
+                cure += f", or choose another column with --column {role}=NAME"
+            if is_number(cells[wrong[0]]):
+                problem += f" with {mark!r} as the decimal mark"
+                cure = "Correct the cell, or name the decimal mark with --decimal"
+            self.refuse(column.codes == wrong[0], column, problem, cure)
+        return values[column.codes]
+
+    def optional(self, role: str) -> Floats | None:
+        return self.numbers(role) if role in self else None
+
+    def whole_numbers(self, role: str, column: Column | None = None) -> Floats:
+        """Floats, so that a missing one is NaN."""
+        values = self.numbers(role, column)
+        cure = f"Correct the cell, or choose another column with --column {role}=NAME"
+        odd = (values % 1 > 0) | (np.abs(values) > 1e9)
+        self.refuse(odd, self[role], "is not a whole number up to a billion", cure)
+        return values
+
+    def decimal(self, column: Column) -> str | None:
+        """As the user says, else as the column's own numbers show, else as the other columns do."""
+        if column.name in self.grid.floats:
+            return "."
+        if self.hints.decimal:
+            return self.hints.decimal
+        if own := proven_marks(column.sample) or proven_marks(column.distinct.to_pylist()):
+            return Counter(own).most_common(1)[0][0]
+        if len(self._proven_marks) == 1:
+            return next(iter(self._proven_marks))
+        # Between commas or in a workbook, 1.234 is a fraction; next to 310, it may not be.
+        whole = any(cell.isdigit() and len(cell) > 1 for cell in column.sample)
+        commas = any("," in cell for cell in column.sample)
+        doubt = self._proven_marks or whole or commas or not self.grid.point_is_decimal
+        return None if doubt else "."
+
+    @cached_property
+    def _proven_marks(self) -> set[str]:
+        return {
+            mark
+            for column in self.grid.columns.values()
+            if all(map(is_number, column.sample))
+            for mark in proven_marks(column.sample)
+        }
+
+
+def combine(keys: Sequence[Ints]) -> tuple[Ints, Ints]:
+    """A number for each row's combination of keys, and the first row of each combination."""
+    codes, first = np.zeros(len(keys[0]), dtype=np.int64), np.zeros(0, dtype=np.int64)
+    for key in keys:
+        mixed = codes * (int(key.max(initial=0)) + 1) + key
+        _, first, codes = np.unique(mixed, return_index=True, return_inverse=True)
+    return codes, first
+
+
+def _tidy(cell: str) -> str:
+    cell = cell.strip()
+    cell = unicodedata.normalize("NFKC" if cell.isdecimal() else "NFC", cell)  # full-width digits
+    cell = cell.removeprefix("Trial: ")  # Data Viewer's TRIAL_LABEL
+    return cell[:-2] if _WHOLE.fullmatch(cell) else cell

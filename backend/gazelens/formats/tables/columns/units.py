@@ -1,0 +1,63 @@
+"""Times to milliseconds, and word numbers to a count from 0."""
+
+import numpy as np
+
+from gazelens.arrays import Floats
+from gazelens.formats.tables.columns.roles import named_unit
+from gazelens.formats.tables.columns.table import Table
+
+MILLISECONDS = {"ms": 1.0, "s": 1000.0, "us": 0.001}
+UNIT_NAMES = {"ms": "milliseconds", "s": "seconds", "us": "microseconds"}
+# The usual value, read as milliseconds, lies between these. Each range spans less than 1000-fold.
+DURATION_RANGE = (10.0, 9_000.0)
+SAMPLE_STEP_RANGE = (0.4, 390.0)
+
+
+def stated_unit(table: Table, role: str) -> str | None:
+    unit = named_unit(table[role].name)
+    return unit if unit in MILLISECONDS else None
+
+
+def usual(values: Floats) -> float | None:
+    positive = values[values > 0]
+    return float(np.median(positive)) if len(positive) else None
+
+
+def settle_time_unit(
+    table: Table, role: str, values: Floats, plausible: tuple[float, float]
+) -> str:
+    """The user's unit, else the column name's, else the only one that makes `values` plausible."""
+    stated = table.hints.time_unit or stated_unit(table, role)
+    typical, column = usual(values), table[role].name
+    fitting = [
+        name
+        for name, scale in MILLISECONDS.items()
+        if typical is None or plausible[0] <= typical * scale <= plausible[1]
+    ]
+    if stated or table.data_viewer:
+        unit = stated or "ms"
+        if unit not in fitting:
+            table.warn(f"the times in {column!r} are implausible as {UNIT_NAMES[unit]}.")
+    elif not fitting:
+        problem = f"the times in {column!r} (typically {typical:g}) fit no usual unit"
+        raise table.unclear(problem, "Name the unit with --time-unit, or choose another column")
+    elif (unit := fitting[0]) != "ms":
+        table.warn(
+            f"the times in {column!r} were taken to be {UNIT_NAMES[unit]}. If they are not, name "
+            "the unit with --time-unit."
+        )
+    table.time_unit = unit
+    return unit
+
+
+def in_ms(values: Floats, unit: str) -> Floats:
+    """Rounded to a nanosecond, so that 0.215 s is exactly 215 ms."""
+    return values if unit == "ms" else np.round(values * MILLISECONDS[unit], 6)
+
+
+def from_zero(table: Table, ids: Floats, guessed_base: int) -> Floats:
+    """Data Viewer's ids stay as they are, because its interest-area files use them too."""
+    if table.data_viewer:
+        return ids
+    table.index_base = guessed_base if table.hints.index_base is None else table.hints.index_base
+    return ids - table.index_base

@@ -1,0 +1,141 @@
+"""The rows below a header, parsed by pyarrow, without what people and tools put between them."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from gazelens.arrays import Ints
+from gazelens.formats.files import BadFile
+from gazelens.formats.tables.files.grid import SUMMARY, Grid, check_size, fill
+from gazelens.formats.tables.files.splitting import Row
+
+# Given a line's number and cells: as many cells as the header has, or None to leave the row out.
+Fit = Callable[[int, list[str]], list[str] | None]
+_BATCH_CHARACTERS = 2**25
+_BLOCK_BYTES = 2**20  # pyarrow parses blocks that fit the processor's cache fastest
+
+
+def build_grid(name: str, header: list[str], rows: Iterable[Row], separator: str = ",") -> Grid:
+    check_size(name, 1, len(header))
+    grid = Grid(name, {}, np.zeros(0, dtype=np.int32))
+    kept = data_rows(header, rows, partial(_fitted, grid, header), grid.notes)
+    fill(grid, header, parse(_without_summary(grid, kept, separator), len(header), separator))
+    return grid
+
+
+def data_rows(
+    header: list[str], rows: Iterable[Row], fit: Fit, notes: Counter[str]
+) -> Iterator[Row]:
+    """Without empty rows and repeated headers, and all equally wide."""
+    names = [name.strip() for name in header]
+    for line, cells in rows:
+        if isinstance(cells, str):
+            yield line, cells
+        elif "".join(cells).strip() and (fitted := fit(line, cells)):
+            if fitted[0].strip() == names[0] and [cell.strip() for cell in fitted] == names:
+                notes["repeated header rows left out"] += 1
+            else:
+                yield line, fitted
+
+
+def parse(rows: Iterator[Row], width: int, separator: str) -> Iterator[tuple[Ints, Any]]:
+    """In batches: the rows' line numbers, and an Arrow table of strings."""
+    names = [str(place) for place in range(width)]
+    while True:
+        lines, content, longest = _next_batch(rows, separator)
+        if not lines:
+            return
+        block = max(_BLOCK_BYTES, 8 * longest)  # a row must fit, in UTF-8
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(content),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=block, use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+        del content
+        yield np.array(lines, dtype=np.int32), table
+        del table  # before the next is made
+
+
+def _next_batch(rows: Iterator[Row], separator: str) -> tuple[list[int], bytes, int]:
+    """Line numbers, those rows as proper CSV, and the length of the longest."""
+    content = io.BytesIO()
+    text = io.TextIOWrapper(content, "utf-8", newline="")
+    writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_ALL)
+    lines, size, longest = [], 0, 0
+    for line, cells in rows:
+        length = text.write(cells) if isinstance(cells, str) else writer.writerow(cells)
+        lines.append(line)
+        size += length
+        if length > longest:
+            longest = length
+        if size >= _BATCH_CHARACTERS:
+            break
+    text.flush()
+    return lines, content.getvalue(), longest
+
+
+def _fitted(grid: Grid, header: list[str], line: int, cells: list[str]) -> list[str] | None:
+    width = len(header)
+    if width > 1 and _is_comment(cells, width):
+        grid.notes["comment lines left out"] += 1
+        return None
+    if "".join(cells[width:]).strip():
+        problem = f"the row has {len(cells)} cells, but the header has {width}"
+        cure = "Put quotes around any cell that holds the separator, or save it with tabs"
+        raise BadFile(grid.name, problem, cure, line)
+    if len(cells) < width and len(cells) < (named := named_width(header)):
+        note = "rows with fewer cells than the header"
+        grid.notes[note] += 1
+        if grid.notes[note] == 1:
+            grid.warnings.append(
+                f"{grid.name}, line {line:,}: the row has {len(cells)} of {named} cells. The last "
+                "cells of such rows were read as empty; check that the file is complete."
+            )
+    return cells[:width] + [""] * (width - len(cells))
+
+
+def named_width(header: list[str]) -> int:
+    """Without the nameless columns that separators at the end of the line make."""
+    return max((place for place, cell in enumerate(header, 1) if cell.strip()), default=len(header))
+
+
+def _is_comment(cells: list[str], width: int) -> bool:
+    """A word or a tweet may start with # too."""
+    if len(cells) == 1:
+        return cells[0].lstrip().startswith("#")
+    return cells[0].startswith("# ") and (len(cells) < width or not "".join(cells[1:]).strip())
+
+
+def _without_summary(grid: Grid, rows: Iterator[Row], separator: str) -> Iterator[Row]:
+    before, last = None, None
+    for row in rows:
+        if last:
+            yield last
+        before, last = last, row
+    if before and last and _is_summary(_cells(last, separator), _cells(before, separator)):
+        grid.warnings.append(f"{grid.name}, line {last[0]:,}: a closing summary row was left out.")
+    elif last:
+        yield last
+
+
+def _cells(row: Row, separator: str) -> list[str]:
+    return next(csv.reader([row[1]], delimiter=separator)) if isinstance(row[1], str) else row[1]
+
+
+def _is_summary(cells: list[str], above: list[str]) -> bool:
+    """The word "total" can be data, but then it does not stand where a number or name stood."""
+    title, *rest = (cell for cell in cells if cell.strip())
+    if not SUMMARY.fullmatch(title.strip()) or set("".join(rest)).isdisjoint("123456789"):
+        return False
+    gaps = any(a.strip() and not b.strip() for a, b in zip(above, cells, strict=True))
+    return gaps or above[cells.index(title)].strip()[-1:].isdigit()

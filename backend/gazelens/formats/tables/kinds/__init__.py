@@ -1,0 +1,1 @@
+"""One parser for each thing that a table's rows can be."""

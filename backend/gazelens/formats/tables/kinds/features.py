@@ -1,0 +1,65 @@
+"""One row per word, whether a type or a token, with a column for each numeric feature."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gazelens.arrays import Floats
+from gazelens.formats.contents import Contents
+from gazelens.formats.files import MAX_TABLE_VALUES, MAX_TABLE_WORDS, BadFile
+from gazelens.formats.tables.columns.numbers import is_number
+from gazelens.formats.tables.columns.roles import ID_LEVELS, plain, synonyms
+from gazelens.formats.tables.columns.table import Table
+from gazelens.formats.tables.files.grid import SUMMARY, Column
+from gazelens.text.word_tables import WordTable
+from gazelens.wording import some
+
+# Numbers that say which row this is, and nothing about its word.
+_IDS = {name for role in ("reader", "trial", "text_id") for name in synonyms(role, "measures")}
+_IDS |= {name for level in ID_LEVELS for name in level} | {"wordid", "tokenid", "iaid"}
+_ROW_NUMBER = re.compile(r"id|index|row|unnamed0|column1")
+
+
+def is_feature(column: Column) -> bool:
+    name = plain(column.name)
+    numeric = 2 * sum(map(is_number, column.sample)) > len(column.sample)
+    return numeric and name not in _IDS and not _ROW_NUMBER.fullmatch(name)
+
+
+def _ends_in_summary(words: Sequence[str], values: Floats) -> bool:
+    """Total is a word too, so its numbers must be the sums or means of those above."""
+    if len(words) < 3 or not SUMMARY.fullmatch(words[-1]):
+        return False
+    above, given = values[:-1], ~np.isnan(values[-1])
+    sums, sizes = np.nansum(above, axis=0), np.maximum((~np.isnan(above)).sum(axis=0), 1)
+    fits = [np.isclose(values[-1], own, rtol=0.005) for own in (sums, sums / sizes)]
+    return bool(given.any() and (fits[0] | fits[1])[given].all())
+
+
+def read_features(table: Table) -> Contents:
+    table.require("label")
+    others = [each for each in table.grid.columns.values() if each is not table["label"]]
+    columns = list(filter(is_feature, others))
+    if not columns:
+        cure = "Give each feature a column of numbers, or name another kind with --kind"
+        raise table.unclear("it was taken for a table of features, but has no numbers", cure)
+    if len(table) > MAX_TABLE_WORDS or len(table) * len(columns) > MAX_TABLE_VALUES:
+        problem = f"it has more than {MAX_TABLE_WORDS:,} words or {MAX_TABLE_VALUES:,} values"
+        raise BadFile(table.file.name, problem, "Split its rows into several files")
+    if unused := [each.name for each in others if each not in columns]:
+        table.warn(f"these columns hold ids or no numbers, and are no features: {some(unused)}.")
+    words = table.tidy(table["label"].name)
+    wordless = words.where("".__eq__)  # "none", "null" and "." are words here
+    if wordless.all():
+        raise table.unclear("none of its rows has a word", "Name the column with --column label=")
+    table.drop(wordless, "rows without a word")
+    values = np.column_stack([table.numbers("feature", each) for each in columns])
+    rows = np.flatnonzero(~wordless)
+    if _ends_in_summary(words.cells(rows), values[rows]):
+        table.warn(f"a closing summary row was left out (line {table.grid.lines[rows[-1]]:,}).")
+        rows = rows[:-1]
+    names = [each.name for each in columns]
+    features = WordTable("features", table.file.name, names, words.cells(rows), values[rows])
+    return replace(table.contents("feature-table"), word_tables=[features])

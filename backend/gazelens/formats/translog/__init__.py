@@ -1,0 +1,1 @@
+"""Translog-II's logs of gaze and keys."""

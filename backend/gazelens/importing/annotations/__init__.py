@@ -1,0 +1,1 @@
+"""Put parses, labels and maps on their texts."""

@@ -1,0 +1,1 @@
+"""Put recordings on their texts."""

@@ -1,0 +1,131 @@
+"""What results need to know of an experiment's setup: from the files, or else from the user."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gazelens.errors import GazelensError
+from gazelens.formats.contents import Recording
+from gazelens.formats.reading import ImportSettings, ReadFile
+from gazelens.gaze.detection import detect_fixations, plausible_scale
+from gazelens.gaze.trials import Fixations
+from gazelens.importing.recordings.onset import NO_ONSET, Period, text_period, with_period
+from gazelens.wording import count, some
+
+
+class Setup:
+    def __init__(self, settings: ImportSettings, notes: Counter[str]) -> None:
+        self.settings, self.notes = settings, notes
+        self.without_scale: list[str] = []  # the names of files
+        self.without_screen: list[str] = []
+        self.without_base: list[str] = []
+        self.asked: dict[str, str] = {}  # by the files themselves
+        self.onsets: Counter[str] = Counter()
+        self.periods: dict[str, tuple[str, Period]] = {}  # by origin, each with its file
+
+    def with_fixations(self, recording: Recording, file: ReadFile) -> Recording:
+        """Detected from its samples if need be. While a question is open, it has none."""
+        if recording.samples is None or (recording.fixations and not self.settings.hints.samples):
+            return recording
+        contents, detection = file.contents, self.settings.detection
+        assert contents is not None
+        scale = detection.pixels_per_degree or contents.pixels_per_degree
+        if scale is not None and plausible_scale(scale) is None:
+            raise GazelensError(
+                f"No screen has {scale:g} pixels per degree; most have 20 to 60. Give 0.0175 × "
+                "viewing distance × screen width in pixels ÷ screen width "
+                "(--detection pixels_per_degree=N)."
+            )
+        if contents.in_fractions:
+            self.without_screen.append(file.name)
+        if scale is None:
+            self.without_scale.append(file.name)
+        if scale is None or contents.in_fractions:
+            nothing = np.zeros(0)  # so that it still finds its boxes, and the preview its text
+            empty = Fixations(nothing, nothing.astype(np.int32), nothing, x=nothing, y=nothing)
+            return replace(recording, fixations=empty)
+        how = f"{detection.method}, {scale:.1f} pixels per degree"
+        self.notes[f"trials whose fixations were detected from samples ({how})"] += 1
+        detection = detection.model_copy(update={"pixels_per_degree": scale})
+        return replace(recording, fixations=detect_fixations(recording.samples, detection))
+
+    def with_period(self, recording: Recording, file: str, origin: str) -> Recording:
+        period = text_period(recording, self.settings.onset_message)
+        if period.message:
+            self.onsets[period.message] += 1
+            self.notes[f"trials that count from the message “{period.message}”"] += 1
+        if recording.fixations:
+            self.periods[origin] = (file, period)
+        return with_period(recording, period)
+
+    def questions(self, on_words: Collection[str]) -> dict[str, str]:
+        """`on_words` are the origins of the trials whose gaze is on words."""
+        asked = dict(self.asked)
+        if self.without_base:
+            asked["index_base"] = (
+                f"Nothing shows whether the word numbers in {some(self.without_base, 3)} count "
+                "from 0 or from 1. Say which (--index-base)."
+            )
+        if self.without_screen:
+            asked["screen"] = (
+                f"Positions are shares of the screen in {some(self.without_screen, 3)}, and the "
+                "screen's size is not there. Give it in pixels (--screen WIDTHxHEIGHT)."
+            )
+        if self.without_scale:
+            asked["pixels_per_degree"] = (
+                f"Fixations must be detected from the samples in {some(self.without_scale, 3)}, "
+                "and the screen's geometry is not there. Give the pixels per degree: 0.0175 × "
+                "viewing distance × screen width in pixels ÷ screen width "
+                "(--detection pixels_per_degree=N)."
+            )
+        if question := self._onset_question(on_words):
+            asked["onset_message"] = question
+        return asked
+
+    def _by_file(self, on_words: Collection[str]) -> dict[str, list[Period]]:
+        """Where no trial has words yet, any may get them from a later import."""
+        timed = [found for origin, found in self.periods.items() if origin in on_words]
+        by_file: dict[str, list[Period]] = {}
+        for file, period in timed or self.periods.values():
+            by_file.setdefault(file, []).append(period)
+        return by_file
+
+    def _onset_question(self, on_words: Collection[str]) -> str | None:
+        wanted, by_file = self.settings.onset_message, self._by_file(on_words)
+        doubted = {file: names for file, each in by_file.items() if (names := _usual_doubts(each))}
+        usual = list(dict.fromkeys(name for names in doubted.values() for name in names))
+        if wanted is None and usual:
+            return (
+                f"The text may have appeared only at one of these messages: {some(usual, 8)}. "
+                "Earlier fixations would count for its words. Name the message, or answer "
+                f"“{NO_ONSET}” to count the whole recording (--onset-message)."
+            )
+        if wanted not in (None, NO_ONSET) and by_file and not self.onsets[wanted]:
+            seen = [*usual, *(f"“{name}”" for name in self.onsets)]
+            others = f" The trials have {some(seen, 8)}." if seen else ""
+            return f"No gaze follows a message “{wanted}” (--onset-message).{others}"
+        if usual:
+            return (
+                f"Many trials of {some(list(doubted), 3)} lack the message “{wanted}”, and have "
+                f"{some(usual, 8)}. Name one that all have, or import those files by themselves "
+                "(--onset-message)."
+            )
+        return None
+
+    def warnings(self, on_words: Collection[str]) -> list[str]:
+        found = []
+        for file, periods in self._by_file(on_words).items():
+            if 0 < (lacking := sum(each.message is None for each in periods)) < len(periods):
+                found.append(
+                    f"{file}: {count(lacking, 'trial')} without the message at which the others' "
+                    "text appears. They count from the start of their recording."
+                )
+        return found
+
+
+def _usual_doubts(periods: Sequence[Period]) -> list[str]:
+    """An onset comes in every trial of its kind; a key that was pressed early does not."""
+    messages = Counter(message for period in periods for message in period.doubts)
+    return [f"“{name}”" for name, trials in messages.most_common() if 3 * trials >= len(periods)]

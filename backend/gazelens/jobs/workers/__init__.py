@@ -1,0 +1,1 @@
+"""The two kinds of worker, and the checks of a machine."""

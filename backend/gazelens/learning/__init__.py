@@ -1,1 +1,0 @@
-"""Everything that trains. `recipes`, `examples` and `scoring` import no torch."""

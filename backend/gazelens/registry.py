@@ -1,0 +1,95 @@
+"""The features that are listed, and what they add. The core meets features only through here.
+
+They are loaded by name and on first use, so that no module of the core depends on one.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Literal
+
+from gazelens.errors import NotFound
+
+if TYPE_CHECKING:
+    from gazelens.jobs.context import Context
+    from gazelens.jobs.kind import JobKind
+    from gazelens.saliency.view_kinds import ViewKind
+    from gazelens.store.jobs.results import Result
+
+_PACKAGE = "gazelens.features"
+Question = Literal["Look", "Compare", "Explain", "Train", "Data and export"]
+
+
+@dataclass(frozen=True)
+class Tab:
+    """A page of a corpus that is no view. The feature's `routes` serve it."""
+
+    name: str  # the end of its address
+    question: Question
+    title: str
+
+
+@dataclass(frozen=True)
+class Feature:
+    """What a feature's `__init__.py` declares, as `FEATURE`."""
+
+    jobs: Sequence["JobKind"] = ()
+    views: Sequence["ViewKind"] = ()
+    tabs: Sequence[Tab] = ()
+
+
+@cache
+def features() -> Mapping[str, Feature]:
+    """By the name of the folder, in the list's order."""
+    names = import_module(_PACKAGE).FEATURES
+    return {name: import_module(f"{_PACKAGE}.{name}").FEATURE for name in names}
+
+
+def feature_parts(part: Literal["routes", "commands"]) -> Iterator[ModuleType]:
+    """That module of each feature which has one."""
+    for name in features():
+        if find_spec(f"{_PACKAGE}.{name}.{part}"):
+            yield import_module(f"{_PACKAGE}.{name}.{part}")
+
+
+@cache
+def view_kinds() -> Mapping[str, "ViewKind"]:
+    """By the end of the view's address."""
+    return {
+        kind.name: replace(kind, feature=name)
+        for name, feature in features().items()
+        for kind in feature.views
+    }
+
+
+@cache
+def all_job_kinds() -> Mapping[str, "JobKind"]:
+    """By name, with those that have a command of their own or that only other jobs start."""
+    return {
+        kind.parameters.kind: replace(kind, feature=name)
+        for name, feature in features().items()
+        for kind in feature.jobs
+    }
+
+
+@cache
+def job_kinds() -> Mapping[str, "JobKind"]:
+    """By name, those that are offered as a form, a route and `gazelens run KIND`."""
+    return {name: kind for name, kind in all_job_kinds().items() if kind.offered}
+
+
+def find_kind(name: str) -> "JobKind":
+    """The job kind of that name, offered or not."""
+    if kind := all_job_kinds().get(name):
+        return kind
+    raise NotFound(f"There is no job kind {name!r}. Choose from: {', '.join(job_kinds())}.")
+
+
+def job_function(kind: "JobKind") -> Callable[[Any, "Context"], "Result"]:
+    """The function that runs a job of this kind. Only a runner asks, since it may load torch."""
+    job = import_module(f"{_PACKAGE}.{kind.feature}.job")
+    function: Callable[[Any, Context], Result] = getattr(job, kind.run)
+    return function

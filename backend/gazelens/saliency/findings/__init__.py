@@ -1,0 +1,1 @@
+"""What a view concludes, beside its yardsticks and under other choices."""

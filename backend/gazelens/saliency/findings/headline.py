@@ -1,0 +1,218 @@
+"""The two things that a finding says of a map: what is left of its likeness to people beyond word
+length and frequency, and how it stands to the best baseline.
+
+A map that was picked as the best of several owes part of its score to chance. Its intervals are
+therefore made to hold for all candidates at once (Bonferroni), and so for whichever is picked.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from gazelens.arrays import Floats, Ints, Mask
+from gazelens.saliency.choices import Choices
+from gazelens.saliency.comparison import closeness, direction
+from gazelens.saliency.findings.scores import Score, best_score, in_range
+from gazelens.saliency.findings.sensitivity import Conclusion, Effect, Setting
+from gazelens.saliency.maps import Maps, SaliencyMap
+from gazelens.saliency.metrics.likeness import METRICS
+from gazelens.saliency.sources import CEILING, STANDARD_BASELINES, Source
+from gazelens.stats.corrections import ALPHA
+from gazelens.stats.intervals import Estimate, mean_estimates
+from gazelens.stats.systems import Scores
+from gazelens.wording import decimal
+
+Key = TypeVar("Key")
+_KEPT = {
+    1: "some likeness is clearly left beyond length and frequency",
+    0: "no likeness is clearly left beyond length and frequency",
+    -1: "what is left beyond length and frequency goes the opposite way",
+}
+_KEPT_BRIEFLY = {
+    1: "some likeness is left",
+    0: "no likeness is clearly left",
+    -1: "what is left goes the opposite way",
+    None: "too few texts for an interval or a test",
+}
+_BASELINE = {1: "does worse", 0: "is not clearly different", -1: "does better"}
+
+
+def closest(closenesses: Mapping[Key, Floats]) -> Key | None:
+    """From each one's values by item. One that lacks most items does not win on the few left."""
+    items = {key: np.count_nonzero(~np.isnan(values)) for key, values in closenesses.items()}
+    fit = [key for key, number in items.items() if 2 * number > max(items.values())]
+    return max(fit, key=lambda key: float(np.nanmean(closenesses[key])), default=None)
+
+
+def over_seeds(values: Floats, texts: Ints, alpha: float = ALPHA) -> Estimate:
+    """The mean of (seeds, items). With several seeds, its interval holds for other seeds too."""
+    (estimate,) = mean_estimates(values.mean(axis=0)[None], texts, alpha)
+    if len(values) == 1 or not estimate.defined:
+        return estimate
+    interval = Scores.of(values, texts).interval(alpha)
+    return replace(estimate, low=interval.low, high=interval.high)
+
+
+def with_interval(effect: Effect) -> str:
+    if math.isnan(effect.low):
+        return decimal(effect.mean)
+    return f"{decimal(effect.mean)} (95% interval {decimal(effect.low)} to {decimal(effect.high)})"
+
+
+def of_ceiling(found: Sequence[Score], seeds: Sequence[Source], metric: str) -> str:
+    """A clause to follow a score, or nothing where the readers give no ceiling."""
+    ceiling = best_score(found, CEILING, metric)
+    named = set(map(str, seeds))
+    shares = [s.share_of_ceiling for s in found if s.source in named and s.metric == metric]
+    if ceiling is None or not shares or math.isnan(share := float(np.mean(shares))):
+        return ""
+    percent, value = f"{decimal(100 * share, 0)}%", decimal(ceiling.estimate.mean)
+    if share <= 0:
+        return f", where a perfect map could expect {value}"
+    if METRICS[metric].is_distance:
+        return f", {percent} of the way from a uniform map to the ceiling of {value}"
+    return f", {percent} of the ceiling of {value}"
+
+
+def direction_sentences(reference: SaliencyMap, metric: str) -> list[str]:
+    if reference.direction > 0:
+        return []
+    if METRICS[metric].is_distance:
+        return ["The distance is from the rate at which words are not skipped."]
+    return ["People skip what they attend to least, so a more negative correlation is closer."]
+
+
+@dataclass(frozen=True, eq=False)
+class Headline:
+    """Of the subjects of a setting, which are one map or one model's seeds."""
+
+    maps: Maps
+    chosen: Setting
+    candidates: int = 1  # among which the subject was picked
+    items: Mask | bool = True
+
+    def _estimate(self, by_seed: Sequence[Floats], picked_from: int) -> Estimate:
+        values = np.where(self.items, by_seed, np.nan)
+        return over_seeds(values, self.maps.texts, ALPHA / picked_from)
+
+    def _effect(self, by_seed: Sequence[Floats]) -> Effect:
+        return Effect.of(self._estimate(by_seed, self.candidates))
+
+    def _named(self, quantity: str) -> str:
+        """Other measures stand beside skipping, so an effect is higher where it is closer."""
+        is_reversed = self.maps.nothing.get(self.chosen.reference).direction < 0
+        return f"{quantity}, with skipping's sign reversed" if is_reversed else quantity
+
+    def _closeness(self, setting: Setting, metric: str) -> list[Floats]:
+        reference, subjects = setting.maps(self.maps)
+        return [closeness(self.maps, m, reference, metric, setting.choices) for m in subjects]
+
+    def score(self, metric: str) -> str:
+        """The subject's mean with its interval."""
+        reference, (subject, *_) = self.chosen.maps(self.maps.nothing)
+        effect = self._effect(self._closeness(self.chosen, metric))
+        return with_interval(in_range(effect.times(direction(metric, subject, reference)), metric))
+
+    def kept(self, setting: Setting) -> Effect:
+        return in_range(self._effect(self._closeness(setting, "partial")), "partial")
+
+    @property
+    def has_partial(self) -> bool:
+        return not math.isnan(self.kept(self.chosen).mean)
+
+    def kept_conclusion(self) -> Conclusion:
+        return Conclusion(
+            self._named("Likeness left beyond length and frequency"), self.kept, _KEPT
+        )
+
+    def kept_sentence(self, name: str, found: Sequence[Score] = ()) -> str:
+        """`name` is what the sentence calls the subject; `found` has its share of the ceiling."""
+        held = self.chosen.choices.held_fixed(self.maps)
+        reference = self.maps.nothing.get(self.chosen.reference)
+        share = of_ceiling(found, self.chosen.subjects, "partial")
+        verdict = _KEPT_BRIEFLY[self.kept(self.chosen).verdict]
+        return (
+            f"With {held}, {name} keeps a correlation of {self.score('partial')} with "
+            f"“{reference.title}”{share}: {verdict}."
+        )
+
+    def _baselines(self, setting: Setting, metric: str) -> dict[SaliencyMap, Floats]:
+        """Those that have a score, on the words that the subject has."""
+        reference, (subject, *_) = setting.maps(self.maps)
+        found = {}
+        for source in STANDARD_BASELINES:
+            plain = self.maps.get(source).limited_to(subject)
+            values = closeness(self.maps, plain, reference, metric, setting.choices)
+            values = np.where(self.items, values, np.nan)
+            if source not in (*setting.subjects, setting.reference) and not np.isnan(values).all():
+                found[plain] = values
+        return found
+
+    def gain(self, setting: Setting, metric: str) -> Effect:
+        """Over the best baseline, text by text.
+
+        Picking the subject makes its lead look too high, and picking the baseline too low.
+        """
+        baselines = self._baselines(setting, metric)
+        if (best := closest(baselines)) is None:
+            return Effect(math.nan, math.nan, math.nan, None)
+        gains = [values - baselines[best] for values in self._closeness(setting, metric)]
+        found = self._estimate(gains, self.candidates)
+        return Effect.of(replace(found, high=self._estimate(gains, len(baselines)).high))
+
+    def gain_conclusion(self, metric: str, rival: str = "baseline") -> Conclusion:
+        return Conclusion(
+            f"Lead over the best {rival} in {METRICS[metric].name}",
+            lambda setting: self.gain(setting, metric),
+            {verdict: f"the best {rival} {words}" for verdict, words in _BASELINE.items()},
+        )
+
+    def baseline_clause(self, metric: str) -> str:
+        """Such as "best baseline, word length, does better (0.772)". Empty if none has a score."""
+        baselines = self._baselines(self.chosen, metric)
+        if (best := closest(baselines)) is None:
+            return ""
+        sign = direction(metric, best, self.maps.nothing.get(self.chosen.reference))
+        mean = decimal(sign * float(np.nanmean(baselines[best])))
+        verdict = self.gain(self.chosen, metric).verdict
+        outcome = (
+            f"has {mean}, with too few texts to test the difference"
+            if verdict is None
+            else f"{_BASELINE[verdict]} ({mean})"
+        )
+        return f"best baseline, {best.title.lower()}, {outcome}"
+
+    def conclusions(self, metric: str) -> list[Conclusion]:
+        """Those of a finding by this metric. A distance and a correlation never share one."""
+        found = []
+        if not METRICS[metric].is_distance and self.has_partial:
+            found.append(self.kept_conclusion())
+        if self._baselines(self.chosen, metric):
+            found.append(self.gain_conclusion(metric))
+        return found
+
+    def likeness_conclusion(self, metric: str) -> Conclusion:
+        """For a baseline, which has only chance to beat."""
+        return Conclusion(
+            self._named(f"Likeness by {METRICS[metric].name}"),
+            lambda setting: self._effect(self._closeness(setting, metric)),
+            {1: "the two are alike", 0: "the two are not clearly alike", -1: "the two are opposed"},
+        )
+
+
+def pick_closest(
+    maps: Maps,
+    candidates: Sequence[SaliencyMap],
+    reference: SaliencyMap,
+    metric: str,
+    choices: Choices,
+) -> SaliencyMap | None:
+    """Among correlations, by what is left beyond length and frequency, where that is defined."""
+    for each in [metric] if METRICS[metric].is_distance else ["partial", metric]:
+        found = {first: closeness(maps, first, reference, each, choices) for first in candidates}
+        if best := closest(found):
+            return best
+    return None

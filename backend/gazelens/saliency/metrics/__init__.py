@@ -1,0 +1,1 @@
+"""How alike maps are, vectorised over whole corpora. Plain arrays go in and out."""

@@ -1,0 +1,57 @@
+"""Maps over units of several words, and averages of correlations (Ikhwantri 2024, 4.6)."""
+
+import math
+
+import numpy as np
+
+from gazelens.arrays import Floats, Ints, divide
+from gazelens.saliency.metrics.likeness import Pair, PerText
+from gazelens.stats.intervals import Estimate, mean_estimates
+from gazelens.stats.ragged import Rows
+
+# The z of a perfect correlation, which a text of three sentences often has, would be infinite.
+CLIP = 0.999
+
+
+def unit_means(values: Floats, units: Ints) -> Floats:
+    """Along the last axis: each unit's mean over those of its words that have a value."""
+    if not len(units):
+        return values
+    known, starts = ~np.isnan(values), np.flatnonzero(np.diff(units, prepend=-1))
+    totals = np.add.reduceat(np.where(known, values, 0.0), starts, axis=-1)
+    means = divide(totals, np.add.reduceat(known, starts, axis=-1, dtype=int))
+    # Equal means of different lengths must stay ties, whatever the rounding of their sums.
+    fractions, exponents = np.frexp(means)
+    rounded: Floats = np.ldexp(np.round(fractions, 12), exponents)
+    return rounded
+
+
+def row_correlations(first: Floats, second: Floats) -> PerText:
+    """Spearman's, for each row of two matrices."""
+    rows = Rows(np.full(len(first), first.shape[1]))
+    return Pair(rows, first.ravel(), second.ravel()).spearman()
+
+
+def to_z(correlations: Floats) -> Floats:
+    z: Floats = np.arctanh(np.clip(correlations, -CLIP, CLIP))
+    return z
+
+
+def fisher_means(correlations: Floats, groups: Ints, size: int) -> Floats:
+    """The mean of each group by Fisher's z, leaving out NaN."""
+    known = ~np.isnan(correlations)
+    totals = np.bincount(groups[known], to_z(correlations[known]), size).astype(float)
+    means: Floats = np.tanh(divide(totals, np.bincount(groups[known], minlength=size)))
+    return means
+
+
+def fisher_mean(correlations: Floats) -> float:
+    return float(fisher_means(correlations, np.zeros(len(correlations), dtype=int), 1)[0])
+
+
+def fisher_estimates(correlations: Floats, clusters: Ints) -> list[Estimate]:
+    """For each row of (statistics, texts). Means and intervals are found in z."""
+    return [
+        Estimate(math.tanh(each.mean), math.tanh(each.low), math.tanh(each.high), each.texts)
+        for each in mean_estimates(to_z(correlations), clusters)
+    ]

@@ -1,0 +1,266 @@
+"""What people wrote on a corpus's texts, and the sources of a matrix for it.
+
+Such a source is `run:ID`, `gaze:key`, `gaze:fix`, or one of STEP_BASELINES.
+"""
+
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import compress
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from gazelens.arrays import Floats
+from gazelens.errors import GazelensError
+from gazelens.gaze.trials import Trial
+from gazelens.gaze.writing import SEGMENTATION_TITLES, Segmentation, gaze_matrix
+from gazelens.saliency.choices import Choices, NothingToShow
+from gazelens.saliency.gaze_titles import gaze_marks, gaze_title
+from gazelens.saliency.maps import Maps
+from gazelens.saliency.run_steps import run_matrices
+from gazelens.saliency.runs import Run, lost_warning
+from gazelens.saliency.sources import EVERY, Source, baseline
+from gazelens.saliency.trial_filter import TrialFilter
+from gazelens.store.corpora.trials import load_trials
+from gazelens.store.runs.outputs import (
+    Written,
+    has_references,
+    scored_outputs,
+    writing_conditions,
+    written_in_trials,
+)
+from gazelens.text.baselines import BASELINES
+from gazelens.text.words import UNSPACED_LETTER, Item, Text
+from gazelens.wording import count
+
+LEAD = "Lead (first words first)"
+STEP_BASELINES = {
+    "random": "Random",
+    "position": LEAD,
+    "length": BASELINES["length"].title,
+    "diagonal": "Diagonal (reading keeps pace with writing)",
+}
+Before = Literal["omit", "count"]
+BEFORE_TITLES: dict[Before, str] = {"omit": "is left out", "count": "counts"}
+BEFORE_HELP = "Whether the reading before the first keystroke counts. The thesis leaves it out."
+COUNTS = Source("gaze", "fixation_count")
+_UNSPACED = re.compile(f"{UNSPACED_LETTER}{{2,}}")
+
+
+class WritingChoices(Choices):
+    before: Before = Field("omit", description=BEFORE_HELP)
+
+    def default_run(self, runs: Sequence[Run]) -> Run | None:
+        """The newest forced run, else the newest of a model that writes."""
+        writing = [run for run in runs if run.decoding]
+        return next(reversed([r for r in writing if r.decoding == "forced"] or writing), None)
+
+
+def writing_runs(maps: Maps, decoding: str | None = None) -> list[Run]:
+    return [run for run in maps.runs if run.decoding and decoding in (None, run.decoding)]
+
+
+def run_warnings(maps: Maps, runs: Sequence[Run]) -> list[str]:
+    warnings = []
+    for run in runs:
+        outputs = scored_outputs(maps.session, run.row)
+        own = lost_warning([about for _, about in outputs])
+        if run.decoding == "forced":
+            people = written_by_people(maps, run.row.provenance.get("language"))
+            lacking = {each.author for each in people} - {each.author for each, _ in outputs}
+            own += [
+                f"It lacks {len(lacking):,} of the {count(len(people), 'written text')}, which "
+                "probably came after it. Run it again to compare them too."
+            ] * bool(lacking)
+        warnings += [f"“{run.title}”: {warning}" for warning in own]
+    return warnings
+
+
+def is_unspaced(content: str) -> bool:
+    """Mostly, so that a quoted name does not count."""
+    return 2 * sum(map(len, _UNSPACED.findall(content))) > len("".join(content.split()))
+
+
+def unspaced_warning(texts: Iterable[str]) -> list[str]:
+    if not any(map(is_unspaced, texts)):
+        return []
+    return [
+        "Some of this is in a script without spaces. Words are split at white space, so a whole "
+        "phrase would count as one word. Such texts have no gaze for each word and no word count."
+    ]
+
+
+def _conditions(maps: Maps) -> list[str]:
+    """Those in which somebody wrote."""
+    which = ("writing conditions", maps.corpus.revision)
+    found = maps.shared(which, lambda: set(writing_conditions(maps.session, maps.corpus.id)))
+    return [name for name in maps.corpus.conditions if name in found]
+
+
+def has_writers(maps: Maps, gaze: Source | None = None) -> bool:
+    """In the corpus, or in the condition of a gaze source."""
+    named = EVERY if gaze is None else gaze.get("condition")
+    condition = maps.corpus.implied_condition if named is None else named
+    return bool(_conditions(maps)) if condition in (None, EVERY) else condition in _conditions(maps)
+
+
+def among_writers(maps: Maps, choices: Choices) -> Source:
+    """The trials that the choices name, by default in a condition in which somebody wrote."""
+    if not has_writers(maps):
+        raise NothingToShow("writing", "Nobody wrote anything in this corpus.")
+    if choices.condition is None and maps.corpus.conditions[1:]:
+        choices.condition = _conditions(maps)[0]
+    named = Source.parse(choices.gaze) if choices.gaze else COUNTS
+    own = COUNTS.qualified(**dict(named.qualifiers)) if named.kind == "gaze" else COUNTS
+    return choices.applied(maps, own).qualified(skipped=None, phase=None)
+
+
+def admitted_trials(part: Maps, gaze: Source) -> set[str]:
+    """The ids of those that pass a gaze source's filters, whether they have gaze or not."""
+    wanted = TrialFilter.of(replace(part.corpus, measures=(gaze.name,)), gaze)
+    return {trial.id for trial in compress(part.trials, wanted.admits(part.trials))}
+
+
+def written_by_people(maps: Maps, language: str | None) -> list[Written]:
+    """In the language that a model writes, which by default is the corpus's."""
+    own = maps.corpus.about.language
+    found = written_in_trials(maps.session, maps.corpus.id, maps.keys)
+    return [each for each in found if (each.language or own) == (language or own)]
+
+
+def references_of(item: Item, written: list[Written]) -> list[str]:
+    """For ROUGE and for a summary's length."""
+    return list(item.references) or [each.content for each in written if each.item == item.key]
+
+
+def texts_to_force(item: Item, written: list[Written]) -> list[Written]:
+    return [each for each in written if each.item == item.key] or [
+        Written(item.key, f"reference {number}", content)
+        for number, content in enumerate(item.references, 1)
+    ]
+
+
+def referenced_share(maps: Maps, language: str | None) -> float:
+    """Of the items."""
+    keys = {each.item for each in written_by_people(maps, language)}
+    keys |= {item.key for part in maps.parts() for item in part.items if item.references}
+    return len(keys) / max(1, maps.corpus.items)
+
+
+def require_texts_to_force(maps: Maps, language: str | None) -> None:
+    corpus = maps.corpus
+    if has_references(maps.session, corpus.id) or written_by_people(maps, language):
+        return
+    written = written_in_trials(maps.session, corpus.id, None)
+    if others := sorted({each.language or corpus.about.language for each in written}):
+        raise GazelensError(
+            f"The texts in {corpus.name} were written in {', '.join(others)}, and the model is "
+            f"taken to write {language or corpus.about.language}. Let it decode freely, or for a "
+            f"model that translates, set the language to {others[0]}."
+        )
+    raise GazelensError(
+        f"{corpus.name} has no written texts and no references to force the model along. Import "
+        "Translog logs or reference summaries, or let the model decode freely."
+    )
+
+
+def writing_trials(part: Maps, gaze: Source | None = None) -> Iterator[Trial]:
+    """With their raw data. Given a gaze source, only those that pass its filters."""
+    wanted = admitted_trials(part, gaze) if gaze else None
+    for trial in load_trials(part.session, part.corpus.id, part.keys, raw=True):
+        if (trial.written or "").strip() and (wanted is None or trial.id in wanted):
+            yield trial
+
+
+def segments_title(maps: Maps, segmentation: str, gaze: Source | None = None) -> str:
+    """`gaze` says whose they are."""
+    name = f"Fixation count in {segmentation.capitalize()} segments"
+    if gaze is None:
+        return ", ".join([name, *gaze_marks(maps.corpus)])
+    return gaze_title(maps.corpus, gaze, name)
+
+
+def trial_matrix(
+    trial: Trial, item: Item, segmentation: Segmentation, before: Before
+) -> Floats | None:
+    if is_unspaced(trial.written or "") or is_unspaced(item.text.content):
+        return None
+    written = Text.split("", trial.written or "")
+    return gaze_matrix(trial, item.text, written, segmentation, before == "count")
+
+
+def baseline_matrix(name: str, item: Item, content: str, seed: int = 0) -> Floats:
+    steps, words = len(content.split()), len(item.text)
+    if name == "random":
+        lots = [zlib.crc32(each.encode()) for each in (item.text.content, content)]
+        return np.random.default_rng([seed, *lots]).random((steps, words))
+    if name == "diagonal":
+        step, word = ((np.arange(size) + 0.5) / size for size in (steps, words))
+        return np.asarray(1 - np.abs(step[:, None] - word))
+    return np.tile(BASELINES[name].values(item.text, "", seed), (steps, 1))
+
+
+def step_title(maps: Maps, source: Source) -> str:
+    """Refuses what has no steps."""
+    if source.kind == "run" and maps.run(source.name).decoding:
+        details = maps.run_details(source)
+        return maps.run(source.name).title_with([d for d in details if "over steps" not in d])
+    if not source.qualifiers and source.kind == "gaze" and source.name in SEGMENTATION_TITLES:
+        return segments_title(maps, source.name)
+    if not source.qualifiers and source.kind == "baseline" and source.name in STEP_BASELINES:
+        return STEP_BASELINES[source.name]
+    baselines = ", ".join(f"baseline:{name}" for name in STEP_BASELINES)
+    raise GazelensError(
+        f"{source} has no value for each written word. Choose a run of a model that writes, "
+        f"gaze:key, gaze:fix, or one of {baselines}."
+    )
+
+
+def gaze_segments(maps: Maps) -> list[Source]:
+    has_gaze = has_writers(maps) and bool(maps.corpus.measures)
+    return [Source("gaze", name) for name in SEGMENTATION_TITLES if has_gaze]
+
+
+def step_titles(maps: Maps) -> dict[str, str]:
+    """Every source that has a matrix for people's texts."""
+    runs = [Source("run", run.id) for run in writing_runs(maps, "forced")]
+    sources = [*gaze_segments(maps), *runs, *map(baseline, STEP_BASELINES)]
+    return {str(source): step_title(maps, source) for source in sources}
+
+
+def step_matrices(
+    part: Maps, source: Source, before: Before = "omit", seed: int = 0
+) -> Iterator[tuple[Written, Floats]]:
+    """For each output that the source has. A baseline has one for every human text."""
+    items = {item.key: item for item in part.items}
+    if source.kind == "run":
+        run, pieces, *_ = part.run_view(source)
+        for each in run_matrices(part.session, run, part.items, pieces):
+            if source.get("reader") in (None, each.written.reader):
+                yield each.written, each.values
+    elif source.kind == "baseline":
+        written = list(written_in_trials(part.session, part.corpus.id, part.keys))
+        for item in part.items:
+            for own in texts_to_force(item, written):
+                yield own, baseline_matrix(source.name, item, own.content, seed)
+    else:
+        segmentation: Segmentation = "key" if source.name == "key" else "fix"
+        for trial in writing_trials(part):
+            values = trial_matrix(trial, items[trial.item], segmentation, before)
+            if values is not None:
+                yield Written(trial.item, trial.id, trial.written or "", trial.reader), values
+
+
+def matrix_rows(
+    item: Item, content: str, values: Floats
+) -> Iterator[tuple[int, str, int, str, float]]:
+    """Each cell: its step and written word, its source word's index and spelling, its value."""
+    for step, (output_word, row) in enumerate(zip(content.split(), values.tolist(), strict=True)):
+        for index, (word, value) in enumerate(zip(item.text.words, row, strict=True)):
+            yield step, output_word, index, word, value
+
+
+CELL = {"step": int, "output_word": str, "word_index": int, "word": str, "value": float}

@@ -1,0 +1,1 @@
+"""Users, how they sign in, and what they may see, change and load."""

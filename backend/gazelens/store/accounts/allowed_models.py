@@ -1,0 +1,98 @@
+"""Which models and word vectors a user may have loaded."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from gazelens.attribution.models.hub import absolute_name, is_plain_name
+from gazelens.errors import Forbidden, NotFound
+from gazelens.settings import Settings
+from gazelens.store.accounts.access import access_of
+from gazelens.store.locks import lock
+from gazelens.store.runs.trained_models import sees_training, training_note
+from gazelens.store.schema import AllowedModelRow
+
+
+def allowed_models(session: Session) -> Sequence[str]:
+    """Patterns such as distilbert/*. With none, any model may load."""
+    return sorted(session.scalars(select(AllowedModelRow.pattern)))
+
+
+def allow_models(session: Session, patterns: Iterable[str]) -> None:
+    lock(session, "allowed models")
+    session.execute(delete(AllowedModelRow))
+    kept = {pattern.strip() for pattern in patterns} - {""}
+    session.add_all(AllowedModelRow(pattern=pattern) for pattern in kept)
+
+
+def permitted_model(session: Session, name: str, revision: str | None = None) -> str:
+    """The name as a job stores it. A user's name for a model never touches the file system."""
+    name = name.strip()
+    if access_of(session).is_operator:
+        if name not in local_models(session.info["settings"]):
+            name = absolute_name(name)
+    elif not is_plain_name(name):
+        raise Forbidden(
+            "This server does not load a model from a path. Give a Hugging Face id, or ask an "
+            "admin to put the model's folder into the data folder as models/NAME."
+        )
+    if note := training_note(session.info["settings"], name):
+        if sees_training(session, note):
+            return name  # the model that it started from was allowed
+        raise NotFound(f"There is no model {name}, or it is private to its owner.")
+    patterns = allowed_models(session)
+    # Anyone on the hub can add a revision to any model, by opening a pull request.
+    asked = f"{name}@{revision}" if revision else name
+    fitting = [each for each in patterns if ("@" in each) == bool(revision)]
+    if patterns and not any(fnmatchcase(asked.lower(), each.lower()) for each in fitting):
+        raise Forbidden(
+            f"This server loads only these models: {', '.join(patterns)}. Choose one of them, or "
+            f"ask an admin to allow {asked}."
+        )
+    return name
+
+
+def permitted_vectors(session: Session, name: str) -> str:
+    """The name of a file of word vectors as a job stores it; `vectors_path` finds the file."""
+    name, settings = name.strip(), session.info["settings"]
+    if name in local_vectors(settings):
+        return name
+    if not access_of(session).is_operator:
+        raise Forbidden(
+            "This server does not read word vectors from a path. Ask an admin to put the file "
+            "into the data folder as vectors/NAME, and give that name."
+        )
+    if not os.path.isfile(path := os.path.expanduser(name)):  # noqa: PTH111, PTH113 (Path's raise)
+        raise NotFound(f"There is no file {name}. Give the path of a GloVe text file.")
+    return str(Path(path).resolve())
+
+
+def vectors_path(session: Session, name: str) -> Path:
+    home: Path = session.info["settings"].home
+    return home / permitted_vectors(session, name)  # an absolute path stays as it is
+
+
+def local_vectors(settings: Settings) -> list[str]:
+    return sorted(f"vectors/{path.name}" for path in settings.vectors.glob("*") if path.is_file())
+
+
+def local_models(settings: Settings) -> list[str]:
+    found = settings.models.glob("*/config.json")
+    return sorted(f"models/{path.parent.name}" for path in found)
+
+
+def offered_models(session: Session, first: Iterable[str]) -> list[str]:
+    """For a form: these, then the server's own, as far as the user may load them."""
+    named = [pattern for pattern in allowed_models(session) if is_plain_name(pattern)]
+    offered = []
+    for name in [*first, *local_models(session.info["settings"]), *named]:
+        if "run_with" in (training_note(session.info["settings"], name) or {}):
+            continue  # no model to explain, but one for a job of that kind
+        with suppress(Forbidden, NotFound):
+            offered.append(permitted_model(session, name))
+    return list(dict.fromkeys(offered))

@@ -1,0 +1,110 @@
+"""A text's layers of annotation: parts of speech, parses, sentences and discourse units."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from gazelens.importing.statements import CORPUS_TAGS, SYNTAX
+from gazelens.store.corpora.loading import Corpus, ids_by_key, of_items
+from gazelens.store.corpora.summaries import load_summary, save_summary
+from gazelens.store.corpora.trials import insert_rows
+from gazelens.store.schema import AnnotationRow, ItemRow, TextRow, new_id
+from gazelens.tables import Json
+from gazelens.text.syntax import Parse, Token, word_tags
+from gazelens.text.words import Text
+
+_TAGGING = "tagging"
+# What came with the corpus's files, whoever made it. A simulated corpus's copy has no import.
+IS_OWN = AnnotationRow.import_id.is_not(None) | (AnnotationRow.annotator == CORPUS_TAGS)
+
+
+def load_tags(
+    session: Session, corpus_id: str, keys: Sequence[str] | None = None, layer: str = "pos"
+) -> dict[str, tuple[str, list[Any]]]:
+    """By text key: who tagged it, and each word's part of speech or the number of its unit."""
+    query = (
+        select(TextRow.key, AnnotationRow.annotator, AnnotationRow.values)
+        .join_from(AnnotationRow, TextRow)
+        .join(ItemRow)
+        .where(AnnotationRow.layer == layer)
+    )
+    rows = session.execute(of_items(query, corpus_id, keys))
+    return {key: (annotator, tags) for key, annotator, tags in rows}
+
+
+def load_parses(
+    session: Session, corpus_id: str, keys: Sequence[str] | None = None
+) -> dict[str, tuple[str, Parse]]:
+    """By text key, for the items with these keys: who parsed it, and the parse."""
+    return {
+        key: (annotator, [[Token(*token) for token in sentence] for sentence in parse])
+        for key, (annotator, parse) in load_tags(session, corpus_id, keys, SYNTAX).items()
+    }
+
+
+def annotators(session: Session, corpus_id: str, layer: str) -> list[str]:
+    query = select(AnnotationRow.annotator).filter_by(layer=layer).join(TextRow).distinct()
+    return sorted(session.scalars(query.where(TextRow.corpus_id == corpus_id)))
+
+
+def annotated_texts(session: Session, corpus_id: str, layer: str, own: bool = False) -> set[str]:
+    """The keys of the texts that have this layer; with `own`, from the corpus's files."""
+    query = select(TextRow.key).filter_by(corpus_id=corpus_id).join(AnnotationRow)
+    query = query.where(AnnotationRow.layer == layer)
+    return set(session.scalars(query.where(IS_OWN) if own else query))
+
+
+def save_tags(
+    session: Session,
+    corpus_id: str,
+    annotator: str,
+    tags: Mapping[str, list[Any]],
+    layer: str = "pos",
+    import_id: str | None = None,
+) -> None:
+    """A value for each word, by text key. They are not the corpus's data, so its revision stays."""
+    mark_retagged(session, corpus_id)
+    text_ids = ids_by_key(session, TextRow, corpus_id)
+    tagged = set(
+        session.scalars(
+            select(AnnotationRow.text_id)
+            .join(TextRow)
+            .where(TextRow.corpus_id == corpus_id, AnnotationRow.layer == layer)
+        )
+    )
+    shared = {"layer": layer, "annotator": annotator, "import_id": import_id}
+    rows: list[Json] = [
+        {"text_id": text_ids[key], "values": values, **shared}
+        for key, values in tags.items()
+        if key in text_ids
+    ]
+    insert_rows(session, AnnotationRow, [row for row in rows if row["text_id"] not in tagged])
+    if changed := [row for row in rows if row["text_id"] in tagged]:
+        session.execute(update(AnnotationRow), changed)
+
+
+def save_tagged(
+    session: Session, corpus_id: str, tagger: str, parses: Mapping[Text, Parse]
+) -> None:
+    """A tagger's work, as both layers. It never replaces what came with the corpus."""
+    layers: dict[str, Mapping[str, list[Any]]] = {
+        "pos": {text.key: word_tags(parse, text) for text, parse in parses.items()},
+        SYNTAX: {text.key: parse for text, parse in parses.items()},
+    }
+    for layer, values in layers.items():
+        own = annotated_texts(session, corpus_id, layer, own=True)
+        new = {key: each for key, each in values.items() if key not in own}
+        save_tags(session, corpus_id, tagger, new, layer)
+
+
+def mark_retagged(session: Session, corpus_id: str) -> None:
+    """What is cached from the earlier tags no longer counts."""
+    save_summary(session, corpus_id, _TAGGING, {"id": new_id()})
+
+
+def tagging_id(session: Session, corpus: Corpus) -> str | None:
+    """Within a revision, it changes whenever the tags do."""
+    found = load_summary(session, corpus.id, corpus.revision, _TAGGING)
+    return found["id"] if found else None

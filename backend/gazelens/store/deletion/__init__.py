@@ -1,0 +1,1 @@
+"""Delete something with all that was made from it, and leave no copy."""

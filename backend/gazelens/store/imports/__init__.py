@@ -1,0 +1,1 @@
+"""Uploads, imports and their statements, and the rows that follow from them."""

@@ -1,0 +1,265 @@
+"""Make a corpus's rows what its imports now say. A row that stays keeps its id and its edits."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session
+
+from gazelens.importing.deriving import Derived
+from gazelens.importing.recordings.merging import DerivedTrial
+from gazelens.store.corpora.annotations import mark_retagged
+from gazelens.store.corpora.loading import ids_by_key, load_items, touch
+from gazelens.store.corpora.misreadings import replace_misreadings
+from gazelens.store.corpora.trials import (
+    batches,
+    insert_linked,
+    insert_recordings,
+    insert_rows,
+    insert_written,
+    trial_columns,
+)
+from gazelens.store.corpora.word_tables import save_word_tables
+from gazelens.store.imports.datasets import task_columns, text_columns, version_columns
+from gazelens.store.imports.imported_maps import update_maps
+from gazelens.store.imports.matching import match_items, scores_of_lost_questions
+from gazelens.store.packing import plain
+from gazelens.store.schema import (
+    AnnotationRow,
+    Base,
+    CorpusRow,
+    ImportRow,
+    ItemRow,
+    OutputRow,
+    ReaderRow,
+    RecordingRow,
+    ScoreRow,
+    TextRow,
+    TrialRow,
+    WordTableRow,
+    new_id,
+)
+from gazelens.tables import Json
+from gazelens.text.words import Item
+
+# No page's numbers depend on these.
+_BOOKKEEPING = {"id", "import_id", "origin", "placement"}
+
+
+def rewrite_corpus(session: Session, corpus: CorpusRow, derived: Derived) -> bool:
+    """Whether its data changed, which raises its revision."""
+    rewriter = _Rewriter(session, corpus, derived)
+    rewriter.texts()
+    rewriter.items()
+    rewriter.trials()
+    rewriter.remove_what_is_left()
+    rewriter.annotations()
+    rewriter.word_tables()
+    ids = (rewriter.item_ids, rewriter.reader_ids)
+    changed = rewriter.changed
+    for import_id, said in derived.by_import.items():
+        if import_id in derived.labelling:
+            changed |= replace_misreadings(session, import_id, said.misreadings, *ids)
+    maps = {import_id: said.maps for import_id, said in derived.by_import.items()}
+    changed |= update_maps(session, corpus, maps, corpus.revision + 1)
+    if changed:
+        touch(session, corpus.id)
+        mark_retagged(session, corpus.id)
+    return changed
+
+
+class _Rewriter:
+    def __init__(self, session: Session, corpus: CorpusRow, derived: Derived) -> None:
+        self.session, self.corpus, self.derived = session, corpus, derived
+        self.changed = False
+        self.matched = match_items(derived.items, load_items(session, corpus.id))
+        self.text_ids: dict[str, str] = {}  # by the derived keys
+        self.item_ids: dict[str, str] = {}
+        self.reader_ids: dict[str, str] = {}
+        self.left: dict[Any, Collection[str]] = {}  # by table: the ids that are to go
+
+    def _rows(self, table: Any, *columns: str) -> dict[str, Json]:
+        query = select(table.id, *(getattr(table, name) for name in columns))
+        rows = self.session.execute(query.where(table.corpus_id == self.corpus.id))
+        return {row.id: row._asdict() for row in rows}
+
+    def _insert(self, table: type[Base], rows: Sequence[Json]) -> None:
+        self.changed |= bool(rows)
+        insert_rows(self.session, table, [{"corpus_id": self.corpus.id, **row} for row in rows])
+
+    def _update(self, table: type[Base], rows: Sequence[Json]) -> None:
+        self.changed |= any(row.keys() - _BOOKKEEPING for row in rows)
+        if rows:
+            self.session.execute(update(table), rows)
+
+    def _delete(self, column: Any, ids: Collection[str]) -> None:
+        self.changed |= bool(ids)
+        for batch in batches(list(ids)):
+            self.session.execute(delete(column.table).where(column.in_(batch)))
+
+    def _write_keyed(self, table: Any, stored: Mapping[str, Json], wanted: Sequence[Json]) -> None:
+        """Keys are unique, so a row gives up its key before another can take it."""
+        changes = [_differences(stored[row["id"]], row) for row in wanted if row["id"] in stored]
+        self.left[table] = stored.keys() - {row["id"] for row in wanted}
+        renamed = [row["id"] for row in changes if "key" in row]
+        self._update(table, [{"id": each, "key": each} for each in (*renamed, *self.left[table])])
+        self._update(table, [row for row in changes if len(row) > 1])
+        self._insert(table, [row for row in wanted if row["id"] not in stored])
+
+    def texts(self) -> None:
+        free = ids_by_key(self.session, TextRow, self.corpus.id)
+        texts = {}
+        for item in self.derived.items:
+            old = self.matched.get(item.key)
+            is_same = old is not None and old.text.wording == item.text.wording
+            if old and is_same and item.text.key not in texts and old.text.key in free:
+                texts[item.text.key] = {"id": free.pop(old.text.key), "key": item.text.key}
+        for item in self.derived.items:
+            if item.text.key not in texts:
+                texts[item.text.key] = {"id": new_id(), **text_columns(item.text)}
+        self.text_ids = {key: row["id"] for key, row in texts.items()}
+        self._write_keyed(TextRow, self._rows(TextRow, "key"), list(texts.values()))
+
+    def items(self) -> None:
+        stored = self._rows(
+            ItemRow, *(each.name for each in ItemRow.__table__.c if each.name != "id")
+        )
+        old_ids = {row["key"]: item_id for item_id, row in stored.items()}
+        rows, reworded = [], []
+        for position, item in enumerate(self.derived.items, 1):
+            row: Json = {
+                "key": item.key,
+                "position": position,
+                "text_id": self.text_ids[item.text.key],
+            }
+            row |= {"import_id": self.derived.givers[item.key]}
+            row |= task_columns(item) | version_columns(item)
+            if (old := self.matched.get(item.key)) is None:
+                row |= {"id": new_id(), "regions": dict(item.regions)}
+            else:
+                row["id"] = old_ids[old.key]
+                if old.text.wording != item.text.wording:
+                    reworded.append(row["id"])
+                if len(old.text) != len(item.text):
+                    row["regions"] = {
+                        name: [first, last]
+                        for name, (first, last) in old.regions.items()
+                        if old.text.words[: last + 1] == item.text.words[: last + 1]
+                    }
+            if old is None or row["id"] in reworded[-1:] or _task(old) != _task(item):
+                row["revision"] = self.corpus.revision + 1
+            self.item_ids[item.key] = row["id"]
+            rows.append(row)
+        stale = scores_of_lost_questions(
+            self.session, self.corpus.id, self.derived.items, self.matched
+        )
+        self._delete(ScoreRow.id, stale)
+        self._write_keyed(ItemRow, stored, rows)
+        self._delete(ScoreRow.item_id, reworded)
+
+    def trials(self) -> None:
+        session, trials = self.session, self.derived.trials
+        known = ids_by_key(session, ReaderRow, self.corpus.id)
+        readers = {found.trial.reader for found in trials}
+        self.reader_ids = {key: known.get(key) or new_id() for key in readers}
+        self.left[ReaderRow] = [known[key] for key in known.keys() - readers]
+        new = [{"id": self.reader_ids[key], "key": key} for key in readers - known.keys()]
+        self._insert(ReaderRow, new)
+
+        names = ("item_id", "import_id", "repetition", "origin", "placement", "excluded", "group")
+        query = select(TrialRow.id, *(getattr(TrialRow, name) for name in names)).join(ReaderRow)
+        rows = session.execute(query.where(ReaderRow.corpus_id == self.corpus.id))
+        stored = {row.id: row._asdict() for row in rows}
+        staying = [found for found in trials if found.stored]
+        self._delete(TrialRow.id, stored.keys() - {found.trial.id for found in staying})
+        changes = [self._changes(found, stored) for found in staying]
+        # A reading is unique, so a row steps aside before another can take its place.
+        moving = [row["id"] for row in changes if "repetition" in row]
+        self._update(TrialRow, [{"id": id, "repetition": -n} for n, id in enumerate(moving, 1)])
+        for batch in batches(
+            [(f, row) for f, row in zip(staying, changes, strict=True) if len(row) > 1]
+        ):
+            self._update_trials(batch)
+        fresh = [(found.trial, self._links(found)) for found in trials if not found.stored]
+        self.changed |= bool(fresh)
+        insert_linked(session, fresh)
+
+    def _links(self, found: DerivedTrial) -> Json:
+        return {
+            "import_id": found.account.import_id,
+            "item_id": self.item_ids[found.trial.item],
+            "reader_id": self.reader_ids[found.trial.reader],
+            "origin": " ".join(found.origins),
+            "placement": found.account.placement,
+        }
+
+    def _changes(self, found: DerivedTrial, stored: Mapping[str, Json]) -> Json:
+        rows = [stored[each.id] for each in found.stored]
+        wanted = self._links(found) | {"id": found.trial.id, "repetition": found.trial.repetition}
+        del wanted["reader_id"]
+        wanted["excluded"] = any(row["excluded"] for row in rows) or found.is_newly_aborted
+        groups = [*(row["group"] for row in rows), found.is_changed and found.trial.group]
+        wanted["group"] = next(filter(None, groups), None)
+        changes = _differences(rows[0], wanted)
+        if found.is_changed or "item_id" in changes:
+            changes["repetition"] = found.trial.repetition
+        return changes
+
+    def _update_trials(self, batch: Sequence[tuple[DerivedTrial, Json]]) -> None:
+        rows, recordings, written = [], [], []
+        for found, changes in batch:
+            trial, row = found.trial, self._links(found) | {"id": found.trial.id}
+            rows.append(trial_columns(trial) | row | changes if found.is_changed else changes)
+            if found.is_changed:
+                recordings.append((trial, row))
+            # What a writer wrote keeps its scores, unless it is now on another item.
+            if "item_id" in changes or found.stored[0].digest != trial.digest:
+                written.append((trial, row))
+        self._update(TrialRow, rows)
+        self._delete(RecordingRow.trial_id, [trial.id for trial, _ in recordings])
+        insert_recordings(self.session, recordings)
+        self._delete(OutputRow.trial_id, [trial.id for trial, _ in written])
+        insert_written(self.session, written)
+
+    def remove_what_is_left(self) -> None:
+        for table in (ItemRow, TextRow, ReaderRow):
+            self._delete(table.id, self.left[table])
+
+    def annotations(self) -> None:
+        """Those of a tagger stay, where no import has any."""
+        session = self.session
+        query = select(AnnotationRow).join(TextRow).where(TextRow.corpus_id == self.corpus.id)
+        if not self.derived.annotations:
+            query = query.where(AnnotationRow.import_id.is_not(None))
+        stored = {(row.text_id, row.layer): row for row in session.scalars(query)}
+        for (text, layer), (import_id, annotation) in self.derived.annotations.items():
+            key, values = (self.text_ids[text], layer), plain(annotation.values)
+            row = stored.pop(key, None) or AnnotationRow(text_id=key[0], layer=layer)
+            self.changed |= (row.annotator, row.values) != (annotation.annotator, values)
+            row.annotator, row.values, row.import_id = annotation.annotator, values, import_id
+            session.add(row)
+        for row in stored.values():
+            if row.import_id is not None:
+                self.changed = True
+                session.delete(row)
+        session.flush()
+
+    def word_tables(self) -> None:
+        stored = {row["digest"]: row for row in self._rows(WordTableRow, "digest").values()}
+        for digest, (import_id, table) in self.derived.word_tables.items():
+            if row := stored.pop(digest, None):
+                self._update(WordTableRow, [{"id": row["id"], "import_id": import_id}])
+            else:
+                self.changed = True
+                save_word_tables(self.session, self.session.get_one(ImportRow, import_id), [table])
+        self._delete(WordTableRow.id, [row["id"] for row in stored.values()])
+
+
+def _differences(stored: Json, wanted: Json) -> Json:
+    """With the row's id."""
+    return {name: value for name, value in wanted.items() if name == "id" or value != stored[name]}
+
+
+def _task(item: Item) -> Json:
+    """What a model's answer is judged by."""
+    return task_columns(item) | {"variables": item.right_choice}

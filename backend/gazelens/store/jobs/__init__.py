@@ -1,0 +1,1 @@
+"""The queue, its workers and leases, and what jobs leave."""

@@ -1,0 +1,1 @@
+"""Attribution runs with their scores and outputs, and the models that were trained here."""

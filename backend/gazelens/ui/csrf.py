@@ -1,0 +1,13 @@
+"""The token by which a page proves that it is this server's."""
+
+import hashlib
+
+from fastapi import Request
+
+COOKIE = "gazelens_session"
+
+
+def csrf_token(request: Request) -> str:
+    """Pages send it with each change. Another site can read neither it nor the cookie."""
+    secret = request.cookies.get(COOKIE)
+    return hashlib.sha256(f"csrf {secret}".encode()).hexdigest() if secret else ""

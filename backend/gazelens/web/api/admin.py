@@ -1,0 +1,92 @@
+"""The JSON API for admins; `admission` keeps everyone else from these paths."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel, ConfigDict, Field
+
+from gazelens.store.accounts import members
+from gazelens.store.accounts.allowed_models import allow_models, allowed_models
+from gazelens.store.accounts.users import user_row, user_rows
+from gazelens.store.corpora import links
+from gazelens.store.jobs import queue
+from gazelens.tables import Json
+from gazelens.ui.dependencies import ReadSession, UserStore
+
+router = APIRouter(prefix="/admin", tags=["admin"])
+
+
+class AllowedModels(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    lines: str = Field(
+        max_length=20_000, description="One name a line; * stands for anything. Empty allows all."
+    )
+
+
+class Heir(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    to: str = Field(max_length=100, description="The name of an active member or admin.")
+
+
+@router.get("/users")
+def list_users(session: ReadSession) -> list[Json]:
+    return [
+        {"name": user.name, "role": user.role, "disabled": user.disabled}
+        for user in user_rows(session)
+    ]
+
+
+@router.get("/leavers")
+def list_leavers(session: ReadSession) -> list[Json]:
+    """The disabled accounts that still own something."""
+    disabled = [user for user in user_rows(session) if user.disabled]
+    return [
+        {
+            "name": user.name,
+            "corpora": [{"name": row.name, "shared": row.shared} for row in holdings.corpora],
+            "models": len(holdings.models),
+            "links": len(holdings.links),
+        }
+        for user in disabled
+        if (holdings := members.holdings_of(session, user))
+    ]
+
+
+@router.post("/leavers/{name}/hand-over")
+def hand_over(store: UserStore, name: str, heir: Heir) -> Json:
+    """Gives a disabled account's corpora, trained models and links to another."""
+    with store.write() as session:
+        holdings = members.hand_over(session, user_row(session, name), user_row(session, heir.to))
+    return {"notice": f"{heir.to} now has {holdings}."}
+
+
+@router.get("/links")
+def list_all_links(session: ReadSession) -> list[Json]:
+    """Everybody's recording links. `corpus` is null for another's private one."""
+    return links.all_links(session)
+
+
+@router.post("/links/{link_id}/revoke")
+def revoke_any_link(store: UserStore, link_id: str) -> Json:
+    """Its recordings stay."""
+    with store.write() as session:
+        links.link_row(session, link_id).revoked = True
+    return {"revoked": link_id}
+
+
+@router.get("/allowed-models")
+def get_allowed_models(session: ReadSession) -> AllowedModels:
+    return AllowedModels.model_construct(lines="\n".join(allowed_models(session)))
+
+
+@router.put("/allowed-models")
+def set_allowed_models(store: UserStore, given: AllowedModels) -> AllowedModels:
+    with store.write() as session:
+        allow_models(session, given.lines.splitlines())
+        return get_allowed_models(session)
+
+
+@router.post("/jobs/{job_id}/cancel")
+def cancel_any_job(store: UserStore, job_id: str) -> Json:
+    """Also another's private job, of which it tells nothing."""
+    with store.write() as session:
+        queue.cancel(session, queue.find_job(session, job_id, hidden_too=True))
+    return {"id": job_id}

@@ -1,0 +1,117 @@
+"""The first page, the models, and the pages of jobs."""
+
+from collections.abc import Collection
+
+from fastapi import APIRouter, Request
+from fastapi.responses import Response
+from sqlalchemy.orm import Session
+
+from gazelens import __version__
+from gazelens.attribution.models.hub import IN_MEMORY
+from gazelens.catalogue.entries import CATALOGUE
+from gazelens.features.catalogue.params import AddCorpus, name_of_copy
+from gazelens.features.demo.params import CORPUS, Demo
+from gazelens.jobs.progress import JobState
+from gazelens.jobs.workers.broker import broker_problem
+from gazelens.registry import all_job_kinds, job_kinds
+from gazelens.saliency.maps import Maps, open_corpus
+from gazelens.store.accounts.access import access_of
+from gazelens.store.accounts.sharing import may_stop, sharing_of
+from gazelens.store.accounts.users import user_names
+from gazelens.store.corpora.loading import corpus_rows
+from gazelens.store.database import Store
+from gazelens.store.jobs import queue
+from gazelens.store.jobs.job_logs import job_log
+from gazelens.store.jobs.results import has_outdated_intervals, is_stale
+from gazelens.store.jobs.workers import current_job, live_workers, unserved_queues
+from gazelens.store.schema import ResultRow, RunRow
+from gazelens.tables import Json
+from gazelens.ui.dependencies import ReadSession, UserStore
+from gazelens.ui.rendering import render
+from gazelens.web.api.jobs import shown_worker
+from gazelens.web.health import disk_problem
+
+router = APIRouter()
+
+
+@router.get("/")
+def home(request: Request, session: ReadSession) -> Response:
+    rows = corpus_rows(session)
+    here = {row.name for row in rows}
+    planned = queue.latest_job(session, Demo.kind)
+    adding = queue.jobs_with_status(session, (*queue.ACTIVE, "failed"))
+    values = {
+        "corpora": [Maps(session, open_corpus(session, row.name)) for row in rows],
+        "sharings": {row.name: sharing_of(session, row) for row in rows},
+        "catalogue": {
+            name: entry.about
+            for name, entry in CATALOGUE.items()
+            if name_of_copy(session, name) not in here and access_of(session).works
+        },
+        "adding": {
+            job.parameters.get("entry") or job.parameters["corpus"]: job
+            for job in adding
+            if job.kind == AddCorpus.kind
+        },
+        "demo": queue.family(session, planned) if planned else [],
+        "demo_about": CATALOGUE[CORPUS].about,
+    }
+    return render(request, "web/home.html", values)
+
+
+def _obstacles(session: Session, store: Store, queues: Collection[str]) -> Json:
+    """Why jobs in these queues cannot start."""
+    return {
+        "unserved": [name for name in unserved_queues(session) if name in queues],
+        "broker_problem": broker_problem(store.settings) if queues else None,
+    }
+
+
+@router.get("/jobs")
+def jobs_page(request: Request, store: UserStore, session: ReadSession) -> Response:
+    hidden = queue.hidden_active_jobs(session)
+    active = sorted(
+        [*queue.jobs_with_status(session, queue.ACTIVE), *hidden],
+        key=lambda job: (job.status != "running", -job.priority, job.turn_at or job.created_at),
+    )
+    values = {
+        "active": active,
+        "hidden": {job.id for job in hidden},
+        "ended": [job for job in queue.recent_jobs(session, 200) if job.status not in queue.ACTIVE],
+        "owners": user_names(session),
+        "workers": [
+            (shown_worker(session, row), current_job(session, row)) for row in live_workers(session)
+        ],
+        "version": __version__,
+        "disk_problem": disk_problem(store),
+        **_obstacles(session, store, queue.QUEUES),
+    }
+    return render(request, "web/jobs.html", values)
+
+
+@router.get("/jobs/{job_id}")
+def job_page(request: Request, store: UserStore, session: ReadSession, job_id: str) -> Response:
+    job = queue.find_job(session, job_id)
+    starved = job.status in queue.ACTIVE and not job.runner
+    result = session.get(ResultRow, job.id)
+    kind = all_job_kinds().get(job.kind)  # a pin and an imported map have none
+    progress = JobState(session, job, request.query_params)
+    values = {
+        **_obstacles(session, store, [job.queue] if starved else []),
+        "job": job,
+        "disk_problem": disk_problem(store) if job.status in queue.ACTIVE else None,
+        "owners": user_names(session),
+        "log": job_log(session, job),
+        "may_stop": may_stop(session, job),
+        "waits_for": queue.prerequisites(session, job),
+        "children": queue.family(session, job)[1:],
+        "result": result,
+        "run": session.get(RunRow, job.id),
+        "stale": is_stale(session, job.id),
+        "outdated": result is not None and has_outdated_intervals(result),
+        "launchable": job.kind in job_kinds()
+        and not str(job.parameters.get("model")).startswith(IN_MEMORY),
+        "template": kind.result_template if kind else f"web/{job.kind}-result.html",
+        "shown": kind.page(progress) if kind and kind.page else {},
+    }
+    return render(request, "web/job.html", values)

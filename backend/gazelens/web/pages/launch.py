@@ -1,0 +1,71 @@
+"""The forms that launch jobs."""
+
+from collections.abc import Sequence
+
+from fastapi import APIRouter, Request
+from fastapi.responses import Response
+
+from gazelens.attribution.models.defaults import QUESTION_MODEL, SENTIMENT_MODEL
+from gazelens.errors import NotFound
+from gazelens.jobs.fields import FieldInfo, describe_fields
+from gazelens.jobs.forms import LaunchForm
+from gazelens.registry import job_kinds
+from gazelens.saliency.source_titles import source_titles
+from gazelens.store.accounts.allowed_models import local_vectors
+from gazelens.store.corpora.loading import corpus_rows
+from gazelens.store.jobs import queue
+from gazelens.tables import Json
+from gazelens.ui.dependencies import ReadSession
+from gazelens.ui.rendering import render
+
+router = APIRouter()
+
+
+def _in_address(request: Request, fields: Sequence[FieldInfo]) -> Json:
+    query, given = request.query_params, {}
+    for field in (f for f in fields if query.get(f.name) and f.type != "object"):
+        written = query[field.name]
+        forms = {"array": query.getlist(field.name), "boolean": written == "true"}
+        given[field.name] = forms.get(field.type, written)
+    return given
+
+
+def _start_on_corpus(form: LaunchForm) -> None:
+    maps = form.maps
+    form.start["corpus"] = maps.corpus.name
+    form.sources = source_titles(maps)
+    default = QUESTION_MODEL if maps.corpus.has_questions else SENTIMENT_MODEL
+    form.offer_models([run for run in maps.runs if run.has_model], default)
+
+
+def _offer_given(form: LaunchForm) -> None:
+    """A name that fits nothing is shown, and refused with a reason, not dropped."""
+    for field in form.fields:
+        value = form.start.get(field.name)
+        if value and field.widget in form.offers:
+            for name in value if field.type == "array" else [value]:
+                form.offers[field.widget].setdefault(name, name)
+
+
+@router.get("/launch/{kind}")
+def launch_page(request: Request, session: ReadSession, kind: str, like: str = "") -> Response:
+    """With `like`, the form starts from an earlier job's parameters. The query may set any."""
+    kinds = job_kinds()
+    if kind not in kinds:
+        raise NotFound(f"There is no form for {kind!r}. Choose from: {', '.join(kinds)}.")
+    earlier = queue.find_job(session, like) if like else None
+    if earlier and earlier.kind != kind:
+        raise NotFound(f"The job {like} is of another kind. Open this form from its own page.")
+    fields = describe_fields(kinds[kind].parameters)
+    given = {**(earlier.parameters if earlier else {}), **_in_address(request, fields)}
+    rows = sorted(corpus_rows(session), key=lambda row: row.about.get("for_training", False))
+    form = LaunchForm(session, fields, given, [row.name for row in rows], start=dict(given))
+    if vectors := local_vectors(session.info["settings"]):
+        form.suggestions["vectors"] = dict.fromkeys(vectors, "in the data folder")
+    takes_several = any(field.widget == "corpora" for field in fields)
+    if form.corpora and not takes_several:
+        _start_on_corpus(form)
+    if form.corpora and (fill_in := kinds[kind].form):
+        fill_in(form)
+    _offer_given(form)
+    return render(request, "web/launch.html", {"kind": kind, "about": kinds[kind], **vars(form)})

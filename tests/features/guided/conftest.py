@@ -1,0 +1,1 @@
+from tests.training.fixtures import base, school  # noqa: F401

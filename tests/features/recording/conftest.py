@@ -1,0 +1,1 @@
+from tests.features.writing.conftest import site, written, written_home  # noqa: F401
