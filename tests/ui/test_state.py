@@ -16,7 +16,7 @@ from gazelens.importing.dataset import Dataset
 from gazelens.registry import view_kinds
 from gazelens.store.jobs import queue
 from gazelens.text.words import Item, Text
-from gazelens.ui.navigation import tabs
+from gazelens.ui.navigation import tabs as all_tabs
 from gazelens.web.app import create_app
 from tests import every_view
 from tests.every_view import launch, page_of
@@ -48,7 +48,7 @@ def opened(web, address):
 def through(web, address, *pages):
     """Follows the tabs to each page in turn, and gives the last address."""
     for page in pages:
-        question, title = tabs()[page].question, tabs()[page].title
+        question, title = all_tabs()[page].question, all_tabs()[page].title
         for label in (question, title):
             tabs = re.search('<nav class="tabs".*?</nav>', opened(web, address)[0], re.DOTALL)[0]
             links = re.findall(f'href="([^"]*)"[^>]*>{re.escape(label)}</a>', tabs)
@@ -119,7 +119,7 @@ def test_choices_survive_every_tab(web):
         "result": older,
     }
     start = f"{REVIEWS}/faithfulness?" + "&".join(map("=".join, chosen.items()))
-    assert query_of(through(web, start, *tabs(), "faithfulness")) == chosen
+    assert query_of(through(web, start, *all_tabs(), "faithfulness")) == chosen
     assert query_of(through(web, start, "ablation"))["result"] == older
     heads = query_of(through(web, start, "heads"))
     assert (heads["run"], heads["metric"]) == (runs["attention-heads"], "js")
