@@ -9,13 +9,14 @@ from gazelens.store.schema import Base
 
 
 def migrate(connection: Connection) -> None:
+    """Run the requested migrations on this connection, in one transaction."""
     context.configure(connection, target_metadata=Base.metadata, transactional_ddl=True)
     with context.begin_transaction():
         context.run_migrations()
 
 
-if given := context.config.attributes.get("connection"):
-    migrate(given)
+if passed_connection := context.config.attributes.get("connection"):
+    migrate(passed_connection)
 else:
-    with open_engine(Settings()).begin() as own:
-        migrate(own)
+    with open_engine(Settings()).begin() as new_connection:
+        migrate(new_connection)

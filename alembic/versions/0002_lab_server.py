@@ -15,22 +15,22 @@ JSON = sa.JSON(none_as_null=True)
 
 
 def _required(**columns: Any) -> list[sa.Column[Any]]:
-    return [sa.Column(name, kind, nullable=False) for name, kind in columns.items()]
+    return [sa.Column(name, column_type, nullable=False) for name, column_type in columns.items()]
 
 
 def _table(name: str, key: list[str], *parts: Any) -> None:
     op.create_table(name, *parts, sa.PrimaryKeyConstraint(*key, name=op.f(f"pk_{name}")))
 
 
-def _part_of(table: str, column: str, whole: str) -> sa.ForeignKeyConstraint:
+def _parent_key(table: str, column: str, parent: str) -> sa.ForeignKeyConstraint:
     name = op.f(f"fk_{table}_{column}")
-    return sa.ForeignKeyConstraint([column], [f"{whole}.id"], name=name, ondelete="CASCADE")
+    return sa.ForeignKeyConstraint([column], [f"{parent}.id"], name=name, ondelete="CASCADE")
 
 
 def upgrade() -> None:
     _accounts()
     _jobs()
-    _own_mappings()
+    _add_owner_to_mappings()
     op.add_column(
         "corpora", sa.Column("shared", sa.Boolean(), nullable=False, server_default=sa.false())
     )
@@ -41,39 +41,43 @@ def upgrade() -> None:
 
 
 def _accounts() -> None:
-    key, words, moment = sa.String(32), sa.String(), sa.DateTime()
+    id_type, string, timestamp = sa.String(32), sa.String(), sa.DateTime()
     _table(
         "users",
         ["id"],
-        *_required(id=key, name=words, role=words, password_hash=words),
-        *_required(disabled=sa.Boolean(), created_at=moment),
+        *_required(id=id_type, name=string, role=string, password_hash=string),
+        *_required(disabled=sa.Boolean(), created_at=timestamp),
         sa.UniqueConstraint("name", name=op.f("uq_users_name")),
     )
     _table(
         "credentials",
         ["id"],
-        *_required(id=key, user_id=key, kind=words, digest=sa.String(64), label=words),
-        *_required(created_at=moment),
-        sa.Column("expires_at", moment),
-        _part_of("credentials", "user_id", "users"),
+        *_required(id=id_type, user_id=id_type, kind=string, digest=sa.String(64), label=string),
+        *_required(created_at=timestamp),
+        sa.Column("expires_at", timestamp),
+        _parent_key("credentials", "user_id", "users"),
         sa.UniqueConstraint("digest", name=op.f("uq_credentials_digest")),
     )
     op.create_index(op.f("ix_credentials_user_id"), "credentials", ["user_id"])
-    _table("attempts", ["id"], *_required(id=key, name=words, address=words, created_at=moment))
-    _table("allowed_models", ["pattern"], *_required(pattern=words))
+    _table(
+        "attempts",
+        ["id"],
+        *_required(id=id_type, name=string, address=string, created_at=timestamp),
+    )
+    _table("allowed_models", ["pattern"], *_required(pattern=string))
 
 
 def _jobs() -> None:
-    key, words, moment = sa.String(32), sa.String(), sa.DateTime()
-    op.add_column("jobs", sa.Column("owner_id", key))
+    id_type, string, timestamp = sa.String(32), sa.String(), sa.DateTime()
+    op.add_column("jobs", sa.Column("owner_id", id_type))
     op.add_column("jobs", sa.Column("share", sa.Double()))
-    op.add_column("jobs", sa.Column("turn_at", moment))
+    op.add_column("jobs", sa.Column("turn_at", timestamp))
     _table(
         "job_inputs",
         ["job_id", "corpus_id"],
-        *_required(job_id=key, corpus_id=key),
-        _part_of("job_inputs", "job_id", "jobs"),
-        _part_of("job_inputs", "corpus_id", "corpora"),
+        *_required(job_id=id_type, corpus_id=id_type),
+        _parent_key("job_inputs", "job_id", "jobs"),
+        _parent_key("job_inputs", "corpus_id", "corpora"),
     )
     op.create_index(op.f("ix_job_inputs_corpus_id"), "job_inputs", ["corpus_id"])
     jobs = sa.table("jobs", sa.column("id"), sa.column("parameters", JSON))
@@ -86,20 +90,22 @@ def _jobs() -> None:
     _table(
         "job_logs",
         ["id"],
-        *_required(id=key, job_id=key, created_at=moment, level=words, message=words),
-        _part_of("job_logs", "job_id", "jobs"),
+        *_required(id=id_type, job_id=id_type, created_at=timestamp, level=string, message=string),
+        _parent_key("job_logs", "job_id", "jobs"),
     )
     op.create_index(op.f("ix_job_logs_job_id"), "job_logs", ["job_id"])
     _table(
         "workers",
         ["id"],
-        *_required(id=key, name=words, version=words, queues=JSON, models=JSON, seen_at=moment),
-        sa.Column("device", words),
-        sa.Column("problem", words),
+        *_required(
+            id=id_type, name=string, version=string, queues=JSON, models=JSON, seen_at=timestamp
+        ),
+        sa.Column("device", string),
+        sa.Column("problem", string),
     )
 
 
-def _own_mappings() -> None:
+def _add_owner_to_mappings() -> None:
     columns: list[Any] = [sa.column("signature"), sa.column("hints", JSON)]
     rows = op.get_bind().execute(sa.select(sa.table("mappings", *columns))).mappings().all()
     op.drop_table("mappings")

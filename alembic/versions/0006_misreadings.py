@@ -5,27 +5,27 @@ from alembic import op
 
 revision = "0006"
 down_revision = "0005"
-_WHOLES = ("import", "item", "reader")
+_PARENTS = ("import", "item", "reader")
 
 
 def upgrade() -> None:
     op.create_table(
         "misreadings",
         sa.Column("id", sa.String(32), nullable=False),
-        *(sa.Column(f"{whole}_id", sa.String(32), nullable=False) for whole in _WHOLES),
+        *(sa.Column(f"{parent}_id", sa.String(32), nullable=False) for parent in _PARENTS),
         sa.Column("condition", sa.String(), nullable=False),
         sa.Column("repetition", sa.Integer(), nullable=False),
         sa.Column("labels", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_misreadings")),
         *(
             sa.ForeignKeyConstraint(
-                [f"{whole}_id"],
-                [f"{whole}s.id"],
-                name=op.f(f"fk_misreadings_{whole}_id"),
+                [f"{parent}_id"],
+                [f"{parent}s.id"],
+                name=op.f(f"fk_misreadings_{parent}_id"),
                 ondelete="CASCADE",
             )
-            for whole in _WHOLES
+            for parent in _PARENTS
         ),
     )
-    for whole in _WHOLES:
-        op.create_index(op.f(f"ix_misreadings_{whole}_id"), "misreadings", [f"{whole}_id"])
+    for parent in _PARENTS:
+        op.create_index(op.f(f"ix_misreadings_{parent}_id"), "misreadings", [f"{parent}_id"])

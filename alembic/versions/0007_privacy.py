@@ -55,15 +55,15 @@ def _origins(connection: sa.Connection) -> list[dict[str, str]]:
     origins: dict[str, set[str]] = {}
     learned_from: dict[str, set[str]] = {}
     for job_id, parameters in connection.execute(sa.select(jobs).order_by(sa.text("created_at"))):
-        text, found = json.dumps(parameters), set[str]()
-        for start in _TRAINED.findall(text):
-            found |= learned_from.get(start, set())
-        for other in _ID.findall(text):
-            found |= origins.get(other, set())
-        origins[job_id] = found
-        learned_from[job_id[:8]] = found | inputs.get(job_id, set())
+        text, corpus_ids = json.dumps(parameters), set[str]()
+        for id_prefix in _TRAINED.findall(text):
+            corpus_ids |= learned_from.get(id_prefix, set())
+        for named_id in _ID.findall(text):
+            corpus_ids |= origins.get(named_id, set())
+        origins[job_id] = corpus_ids
+        learned_from[job_id[:8]] = corpus_ids | inputs.get(job_id, set())
     return [
         {"job_id": job_id, "corpus_id": corpus_id}
-        for job_id, found in origins.items()
-        for corpus_id in sorted(found)
+        for job_id, corpus_ids in origins.items()
+        for corpus_id in sorted(corpus_ids)
     ]

@@ -55,12 +55,12 @@ def _link_versions(connection: sa.Connection, corpus_id: str) -> None:
         "SELECT items.key, reader_id, condition FROM trials JOIN items ON items.id = item_id "
         "WHERE items.corpus_id = :corpus"
     )
-    change = sa.text(
+    set_version = sa.text(
         "UPDATE items SET version_of = :id, version = :version "
         "WHERE corpus_id = :corpus AND key = :key"
     )
     for item in with_versions(items, connection.execute(trials, corpus).all()):
         if item.version:
             connection.execute(
-                change, {**corpus, "key": item.key, "id": item.id, "version": item.version}
+                set_version, {**corpus, "key": item.key, "id": item.id, "version": item.version}
             )
