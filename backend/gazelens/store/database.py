@@ -25,22 +25,28 @@ _AFTER_COMMIT, _NEW_FILES = "after commit", "new files"
 
 
 def after_commit(session: Session, step: Callable[["Store"], None]) -> None:
-    """Once, however often it is asked for."""
+    """Call `step` after this transaction commits: once, however often it is registered."""
     session.info.setdefault(_AFTER_COMMIT, set()).add(step)
 
 
-def unless_committed(session: Session, path: Path) -> None:
-    """A file that this transaction writes, and that goes again if the disk turns out full."""
+def remove_if_disk_full(session: Session, path: Path) -> None:
+    """Register a file that this transaction writes, to be removed if the disk turns out full."""
     session.info.setdefault(_NEW_FILES, []).append(path)
 
 
 def migration_config() -> Config:
+    """Alembic's configuration for our migrations. The caller adds a connection."""
     config = Config()
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     return config
 
 
 class Store:
+    """The database of one data folder, as one user may access it.
+
+    Opening it applies pending migrations. With `upgrade=False`, an older database is refused.
+    """
+
     def __init__(self, settings: Settings, upgrade: bool = True) -> None:
         self.settings, self.access = settings, OPERATOR
         try:
@@ -50,25 +56,25 @@ class Store:
                 f"Cannot use {settings.home} as the data folder ({error.strerror}). Set "
                 "GAZELENS_HOME to a folder that you can write to."
             ) from error
-        self.engine = self._reader = open_engine(settings)
-        self._writer = self.engine.execution_options(writing=True)
-        if on_server := self.engine.dialect.name == "postgresql":
-            self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
-            self._writer = self.engine.execution_options(isolation_level="READ COMMITTED")
+        self.engine = self._read_engine = open_engine(settings)
+        self._write_engine = self.engine.execution_options(writing=True)
+        if is_postgresql := self.engine.dialect.name == "postgresql":
+            self._read_engine = self.engine.execution_options(isolation_level="REPEATABLE READ")
+            self._write_engine = self.engine.execution_options(isolation_level="READ COMMITTED")
         try:
             self._migrate(upgrade)
         except DiskFull:
             raise
         except (DatabaseError, DatabaseDown) as error:
             reason = str(getattr(error, "orig", error)).splitlines()[0]
-            cure = (
+            advice = (
                 "Check that PostgreSQL runs, and that GAZELENS_DATABASE_URL names a database that "
                 "its user owns."
-                if on_server
+                if is_postgresql
                 else "Restore it from a backup, or set GAZELENS_HOME to another local folder."
             )
             raise GazelensError(
-                f"Cannot open the database {describe(self.engine)} ({reason}). {cure}"
+                f"Cannot open the database {describe(self.engine)} ({reason}). {advice}"
             ) from error
 
     def acting_as(self, access: Access) -> "Store":
@@ -79,16 +85,16 @@ class Store:
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        """One consistent view of the database."""
+        """A session with one consistent snapshot of the database."""
         info = {"access": self.access, "settings": self.settings}
-        with Session(self._reader, expire_on_commit=False, info=info) as session:
+        with Session(self._read_engine, expire_on_commit=False, info=info) as session:
             yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """All or nothing. It blocks other writers, so never run a model inside it."""
+        """One transaction. It blocks other writes, so never run a model inside it."""
         info = {"access": self.access, "settings": self.settings, "writing": True}
-        session = Session(self._writer, expire_on_commit=False, info=info)
+        session = Session(self._write_engine, expire_on_commit=False, info=info)
         try:
             with session, session.begin():
                 yield session

@@ -16,9 +16,10 @@ from gazelens.errors import DatabaseDown, DiskFull, GazelensError
 from gazelens.settings import Settings
 from gazelens.store.packing import plain
 
+STREAMED = {"yield_per": 2000}  # execution options, for more rows than memory should hold
 _BUSY_SECONDS = 60
 # Connection lost, deadlock, out of resources, shutting down: a later try may succeed.
-_PASSING_STATES = ("08", "40", "53", "57", "25P03")
+_TRANSIENT_STATES = ("08", "40", "53", "57", "25P03")
 _POSTGRESQL_DEFAULTS = {
     "application_name": "gazelens",
     "client_encoding": "utf8",
@@ -32,6 +33,7 @@ _POSTGRESQL_DEFAULTS = {
 
 
 def open_engine(settings: Settings) -> Engine:
+    """The engine for the configured URL, or else for the SQLite file in the data folder."""
     url = URL.create("sqlite", database=str(settings.home / "gazelens.db"))
     if settings.database_url:
         try:
@@ -101,7 +103,7 @@ def _explain_postgresql(context: ExceptionContext) -> None:
     if isinstance(error, psycopg.errors.DiskFull):
         raise DiskFull("PostgreSQL's disk is full") from error
     unexplained = error.sqlstate is None and isinstance(error, psycopg.OperationalError)
-    if context.is_disconnect or unexplained or (error.sqlstate or "").startswith(_PASSING_STATES):
+    if context.is_disconnect or unexplained or (error.sqlstate or "").startswith(_TRANSIENT_STATES):
         raise DatabaseDown(str(error).splitlines()[0]) from error
 
 
@@ -145,7 +147,7 @@ def _explain_sqlite(context: ExceptionContext) -> None:
     code = getattr(error, "sqlite_errorcode", 0)
     if code == sqlite3.SQLITE_BUSY:
         raise DatabaseDown("another process has been writing for over a minute") from error
-    # Without room for its shared memory file, SQLite speaks only of an I/O error.
+    # Without space for its shared memory file, SQLite reports only an I/O error.
     is_io_error = code & 0xFF in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
     if code == sqlite3.SQLITE_FULL or (
         is_io_error and context.engine and not has_free_space(Path(describe(context.engine)).parent)
@@ -160,8 +162,11 @@ def empty_write_ahead_log(engine: Engine, wait_seconds: float) -> None:
     """
     if engine.dialect.name != "sqlite":
         return
-    with suppress(DatabaseDown, DBAPIError, sqlite3.OperationalError), engine.connect() as held:
-        cursor = held.connection.cursor()
+    with (
+        suppress(DatabaseDown, DBAPIError, sqlite3.OperationalError),
+        engine.connect() as connection,
+    ):
+        cursor = connection.connection.cursor()
         try:
             cursor.execute(f"PRAGMA busy_timeout = {int(wait_seconds * 1000)}")
             cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -15,10 +15,13 @@ from gazelens.arrays import Floats, Mask
 from gazelens.stats.ragged import Rows
 
 Columns = TypeVar("Columns")
+# Values by column name, for code that builds or changes a row of any database table.
+ColumnValues = dict[str, Any]
 
 
 def plain(value: Any) -> Any:
-    """Fit for JSON. This is the one place where NaN, which means missing, becomes null."""
+    """The value with only JSON's types. This is the one place where NaN, which means missing,
+    becomes null."""
     if value is None or type(value) in (str, int, bool):
         return value
     if isinstance(value, np.ndarray | np.generic):
@@ -33,15 +36,17 @@ def plain(value: Any) -> Any:
 
 
 def pack(arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    """Named arrays as one safetensors blob."""
     return save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
 
 
 def unpack(blob: bytes) -> dict[str, NDArray[Any]]:
+    """The named arrays of a blob that `pack` made."""
     return load(blob)
 
 
 def pack_columns(columns: Any) -> bytes | None:
-    """A dataclass of arrays. Its field names are the stored names, so they must not change."""
+    """Pack a dataclass of arrays. Its field names are the stored names, so they must not change."""
     if columns is None:
         return None
     arrays = {field.name: getattr(columns, field.name) for field in fields(columns)}
@@ -49,6 +54,7 @@ def pack_columns(columns: Any) -> bytes | None:
 
 
 def unpack_columns(kind: type[Columns], blob: bytes | None) -> Columns | None:
+    """The dataclass that `pack_columns` packed; None for None."""
     return None if blob is None else kind(**unpack(blob))
 
 
@@ -64,6 +70,7 @@ def _entries(header: bytes) -> dict[str, Any]:
 
 
 def packed_length(blob: bytes, name: str) -> int:
+    """The length of one array of a blob, read from its header alone."""
     return int(_entries(_header(blob))[name]["shape"][0])
 
 
@@ -74,32 +81,33 @@ class PackedFloats:
     """
 
     def __init__(self, blobs: Sequence[bytes]) -> None:
-        alike: dict[bytes, list[int]] = {}
-        for number, blob in enumerate(blobs):
-            alike.setdefault(_header(blob), []).append(number)
+        by_header: dict[bytes, list[int]] = {}
+        for index, blob in enumerate(blobs):
+            by_header.setdefault(_header(blob), []).append(index)
         lengths = np.zeros(len(blobs), dtype=int)
         self._groups = []
-        for header, numbers in alike.items():
+        for header, indices in by_header.items():
             entries = _entries(header)
             (length,) = {entry["shape"][0] for entry in entries.values()} or {0}
-            data = b"".join([blobs[number][len(header) :] for number in numbers])
-            matrix = np.frombuffer(data, "<f8").reshape(len(numbers), len(entries) * length)
-            lengths[numbers] = length
-            self._groups.append((entries, np.array(numbers), matrix))
+            data = b"".join([blobs[index][len(header) :] for index in indices])
+            matrix = np.frombuffer(data, "<f8").reshape(len(indices), len(entries) * length)
+            lengths[indices] = length
+            self._groups.append((entries, np.array(indices), matrix))
         self.rows = Rows(lengths)
 
     def have(self, name: str) -> Mask:
-        found = np.zeros(len(self.rows), dtype=bool)
-        for entries, numbers, _ in self._groups:
-            found[numbers] = name in entries
-        return found
+        """For each blob, whether it has an array of this name."""
+        has_array = np.zeros(len(self.rows), dtype=bool)
+        for entries, indices, _ in self._groups:
+            has_array[indices] = name in entries
+        return has_array
 
     def flat(self, name: str) -> Floats:
         """The arrays of this name, one after another; NaN for a blob that has none."""
         values = np.full(self.rows.lengths.sum(), np.nan)
-        for entries, numbers, matrix in self._groups:
+        for entries, indices, matrix in self._groups:
             if name in entries:
                 start, stop = (offset // 8 for offset in entries[name]["data_offsets"])
-                places = self.rows.starts[numbers, None] + np.arange(stop - start)
-                values[places] = matrix[:, start:stop]
+                positions = self.rows.starts[indices, None] + np.arange(stop - start)
+                values[positions] = matrix[:, start:stop]
         return values

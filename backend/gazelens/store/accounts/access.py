@@ -18,7 +18,8 @@ Role = Literal["viewer", "member", "admin"]
 
 @dataclass(frozen=True)
 class Access:
-    """Without a user, this is whoever has the database itself: a laptop, or the command line."""
+    """A user's rights. Without a user it is the operator, who has the database itself: on a laptop,
+    or at the command line."""
 
     user_id: str | None = None
     name: str = ""
@@ -38,15 +39,17 @@ class Access:
         return self.role in ("member", "admin")
 
     def _owns(self, owner: InstrumentedAttribute[str | None]) -> ColumnElement[bool]:
-        theirs = owner.is_not_distinct_from(self.user_id)
-        return theirs | owner.is_(None) if self.is_admin else theirs
+        is_owner = owner.is_not_distinct_from(self.user_id)
+        if self.is_admin:
+            return is_owner | owner.is_(None)
+        return is_owner
 
     def corpora(self) -> ColumnElement[bool]:
-        """True of the corpora that they see."""
+        """An SQL condition for the corpora that they see."""
         return true() if self.is_operator else CorpusRow.shared | self._owns(CorpusRow.owner_id)
 
     def jobs(self) -> ColumnElement[bool]:
-        """True of the jobs that they see, and so of the results."""
+        """An SQL condition for the jobs that they see, and so of the results."""
         if self.is_operator:
             return true()
         inputs = exists().where(JobInputRow.job_id == JobRow.id).correlate(JobRow)
@@ -54,7 +57,7 @@ class Access:
         return ~hidden & self._sees_origins(JobRow.id) & (inputs | self._owns(JobRow.owner_id))
 
     def runs(self) -> ColumnElement[bool]:
-        """True of the runs that they see, on a corpus that they see."""
+        """An SQL condition for the runs that they see, on a corpus that they see."""
         return true() if self.is_operator else self._sees_origins(RunRow.id)
 
     def _sees_origins(self, job_id: InstrumentedAttribute[str]) -> ColumnElement[bool]:
@@ -66,14 +69,16 @@ class Access:
         return self.is_admin or (self.works and row.owner_id == self.user_id)
 
     def require_manager(self, row: CorpusRow | JobRow) -> None:
+        """Raise Forbidden unless they may change this corpus or job."""
         if not self.manages(row):
-            what = row.name if isinstance(row, CorpusRow) else "this job"
-            raise Forbidden(f"Only its owner or an admin can change {what}. Ask one of them.")
+            subject = row.name if isinstance(row, CorpusRow) else "this job"
+            raise Forbidden(f"Only its owner or an admin can change {subject}. Ask one of them.")
 
 
 OPERATOR = Access()
 
 
 def access_of(session: Session) -> Access:
+    """The rights of the user for whom this session was opened."""
     access: Access = session.info["access"]
     return access

@@ -19,19 +19,21 @@ from gazelens.store.schema import AllowedModelRow
 
 
 def allowed_models(session: Session) -> Sequence[str]:
-    """Patterns such as distilbert/*. With none, any model may load."""
+    """The allowed patterns, such as distilbert/*. With none, any model may load."""
     return sorted(session.scalars(select(AllowedModelRow.pattern)))
 
 
 def allow_models(session: Session, patterns: Iterable[str]) -> None:
+    """Replace the allowed patterns. Blank ones are ignored."""
     lock(session, "allowed models")
     session.execute(delete(AllowedModelRow))
-    kept = {pattern.strip() for pattern in patterns} - {""}
-    session.add_all(AllowedModelRow(pattern=pattern) for pattern in kept)
+    cleaned = {pattern.strip() for pattern in patterns} - {""}
+    session.add_all(AllowedModelRow(pattern=pattern) for pattern in cleaned)
 
 
 def permitted_model(session: Session, name: str, revision: str | None = None) -> str:
-    """The name as a job stores it. A user's name for a model never touches the file system."""
+    """The model's name as a job stores it. Raises Forbidden or NotFound if the user may not load
+    it. Only the operator's names are ever looked up as paths."""
     name = name.strip()
     if access_of(session).is_operator:
         if name not in local_models(session.info["settings"]):
@@ -47,12 +49,14 @@ def permitted_model(session: Session, name: str, revision: str | None = None) ->
         raise NotFound(f"There is no model {name}, or it is private to its owner.")
     patterns = allowed_models(session)
     # Anyone on the hub can add a revision to any model, by opening a pull request.
-    asked = f"{name}@{revision}" if revision else name
-    fitting = [each for each in patterns if ("@" in each) == bool(revision)]
-    if patterns and not any(fnmatchcase(asked.lower(), each.lower()) for each in fitting):
+    requested = f"{name}@{revision}" if revision else name
+    candidates = [pattern for pattern in patterns if ("@" in pattern) == bool(revision)]
+    if patterns and not any(
+        fnmatchcase(requested.lower(), pattern.lower()) for pattern in candidates
+    ):
         raise Forbidden(
             f"This server loads only these models: {', '.join(patterns)}. Choose one of them, or "
-            f"ask an admin to allow {asked}."
+            f"ask an admin to allow {requested}."
         )
     return name
 
@@ -73,26 +77,29 @@ def permitted_vectors(session: Session, name: str) -> str:
 
 
 def vectors_path(session: Session, name: str) -> Path:
+    """The file of these word vectors, if the user may read it."""
     home: Path = session.info["settings"].home
     return home / permitted_vectors(session, name)  # an absolute path stays as it is
 
 
 def local_vectors(settings: Settings) -> list[str]:
+    """The files of word vectors in the data folder, as vectors/NAME."""
     return sorted(f"vectors/{path.name}" for path in settings.vectors.glob("*") if path.is_file())
 
 
 def local_models(settings: Settings) -> list[str]:
-    found = settings.models.glob("*/config.json")
-    return sorted(f"models/{path.parent.name}" for path in found)
+    """The models in the data folder, as models/NAME, whoever may see them."""
+    configs = settings.models.glob("*/config.json")
+    return sorted(f"models/{path.parent.name}" for path in configs)
 
 
 def offered_models(session: Session, first: Iterable[str]) -> list[str]:
-    """For a form: these, then the server's own, as far as the user may load them."""
+    """The models for a form: `first`, then the server's, as far as the user may load them."""
     named = [pattern for pattern in allowed_models(session) if is_plain_name(pattern)]
     offered = []
     for name in [*first, *local_models(session.info["settings"]), *named]:
         if "run_with" in (training_note(session.info["settings"], name) or {}):
-            continue  # no model to explain, but one for a job of that kind
+            continue  # it cannot be explained, and only a job of that kind runs it
         with suppress(Forbidden, NotFound):
             offered.append(permitted_model(session, name))
     return list(dict.fromkeys(offered))

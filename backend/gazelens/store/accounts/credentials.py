@@ -10,7 +10,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from gazelens.errors import NotFound, NotSignedIn, TooManyAttempts
-from gazelens.store.accounts.users import find_user, normal_name, password_fits
+from gazelens.store.accounts.users import find_user, normal_name, verify_password
 from gazelens.store.database import Store
 from gazelens.store.locks import lock
 from gazelens.store.schema import AttemptRow, CredentialRow, UserRow, now
@@ -23,29 +23,36 @@ _PER_NAME_AND_ADDRESS, _PER_NAME, _PER_ADDRESS = 5, 25, 50
 
 
 def check_password(store: Store, name: str, password: str, address: str) -> UserRow:
-    """An attempt counts before it is checked, so that many at once do not pass the limit."""
+    """The user with this name and password; raises NotSignedIn or TooManyAttempts otherwise.
+
+    An attempt is counted before it is checked, so that many at once do not pass the limit.
+    """
     name = normal_name(name)
     with store.write() as session:
         lock(session, "attempts")
         session.execute(delete(AttemptRow).where(AttemptRow.created_at < now() - _WINDOW))
         related = (AttemptRow.name == name) | (AttemptRow.address == address)
         recent = session.scalars(select(AttemptRow).where(related)).all()
-        if (
-            sum((each.name, each.address) == (name, address) for each in recent)
-            >= _PER_NAME_AND_ADDRESS
-            or sum(each.name == name for each in recent) >= _PER_NAME
-            or sum(each.address == address for each in recent) >= _PER_ADDRESS
-        ):
+        if _limit_is_reached(recent, name, address):
             raise TooManyAttempts(
                 f"Too many wrong passwords. Wait {_WINDOW.seconds // 60} minutes and try again."
             )
         session.add(AttemptRow(name=name, address=address))
         user = find_user(session, name)
-    if not password_fits(user, password) or user is None:
+    if not verify_password(user, password) or user is None:
         raise NotSignedIn("The name or the password is wrong.")
     with store.write() as session:
         session.execute(delete(AttemptRow).filter_by(name=name, address=address))
     return user
+
+
+def _limit_is_reached(attempts: Sequence[AttemptRow], name: str, address: str) -> bool:
+    for_name = [attempt for attempt in attempts if attempt.name == name]
+    return (
+        sum(attempt.address == address for attempt in for_name) >= _PER_NAME_AND_ADDRESS
+        or len(for_name) >= _PER_NAME
+        or sum(attempt.address == address for attempt in attempts) >= _PER_ADDRESS
+    )
 
 
 def _digest(secret: str) -> str:
@@ -56,7 +63,7 @@ def _digest(secret: str) -> str:
 def issue(
     session: Session, user_id: str, kind: Kind, label: str = "", life: timedelta | None = None
 ) -> tuple[CredentialRow, str]:
-    """The row, and the secret, which cannot be had again."""
+    """A new credential and its secret, which is not stored. Without `life`, it never expires."""
     session.execute(delete(CredentialRow).where(CredentialRow.expires_at < now()))
     secret = f"gzl_{secrets.token_urlsafe(32)}"
     row = CredentialRow(user_id=user_id, kind=kind, digest=_digest(secret), label=label)
@@ -67,21 +74,25 @@ def issue(
 
 
 def user_of_secret(session: Session, kind: Kind, secret: str) -> UserRow | None:
-    fresh = CredentialRow.expires_at.is_(None) | (CredentialRow.expires_at > now())
+    """Whose credential this is; None if it is unknown or expired, or its user is disabled."""
+    unexpired = CredentialRow.expires_at.is_(None) | (CredentialRow.expires_at > now())
     query = select(UserRow).join(CredentialRow).filter_by(kind=kind, digest=_digest(secret))
-    return session.scalar(query.where(fresh, ~UserRow.disabled))
+    return session.scalar(query.where(unexpired, ~UserRow.disabled))
 
 
 def sign_out(session: Session, secret: str) -> None:
+    """End the browser session that has this secret."""
     session.execute(delete(CredentialRow).filter_by(kind="browser", digest=_digest(secret)))
 
 
 def tokens_of(session: Session, user_id: str) -> Sequence[CredentialRow]:
+    """A user's API tokens, oldest first."""
     query = select(CredentialRow).filter_by(user_id=user_id, kind="token")
     return session.scalars(query.order_by(CredentialRow.created_at)).all()
 
 
 def revoke_token(session: Session, user_id: str, token_id: str) -> None:
+    """Delete one of the user's API tokens; raises NotFound for any other id."""
     if token_id not in [token.id for token in tokens_of(session, user_id)]:
         raise NotFound(f"You have no token {token_id!r}.")
     session.execute(delete(CredentialRow).filter_by(id=token_id))

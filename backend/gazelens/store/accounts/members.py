@@ -1,4 +1,4 @@
-"""Change an account's standing, and hand over what someone leaves behind."""
+"""Change an account's role or disable it, and hand over what someone leaves behind."""
 
 from dataclasses import dataclass
 
@@ -19,6 +19,8 @@ from gazelens.wording import count, some
 
 @dataclass(frozen=True)
 class Holdings:
+    """What an account owns. It is false if that is nothing, and prints as a phrase."""
+
     corpora: list[CorpusRow]
     models: list[str]
     links: list[LinkRow]  # that are not revoked
@@ -35,7 +37,8 @@ class Holdings:
 
 
 def holdings_of(session: Session, user: UserRow) -> Holdings:
-    """An admin learns the names of private corpora only once their owner is disabled."""
+    """What a user owns. An admin learns the names of private corpora only once their owner is
+    disabled."""
     if not user.disabled and not access_of(session).is_operator:
         raise Forbidden(f"The account {user.name} is active, so what it owns is its own affair.")
     corpora = select(CorpusRow).filter_by(owner_id=user.id).order_by(CorpusRow.name)
@@ -51,6 +54,7 @@ def holdings_of(session: Session, user: UserRow) -> Holdings:
 def require_an_admin_left(
     session: Session, user: UserRow, role: Role | None, disabled: bool | None
 ) -> None:
+    """Raise if this change, as in `change_standing`, would leave no active admin."""
     if user.role != "admin" or user.disabled or (role in (None, "admin") and not disabled):
         return
     others = select(UserRow.id).filter_by(role="admin", disabled=False).where(UserRow.id != user.id)
@@ -64,8 +68,12 @@ def require_an_admin_left(
 def change_standing(
     session: Session, user: UserRow, role: Role | None, disabled: bool | None
 ) -> None:
-    """None leaves it as it is."""
-    lock(session, "accounts")  # or two admins could each be disabled for the other's sake
+    """Set a user's role, and whether they are disabled; None leaves either as it is.
+
+    Disabling revokes their credentials and cancels their jobs. Links that they could no longer make
+    are paused.
+    """
+    lock(session, "accounts")  # or the last two admins could be disabled at the same time
     session.refresh(user)
     require_an_admin_left(session, user, role, disabled)
     user.role = role or user.role
@@ -80,6 +88,7 @@ def change_standing(
 
 
 def consequences_of_disabling(session: Session, user: UserRow) -> list[str]:
+    """Sentences that tell an admin what disabling this user does."""
     tokens = select(func.count(CredentialRow.id)).filter_by(user_id=user.id, kind="token")
     jobs = select(func.count(JobRow.id)).filter_by(owner_id=user.id)
     active = session.scalar(jobs.where(~IS_PART, JobRow.status.in_(ACTIVE))) or 0
@@ -99,7 +108,8 @@ def consequences_of_disabling(session: Session, user: UserRow) -> list[str]:
 
 
 def hand_over(session: Session, user: UserRow, heir: UserRow) -> Holdings:
-    """Private corpora stay private. Links stay paused until the heir reopens them."""
+    """Give all that `user` owns to `heir`, and return it. Private corpora stay private, and links
+    stay paused until the heir reopens them."""
     if heir.id == user.id or heir.disabled or not access_for(heir).works:
         raise GazelensError(f"{heir.name} cannot take it. Choose another active member or admin.")
     holdings = holdings_of(session, user)
@@ -109,6 +119,6 @@ def hand_over(session: Session, user: UserRow, heir: UserRow) -> Holdings:
         set_sharing(session, corpus, corpus.shared, heir.id)
     for name in holdings.models:
         trained_models.set_owner(session, name, heir.id)
-    theirs = update(LinkRow).filter_by(owner_id=user.id, revoked=False)
-    session.execute(theirs.values(owner_id=heir.id, paused=True))
+    unrevoked = update(LinkRow).filter_by(owner_id=user.id, revoked=False)
+    session.execute(unrevoked.values(owner_id=heir.id, paused=True))
     return holdings

@@ -20,12 +20,14 @@ class Sharing:
 
 
 def sharing_of(session: Session, corpus: CorpusRow) -> Sharing:
+    """A corpus's owner by name, whether it is shared, and whether the user may change it."""
     owner = session.get(UserRow, corpus.owner_id) if corpus.owner_id else None
     return Sharing(owner.name if owner else None, corpus.shared, access_of(session).manages(corpus))
 
 
 def set_sharing(session: Session, corpus: CorpusRow, shared: bool, owner_id: str | None) -> Sharing:
-    """Those who lose sight of the corpus have their jobs cancelled and their links paused."""
+    """Set a corpus's owner and sharing. Those who lose sight of it have their jobs cancelled and
+    their links paused."""
     access = access_of(session)
     locks_out = not access.is_operator and owner_id not in (None, access.user_id)
     if corpus.shared and not shared and locks_out:
@@ -40,8 +42,8 @@ def set_sharing(session: Session, corpus: CorpusRow, shared: bool, owner_id: str
         UserRow.id != owner_id if owner_id else UserRow.role != "admin"
     )
     if not shared:
-        on_it = JobRow.id.in_(inputs) | JobRow.id.in_(origins)
-        cancel_all(session, on_it & JobRow.owner_id.in_(outsiders))
+        uses_corpus = JobRow.id.in_(inputs) | JobRow.id.in_(origins)
+        cancel_all(session, uses_corpus & JobRow.owner_id.in_(outsiders))
     pause_unmanaged(session)
     return sharing_of(session, corpus)
 

@@ -30,10 +30,12 @@ _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueErro
 
 
 class Refused(GazelensError):
-    """Why an archive is not restored, and the cure. The caller names the file."""
+    """Why an archive is not restored, and what to do. The caller names the file."""
 
 
 class Damaged(Refused):
+    """The file is no backup, or no intact one."""
+
     def __init__(self, reason: str) -> None:
         super().__init__(
             f"{reason}. Copy the file again, or make a new one with `gazelens backup`."
@@ -41,6 +43,8 @@ class Damaged(Refused):
 
 
 class Newer(Refused):
+    """A later version of Gazelens wrote the archive."""
+
     def __init__(self, version: object) -> None:
         super().__init__(
             f"a newer Gazelens ({str(version)[:40]!r}) wrote it. Upgrade Gazelens to restore it."
@@ -48,12 +52,16 @@ class Newer(Refused):
 
 
 class Member(BaseModel):
+    """A file in the archive, as the manifest lists it. `size` is in bytes, uncompressed."""
+
     size: int = Field(ge=0)
     sha256: str
     rows: int | None = None  # of a table
 
 
 class Manifest(BaseModel):
+    """The archive's table of contents, with the versions that wrote it."""
+
     format: int = Field(ge=1)
     gazelens: str
     revision: str  # Alembic's
@@ -66,24 +74,27 @@ def is_portable(name: str) -> bool:
     return not _UNPORTABLE.search(name) and len(name.encode()) <= 255
 
 
-class Writer:
+class NewArchive:
+    """An archive that is being written. It is valid only after `finish`."""
+
     def __init__(self, file: zipfile.ZipFile) -> None:
         self._file = file
         self.members: dict[str, Member] = {}
 
     def add(self, name: str, chunks: Iterable[bytes], compress: bool = True) -> int:
-        """Returns the number of chunks."""
-        digest, size, number = hashlib.sha256(), 0, 0
+        """Write one member. Returns the number of chunks."""
+        digest, size, chunk_count = hashlib.sha256(), 0, 0
         entry = name if compress else zipfile.ZipInfo(name, time.localtime()[:6])
         with self._file.open(entry, "w", force_zip64=True) as member:
             for chunk in chunks:
                 digest.update(chunk)
                 size += member.write(chunk)
-                number += 1
+                chunk_count += 1
         self.members[name] = Member(size=size, sha256=digest.hexdigest())
-        return number
+        return chunk_count
 
     def add_table(self, name: str, lines: Iterable[bytes]) -> None:
+        """Write a table as JSON lines, one for each row."""
         rows = self.add(member := f"tables/{name}.jsonl", lines)
         self.members[member].rows = rows
 
@@ -92,13 +103,15 @@ class Writer:
 
 
 @contextmanager
-def writing(stream: IO[bytes]) -> Iterator[Writer]:
+def writing(stream: IO[bytes]) -> Iterator[NewArchive]:
+    """Start an archive in this stream."""
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
-        yield Writer(file)
+        yield NewArchive(file)
 
 
-class Reader:
-    """No member yields more bytes than the manifest says."""
+class OpenArchive:
+    """An archive whose members agree with its manifest. None yields more bytes than the manifest
+    says."""
 
     def __init__(self, file: zipfile.ZipFile) -> None:
         self._file = file
@@ -126,22 +139,22 @@ class Reader:
     def _read_manifest(self) -> Manifest:
         try:
             with self._file.open(MANIFEST) as member:
-                given = json.loads(member.read(_MAX_MANIFEST_BYTES))
+                content = json.loads(member.read(_MAX_MANIFEST_BYTES))
         except _UNREADABLE as error:
             raise Damaged(f"{MANIFEST} cannot be read ({error})") from error
         # Before all else, since a newer format may have other fields.
-        number = given.get("format") if isinstance(given, dict) else None
-        if isinstance(number, int) and number > FORMAT and "gazelens" in given:
-            raise Newer(given["gazelens"])
+        format_number = content.get("format") if isinstance(content, dict) else None
+        if isinstance(format_number, int) and format_number > FORMAT and "gazelens" in content:
+            raise Newer(content["gazelens"])
         try:
-            return Manifest.model_validate(given)
+            return Manifest.model_validate(content)
         except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"]))
-            raise Damaged(f"{MANIFEST} is wrong at {place!r} ({first['msg']})") from error
+            first_error = error.errors()[0]
+            place = ".".join(map(str, first_error["loc"]))
+            raise Damaged(f"{MANIFEST} is wrong at {place!r} ({first_error['msg']})") from error
 
     def chunks(self, name: str, lines: bool = False) -> Iterator[bytes]:
-        """The checksum is checked after the last one."""
+        """A member's bytes, in blocks or in lines. The checksum is checked after the last one."""
         digest = hashlib.sha256()
         try:
             with self._file.open(name) as member:
@@ -157,7 +170,8 @@ class Reader:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[Reader]:
+def reading(path: Path) -> Iterator[OpenArchive]:
+    """Open an archive. Raises Refused if it is unreadable, damaged or too new."""
     try:
         stream = path.open("rb")
     except OSError as error:
@@ -168,4 +182,4 @@ def reading(path: Path) -> Iterator[Reader]:
         except _UNREADABLE as error:
             raise Damaged("it is no backup of Gazelens, or its end is cut off") from error
         with file:
-            yield Reader(file)
+            yield OpenArchive(file)

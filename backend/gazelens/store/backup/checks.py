@@ -15,8 +15,8 @@ from gazelens.store.backup.contents import (
     ARCHIVED,
     IN_CORPUS,
     TABLES,
-    corpora_of_work,
-    referred,
+    corpora_of_jobs,
+    parent_table,
     stream,
 )
 from gazelens.store.backup.files import kept_names
@@ -35,6 +35,7 @@ _CHOICES = {
 
 
 def check(staged: Staged) -> None:
+    """Raise Damaged unless the staged rows and files are safe to add to an installation."""
     _check_values(staged.connection)
     _check_one_corpus_each(staged.connection)
     _check_abouts(staged.connection)
@@ -58,12 +59,14 @@ def _check_values(connection: Connection) -> None:
     for name in ARCHIVED:
         table, hints = TABLES[name], get_type_hints(models[name])
         if "id" in table.c:  # ids become parts of paths and addresses
-            odd = table.c.id.op("GLOB", is_comparison=True)("*[^0-9a-z_-]*") | (table.c.id == "")
-            _forbid(connection, table, odd, "this is no id")
+            invalid = table.c.id.op("GLOB", is_comparison=True)("*[^0-9a-z_-]*") | (
+                table.c.id == ""
+            )
+            _forbid(connection, table, invalid, "this is no id")
         for column in table.c:
             if isinstance(column.type, JSON):
-                (held,) = get_args(hints[column.name])
-                kinds = (held, *get_args(held)[:1])  # it may be list | None
+                (value_type,) = get_args(hints[column.name])
+                kinds = (value_type, *get_args(value_type)[:1])  # it may be list | None
                 is_list = any(get_origin(kind) is list for kind in kinds)
                 shape = "array" if is_list else "object"
                 reason = f"{column.name!r} is no {shape}"
@@ -74,21 +77,22 @@ def _check_values(connection: Connection) -> None:
 
 
 def _corpus_behind(column: Column[Any], value: ColumnElement[Any]) -> ColumnElement[Any]:
-    if (whole := referred(column)).name == "corpora":
+    """The id of the corpus that a foreign key's value leads to, in SQL."""
+    if (parent := parent_table(column)).name == "corpora":
         return value
-    alias, onward = whole.alias(), IN_CORPUS[whole.name]
-    corpus = _corpus_behind(whole.c[onward], alias.c[onward])
+    alias, parent_key = parent.alias(), IN_CORPUS[parent.name]
+    corpus = _corpus_behind(parent.c[parent_key], alias.c[parent_key])
     return select(corpus).where(alias.c.id == value).correlate_except(alias).scalar_subquery()
 
 
 def _check_one_corpus_each(connection: Connection) -> None:
     """Corpora arrive or are skipped one by one, so no row may tie two together."""
-    for name, leading in IN_CORPUS.items():
+    for name, parent_key in IN_CORPUS.items():
         table = TABLES[name]
-        own = _corpus_behind(table.c[leading], table.c[leading])
+        corpus_id = _corpus_behind(table.c[parent_key], table.c[parent_key])
         for column in table.c:
-            if column.foreign_keys and column.name != leading:
-                elsewhere = _corpus_behind(column, column) != own
+            if column.foreign_keys and column.name != parent_key:
+                elsewhere = _corpus_behind(column, column) != corpus_id
                 _forbid(connection, table, elsewhere, f"{column.name!r} is of another corpus")
 
 
@@ -109,10 +113,10 @@ def _check_abouts(connection: Connection) -> None:
 def _check_links(connection: Connection) -> None:
     for row in stream(connection, select(TABLES["links"])):
         try:
-            is_whole = LinkDesign.model_validate(row["design"]).model_dump() == row["design"]
+            is_complete = LinkDesign.model_validate(row["design"]).model_dump() == row["design"]
         except ValidationError:
-            is_whole = False
-        if not is_whole or not re.fullmatch(SECRET, row["secret"]):
+            is_complete = False
+        if not is_complete or not re.fullmatch(SECRET, row["secret"]):
             raise _wrong("links", row["id"], "it does not describe a recording link")
 
 
@@ -135,15 +139,15 @@ def _check_originals(staged: Staged) -> None:
 
 
 def _check_named_corpora(connection: Connection) -> None:
-    """A retry finds its corpus by name, so the name must be that of the job's own."""
-    work = corpora_of_work(connection)
+    """A retry finds its corpus by name, so a job must name only corpora that it works on."""
+    corpora_by_job = corpora_of_jobs(connection)
     names = {row["id"]: row["name"] for row in stream(connection, select(TABLES["corpora"]))}
     for table in (TABLES["jobs"], TABLES["results"]):
         for row in stream(connection, select(table.c.id, table.c.parameters)):
-            own = [names[corpus_id] for corpus_id in work[row["id"]]]
-            named = row["parameters"].get("corpus", own)
+            input_names = [names[corpus_id] for corpus_id in corpora_by_job[row["id"]]]
+            named = row["parameters"].get("corpus", input_names)
             for name in named if isinstance(named, list) else [named]:
-                if own and name not in own:
+                if input_names and name not in input_names:
                     problem = f"it names {name!r}, which is not its corpus"
                     raise _wrong(table.name, row["id"], problem)
 

@@ -11,12 +11,12 @@ from gazelens.disk import remove_files
 from gazelens.settings import Settings
 from gazelens.store.backup.archive import Refused
 from gazelens.store.deletion.leftovers import PLACED_ORIGINALS
+from gazelens.store.imports.datasets import ImportedFile
 from gazelens.store.runs.trained_models import OWNER_FILE, all_notes
-from gazelens.tables import Json
 
 
-def kept_names(files: Sequence[Json]) -> list[str]:
-    """Of an import's files. Those of the catalogue are not kept."""
+def kept_names(files: Sequence[ImportedFile]) -> list[str]:
+    """The names under which an import's files are kept. Those of the catalogue are not kept."""
     return [file["kept_as"] for file in files if "kept_as" in file]
 
 
@@ -27,7 +27,8 @@ def _same(unpacked: Path, present: Path) -> bool:
 
 
 class Placement:
-    """Files go in before the commit: a crash leaves spare files, which `tidy` then removes."""
+    """Moves a restore's files. They go in before the commit: a crash leaves spare files, which
+    `tidy` then removes."""
 
     def __init__(self, unpacked: Path, home: Path) -> None:
         self._unpacked, self._home = unpacked, home
@@ -39,7 +40,8 @@ class Placement:
         shutil.move(source, target)
 
     def add_originals(self, import_ids: Sequence[str]) -> int:
-        """Also those of an import that is here but has lost them. Returns how many."""
+        """Move in these imports' files, also for an import that is here but has lost them. Returns
+        how many."""
         added = 0
         (self._unpacked / PLACED_ORIGINALS).write_text("\n".join(import_ids), "utf-8")
         for import_id in import_ids:
@@ -60,13 +62,15 @@ class Placement:
         return added
 
     def give_models(self, owners: Mapping[str, str]) -> None:
-        """Before they are added. `owners` gives an account's id here by its id in the archive."""
+        """Set the owners of models before they are added. `owners` gives an account's id here by
+        its id in the archive."""
         for name, note in all_notes(Settings(home=self._unpacked)).items():
             if owner_id := owners.get(str(note.get("owner"))):
                 (self._unpacked / name / OWNER_FILE).write_text(owner_id, "ascii")
 
     def add_models(self) -> tuple[list[str], list[str]]:
-        """The names of those that were added, and of those that are here with other files."""
+        """Move in the models. Returns the names of those that were added, and of those that are
+        here with other files."""
         added, different = [], []
         for source in sorted(self._unpacked.glob("models/*")):
             if not os.path.lexists(target := self._home / "models" / source.name):
@@ -77,6 +81,7 @@ class Placement:
         return added, different
 
     def undo(self) -> None:
+        """Remove all that was moved in, as far as possible."""
         for path in self._placed:
             with suppress(OSError):
                 remove_files([path])

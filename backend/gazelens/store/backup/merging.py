@@ -10,20 +10,22 @@ from sqlalchemy.orm import Session
 
 from gazelens.store.backup import contents, jobs
 from gazelens.store.backup.archive import Refused
-from gazelens.store.backup.contents import TABLES, ids_in, of_corpora, of_work, stream
-from gazelens.store.backup.owners import Owners, People, add_accounts, add_mappings, find_owner
+from gazelens.store.backup.contents import TABLES, ids_in, of_corpora, of_jobs, stream
+from gazelens.store.backup.owners import AccountPlan, Owners, add_accounts, add_mappings, find_owner
 from gazelens.store.backup.planning import Arrival, Choices, states
 from gazelens.store.backup.rows import insert_all
 from gazelens.store.corpora.annotations import mark_retagged
 from gazelens.store.corpora.links import new_secret
 from gazelens.store.jobs.queue import ACTIVE
 from gazelens.store.locks import lock_corpus, lock_queue
+from gazelens.store.packing import ColumnValues
 from gazelens.store.schema import now
-from gazelens.tables import Json
 from gazelens.wording import count, some
 
 
 class Merge:
+    """Copies the planned corpora and their jobs from the staged database into a writing session."""
+
     def __init__(
         self,
         source: Connection,
@@ -35,20 +37,20 @@ class Merge:
         self.arrivals, self.say = {arrival.id: arrival for arrival in arrivals}, say
         self.added: dict[str, Counter[str]] = {arrival.id: Counter() for arrival in arrivals}
 
-    def run(self, choices: Choices, people: People) -> list[str]:
-        """Returns what to tell the user."""
+    def run(self, choices: Choices, accounts: AccountPlan) -> list[str]:
+        """Add everything. Returns sentences that tell the user what was added."""
         for name in sorted(arrival.name for arrival in self.arrivals.values()):
             lock_corpus(self.session, name)
         was_empty = self._check_plan_holds()
         had_accounts = bool(ids_in(self.target, "users"))
-        notes = add_accounts(self.source, self.target, people, choices.accounts)
+        notes = add_accounts(self.source, self.target, accounts, choices.accounts)
         chosen = None if choices.owner is None else find_owner(choices.owner, self.target)
-        owners = Owners(ids_in(self.target, "users"), chosen, had_accounts, people.same)
+        owners = Owners(ids_in(self.target, "users"), chosen, had_accounts, accounts.same)
         ownerless = self._add_corpora(owners)
         # Not sooner: the queue would stand still for as long as the trials take.
         lock_queue(self.session)
         self._add_tags()
-        stopped = self._add_work(owners, was_empty)
+        cancelled = self._add_jobs(owners, was_empty)
         self._add_origins()
         if paused := self._add_links(owners):
             notes.append(
@@ -57,8 +59,10 @@ class Merge:
             )
         if mappings := add_mappings(self.source, self.target, owners):
             notes.append(f"Added {count(mappings, 'remembered mapping')}.")
-        if stopped:
-            notes.append(f"Cancelled {count(stopped, 'unfinished job')}; Retry goes on from there.")
+        if cancelled:
+            notes.append(
+                f"Cancelled {count(cancelled, 'unfinished job')}; Retry goes on from there."
+            )
         if ownerless and had_accounts:
             notes.append(
                 f"Only admins see {some(ownerless)}, for lack of an owner here. To give a corpus "
@@ -69,7 +73,8 @@ class Merge:
         return [*map(self._describe, self.arrivals.values()), *notes]
 
     def _check_plan_holds(self) -> bool:
-        """Returns whether the installation has no corpus."""
+        """Raise if a corpus has changed since the planning. Returns whether the installation has no
+        corpus."""
         here = states(self.target)
         names = {corpus.name for corpus in here.values()}
         for arrival in self.arrivals.values():
@@ -90,7 +95,8 @@ class Merge:
             arrived = moment + timedelta(microseconds=number)
             row = {**owners.corpus(row), "name": arrival.name, "created_at": arrived}
             insert_all(self.target, TABLES["corpora"], [row])
-            ownerless += [arrival.name] * (row["owner_id"] is None)
+            if row["owner_id"] is None:
+                ownerless.append(arrival.name)
             for name in contents.DATA:
                 self.say(f"Storing the {name} of {arrival.name}")
                 rows = stream(self.source, of_corpora(name, [arrival.id]))
@@ -109,9 +115,8 @@ class Merge:
             here = {tuple(key) for key in self.target.execute(keys)}
             texts = {key[0] for key in self.source.execute(keys) if tuple(key) not in here}
             rows = stream(self.source, query)
-            insert_all(
-                self.target, table, (r for r in rows if (r["text_id"], r["layer"]) not in here)
-            )
+            new = (row for row in rows if (row["text_id"], row["layer"]) not in here)
+            insert_all(self.target, table, new)
             self.added[corpus_id]["annotations"] = len(texts)
             if texts:
                 with Session(self.target) as session:  # it joins the restore's transaction
@@ -136,51 +141,61 @@ class Merge:
         insert_all(self.target, TABLES["links"], new)
         return sum(not row["revoked"] for row in new)
 
-    def _new_work(self, was_empty: bool) -> dict[str, set[str]]:
-        """A job without a corpus, such as a failed import, would mean another's in a used place."""
-        elsewhere = contents.corpora_of_work(self.target, by_name=False)
+    def _new_jobs(self, was_empty: bool) -> dict[str, set[str]]:
+        """The jobs to add, with the ids of their corpora. A job without a corpus, such as a failed
+        import, comes only into an empty installation: elsewhere, the name that it gives could be
+        another corpus's."""
+        elsewhere = contents.corpora_of_jobs(self.target, by_name=False)
         here = set().union(*(ids_in(self.target, name) for name in ("jobs", "results", "runs")))
-        shares, new = contents.shares(self.source), {}
-        for work_id, corpora in contents.corpora_of_work(self.source).items():
-            if work_id in shares or not (corpora <= self.arrivals.keys() if corpora else was_empty):
+        parts, new = contents.part_ids(self.source), {}
+        for job_id, corpora in contents.corpora_of_jobs(self.source).items():
+            arrives = corpora <= self.arrivals.keys() if corpora else was_empty
+            if job_id in parts or not arrives:
                 continue
-            if elsewhere.get(work_id, set()) - corpora:
+            if elsewhere.get(job_id, set()) - corpora:
                 raise Refused(
-                    f"the id {work_id} of one of its jobs is used here for another corpus. Leave "
+                    f"the id {job_id} of one of its jobs is used here for another corpus. Leave "
                     "its corpus out with --skip NAME."
                 )
-            if work_id not in here:
-                new[work_id] = corpora
+            if job_id not in here:
+                new[job_id] = corpora
         return new
 
-    def _add_work(self, owners: Owners, was_empty: bool) -> int:
+    def _add_jobs(self, owners: Owners, was_empty: bool) -> int:
         """Returns how many jobs were queued or running."""
         self.say("Storing runs and results")
-        work = self._new_work(was_empty)
+        new_jobs = self._new_jobs(was_empty)
         names = {arrival.archived.name: arrival.name for arrival in self.arrivals.values()}
-        archived = {row["id"]: row for row in stream(self.source, of_work("jobs", work))}
-        for name in contents.WORK:
+        archived = {row["id"]: row for row in stream(self.source, of_jobs("jobs", new_jobs))}
+        for name in contents.IN_JOB:
             if name == "jobs":
                 rows = _jobs(archived, names, owners)
             else:
-                rows = stream(self.source, of_work(name, work))
-            insert_all(self.target, TABLES[name], (self._fit(name, r, names) for r in rows))
+                rows = stream(self.source, of_jobs(name, new_jobs))
+            insert_all(self.target, TABLES[name], (self._adapted(name, row, names) for row in rows))
         for name in ("jobs", "runs", "results"):
-            for work_id in ids_in(self.source, name) & work.keys():
-                for corpus_id in work[work_id]:
+            for job_id in ids_in(self.source, name) & new_jobs.keys():
+                for corpus_id in new_jobs[job_id]:
                     self.added[corpus_id][name] += 1
         return sum(row["status"] in ACTIVE for row in archived.values())
 
-    def _fit(self, table: str, row: Json, names: Mapping[str, str]) -> Json:
-        """Equal data can have two revision numbers. What was current stays so, and nothing else."""
+    def _adapted(self, table: str, row: ColumnValues, names: Mapping[str, str]) -> ColumnValues:
+        """A row with this installation's names and revisions. Equal data can have two revision
+        numbers: what was current stays so, and nothing else becomes so."""
         if table == "results":
-            return jobs.fit(row, names)
+            return jobs.adapted(row, names)
         column = {"runs": "corpus_revision", "result_inputs": "revision"}.get(table)
-        if column and (present := (arrival := self.arrivals[row["corpus_id"]]).present):
-            if row[column] == arrival.archived.revision:
-                row[column] = present.revision
-            else:  # a run's is compared with the items', a result's with the corpus's
-                row[column] = min(row[column], present.revision - (table == "result_inputs"))
+        if column is None:
+            return row
+        arrival = self.arrivals[row["corpus_id"]]
+        if arrival.present is None:
+            return row
+        if row[column] == arrival.archived.revision:
+            row[column] = arrival.present.revision
+        elif table == "result_inputs":  # compared with the corpus's, so it must stay below that
+            row[column] = min(row[column], arrival.present.revision - 1)
+        else:  # a run's is compared with the items'
+            row[column] = min(row[column], arrival.present.revision)
         return row
 
     def _describe(self, arrival: Arrival) -> str:
@@ -194,10 +209,13 @@ class Merge:
         return f"Found {named} here with the same data; added {new or 'nothing'}."
 
 
-def _jobs(archived: Mapping[str, Json], names: Mapping[str, str], owners: Owners) -> Iterator[Json]:
-    """Parents first. A job whose parent does not arrive with it stands alone."""
+def _jobs(
+    archived: Mapping[str, ColumnValues], names: Mapping[str, str], owners: Owners
+) -> Iterator[ColumnValues]:
+    """The rows to insert, parents first. A job whose parent does not arrive with it stands
+    alone."""
     parents = {job_id: {row["parent_id"]} & archived.keys() for job_id, row in archived.items()}
     for job_id in TopologicalSorter(parents).static_order():
-        row = jobs.at_rest(jobs.fit(archived[job_id], names))
+        row = jobs.stopped(jobs.adapted(archived[job_id], names))
         parent_id = row["parent_id"] if parents[job_id] else None
         yield {**row, "parent_id": parent_id, "owner_id": owners.of(row["owner_id"])}

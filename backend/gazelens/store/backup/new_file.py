@@ -15,6 +15,8 @@ _PRIVATE = 0o600
 
 
 def new_private_file(path: Path, settings: Settings) -> AbstractContextManager[IO[bytes]]:
+    """A file to write that only its user can read. It appears at `path` when the block ends without
+    an error."""
     if hasattr(os, "O_TMPFILE") and _OPEN_FILES.is_dir():
         with suppress(OSError):  # not every file system has it
             return _nameless(os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, _PRIVATE), path)

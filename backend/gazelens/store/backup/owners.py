@@ -10,34 +10,39 @@ from gazelens.store.backup.archive import Refused
 from gazelens.store.backup.contents import TABLES, among, ids_in, of_corpora, stream
 from gazelens.store.backup.planning import Arrival, Choices
 from gazelens.store.backup.rows import insert_all
-from gazelens.tables import Json
+from gazelens.store.packing import ColumnValues
 from gazelens.wording import count, some
 
 _USERS, _TOKENS, _ALLOWED = (TABLES[name] for name in ("users", "credentials", "allowed_models"))
 
 
 @dataclass(frozen=True)
-class People:
+class AccountPlan:
     """What becomes of the archive's accounts, by their ids there."""
 
-    arrive: bool
+    arrive: bool  # whether those that are not here are added
     same: Mapping[str, str]  # the id of the account here that gets what they own
     renamed: Mapping[str, str]  # the name under which they are added
 
 
 @dataclass(frozen=True)
 class Owners:
+    """Decides who owns each arriving row."""
+
     known: set[str]  # the ids of all accounts, with those that arrived
-    chosen: str | None
+    chosen: str | None  # the id of the account that --owner gives everything to
     had_accounts: bool
     same: Mapping[str, str]
 
     def of(self, owner_id: str | None) -> str | None:
+        """The owner's id here for an owner's id in the archive; None if there is no such
+        account."""
         owner_id = self.same.get(owner_id or "", owner_id)
         return self.chosen or (owner_id if owner_id in self.known else None)
 
-    def corpus(self, row: Json) -> Json:
-        """What was shared with one lab is not thereby shared with another."""
+    def corpus(self, row: ColumnValues) -> ColumnValues:
+        """A corpus's row with its owner here. What was shared with one lab is not thereby shared
+        with another."""
         owner_id = self.of(row["owner_id"])
         if row["owner_id"] and owner_id is None and self.had_accounts:
             raise Refused(
@@ -51,17 +56,20 @@ class Owners:
 
 def match_accounts(
     source: Connection, target: Connection, arrivals: Sequence[Arrival], choices: Choices
-) -> People:
-    """Equal names need not be one person, and who gets private gaze is never guessed."""
+) -> AccountPlan:
+    """Decide which of the archive's accounts are accounts here, and which are added.
+
+    Equal names need not be one person, and who gets private gaze is never guessed.
+    """
     here = {row["name"]: row["id"] for row in stream(target, select(_USERS))}
     archived = {row["name"]: row["id"] for row in stream(source, select(_USERS))}
     new = {name: user_id for name, user_id in archived.items() if user_id not in here.values()}
     answers = {old.lower(): name for old, name in choices.users.items()}
     if unknown := sorted(answers.keys() - archived.keys()):
-        held = some(sorted(archived), 20) or "none"
-        raise Refused(f"it holds no account {unknown[0]!r}. Those that it holds: {held}.")
-    corpora = list(stream(source, of_corpora("corpora", [a.id for a in arrivals if not a.present])))
-    owners = {row["owner_id"] for row in corpora}
+        archived_names = some(sorted(archived), 20) or "none"
+        raise Refused(f"it holds no account {unknown[0]!r}. Those that it holds: {archived_names}.")
+    new_corpora = [arrival.id for arrival in arrivals if not arrival.present]
+    owners = {row["owner_id"] for row in stream(source, of_corpora("corpora", new_corpora))}
     if choices.owner is not None:
         _require_one_owner(sorted(name for name in archived if archived[name] in owners))
     arrive = choices.accounts or not here or (choices.owner is None and _is_unused(target))
@@ -81,7 +89,7 @@ def match_accounts(
             raise Refused(f"{answer!r} is neither an account here nor a free name for one.")
         else:
             renamed[archived[old]] = name
-    return People(arrive, same, renamed)
+    return AccountPlan(arrive, same, renamed)
 
 
 def _is_unused(target: Connection) -> bool:
@@ -113,32 +121,38 @@ def _ask_about(namesakes: Sequence[str], choices: Choices) -> dict[str, str]:
 
 
 def find_owner(name: str, *databases: Connection) -> str:
+    """The id of the account of this name, from the first database that has one."""
     for connection in databases:
-        found: str | None = connection.scalar(select(_USERS.c.id).filter_by(name=name.lower()))
-        if found:
-            return found
+        user_id: str | None = connection.scalar(select(_USERS.c.id).filter_by(name=name.lower()))
+        if user_id:
+            return user_id
     names = sorted(ids_in(databases[0], "users", "name"))
-    cure = f"Choose from: {some(names, 20)}." if names else "Create it, or leave out --owner."
-    raise Refused(f"there is no account {name!r} here. {cure}")
+    advice = f"Choose from: {some(names, 20)}." if names else "Create it, or leave out --owner."
+    raise Refused(f"there is no account {name!r} here. {advice}")
 
 
-def add_accounts(source: Connection, target: Connection, people: People, asked: bool) -> list[str]:
-    """Returns what to tell the user. An account that is here gains nothing, not even a token."""
+def add_accounts(
+    source: Connection, target: Connection, plan: AccountPlan, asked: bool
+) -> list[str]:
+    """Add accounts with their API tokens, and the allowed models. `asked` is --accounts.
+
+    Returns sentences for the user. An account that is here gains nothing, not even a token.
+    """
     ids, names = ids_in(target, "users"), ids_in(target, "users", "name")
     users = [
-        {**row, "name": people.renamed.get(row["id"], row["name"])}
+        {**row, "name": plan.renamed.get(row["id"], row["name"])}
         for row in stream(source, select(_USERS))
-        if row["id"] not in ids and row["id"] not in people.same
+        if row["id"] not in ids and row["id"] not in plan.same
     ]
     allowed = ids_in(target, "allowed_models", "pattern")
     patterns = sorted(ids_in(source, "allowed_models", "pattern") - allowed)
     notes, held_back = [], []
-    if not people.arrive:
-        if left := [row for row in users if row["id"] not in people.renamed]:
-            held_back.append(count(len(left), "account"))
-        users = [row for row in users if row["id"] in people.renamed]
-    if not people.arrive or (allowed and not asked):
-        held_back += [count(len(patterns), "allowed model")] * bool(patterns)
+    if not plan.arrive:
+        if left_out := [row for row in users if row["id"] not in plan.renamed]:
+            held_back.append(count(len(left_out), "account"))
+        users = [row for row in users if row["id"] in plan.renamed]
+    if patterns and (not plan.arrive or (allowed and not asked)):
+        held_back.append(count(len(patterns), "allowed model"))
         patterns = []
     if held_back:
         notes.append(f"Left out {' and '.join(held_back)}; --accounts adds them.")
@@ -146,8 +160,8 @@ def add_accounts(source: Connection, target: Connection, people: People, asked: 
         notes.append(f"Left out accounts whose names are taken here: {some(namesakes)}.")
     if users := [row for row in users if row["name"] not in names]:
         insert_all(target, _USERS, users)
-        theirs = select(_TOKENS).where(among(_TOKENS.c.user_id, [row["id"] for row in users]))
-        tokens = insert_all(target, _TOKENS, stream(source, theirs))
+        token_query = select(_TOKENS).where(among(_TOKENS.c.user_id, [row["id"] for row in users]))
+        tokens = insert_all(target, _TOKENS, stream(source, token_query))
         notes.append(
             f"Added {count(len(users), 'account')} ({some([row['name'] for row in users])}) with "
             f"{count(tokens, 'API token')}."
@@ -159,9 +173,10 @@ def add_accounts(source: Connection, target: Connection, people: People, asked: 
 
 
 def add_mappings(source: Connection, target: Connection, owners: Owners) -> int:
+    """Add the remembered column mappings that their owners lack here. Returns how many."""
     mappings = TABLES["mappings"]
     here = {tuple(key) for key in target.execute(select(*mappings.c["owner_id", "signature"]))}
-    new: dict[tuple[str, str], Json] = {}
+    new: dict[tuple[str, str], ColumnValues] = {}
     for row in stream(source, select(mappings).order_by(mappings.c.owner_id)):
         owner_id = owners.of(row["owner_id"]) or ""
         if (key := (owner_id, row["signature"])) not in here:

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
 from gazelens.store.backup import contents
 from gazelens.store.backup.archive import Refused
 from gazelens.store.backup.contents import TABLES
-from gazelens.store.backup.identity import data_digest, derived_id, make_copy, set_apart
+from gazelens.store.backup.identity import data_digest, derived_id, give_new_ids, make_copy
 from gazelens.store.backup.staging import Staged
 from gazelens.store.database import Store
 from gazelens.wording import some
@@ -19,6 +20,8 @@ _FINISHED_ELSEWHERE = "finished elsewhere"
 
 @dataclass(frozen=True)
 class Choices:
+    """What the user has decided about a restore, and how to ask them for more."""
+
     check_name: Callable[[str], str]  # raises ValueError
     renames: Mapping[str, str] = field(default_factory=dict)
     skips: Collection[str] = ()
@@ -43,14 +46,24 @@ class State:
 
 @dataclass(frozen=True)
 class Arrival:
+    """A corpus that is restored, under this id and name."""
+
     id: str
     archived: State
     name: str
     present: State | None = None  # set if the same data is here, so that only its work arrives
 
 
+class _Lookup(NamedTuple):
+    """Whether the installation has a staged corpus already."""
+
+    corpus_id: str
+    digest: str | None  # of its data, if that id is taken
+    is_same_data: bool
+
+
 def states(connection: Connection) -> dict[str, State]:
-    """By id, oldest first."""
+    """Every corpus of a database, by id and oldest first."""
     corpora = TABLES["corpora"]
     query = select(*corpora.c["id", "name", "revision", "created_at"])
     return {row.id: State(*row) for row in connection.execute(query.order_by("created_at"))}
@@ -66,18 +79,18 @@ def plan(
     with store.read() as session:
         here = states(session.connection())
         say("Comparing with what is here")
-        found = [_look_for(staged, session.connection(), here, corpus) for corpus in wanted]
+        lookups = [_look_for(staged, session.connection(), here, corpus) for corpus in wanted]
     taken = {corpus.name for corpus in here.values()}
     arrivals = []
-    for corpus, (corpus_id, digest, same) in zip(wanted, found, strict=True):
-        if same:
+    for corpus, (corpus_id, digest, is_same_data) in zip(wanted, lookups, strict=True):
+        if is_same_data:
             arrivals.append(Arrival(corpus_id, corpus, here[corpus_id].name, here[corpus_id]))
             continue
-        later = {
+        later_names = {
             choices.renames.get(other.name, other.name)
             for other in wanted[wanted.index(corpus) + 1 :]
         }
-        if name := _choose_name(corpus.name, here.get(corpus_id), taken, later, choices):
+        if name := _choose_name(corpus.name, here.get(corpus_id), taken, later_names, choices):
             if digest:
                 say(f"Making a copy of {corpus.name}")
                 make_copy(staged, corpus_id, digest)
@@ -93,32 +106,34 @@ def plan(
 def _check_answers(names: list[str], choices: Choices) -> None:
     for name in (*choices.renames, *choices.skips):
         if name not in names:
-            held = some(names, 20) or "none"
-            raise Refused(f"it holds no corpus {name!r}. Choose from those it holds: {held}.")
+            archived_names = some(names, 20) or "none"
+            raise Refused(
+                f"it holds no corpus {name!r}. Choose from those it holds: {archived_names}."
+            )
         if name in choices.renames and name in choices.skips:
             raise Refused(f"{name} cannot be both renamed and skipped. Choose one.")
 
 
 def _look_for(
     staged: Staged, target: Connection, here: Mapping[str, State], corpus: State
-) -> tuple[str, str | None, bool]:
-    """Its id, the digest of its data if that id is taken, and whether the same data is here.
-
-    If an earlier restore made a copy of this very data, the staged corpus becomes that copy.
-    """
+) -> _Lookup:
+    """If an earlier restore made a copy of this very data, the staged corpus becomes that copy."""
     corpus_id = corpus.id
     while corpus_id in here:
         digest = data_digest(staged.connection, corpus_id)
         if derived_id(corpus_id, digest) not in here:
-            return corpus_id, digest, digest == data_digest(target, corpus_id)
+            return _Lookup(corpus_id, digest, digest == data_digest(target, corpus_id))
         make_copy(staged, corpus_id, digest)
         corpus_id = derived_id(corpus_id, digest)
-    return corpus_id, None, False
+    return _Lookup(corpus_id, None, False)
 
 
 def _choose_name(
     old: str, diverged: State | None, taken: Collection[str], later: set[str], choices: Choices
 ) -> str | None:
+    """A free name for an arriving corpus, or None if the user skips it. `later` holds the names of
+    those that arrive after it."""
+
     def problem_with(name: str) -> str | None:
         try:
             if choices.check_name(name) != name:
@@ -149,15 +164,16 @@ def _choose_name(
 
 
 def _keep_finished_work(staged: Staged, target: Connection) -> None:
-    """A job that came unfinished with an earlier backup must not keep out its finished self."""
+    """Give new ids to finished jobs whose unfinished copy came with an earlier backup, so that they
+    arrive too."""
     jobs = TABLES["jobs"]
     done = select(jobs.c.id).where(jobs.c.status == "done")
     here = contents.ids_in(target, "jobs")
     unfinished = here - set(target.scalars(done))
-    apart = {
+    clashing = {
         job_id
         for job_id in staged.connection.scalars(done)
         if job_id in unfinished or derived_id(job_id, _FINISHED_ELSEWHERE) in here
     } - contents.ids_in(staged.connection, "imports")  # whose id is part of the data
-    if apart:
-        set_apart(staged, apart, _FINISHED_ELSEWHERE)
+    if clashing:
+        give_new_ids(staged, clashing, _FINISHED_ELSEWHERE)

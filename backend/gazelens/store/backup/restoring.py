@@ -28,11 +28,14 @@ class _Uncertain(Exception):
 def restore(
     store: Store, path: Path, choices: Choices, say: Callable[[str], None] = lambda message: None
 ) -> list[str]:
-    """Returns what to tell the user."""
+    """Add an archive's contents to an installation. `say` gets progress messages.
+
+    Returns sentences that tell the user what was added. Raises GazelensError if nothing was.
+    """
     with ExitStack() as stack:
         try:
-            reader = stack.enter_context(archive.reading(path))
-            staged = stack.enter_context(stage(reader, store.settings, say))
+            opened = stack.enter_context(archive.reading(path))
+            staged = stack.enter_context(stage(opened, store.settings, say))
             say("Checking the backup")
             check(staged)
             return _store(staged, store, choices, say)
@@ -66,16 +69,16 @@ def _store(staged: Staged, store: Store, choices: Choices, say: Callable[[str], 
             find_owner(choices.owner, session.connection(), staged.connection)
     arrivals, skipped = plan(staged, store, choices, say)
     with store.read() as session:
-        people = match_accounts(staged.connection, session.connection(), arrivals, choices)
-    imports = staged.connection.execute(of_corpora("imports", [each.id for each in arrivals]))
+        accounts = match_accounts(staged.connection, session.connection(), arrivals, choices)
+    imports = staged.connection.execute(of_corpora("imports", [arrival.id for arrival in arrivals]))
     import_ids = [row.id for row in imports]
     placement = Placement(staged.folder, store.settings.home)
     committing = False
     try:
         with store.write() as session:
-            notes = Merge(staged.connection, session, arrivals, say).run(choices, people)
+            notes = Merge(staged.connection, session, arrivals, say).run(choices, accounts)
             originals = placement.add_originals(import_ids)
-            placement.give_models(people.same)
+            placement.give_models(accounts.same)
             models, different = placement.add_models()
             review_old_runs(session)
             committing = True

@@ -12,13 +12,14 @@ from safetensors import SafetensorError
 from sqlalchemy import JSON, Column, Connection, Table
 
 from gazelens.store.imports.encoding import decode
-from gazelens.store.packing import plain, unpack
-from gazelens.tables import Json
+from gazelens.store.packing import ColumnValues, plain, unpack
+from gazelens.tables import AnyRow
 
 _BATCH_ROWS, _BATCH_BYTES = 1000, 2**22
+_BAD_VALUE = (ValueError, TypeError, KeyError, OverflowError, SafetensorError, zlib.error)
 
 
-def _spell(value: bytes | datetime) -> str:
+def _as_string(value: bytes | datetime) -> str:
     return value.isoformat() if isinstance(value, datetime) else b64encode(value).decode()
 
 
@@ -28,11 +29,12 @@ def _finite(written: str) -> float:
     return number
 
 
-_encoder = json.JSONEncoder(default=_spell, separators=(",", ":"), allow_nan=False)
+_encoder = json.JSONEncoder(default=_as_string, separators=(",", ":"), allow_nan=False)
 _decoder = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
 
 
-def to_line(row: Json) -> bytes:
+def to_line(row: ColumnValues) -> bytes:
+    """A row as a line of JSON. NaN becomes null."""
     try:
         return _encoder.encode(row).encode() + b"\n"
     except ValueError:  # SQLite may hold a NaN
@@ -45,7 +47,7 @@ def _arrays(value: str) -> bytes:
 
 
 def _statement(value: str) -> bytes:
-    """One that cannot be read would block every later import into its corpus."""
+    """A statement that cannot be decoded would block every later import into its corpus."""
     if not isinstance(decode(packed := _arrays(value)), dict):
         raise ValueError
     return packed
@@ -58,7 +60,7 @@ def _time(value: str) -> datetime:
 
 
 def _parser(column: Column[Any]) -> Callable[[Any], Any]:
-    """SQLite would store a value of any type in any column."""
+    """Checks and converts a column's values, since SQLite would store any type in any column."""
     if isinstance(column.type, JSON):
         return lambda value: value
     kind, longest = column.type.python_type, getattr(column.type, "length", None) or math.inf
@@ -81,32 +83,27 @@ def _parser(column: Column[Any]) -> Callable[[Any], Any]:
     return parse
 
 
-def line_parser(table: Table) -> Callable[[bytes], Json]:
-    """The parser raises ValueError, with the reason."""
+def line_parser(table: Table) -> Callable[[bytes], ColumnValues]:
+    """A function from a line to a checked row of this table. It raises ValueError, with the
+    reason."""
     parsers = {column.name: _parser(column) for column in table.columns}
     required = {column.name for column in table.columns if not column.nullable}
 
-    def parse(line: bytes) -> Json:
+    def parse(line: bytes) -> ColumnValues:
         try:
             row = _decoder.decode(line.decode())
         except (ValueError, RecursionError):
             row = None
         if not isinstance(row, dict):
             raise ValueError("it is no JSON object")
-        if odd := row.keys() ^ parsers.keys():
-            raise ValueError(f"{min(odd)!r} is {'missing' if min(odd) in parsers else 'unknown'}")
+        if mismatched := row.keys() ^ parsers.keys():
+            name = min(mismatched)
+            raise ValueError(f"{name!r} is {'missing' if name in parsers else 'unknown'}")
         for name, value in row.items():
             if value is not None:
                 try:
                     row[name] = parsers[name](value)
-                except (
-                    ValueError,
-                    TypeError,
-                    KeyError,
-                    OverflowError,
-                    SafetensorError,
-                    zlib.error,
-                ):
+                except _BAD_VALUE:
                     raise ValueError(f"{name!r} cannot be {str(value)[:40]!r}") from None
             elif name in required:
                 raise ValueError(f"{name!r} is empty")
@@ -115,16 +112,16 @@ def line_parser(table: Table) -> Callable[[bytes], Json]:
     return parse
 
 
-def insert_all(connection: Connection, table: Table, rows: Iterable[Json]) -> int:
-    """In batches of bounded size. Returns how many there were."""
-    at_once = 1 if table.name == "results" else _BATCH_ROWS
-    batch: list[Json] = []
+def insert_all(connection: Connection, table: Table, rows: Iterable[AnyRow]) -> int:
+    """Insert rows in batches of bounded size. Returns how many there were."""
+    batch_rows = 1 if table.name == "results" else _BATCH_ROWS
+    batch: list[AnyRow] = []
     total = size = 0
     for row in rows:
         batch.append(row)
         total += 1
         size += sum(len(value) for value in row.values() if isinstance(value, bytes | str))
-        if len(batch) >= at_once or size >= _BATCH_BYTES:
+        if len(batch) >= batch_rows or size >= _BATCH_BYTES:
             connection.execute(table.insert(), batch)
             batch, size = [], 0
     if batch:

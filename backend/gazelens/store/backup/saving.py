@@ -14,27 +14,30 @@ from gazelens import __version__
 from gazelens.disk import is_disk_full
 from gazelens.errors import GazelensError
 from gazelens.store.backup import archive, contents
-from gazelens.store.backup.contents import TABLES, Query, of_corpora, of_work, stream
+from gazelens.store.backup.contents import TABLES, Query, of_corpora, of_jobs, stream
 from gazelens.store.backup.files import kept_names
 from gazelens.store.backup.new_file import new_private_file
 from gazelens.store.backup.rows import to_line
 from gazelens.store.corpora.links import new_secret
 from gazelens.store.corpora.loading import corpus_row, corpus_rows
 from gazelens.store.database import Store
+from gazelens.store.packing import ColumnValues
 from gazelens.store.schema import CorpusRow, ImportRow, now
-from gazelens.tables import Json
+from gazelens.tables import AnyRow
 
 Say = Callable[[str], None]
 
 
 @dataclass
 class Saved:
+    """What a backup holds, and what it had to leave out."""
+
     rows: dict[str, int] = field(default_factory=dict)  # by table
     files: int = 0
     warnings: list[str] = field(default_factory=list)
 
 
-class _Overtaken(Exception):
+class _OriginalDeleted(Exception):
     """A file of the snapshot was deleted before it could be copied."""
 
 
@@ -45,7 +48,11 @@ def back_up(
     models: bool = True,
     say: Say = lambda message: None,
 ) -> Saved:
-    """Everything, or only the corpora with these names."""
+    """Write a new archive of everything, or only of the corpora with these names.
+
+    `models` includes the data folder's models in a backup of everything. `say` gets progress
+    messages.
+    """
     try:
         _require_free(path)
         with new_private_file(path, store.settings) as file:
@@ -73,75 +80,76 @@ def _require_free(path: Path) -> None:
 def _attempt(
     store: Store, file: IO[bytes], names: Sequence[str], models: bool, say: Say
 ) -> Saved | None:
+    """None if an original was deleted meanwhile, so that the backup must start over."""
     saved = Saved()
-    with store.read() as session, archive.writing(file) as writer:
+    with store.read() as session, archive.writing(file) as output:
         connection = session.connection()
         corpora = [corpus_row(session, name) for name in names] or corpus_rows(session)
         # Files first: they are outside the snapshot, so the sooner the safer.
         say("Copying the original files")
         try:
-            for row in stream(connection, of_corpora("imports", [each.id for each in corpora])):
-                _add_originals(store, writer, row, saved)
-        except _Overtaken:
+            for row in stream(connection, of_corpora("imports", [corpus.id for corpus in corpora])):
+                _add_originals(store, output, row, saved)
+        except _OriginalDeleted:
             return None
-        for name, rows in _tables(connection, corpora, whole=not names):
+        for name, rows in _tables(connection, corpora, everything=not names):
             say(f"Copying {name}")
-            writer.add_table(name, map(to_line, rows))
-            saved.rows[name] = writer.members[f"tables/{name}.jsonl"].rows or 0
+            output.add_table(name, map(to_line, rows))
+            saved.rows[name] = output.members[f"tables/{name}.jsonl"].rows or 0
         revision = MigrationContext.configure(connection).get_current_revision()
         session.close()  # models can take long, and an open snapshot holds up the database's upkeep
         if models and not names:
             say("Copying the models")
-            _add_models(store.settings.models, writer, saved)
-        writer.finish(
+            _add_models(store.settings.models, output, saved)
+        output.finish(
             archive.Manifest(
                 format=archive.FORMAT,
                 gazelens=__version__,
                 revision=str(revision),
                 created_at=now(),
-                members=writer.members,
+                members=output.members,
             )
         )
     return saved
 
 
 def _tables(
-    connection: Connection, corpora: Sequence[CorpusRow], whole: bool
-) -> Iterator[tuple[str, Iterator[Json]]]:
+    connection: Connection, corpora: Sequence[CorpusRow], everything: bool
+) -> Iterator[tuple[str, Iterator[ColumnValues]]]:
     corpus_ids = {corpus.id for corpus in corpora}
-    work = {
-        work_id
-        for work_id, about in contents.corpora_of_work(connection).items()
-        if whole or (about and about <= corpus_ids)
-    } - contents.shares(connection)
+    job_ids = {
+        job_id
+        for job_id, its_corpora in contents.corpora_of_jobs(connection).items()
+        if everything or (its_corpora and its_corpora <= corpus_ids)
+    } - contents.part_ids(connection)
 
     def queries(name: str) -> Iterator[Query]:
         table = TABLES[name]
-        if name in ("corpora", "annotations", *contents.DATA, *contents.BESIDE_DATA):
+        if name in ("corpora", "annotations", *contents.DATA, *contents.METADATA):
             yield of_corpora(name, corpus_ids)
-        if name in contents.WORK:
-            yield of_work(name, work)
-        if whole and name in (*contents.ACCOUNTS, "mappings"):
+        if name in contents.IN_JOB:
+            yield of_jobs(name, job_ids)
+        if everything and name in (*contents.ACCOUNTS, "mappings"):
             query = select(table)
             yield query.where(table.c.kind == "token") if name == "credentials" else query
         elif name == "mappings":
             owners = {corpus.owner_id or "" for corpus in corpora}
             yield select(table).where(table.c.owner_id.in_(owners))
 
-    def rows(name: str) -> Iterator[Json]:
+    def rows(name: str) -> Iterator[ColumnValues]:
         for query in queries(name):
             for row in stream(connection, query):
-                if name == "jobs" and row["parent_id"] not in work:
+                if name == "jobs" and row["parent_id"] not in job_ids:
                     row["parent_id"] = None
-                if name == "links" and not whole:
+                if name == "links" and not everything:
                     row["secret"] = new_secret()  # whoever is given a corpus gets no way in here
                 yield row
 
     return ((name, rows(name)) for name in contents.ARCHIVED)
 
 
-def _add_file(writer: archive.Writer, name: str, path: Path, compress: bool) -> bool:
-    """False if it is gone."""
+def _add_file(output: archive.NewArchive, name: str, path: Path, compress: bool) -> bool:
+    """Returns False if the file is gone."""
     try:
         source = path.open("rb")
     except FileNotFoundError:
@@ -149,7 +157,7 @@ def _add_file(writer: archive.Writer, name: str, path: Path, compress: bool) -> 
     except OSError as error:
         raise _unreadable(error) from error
     with source:
-        writer.add(name, iter(partial(source.read, archive.CHUNK_BYTES), b""), compress)
+        output.add(name, iter(partial(source.read, archive.CHUNK_BYTES), b""), compress)
     return True
 
 
@@ -160,27 +168,31 @@ def _unreadable(error: OSError) -> GazelensError:
     )
 
 
-def _add_originals(store: Store, writer: archive.Writer, imported: Json, saved: Saved) -> None:
+def _add_originals(
+    store: Store, output: archive.NewArchive, imported: AnyRow, saved: Saved
+) -> None:
     for kept_as in kept_names(imported["files"]):
         path = store.settings.originals / imported["id"] / kept_as
-        if _add_file(writer, f"originals/{imported['id']}/{kept_as}", path, compress=True):
+        if _add_file(output, f"originals/{imported['id']}/{kept_as}", path, compress=True):
             saved.files += 1
             continue
         with store.read() as session:
             current = session.get(ImportRow, imported["id"])
             if current is None or kept_as not in kept_names(current.files):
-                raise _Overtaken
+                raise _OriginalDeleted
         saved.warnings.append(f"The original file {path} is gone. What it imported is backed up.")
 
 
-def _add_models(folder: Path, writer: archive.Writer, saved: Saved) -> None:
+def _add_models(folder: Path, output: archive.NewArchive, saved: Saved) -> None:
     def fail(error: OSError) -> None:
         raise _unreadable(error) from error
 
     def leave_out(path: Path, reason: str) -> None:
         saved.warnings.append(f"{str(path)!r} was left out: {reason}.")
 
-    for model in sorted(filter(Path.is_dir, folder.iterdir())) if folder.is_dir() else ():
+    if not folder.is_dir():
+        return
+    for model in sorted(filter(Path.is_dir, folder.iterdir())):
         for inner, folders, files in os.walk(model, onerror=fail):
             for link in filter(Path.is_symlink, (Path(inner, name) for name in folders)):
                 leave_out(link, "it is a link to a folder")
@@ -189,7 +201,7 @@ def _add_models(folder: Path, writer: archive.Writer, saved: Saved) -> None:
                 if not all(map(archive.is_portable, parts)):
                     leave_out(path, "not every system allows its name")
                 # Weights hardly shrink.
-                elif path.is_file() and _add_file(writer, "/".join(parts), path, compress=False):
+                elif path.is_file() and _add_file(output, "/".join(parts), path, compress=False):
                     saved.files += 1
                 else:
                     leave_out(path, "it is no file")

@@ -17,24 +17,25 @@ from sqlalchemy.exc import IntegrityError, StatementError
 
 from gazelens.scratch import scratch_folder
 from gazelens.settings import Settings
-from gazelens.store.backup.archive import Damaged, Newer, Reader, Refused
+from gazelens.store.backup.archive import Damaged, Newer, OpenArchive, Refused
 from gazelens.store.backup.rows import insert_all, line_parser
 from gazelens.store.database import migration_config
-from gazelens.tables import Json
+from gazelens.store.packing import ColumnValues
 
 
 @dataclass(frozen=True)
 class Staged:
-    """Foreign keys are not enforced here, so that ids can change."""
+    """An unpacked archive. Foreign keys are not enforced here, so that ids can change."""
 
     connection: Connection
     folder: Path  # laid out like a data folder
 
 
 @contextmanager
-def stage(reader: Reader, settings: Settings, say: Callable[[str], None]) -> Iterator[Staged]:
-    """In the data folder: it is as private as the data, and files need only be renamed."""
-    manifest, scripts = reader.manifest, ScriptDirectory.from_config(migration_config())
+def stage(archive: OpenArchive, settings: Settings, say: Callable[[str], None]) -> Iterator[Staged]:
+    """Unpack and migrate an archive, until the block ends. That happens in the data folder: it is
+    as private as the data, and files need only be renamed."""
+    manifest, scripts = archive.manifest, ScriptDirectory.from_config(migration_config())
     if manifest.revision not in {script.revision for script in scripts.walk_revisions()}:
         raise Newer(manifest.gazelens)
     home = settings.home
@@ -53,7 +54,7 @@ def stage(reader: Reader, settings: Settings, say: Callable[[str], None]) -> Ite
                 for pragma in ("journal_mode = OFF", "synchronous = OFF", "cache_size = -65536"):
                     connection.exec_driver_sql(f"PRAGMA {pragma}")
                 _migrate(connection, manifest.revision)
-                _unpack(reader, connection, folder, say)
+                _unpack(archive, connection, folder, say)
                 _check_references(connection)
                 try:
                     _migrate(connection, "head")
@@ -77,36 +78,37 @@ def _migrate(connection: Connection, revision: str) -> None:
 
 
 def _unpack(
-    reader: Reader, connection: Connection, folder: Path, say: Callable[[str], None]
+    archive: OpenArchive, connection: Connection, folder: Path, say: Callable[[str], None]
 ) -> None:
     schema = MetaData()
     schema.reflect(connection, resolve_fks=False, only=lambda name, _: name != "alembic_version")
-    for column in (each for table in schema.tables.values() for each in table.c):
-        if isinstance(column.type, JSON):  # reflection cannot know that None means no value
-            column.type = JSON(none_as_null=True)
+    for table in schema.tables.values():
+        for column in table.c:
+            if isinstance(column.type, JSON):  # reflection cannot know that None means no value
+                column.type = JSON(none_as_null=True)
     tables = {f"tables/{name}.jsonl": table for name, table in schema.tables.items()}
-    for name in reader.manifest.members:
+    for name in archive.manifest.members:
         say(f"Reading {name}")
-        top, *rest = name.split("/")
+        top, *subpath = name.split("/")
         if name in tables:
-            _load(reader, name, connection, tables[name])
-        elif (top == "originals" and len(rest) == 2) or (top == "models" and len(rest) >= 2):
-            path = folder.joinpath(top, *rest)
+            _load(archive, name, connection, tables[name])
+        elif (top == "originals" and len(subpath) == 2) or (top == "models" and len(subpath) >= 2):
+            path = folder.joinpath(top, *subpath)
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with path.open("xb") as file:
-                    file.writelines(reader.chunks(name))
+                    file.writelines(archive.chunks(name))
             except (FileExistsError, NotADirectoryError) as error:
                 raise Damaged(f"the name {name} clashes with that of another file") from error
         else:
             raise Damaged(f"{name} is no part of a backup")
 
 
-def _load(reader: Reader, name: str, connection: Connection, table: Table) -> None:
+def _load(archive: OpenArchive, name: str, connection: Connection, table: Table) -> None:
     parse = line_parser(table)
 
-    def rows() -> Iterator[Json]:
-        for number, line in enumerate(reader.chunks(name, lines=True), 1):
+    def rows() -> Iterator[ColumnValues]:
+        for number, line in enumerate(archive.chunks(name, lines=True), 1):
             try:
                 yield parse(line)
             except ValueError as error:
@@ -116,14 +118,14 @@ def _load(reader: Reader, name: str, connection: Connection, table: Table) -> No
         loaded = insert_all(connection, table, rows())
     except IntegrityError as error:
         raise Damaged(f"{name} holds a row twice ({error.orig})") from error
-    if loaded != reader.manifest.members[name].rows:
+    if loaded != archive.manifest.members[name].rows:
         raise Damaged(f"{name} does not have the number of rows that the manifest gives")
 
 
 def _check_references(connection: Connection) -> None:
     if broken := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
-        table, line, other, _ = broken  # rows were numbered as they came
+        table, line, parent, _ = broken  # rows were numbered as they came
         raise Damaged(
-            f"tables/{table}.jsonl, line {line:,}: it refers to a row of {other} that the backup "
+            f"tables/{table}.jsonl, line {line:,}: it refers to a row of {parent} that the backup "
             "does not hold"
         )

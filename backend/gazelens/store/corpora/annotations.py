@@ -10,20 +10,23 @@ from gazelens.importing.statements import CORPUS_TAGS, SYNTAX
 from gazelens.store.corpora.loading import Corpus, ids_by_key, of_items
 from gazelens.store.corpora.summaries import load_summary, save_summary
 from gazelens.store.corpora.trials import insert_rows
+from gazelens.store.packing import ColumnValues
 from gazelens.store.schema import AnnotationRow, ItemRow, TextRow, new_id
-from gazelens.tables import Json
 from gazelens.text.syntax import Parse, Token, word_tags
 from gazelens.text.words import Text
 
 _TAGGING = "tagging"
 # What came with the corpus's files, whoever made it. A simulated corpus's copy has no import.
-IS_OWN = AnnotationRow.import_id.is_not(None) | (AnnotationRow.annotator == CORPUS_TAGS)
+IS_IMPORTED = AnnotationRow.import_id.is_not(None) | (AnnotationRow.annotator == CORPUS_TAGS)
 
 
 def load_tags(
     session: Session, corpus_id: str, keys: Sequence[str] | None = None, layer: str = "pos"
 ) -> dict[str, tuple[str, list[Any]]]:
-    """By text key: who tagged it, and each word's part of speech or the number of its unit."""
+    """By text key: who tagged it, and each word's part of speech or the number of its unit.
+
+    `keys` limits it to the texts of these items.
+    """
     query = (
         select(TextRow.key, AnnotationRow.annotator, AnnotationRow.values)
         .join_from(AnnotationRow, TextRow)
@@ -45,6 +48,7 @@ def load_parses(
 
 
 def annotators(session: Session, corpus_id: str, layer: str) -> list[str]:
+    """Who made this layer of the corpus's texts, in alphabetical order."""
     query = select(AnnotationRow.annotator).filter_by(layer=layer).join(TextRow).distinct()
     return sorted(session.scalars(query.where(TextRow.corpus_id == corpus_id)))
 
@@ -53,7 +57,7 @@ def annotated_texts(session: Session, corpus_id: str, layer: str, own: bool = Fa
     """The keys of the texts that have this layer; with `own`, from the corpus's files."""
     query = select(TextRow.key).filter_by(corpus_id=corpus_id).join(AnnotationRow)
     query = query.where(AnnotationRow.layer == layer)
-    return set(session.scalars(query.where(IS_OWN) if own else query))
+    return set(session.scalars(query.where(IS_IMPORTED) if own else query))
 
 
 def save_tags(
@@ -64,7 +68,10 @@ def save_tags(
     layer: str = "pos",
     import_id: str | None = None,
 ) -> None:
-    """A value for each word, by text key. They are not the corpus's data, so its revision stays."""
+    """Add or replace a layer: a value for each word, by text key. Unknown texts are ignored.
+
+    Tags are not the corpus's data, so its revision stays.
+    """
     mark_retagged(session, corpus_id)
     text_ids = ids_by_key(session, TextRow, corpus_id)
     tagged = set(
@@ -74,9 +81,9 @@ def save_tags(
             .where(TextRow.corpus_id == corpus_id, AnnotationRow.layer == layer)
         )
     )
-    shared = {"layer": layer, "annotator": annotator, "import_id": import_id}
-    rows: list[Json] = [
-        {"text_id": text_ids[key], "values": values, **shared}
+    common = {"layer": layer, "annotator": annotator, "import_id": import_id}
+    rows: list[ColumnValues] = [
+        {"text_id": text_ids[key], "values": values, **common}
         for key, values in tags.items()
         if key in text_ids
     ]
@@ -88,23 +95,26 @@ def save_tags(
 def save_tagged(
     session: Session, corpus_id: str, tagger: str, parses: Mapping[Text, Parse]
 ) -> None:
-    """A tagger's work, as both layers. It never replaces what came with the corpus."""
+    """Store a tagger's parses as the layers of parts of speech and of syntax. They never replace
+    what came with the corpus."""
     layers: dict[str, Mapping[str, list[Any]]] = {
         "pos": {text.key: word_tags(parse, text) for text, parse in parses.items()},
         SYNTAX: {text.key: parse for text, parse in parses.items()},
     }
-    for layer, values in layers.items():
-        own = annotated_texts(session, corpus_id, layer, own=True)
-        new = {key: each for key, each in values.items() if key not in own}
+    for layer, by_text in layers.items():
+        imported = annotated_texts(session, corpus_id, layer, own=True)
+        new = {key: annotation for key, annotation in by_text.items() if key not in imported}
         save_tags(session, corpus_id, tagger, new, layer)
 
 
 def mark_retagged(session: Session, corpus_id: str) -> None:
-    """What is cached from the earlier tags no longer counts."""
+    """Give the corpus a new `tagging_id`, which invalidates what is cached from its earlier
+    tags."""
     save_summary(session, corpus_id, _TAGGING, {"id": new_id()})
 
 
 def tagging_id(session: Session, corpus: Corpus) -> str | None:
-    """Within a revision, it changes whenever the tags do."""
-    found = load_summary(session, corpus.id, corpus.revision, _TAGGING)
-    return found["id"] if found else None
+    """An id for cache keys. Within a revision, it changes whenever the tags do; None until they
+    first do."""
+    summary = load_summary(session, corpus.id, corpus.revision, _TAGGING)
+    return summary["id"] if summary else None

@@ -1,4 +1,4 @@
-"""Read corpora, their items and their trials."""
+"""Find a corpus, say what it offers, raise its revision, and read its items."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,8 @@ from gazelens.errors import GazelensError, NotFound
 from gazelens.gaze.trials import POINTER, RECORDED_WITH, TARGET_LANGUAGE, language_code
 from gazelens.store.accounts.access import access_of
 from gazelens.store.accounts.users import has_accounts
-from gazelens.store.locks import ROW, is_writing, lock_corpus
+from gazelens.store.engines import STREAMED
+from gazelens.store.locks import ROW_LOCK, is_writing, lock_corpus
 from gazelens.store.packing import unpack
 from gazelens.store.schema import (
     CorpusRow,
@@ -29,12 +30,13 @@ Columns = TypeVarTuple("Columns")
 
 
 _NAMED = ItemRow.__table__.alias("named")
-MAX_LEVELS = 24
-STREAMED = {"yield_per": 2000}  # execution options, for more rows than memory should hold
+MAX_LEVELS = 24  # of a variable that is offered as a choice
 
 
 @dataclass(frozen=True)
 class Variable:
+    """A free variable of a corpus's trials."""
+
     kind: str  # bool, int, float or str
     levels: tuple[str, ...]  # empty if there are too many to offer as a choice
 
@@ -68,6 +70,7 @@ class Corpus:
     recipe: dict[str, Any]
 
     def levels(self, variable: str) -> tuple[str, ...]:
+        """A variable's values as filters spell them; empty if it is unknown or has too many."""
         return self.variables[variable].levels if variable in self.variables else ()
 
     @property
@@ -76,29 +79,30 @@ class Corpus:
 
     @property
     def implied_condition(self) -> str | None:
-        """That of a gaze source which names none: the only one, but for pointer data."""
-        own = [name for name in self.conditions if name != POINTER or not self.has_pointer_data]
-        own = own or list(self.conditions)
-        return own[0] if len(own) == 1 else None
+        """The condition of a gaze source that names none: the only one, not counting pointer data.
+        None if there are several."""
+        names = [name for name in self.conditions if name != POINTER or not self.has_pointer_data]
+        names = names or list(self.conditions)
+        return names[0] if len(names) == 1 else None
 
     @property
     def translations(self) -> list[str]:
         """The other languages that people wrote in."""
-        written = {language_code(each) for each in self.levels(TARGET_LANGUAGE)}
+        written = {language_code(name) for name in self.levels(TARGET_LANGUAGE)}
         return sorted(written - {self.about.language})
 
 
 def corpus_rows(session: Session) -> Sequence[CorpusRow]:
-    """Those that the session's user may see."""
+    """The corpora that the session's user may see, oldest first."""
     query = select(CorpusRow).where(access_of(session).corpora())
     return session.scalars(query.order_by(CorpusRow.created_at)).all()
 
 
 def find_corpus(session: Session, name: str, changing: bool = True) -> CorpusRow | None:
-    """A corpus that the user may not see does not exist for them.
+    """The corpus of this name; None if there is none that the user may see.
 
-    A writing session locks the name, and needs the right to change the corpus unless it only adds
-    or removes what derives from it.
+    A writing session locks the name, and needs the right to change the corpus. One that only adds
+    or removes what derives from the corpus passes `changing=False`.
     """
     access = access_of(session)
     if is_writing(session):
@@ -110,22 +114,24 @@ def find_corpus(session: Session, name: str, changing: bool = True) -> CorpusRow
 
 
 def corpus_row(session: Session, name: str, changing: bool = True) -> CorpusRow:
+    """As `find_corpus`, but it raises NotFound in place of returning None."""
     row = find_corpus(session, name, changing)
     if row is None:
         names = ", ".join(row.name for row in corpus_rows(session))
-        cure = f"Choose from: {names}." if names else "Add one with `gazelens corpus add`."
+        advice = f"Choose from: {names}." if names else "Add one with `gazelens corpus add`."
         if has_accounts(session):  # others may read this message, as a job's error
-            cure = "It may have been deleted, or be private to its owner."
-        raise NotFound(f"There is no corpus {name!r}. {cure}")
+            advice = "It may have been deleted, or be private to its owner."
+        raise NotFound(f"There is no corpus {name!r}. {advice}")
     return row
 
 
 def name_is_taken(session: Session, name: str) -> bool:
-    """By anyone: names are the one thing that private corpora have in common."""
+    """Whether any corpus has this name, even one that the user may not see."""
     return session.scalar(select(CorpusRow.id).where(CorpusRow.name == name)) is not None
 
 
 def require_free_name(session: Session, name: str) -> None:
+    """Raise if any corpus has this name."""
     if name_is_taken(session, name):
         raise GazelensError(f"The name {name} is taken on this server. Choose another.")
 
@@ -152,28 +158,32 @@ class Outline:
 
 
 def load_outline(session: Session, corpus_id: str, keys: Sequence[str] | None = None) -> Outline:
+    """The outline of these items, or of all."""
     unit = func.coalesce(ItemRow.version_of, TextRow.key)
     query = select(ItemRow.key, TextRow.word_count, unit, ItemRow.position).join(TextRow)
     query = of_items(query, corpus_id, keys).order_by(ItemRow.position)
     rows = [] if keys == [] else session.execute(query).all()
-    numbers = {key: number for number, key in enumerate(sorted({row[2] for row in rows}))}
+    units = [row[2] for row in rows]
+    unit_numbers = {key: number for number, key in enumerate(sorted(set(units)))}
     return Outline(
-        [row[0] for row in rows],
-        np.array([row[1] for row in rows], dtype=int),
-        np.array([numbers[row[2]] for row in rows], dtype=int),
-        np.array([row[3] for row in rows], dtype=int),
+        keys=[row[0] for row in rows],
+        lengths=np.array([row[1] for row in rows], dtype=int),
+        texts=np.array([unit_numbers[key] for key in units], dtype=int),
+        positions=np.array([row[3] for row in rows], dtype=int),
     )
 
 
 def item_position(session: Session, corpus_id: str, key: str) -> int:
+    """An item's place in the corpus's order. Positions count from 1, and may have gaps."""
     query = select(ItemRow.position).filter_by(corpus_id=corpus_id, key=key)
     return session.execute(query).scalar_one()
 
 
 def keys_at(session: Session, corpus_id: str, positions: Sequence[int]) -> list[str]:
+    """The keys of the items at these positions, all of which must exist."""
     query = select(ItemRow.position, ItemRow.key).where(ItemRow.position.in_(positions))
-    found = dict(session.execute(of_items(query, corpus_id, None)).all())
-    return [found[position] for position in positions]
+    key_at = dict(session.execute(of_items(query, corpus_id, None)).all())
+    return [key_at[position] for position in positions]
 
 
 def searchable_items(session: Session, corpus_id: str) -> Iterator[tuple[str, list[str]]]:
@@ -201,6 +211,7 @@ def item_sizes(session: Session, corpus_id: str) -> list[tuple[str, int]]:
 
 
 def load_items(session: Session, corpus_id: str, keys: Sequence[str] | None = None) -> list[Item]:
+    """These items, or all, in the corpus's order. Unknown keys are ignored."""
     text = (TextRow.key.label("text_key"), TextRow.content, TextRow.words)
     query = of_items(select(*ItemRow.__table__.columns, *text).join(TextRow), corpus_id, keys)
     return [
@@ -222,6 +233,7 @@ def load_items(session: Session, corpus_id: str, keys: Sequence[str] | None = No
 
 
 def has_versions(session: Session, corpus_id: str) -> bool:
+    """Whether any item has several wordings, as in an experiment."""
     query = select(ItemRow.id).filter_by(corpus_id=corpus_id).where(ItemRow.version_of.is_not(None))
     return bool(session.scalar(select(query.exists())))
 
@@ -234,6 +246,7 @@ def item_versions(session: Session, corpus_id: str) -> dict[str, tuple[str, str]
 
 
 def version_keys(session: Session, corpus_id: str, item_id: str) -> Sequence[str]:
+    """The keys of the versions that share this item id, in the corpus's order."""
     query = select(ItemRow.key).filter_by(corpus_id=corpus_id, version_of=item_id)
     return session.scalars(query.order_by(ItemRow.position)).all()
 
@@ -241,19 +254,22 @@ def version_keys(session: Session, corpus_id: str, item_id: str) -> Sequence[str
 def ids_by_key(
     session: Session, table: type[TextRow | ItemRow | ReaderRow], corpus_id: str
 ) -> dict[str, str]:
+    """The database ids of a corpus's texts, items or readers, by their keys."""
     query = select(table.key, table.id).where(table.corpus_id == corpus_id)
     return dict(session.execute(query).all())
 
 
 def item_keys(session: Session, corpus_id: str) -> Sequence[str]:
+    """The keys of all items, in the corpus's order."""
     query = of_items(select(ItemRow.key), corpus_id, None)
     return session.scalars(query.order_by(ItemRow.position)).all()
 
 
 def touch(session: Session, corpus_id: str) -> int:
-    """Every change to a corpus's data ends with this: views follow, and results go stale."""
+    """Raise a corpus's revision, and return it. Every change to its data ends with this: views
+    follow, and results go stale."""
     session.flush()
-    corpus = session.get_one(CorpusRow, corpus_id, populate_existing=True, with_for_update=ROW)
+    corpus = session.get_one(CorpusRow, corpus_id, populate_existing=True, with_for_update=ROW_LOCK)
     corpus.revision += 1
     session.execute(delete(SummaryRow).filter_by(corpus_id=corpus_id))  # they hold readers' data
     session.flush()

@@ -1,4 +1,4 @@
-"""Trials as the analyses read them: what tells them apart, and each measure as one flat array."""
+"""Trials as the analyses read them: their attributes, and each measure as one flat array."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -15,6 +15,8 @@ from gazelens.store.schema import ItemRow, ReaderRow, TrialRow
 
 
 class TrialFacts(NamedTuple):
+    """The attributes by which trials are filtered and grouped. `item` and `reader` are keys."""
+
     id: str
     item: str
     reader: str
@@ -28,7 +30,8 @@ class TrialFacts(NamedTuple):
 def load_measured(
     session: Session, corpus_id: str, keys: Sequence[str] | None
 ) -> tuple[list[TrialFacts], PackedFloats]:
-    """The included trials of these items, in the order of `load_trials`."""
+    """The included trials of these items, or of all, and their measures, both in the order of
+    `load_trials`."""
     query = select(
         TrialRow.id,
         ItemRow.key,

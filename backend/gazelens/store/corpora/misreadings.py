@@ -19,10 +19,17 @@ def insert_misreadings(
     item_ids: Mapping[str, str],
     reader_ids: Mapping[str, str],
 ) -> None:
+    """Store a label per word for each reading, 1 where it was misread. The ids are by key."""
     rows = [
-        {"import_id": import_id, "item_id": item_ids[item], "reader_id": reader_ids[reader]}
-        | {"condition": condition, "repetition": repetition, "labels": pack({"misread": own})}
-        for (item, reader, condition, repetition), own in labels.items()
+        {
+            "import_id": import_id,
+            "item_id": item_ids[item],
+            "reader_id": reader_ids[reader],
+            "condition": condition,
+            "repetition": repetition,
+            "labels": pack({"misread": misread}),
+        }
+        for (item, reader, condition, repetition), misread in labels.items()
     ]
     insert_rows(session, MisreadingRow, rows)
 
@@ -34,23 +41,24 @@ def replace_misreadings(
     item_ids: Mapping[str, str],
     reader_ids: Mapping[str, str],
 ) -> bool:
-    """Whether that changed any."""
-    row = MisreadingRow
-    columns = (row.item_id, row.reader_id, row.condition, row.repetition, row.labels)
+    """Replace an import's labels. Returns whether that changed any."""
+    table = MisreadingRow
+    columns = (table.item_id, table.reader_id, table.condition, table.repetition, table.labels)
     query = select(*columns).filter_by(import_id=import_id)
     before = set(session.execute(query))
-    session.execute(delete(row).filter_by(import_id=import_id))
+    session.execute(delete(table).filter_by(import_id=import_id))
     insert_misreadings(session, import_id, labels, item_ids, reader_ids)
     return before != set(session.execute(query))
 
 
 def load_misreadings(session: Session, corpus_id: str) -> dict[ReadingKey, Floats]:
-    row = MisreadingRow
+    """Each labelled reading's labels, one per word. Of several imports, the latest counts."""
+    table = MisreadingRow
     query = (
-        select(ItemRow.key, ReaderRow.key, row.condition, row.repetition, row.labels)
-        .join_from(row, ItemRow, row.item_id == ItemRow.id)
-        .join(ReaderRow, row.reader_id == ReaderRow.id)
-        .join(ImportRow, row.import_id == ImportRow.id)
+        select(ItemRow.key, ReaderRow.key, table.condition, table.repetition, table.labels)
+        .join_from(table, ItemRow, table.item_id == ItemRow.id)
+        .join(ReaderRow, table.reader_id == ReaderRow.id)
+        .join(ImportRow, table.import_id == ImportRow.id)
         .where(ImportRow.corpus_id == corpus_id)
         .order_by(ImportRow.created_at)
     )

@@ -4,7 +4,7 @@ Each belongs to one revision. `touch` deletes them all, and whoever misses one c
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from sqlalchemy import Connection, delete, insert, select
@@ -21,25 +21,29 @@ _WAITS = "waits to store summaries"
 
 
 def load_summary(session: Session, corpus_id: str, revision: int, name: str) -> Json | None:
+    """The summary of this name for this revision, or None. Its shape is that which the caller
+    stored."""
     query = select(SummaryRow.value).filter_by(corpus_id=corpus_id, revision=revision, name=name)
     return session.scalar(query)
 
 
-def save_summary(session: Session, corpus_id: str, name: str, value: Json) -> None:
-    """In a writing session, for the revision that the corpus has now."""
+def save_summary(session: Session, corpus_id: str, name: str, value: Mapping[str, object]) -> None:
+    """Store a summary in a writing session, for the revision that the corpus has now."""
     query = select(CorpusRow.revision).filter_by(id=corpus_id).with_for_update(key_share=True)
     if (revision := session.scalar(query)) is not None:
         _put(session.connection(), corpus_id, revision, name, value)
 
 
-def offer_summary(session: Session, corpus_id: str, revision: int, name: str, value: Json) -> None:
+def offer_summary(
+    session: Session, corpus_id: str, revision: int, name: str, value: Mapping[str, object]
+) -> None:
     """Store what a reading session found, unless that would mean waiting or the corpus moved on."""
     if is_writing(session):
         return
     waits = session.info.get(_WAITS, False)
     unchanged = select(CorpusRow.id).filter_by(id=corpus_id, revision=revision)
     try:
-        with _apart(session, waits) as connection:
+        with _separate_transaction(session, waits) as connection:
             if connection.scalar(unchanged.with_for_update(key_share=True, skip_locked=not waits)):
                 _put(connection, corpus_id, revision, name, value)
     except (DBAPIError, DatabaseDown) as error:
@@ -47,31 +51,34 @@ def offer_summary(session: Session, corpus_id: str, revision: int, name: str, va
 
 
 def wait_to_store(session: Session) -> None:
-    """For a job: unlike a page it has time, and its own heartbeat often holds the write lock."""
+    """Make this session's `offer_summary` wait for the write lock. Unlike a page, a job has time,
+    and its heartbeat often holds that lock."""
     session.info[_WAITS] = True
 
 
 @contextmanager
-def _apart(session: Session, waits: bool) -> Iterator[Connection]:
-    """A transaction of its own, so that the session keeps its view of the database."""
+def _separate_transaction(session: Session, waits: bool) -> Iterator[Connection]:
+    """A write transaction on another connection, so that the session keeps its snapshot."""
     with session.get_bind().engine.connect() as connection:
         if waits or is_postgresql(session):
             with connection.execution_options(writing=waits).begin():
                 yield connection
             return
-        sqlite = connection.connection.cursor()
-        sqlite.execute("PRAGMA busy_timeout")
-        ((usual,),) = sqlite.fetchall()
-        sqlite.execute("PRAGMA busy_timeout = 0")
+        cursor = connection.connection.cursor()
+        cursor.execute("PRAGMA busy_timeout")
+        ((usual_timeout,),) = cursor.fetchall()
+        cursor.execute("PRAGMA busy_timeout = 0")
         try:
             with connection.execution_options(writing=True).begin():
                 yield connection
         finally:
-            sqlite.execute(f"PRAGMA busy_timeout = {usual}")
-            sqlite.close()
+            cursor.execute(f"PRAGMA busy_timeout = {usual_timeout}")
+            cursor.close()
 
 
-def _put(connection: Connection, corpus_id: str, revision: int, name: str, value: Json) -> None:
-    which = {"corpus_id": corpus_id, "name": name}
-    connection.execute(delete(SummaryRow).filter_by(**which))
-    connection.execute(insert(SummaryRow).values(**which, revision=revision, value=value))
+def _put(
+    connection: Connection, corpus_id: str, revision: int, name: str, value: Mapping[str, object]
+) -> None:
+    key = {"corpus_id": corpus_id, "name": name}
+    connection.execute(delete(SummaryRow).filter_by(**key))
+    connection.execute(insert(SummaryRow).values(**key, revision=revision, value=value))

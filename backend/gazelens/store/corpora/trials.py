@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from gazelens.errors import NotFound
 from gazelens.gaze.trials import Fixations, Keystrokes, Layout, Trial
 from gazelens.store.corpora.loading import of_items
-from gazelens.store.packing import pack, pack_columns, unpack, unpack_columns
+from gazelens.store.packing import ColumnValues, pack, pack_columns, unpack, unpack_columns
 from gazelens.store.schema import (
     Base,
     ItemRow,
@@ -20,17 +20,18 @@ from gazelens.store.schema import (
     TrialRow,
     new_id,
 )
-from gazelens.tables import Json
+from gazelens.tables import AnyRow
 from gazelens.text.words import split_words
 
-_PLAIN = ("condition", "repetition", "response", "correct", "name", "origin", "digest")
-_RAW = ("layout", "fixations", "keystrokes")
-_AT_ONCE = 2000
+_SCALAR_COLUMNS = ("condition", "repetition", "response", "correct", "name", "origin", "digest")
+_PACKED_COLUMNS = ("layout", "fixations", "keystrokes")
+_BATCH_SIZE = 2000
 Value = TypeVar("Value")
 Query = Select[*tuple[Any, ...]]
 
 
-def insert_rows(session: Session, table: type[Base], rows: Sequence[Json]) -> None:
+def insert_rows(session: Session, table: type[Base], rows: Sequence[AnyRow]) -> None:
+    """Insert many rows in one statement; with no rows, do nothing."""
     if rows:
         session.execute(insert(table), rows)
 
@@ -45,10 +46,10 @@ def in_reading_order(query: Query) -> Query:
 
 
 def _query(raw: bool) -> Query:
-    own = (*_PLAIN, "id", "variables", "problem", "measures")
+    names = (*_SCALAR_COLUMNS, "id", "variables", "problem", "measures")
     query = in_reading_order(
         select(
-            *(getattr(TrialRow, name) for name in own),
+            *(getattr(TrialRow, name) for name in names),
             (TrialRow.excluded | ReaderRow.excluded).label("excluded"),
             func.coalesce(TrialRow.group, ReaderRow.group).label("group"),
             ItemRow.key.label("item"),
@@ -65,7 +66,7 @@ def _query(raw: bool) -> Query:
 
 
 def _trial(row: Any, raw: bool) -> Trial:
-    names = (*_PLAIN, "id", "variables", "problem", "excluded", "group")
+    names = (*_SCALAR_COLUMNS, "id", "variables", "problem", "excluded", "group")
     fields = {name: getattr(row, name) for name in names}
     if raw:
         fields |= {
@@ -88,7 +89,8 @@ def load_trials(
     raw: bool = False,
     with_excluded: bool = False,
 ) -> Iterator[Trial]:
-    """The trials of these items. With `raw`, also their layouts, fixations and keystrokes."""
+    """The trials of these items or of all, by item and then by reader. With `raw`, they also have
+    their layouts, fixations and keystrokes."""
     query = of_items(_query(raw), corpus_id, keys)
     if not with_excluded:
         query = query.where(~TrialRow.excluded, ~ReaderRow.excluded)
@@ -96,7 +98,8 @@ def load_trials(
 
 
 def load_underived_trials(session: Session, corpus_id: str, import_id: str) -> Iterator[Trial]:
-    """With their raw data: those that were written directly, and have no statement yet."""
+    """An import's trials that were written directly and have no statement yet, with their raw
+    data."""
     query = of_items(_query(raw=True), corpus_id, None)
     rows = session.execute(
         query.where(TrialRow.import_id == import_id, TrialRow.placement.is_(None))
@@ -105,17 +108,17 @@ def load_underived_trials(session: Session, corpus_id: str, import_id: str) -> I
 
 
 def load_trial(session: Session, corpus_id: str, trial_id: str) -> Trial:
-    """With its raw data, excluded or not."""
+    """One trial with its raw data, excluded or not; raises NotFound if there is none."""
     row = session.execute(
-        of_items(_query(True), corpus_id, None).where(TrialRow.id == trial_id)
+        of_items(_query(raw=True), corpus_id, None).where(TrialRow.id == trial_id)
     ).first()
     if row is None:
         raise NotFound(f"This corpus has no trial {trial_id!r}.")
     return _trial(row, raw=True)
 
 
-def _typed(corpus_id: str) -> Query:
-    """Included trials with keys."""
+def _typing_query(corpus_id: str) -> Query:
+    """The included trials that have keystrokes."""
     columns = (OutputRow.content, RecordingRow.keystrokes, TrialRow.variables)
     return (
         select(*columns)
@@ -128,22 +131,24 @@ def _typed(corpus_id: str) -> Query:
 
 
 def has_typing(session: Session, corpus_id: str) -> bool:
-    return bool(session.scalar(select(_typed(corpus_id).exists())))
+    """Whether any included trial has keystrokes and a written text."""
+    return bool(session.scalar(select(_typing_query(corpus_id).exists())))
 
 
 def load_typing(session: Session, corpus_id: str) -> Iterator[tuple[str, Keystrokes, str]]:
-    """What was written, the keys, and the text that was there before the first of them."""
-    query = _typed(corpus_id).order_by(ReaderRow.key, TrialRow.name, TrialRow.digest)
+    """For each such trial: the final text, the keystrokes, and the text before the first of
+    them."""
+    query = _typing_query(corpus_id).order_by(ReaderRow.key, TrialRow.name, TrialRow.digest)
     for written, keys, variables in session.execute(query):
         yield written, Keystrokes(**unpack(keys)), str(variables.get("initial_target", ""))
 
 
-def _measured(trial: Trial) -> Json:
+def _measure_columns(trial: Trial) -> ColumnValues:
     arrays = {name: values.astype(np.float64) for name, values in trial.measures.items()}
     return {"problem": trial.problem, "measure_names": " ".join(arrays), "measures": pack(arrays)}
 
 
-def _processed(trial: Trial) -> Json:
+def _processed_columns(trial: Trial) -> ColumnValues:
     return {
         "moved": {str(index): line for index, line in trial.moved.items()},
         "processed": pack_columns(trial.processed),
@@ -151,10 +156,10 @@ def _processed(trial: Trial) -> Json:
     }
 
 
-def trial_columns(trial: Trial) -> Json:
-    """All but its ids and the user's edits."""
-    plain = {name: getattr(trial, name) for name in _PLAIN}
-    return {**plain, "variables": dict(trial.variables), **_measured(trial)}
+def trial_columns(trial: Trial) -> ColumnValues:
+    """A trial's columns, without its ids and the user's edits."""
+    scalars = {name: getattr(trial, name) for name in _SCALAR_COLUMNS}
+    return {**scalars, "variables": dict(trial.variables), **_measure_columns(trial)}
 
 
 def insert_trials(
@@ -164,20 +169,25 @@ def insert_trials(
     item_ids: Mapping[str, str],
     reader_ids: Mapping[str, str],
 ) -> None:
-    links = [
-        {"import_id": import_id, "item_id": item_ids[t.item], "reader_id": reader_ids[t.reader]}
-        for t in trials
+    """Insert trials with their recordings and written texts. The ids are by key."""
+    ids = [
+        {
+            "import_id": import_id,
+            "item_id": item_ids[trial.item],
+            "reader_id": reader_ids[trial.reader],
+        }
+        for trial in trials
     ]
-    insert_linked(session, list(zip(trials, links, strict=True)))
+    insert_trials_with_ids(session, list(zip(trials, ids, strict=True)))
 
 
-def insert_linked(session: Session, trials: Sequence[tuple[Trial, Json]]) -> None:
-    """Each comes with the columns that tie it to its import, item and reader."""
+def insert_trials_with_ids(session: Session, trials: Sequence[tuple[Trial, AnyRow]]) -> None:
+    """Insert trials, each with the columns that tie it to its import, item and reader."""
     for batch in batches(trials):
         rows = [
             {**trial_columns(trial), "excluded": trial.excluded, "group": trial.group}
-            | {**links, "id": new_id()}
-            for trial, links in batch
+            | {**ids, "id": new_id()}
+            for trial, ids in batch
         ]
         insert_rows(session, TrialRow, rows)
         stored = [(trial, row) for (trial, _), row in zip(batch, rows, strict=True)]
@@ -186,22 +196,29 @@ def insert_linked(session: Session, trials: Sequence[tuple[Trial, Json]]) -> Non
 
 
 def batches(values: Sequence[Value]) -> Iterator[Sequence[Value]]:
-    return (values[start : start + _AT_ONCE] for start in range(0, len(values), _AT_ONCE))
+    """Consecutive slices, each small enough for one SQL statement."""
+    return (values[start : start + _BATCH_SIZE] for start in range(0, len(values), _BATCH_SIZE))
 
 
-def insert_recordings(session: Session, trials: Sequence[tuple[Trial, Json]]) -> None:
-    """Each comes with its row."""
+def insert_recordings(session: Session, trials: Sequence[tuple[Trial, AnyRow]]) -> None:
+    """Insert the raw data of the trials that have any. Each comes with its row, for the id."""
     recordings = []
     for trial, row in trials:
-        raw = {name: pack_columns(getattr(trial, name)) for name in _RAW}
+        raw = {name: pack_columns(getattr(trial, name)) for name in _PACKED_COLUMNS}
         if any(raw.values()):
             recordings.append(
-                {"trial_id": row["id"], "messages": trial.messages, **raw, **_processed(trial)}
+                {
+                    "trial_id": row["id"],
+                    "messages": trial.messages,
+                    **raw,
+                    **_processed_columns(trial),
+                }
             )
     insert_rows(session, RecordingRow, recordings)
 
 
-def insert_written(session: Session, trials: Sequence[tuple[Trial, Json]]) -> None:
+def insert_written(session: Session, trials: Sequence[tuple[Trial, AnyRow]]) -> None:
+    """Insert the texts that were written in these trials. Each comes with its row, for the ids."""
     outputs = [
         {"item_id": row["item_id"], "trial_id": row["id"], "content": trial.written}
         | {"words": pack({"spans": split_words(trial.written)})}
@@ -212,7 +229,9 @@ def insert_written(session: Session, trials: Sequence[tuple[Trial, Json]]) -> No
 
 
 def save_processed(session: Session, trials: Sequence[Trial]) -> None:
-    """New measures for stored trials. Their raw fixations are never written again."""
+    """Store new measures for stored trials. Their raw fixations are never written again."""
     if trials:
-        session.execute(update(TrialRow), [{"id": t.id, **_measured(t)} for t in trials])
-        session.execute(update(RecordingRow), [{"trial_id": t.id, **_processed(t)} for t in trials])
+        measures = [{"id": trial.id, **_measure_columns(trial)} for trial in trials]
+        session.execute(update(TrialRow), measures)
+        processed = [{"trial_id": trial.id, **_processed_columns(trial)} for trial in trials]
+        session.execute(update(RecordingRow), processed)

@@ -16,11 +16,12 @@ from gazelens.text.word_tables import WordTable, WordTableKind
 
 
 def word_table_digests(session: Session, corpus_id: str) -> set[str]:
+    """The digests of a corpus's word tables, by which a repeated one is recognised."""
     return set(session.scalars(select(WordTableRow.digest).filter_by(corpus_id=corpus_id)))
 
 
 def save_word_tables(session: Session, imported: ImportRow, tables: Sequence[WordTable]) -> None:
-    """A table that the corpus has, under whatever name, is not added again."""
+    """Add an import's tables, except those that the corpus has under whatever name."""
     known = word_table_digests(session, imported.corpus_id)
     for table in tables:
         if (digest := table_digest(table)) not in known:
@@ -40,18 +41,19 @@ def save_word_tables(session: Session, imported: ImportRow, tables: Sequence[Wor
 
 
 def load_word_tables(session: Session, corpus_id: str, kind: WordTableKind) -> list[WordTable]:
-    """By name, in the same order on every database."""
+    """A corpus's tables of one kind, sorted by name in the same way on every database."""
     rows = session.scalars(select(WordTableRow).filter_by(corpus_id=corpus_id, kind=kind))
     return [word_table(row) for row in sorted(rows, key=lambda row: (row.name, row.digest))]
 
 
 def word_table(row: WordTableRow) -> WordTable:
+    """A stored table, unpacked."""
     values = unpack(row.values)["values"].astype(float)
     return WordTable(cast(WordTableKind, row.kind), row.name, row.columns, row.words, values)
 
 
 def word_table_kinds(session: Session) -> dict[str, set[WordTableKind]]:
-    """By id, for the corpora that have a table and that the user may see."""
+    """The kinds of table that each corpus has, by its id, for those that the user may see."""
     query = select(WordTableRow.corpus_id, WordTableRow.kind).join(CorpusRow).distinct()
     kinds: dict[str, set[WordTableKind]] = {}
     for corpus_id, kind in session.execute(query.where(access_of(session).corpora())):

@@ -21,11 +21,11 @@ from gazelens.store.accounts.users import has_accounts
 from gazelens.store.corpora.editing import reader_row, remove_unread_stand_ins
 from gazelens.store.corpora.links import links_of
 from gazelens.store.corpora.loading import corpus_row, ids_by_key, touch
-from gazelens.store.deletion.forgetting import forget_in_corpus, forget_in_jobs, shows_them
+from gazelens.store.deletion.forgetting import forget_in_corpus, forget_in_jobs, shows_readers
 from gazelens.store.deletion.leftovers import erase
-from gazelens.store.deletion.originals import erase_pending_copies, with_readers
+from gazelens.store.deletion.originals import erase_pending_copies, files_with_readers
 from gazelens.store.deletion.traces import Traces
-from gazelens.store.imports.datasets import import_rows
+from gazelens.store.imports.datasets import ImportedFile, import_rows
 from gazelens.store.imports.imported_maps import imported_runs
 from gazelens.store.imports.mappings import forget_mappings
 from gazelens.store.imports.rewriting import rewrite_corpus
@@ -38,6 +38,7 @@ from gazelens.store.imports.statements import (
 from gazelens.store.jobs.queue import IS_PART, PIN
 from gazelens.store.locks import lock_queue
 from gazelens.store.runs import trained_models
+from gazelens.store.runs.trained_models import TrainingNote
 from gazelens.store.schema import (
     CorpusRow,
     ImportRow,
@@ -51,25 +52,26 @@ from gazelens.store.schema import (
     TrialRow,
     UserRow,
 )
-from gazelens.tables import Json
 from gazelens.text.languages import UNDETERMINED
 
 
 @dataclass
 class Plan:
+    """All that one deletion removes."""
+
     corpus: CorpusRow
-    readers: list[str]  # who vanish from the corpus
-    trials: list[str]
-    files: list[Json]  # entries of imports, whose originals go
+    readers: list[str]  # the keys of those who vanish from the corpus
+    trials: list[str]  # ids
+    files: list[ImportedFile]  # entries of imports, whose originals go
     jobs: list[JobRow] = field(default_factory=list)  # with their runs and results; pins too
-    models: dict[str, Json] = field(default_factory=dict)  # their notes by name
-    shared_files: list[Json] = field(default_factory=list)  # that hold other readers too
+    models: dict[str, TrainingNote] = field(default_factory=dict)  # their notes by name
+    shared_files: list[ImportedFile] = field(default_factory=list)  # that hold other readers too
     traces: Traces | None = None
     derived: Derived | None = None  # what the other imports make
     unsaved: list[Statement] = field(default_factory=list)
 
 
-def _managed(session: Session, name: str) -> CorpusRow:
+def _managed_corpus(session: Session, name: str) -> CorpusRow:
     """A plan tells what others have made, so it is only for those who could carry it out."""
     corpus = corpus_row(session, name)
     access_of(session).require_manager(corpus)
@@ -77,7 +79,7 @@ def _managed(session: Session, name: str) -> CorpusRow:
 
 
 def _jobs_on(session: Session, corpus: CorpusRow) -> list[JobRow]:
-    """Everybody's, and those that only name it, such as a failed first import."""
+    """Everybody's jobs on a corpus, and those that only name it, such as a failed first import."""
     inputs = select(JobInputRow.job_id).filter_by(corpus_id=corpus.id)
     results = select(ResultInputRow.result_id).filter_by(corpus_id=corpus.id)
     linked = select(JobRow).where(JobRow.id.in_(inputs) | JobRow.id.in_(results))
@@ -87,12 +89,13 @@ def _jobs_on(session: Session, corpus: CorpusRow) -> list[JobRow]:
     return list(dict.fromkeys([*session.scalars(linked), *named]))
 
 
-def _kept(imports: Iterable[ImportRow]) -> list[Json]:
+def _kept_files(imports: Iterable[ImportRow]) -> list[ImportedFile]:
     return [file for row in imports for file in row.files if "kept_as" in file]
 
 
 def _outliving_studies(session: Session, corpus: CorpusRow) -> set[str]:
-    """Finished ones keep their tables without their training data, unless only that hides them."""
+    """The ids of finished studies that keep their tables without this corpus, their training data.
+    A study goes if this corpus is all that keeps it private."""
     studies = select(JobRow.id).filter_by(kind="study", status="done")
     others = exists().where(JobInputRow.job_id == JobRow.id, JobInputRow.corpus_id == CorpusRow.id)
     hidden = others.where(CorpusRow.id != corpus.id, ~CorpusRow.shared)
@@ -109,7 +112,7 @@ def _sees(session: Session, user_id: str | None, corpus: CorpusRow) -> bool:
 
 
 def _hidden_by(session: Session, corpus: CorpusRow) -> Sequence[JobRow]:
-    """Its models' jobs on corpora that others see. Left behind, they would show its name."""
+    """The jobs of its models on corpora that others see. Left behind, they would show its name."""
     if corpus.shared or not has_accounts(session):
         return []
     from_it = select(JobOriginRow.job_id).filter_by(corpus_id=corpus.id)
@@ -119,8 +122,9 @@ def _hidden_by(session: Session, corpus: CorpusRow) -> Sequence[JobRow]:
 
 
 def plan_corpus(session: Session, name: str) -> Plan:
-    """A model outlives its corpus, but must not thereby return to someone who had lost it."""
-    corpus = _managed(session, name)
+    """Plan the deletion of a corpus. A model outlives it, unless the model would thereby return to
+    someone who had lost sight of it."""
+    corpus = _managed_corpus(session, name)
     readers = session.scalars(select(ReaderRow.key).filter_by(corpus_id=corpus.id))
     trials = session.scalars(select(TrialRow.id).join(ReaderRow).filter_by(corpus_id=corpus.id))
     staying = _outliving_studies(session, corpus)
@@ -133,12 +137,13 @@ def plan_corpus(session: Session, name: str) -> Plan:
     jobs += [
         job for job in _hidden_by(session, corpus) if job not in jobs and job.id not in staying
     ]
-    files = _kept(import_rows(session, corpus.id))
+    files = _kept_files(import_rows(session, corpus.id))
     return Plan(corpus, list(readers), list(trials), files, jobs, models)
 
 
 def delete_corpus(session: Session, name: str) -> None:
-    """A running job finds itself gone at its next write."""
+    """Delete a corpus with its files and work. A running job finds itself gone at its next
+    write."""
     plan, settings = plan_corpus(session, name), _settings(session)
     forget_mappings(session, imports := import_rows(session, plan.corpus.id))
     folders = [row.id for row in imports]
@@ -148,15 +153,17 @@ def delete_corpus(session: Session, name: str) -> None:
     session.execute(delete(CorpusRow).where(CorpusRow.id == plan.corpus.id))
 
 
-def _add_what_shows_them(session: Session, plan: Plan, file_names: Collection[str]) -> Plan:
+def _add_work_showing_readers(session: Session, plan: Plan, file_names: Collection[str]) -> Plan:
+    """Add the jobs, pins and models that show or list the plan's readers or trials."""
     traces = Traces(session, plan.corpus, plan.readers, plan.trials, file_names)
     others = [job for job in _jobs_on(session, plan.corpus) if job not in plan.jobs]
-    showing = [job for job in others if shows_them(session, job, traces)]
+    showing = [job for job in others if shows_readers(session, job, traces)]
     traces.ids |= {job.id for job in showing}  # so that the pins of their pages go too
     pins = [job for job in others if job.kind == PIN and job not in showing]
-    plan.jobs += showing + [pin for pin in pins if shows_them(session, pin, traces)]
+    plan.jobs += showing + [pin for pin in pins if shows_readers(session, pin, traces)]
     for model, note in trained_models.models_from(session, plan.corpus.id).items():
-        ranking = str(note.get("preference", {}).get("ranking", ""))  # CRITERION:READER
+        preference = note.get("preference")
+        ranking = str(preference.get("ranking", "")) if preference else ""  # CRITERION:READER
         if ranking.partition(":")[2] in traces.keys:
             plan.models[model] = note
     plan.traces = traces
@@ -164,34 +171,39 @@ def _add_what_shows_them(session: Session, plan: Plan, file_names: Collection[st
 
 
 def plan_import(session: Session, name: str, import_id: str) -> Plan:
-    """What goes is whatever the corpus has, and the other imports do not give."""
-    corpus = _managed(session, name)
+    """Plan the deletion of an import, and of all that the other imports do not give."""
+    corpus = _managed_corpus(session, name)
     row = session.get(ImportRow, import_id)
     if row is None or row.corpus_id != corpus.id:
         raise NotFound(f"This corpus has no import {import_id!r}.")
-    said, edits = load_statements(session, corpus.id), load_edits(session, corpus)
-    derived = derive([each for each in said.statements if each.import_id != import_id], edits)
-    staying = {stored.id for found in derived.trials for stored in found.stored}
+    loaded, edits = load_statements(session, corpus.id), load_edits(session, corpus)
+    remaining = [statement for statement in loaded.statements if statement.import_id != import_id]
+    derived = derive(remaining, edits)
+    staying = {stored.id for derived_trial in derived.trials for stored in derived_trial.stored}
     readers = ids_by_key(session, ReaderRow, corpus.id).keys()
-    maps = [r.id for r in imported_runs(session, corpus.id) if r.provenance["import"] == import_id]
+    runs = imported_runs(session, corpus.id)
+    run_ids = [run.id for run in runs if run.provenance["import"] == import_id]
     plan = Plan(
         corpus,
-        readers=sorted(readers - {found.trial.reader for found in derived.trials}),
+        readers=sorted(readers - {derived_trial.trial.reader for derived_trial in derived.trials}),
         trials=[trial.id for trial in edits.trials if trial.id not in staying],
-        files=_kept([row]),
-        jobs=list(session.scalars(select(JobRow).where(JobRow.id.in_([*maps, import_id])))),
+        files=_kept_files([row]),
+        jobs=list(session.scalars(select(JobRow).where(JobRow.id.in_([*run_ids, import_id])))),
         derived=derived,
-        unsaved=said.unsaved,
+        unsaved=loaded.unsaved,
     )
-    return _add_what_shows_them(session, plan, ())
+    return _add_work_showing_readers(session, plan, ())
 
 
 def delete_import(session: Session, name: str, import_id: str) -> None:
+    """Delete an import, and derive its corpus anew from the others."""
     plan = plan_import(session, name, import_id)
     assert plan.derived is not None
     erase(session, [_settings(session).originals / import_id])
     forget_mappings(session, [session.get_one(ImportRow, import_id)])
-    save_settled(session, [each for each in plan.unsaved if each.import_id != import_id])
+    save_settled(
+        session, [statement for statement in plan.unsaved if statement.import_id != import_id]
+    )
     _delete_work(session, plan)
     rewrite_corpus(session, plan.corpus, plan.derived)
     session.execute(delete(ImportRow).where(ImportRow.id == import_id))
@@ -201,36 +213,42 @@ def delete_import(session: Session, name: str, import_id: str) -> None:
 
 
 def plan_reader(session: Session, name: str, key: str, with_shared_files: bool = False) -> Plan:
-    corpus = _managed(session, name)
+    """Plan the deletion of a reader. Files that hold other readers too go only if
+    `with_shared_files`."""
+    corpus = _managed_corpus(session, name)
     reader = reader_row(session, corpus.id, key)
     trials = session.scalars(select(TrialRow.id).filter_by(reader_id=reader.id))
     plan = Plan(corpus, [key], list(trials), [])
-    only_theirs = []
+    exclusive_files = []
     for row in import_rows(session, corpus.id):
-        for file, readers in with_readers(_kept([row])):
+        for file, readers in files_with_readers(_kept_files([row])):
             if readers == {key}:
-                only_theirs.append(file["name"])
+                exclusive_files.append(file["name"])
             if readers == {key} or (with_shared_files and key in readers):
                 plan.files.append(file)
             elif key in readers:
                 plan.shared_files.append(file)
-    return _add_what_shows_them(session, plan, only_theirs)
+    return _add_work_showing_readers(session, plan, exclusive_files)
 
 
-def _without(key: str, file: Json, plan: Plan) -> Json:
-    """A file that still holds their data keeps its name, by which the user can find it."""
+def _without_reader(key: str, file: ImportedFile, plan: Plan) -> ImportedFile:
+    """An import's entry without this reader. A file that still holds their data keeps its name, by
+    which the user can find it."""
     assert plan.traces
     if "kept_as" not in file:  # one of the catalogue's
         return file
     name = file["name"] if file in plan.shared_files else plan.traces.blank(file["name"])
-    return {**file, "name": name, "readers": [n for n in file.get("readers", []) if n != key]}
+    readers = [reader for reader in file.get("readers", []) if reader != key]
+    return {**file, "name": name, "readers": readers}
 
 
 def delete_reader(session: Session, name: str, key: str, with_shared_files: bool = False) -> Plan:
+    """Delete a reader's data, and their name wherever it is stored. Returns the plan that it
+    followed."""
     plan = plan_reader(session, name, key, with_shared_files)
     for row in import_rows(session, plan.corpus.id):
         row.files = files = [
-            _without(key, file, plan) for file in row.files if file not in plan.files
+            _without_reader(key, file, plan) for file in row.files if file not in plan.files
         ]
         # Also what no entry lists: a recording whose server was killed before it committed.
         listed = {file.get("kept_as") for file in files}
@@ -265,7 +283,7 @@ def _delete_work(session: Session, plan: Plan) -> None:
 
 
 def run_to_delete(session: Session, name: str, run_id: str) -> RunRow:
-    """For the owner of the run or of the corpus."""
+    """The run, if the user owns it or its corpus; raises NotFound or Forbidden otherwise."""
     corpus, access = corpus_row(session, name, changing=False), access_of(session)
     query = select(RunRow).filter_by(id=run_id, corpus_id=corpus.id).where(access.runs())
     if (run := session.scalar(query)) is None:
@@ -276,12 +294,13 @@ def run_to_delete(session: Session, name: str, run_id: str) -> RunRow:
 
 
 def delete_run(session: Session, name: str, run_id: str) -> None:
-    """The corpus's data is unchanged, so its revision stays."""
+    """Delete a run with its job and result. The corpus's data is unchanged, so its revision
+    stays."""
     delete_jobs(session, [run_to_delete(session, name, run_id).id])
 
 
-def model_to_delete(session: Session, name: str) -> Json:
-    """Its note."""
+def model_to_delete(session: Session, name: str) -> TrainingNote:
+    """A model's note, if the user may delete the model; raises NotFound or Forbidden otherwise."""
     note = trained_models.training_note(_settings(session), name)
     if note is None or not trained_models.sees_training(session, note):
         raise NotFound(f"There is no trained model {name}. The models page lists them.")
@@ -293,12 +312,14 @@ def model_to_delete(session: Session, name: str) -> Json:
 
 
 def delete_model(session: Session, name: str) -> None:
+    """Delete a trained model's folder. Its runs and results stay."""
     model_to_delete(session, name)
     erase(session, [trained_models.folder_of(_settings(session), name)])
 
 
 def delete_jobs(session: Session, job_ids: Iterable[str]) -> None:
-    """With their runs and results. The models that they trained stay as private as they were."""
+    """Delete jobs with their runs and results. The models that they trained stay as private as they
+    were."""
     lock_queue(session)
     settings = _settings(session)
     trainings = {note.get("job") for note in trained_models.all_notes(settings).values()}

@@ -24,31 +24,33 @@ from gazelens.tables import Json
 
 _KINDS_THAT_STAY = ("import", "add-corpus", "process", "attribute")
 _TABLES_OF_SENTENCES = ("warnings", "findings")
-_OF_THE_ITEM = (SOURCE_ID, "condition", "cond", "split", "article", "right_choice")
+_ITEM_VARIABLES = (SOURCE_ID, "condition", "cond", "split", "article", "right_choice")
 _PIN_PROSE = ("steps", "methods", "references")  # these name every reader's file
 _PIN_DRAWINGS = ("picture", "latex", "address")
 
 
-def shows_them(session: Session, job: JobRow, traces: Traces) -> bool:
+def shows_readers(session: Session, job: JobRow, traces: Traces) -> bool:
+    """Whether a job or pin shows or lists the deleted readers, and so must be deleted whole."""
     if job.kind in _KINDS_THAT_STAY:
         return False
     result = session.get(ResultRow, job.id)
     if job.kind == PIN:
-        return result is not None and _pin_shows_them(result.tables, traces)
-    pieces = session.scalars(select(CheckpointRow.value).filter_by(job_id=job.id)).all()
-    return traces.held_by([job.parameters, result and result.tables, list(pieces)])
+        return result is not None and _pin_shows_readers(result.tables, traces)
+    checkpoints = session.scalars(select(CheckpointRow.value).filter_by(job_id=job.id)).all()
+    return traces.occur_in([job.parameters, result and result.tables, list(checkpoints)])
 
 
-def _pin_shows_them(tables: Json, traces: Traces) -> bool:
+def _pin_shows_readers(tables: Json, traces: Traces) -> bool:
     pin = tables["pin"][0]
     if traces.keys and urlsplit(pin["address"]).path.endswith("/readers"):
         return True  # in its pictures, a reader's number cannot be told from any other
     shown = [rows for name, rows in tables.items() if name not in _PIN_PROSE]
-    return traces.held_by(shown) or traces.drawn_in(pin.get("picture") or "")
+    return traces.occur_in(shown) or traces.drawn_in(pin.get("picture") or "")
 
 
 def forget_in_jobs(session: Session, jobs: Sequence[JobRow], traces: Traces) -> None:
-    """These jobs stay."""
+    """Blank the readers' names in jobs that stay, with their logs and results, and restart those
+    that are running."""
     for job in jobs:
         if job.runner:  # it has their data in memory, and would store it
             leases.release(session, job)
@@ -59,7 +61,7 @@ def forget_in_jobs(session: Session, jobs: Sequence[JobRow], traces: Traces) -> 
         for line in session.scalars(select(JobLogRow).filter_by(job_id=job.id)):
             line.message = traces.blank(line.message)
         if result := session.get(ResultRow, job.id):
-            result.tables = _tables_without_them(job.kind, result.tables, traces)
+            result.tables = _tables_without_readers(job.kind, result.tables, traces)
             if job.kind == "import":
                 result.parameters = _without_file_names(result.parameters, traces)
     blank_log_lines(
@@ -76,25 +78,26 @@ def _without_file_names(parameters: Json, traces: Traces) -> Json:
     return {**parameters, "files": files}
 
 
-def _tables_without_them(kind: str, tables: Json, traces: Traces) -> Json:
+def _tables_without_readers(kind: str, tables: Json, traces: Traces) -> Json:
     if kind == PIN:
         pin = tables["pin"][0]
         drawings = {field: pin[field] for field in _PIN_DRAWINGS if field in pin}
         blanked: Json = traces.blank_sentences(tables)
         return blanked | {"pin": [blanked["pin"][0] | drawings]}
-    found = {}
+    cleaned = {}
     for name, rows in tables.items():
-        found[name] = rows
+        cleaned[name] = rows
         if kind in _KINDS_THAT_STAY:
-            found[name] = [row for row in rows if not traces.held_by(row)]
+            cleaned[name] = [row for row in rows if not traces.occur_in(row)]
         if kind in ("import", "add-corpus") or name in _TABLES_OF_SENTENCES:
-            found[name] = traces.blank_sentences(found[name])
-    return found
+            cleaned[name] = traces.blank_sentences(cleaned[name])
+    return cleaned
 
 
 def forget_in_corpus(session: Session, corpus_id: str, traces: Traces) -> None:
+    """Take the readers' names and responses out of a corpus's reports, file names and items."""
     for row in import_rows(session, corpus_id):
-        suspects = [each for each in row.report["suspect_trials"] if not traces.held_by(each)]
+        suspects = [trial for trial in row.report["suspect_trials"] if not traces.occur_in(trial)]
         row.report = traces.blank_sentences({**row.report, "suspect_trials": suspects})
     import_ids = [row.id for row in import_rows(session, corpus_id)]
     files = select(StatementRow.file).where(StatementRow.import_id.in_(import_ids)).distinct()
@@ -113,10 +116,11 @@ def forget_in_corpus(session: Session, corpus_id: str, traces: Traces) -> None:
 
 def _without_their_responses(variables: Mapping[str, Any], traces: Traces) -> Json:
     """A table of texts may be one reader's results, with their name and answers on each row."""
-    if any(
-        value in traces.keys and traces.named_in(value) for value in map(str, variables.values())
-    ):
-        return {name: value for name, value in variables.items() if name.casefold() in _OF_THE_ITEM}
+    values = map(str, variables.values())
+    if any(value in traces.keys and traces.named_in(value) for value in values):
+        return {
+            name: value for name, value in variables.items() if name.casefold() in _ITEM_VARIABLES
+        }
     entries = str(variables.get(UNRECORDED, "")).split()
     others = [entry for entry in entries if entry.partition("=")[0] not in traces.keys]
     return {**variables, UNRECORDED: " ".join(others)} if others != entries else dict(variables)

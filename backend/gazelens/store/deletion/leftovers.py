@@ -29,11 +29,12 @@ log = logging.getLogger(__name__)
 UNFINISHED_FILES = "unfinished"  # to go if the folder is abandoned
 PLACED_ORIGINALS = "placed"  # the same, unless their import was committed
 _UPLOAD_SECONDS = 24 * 3600
-_WAIT_FOR_READERS_SECONDS = 5
+_WAIT_FOR_SNAPSHOTS_SECONDS = 5
 
 
 def erase(session: Session, paths: Iterable[Path]) -> None:
-    """They go once the transaction has committed, and with them the database's own copies."""
+    """Remove these files or folders once the transaction has committed, and with them the
+    database's copies of deleted rows."""
     home = session.info["settings"].home
     for path in paths:
         session.merge(DoomedFileRow(path=path.relative_to(home).as_posix()))
@@ -41,11 +42,15 @@ def erase(session: Session, paths: Iterable[Path]) -> None:
 
 
 def _finish_deleting(store: Store) -> None:
-    tidy(store, _WAIT_FOR_READERS_SECONDS)
+    tidy(store, _WAIT_FOR_SNAPSHOTS_SECONDS)
 
 
 def tidy(store: Store, wait_seconds: float = 0) -> None:
-    """What fails now is tried again: by each command, each deletion, and a worker every minute."""
+    """Remove what deletions, old uploads and killed processes have left on the disk.
+
+    What fails now is tried again: by each command, each deletion, and a worker every minute.
+    `wait_seconds` is how long to wait for other connections before SQLite's log is emptied.
+    """
     for step in (_clear_scratch, _clear_uploads, _remove_doomed, _clear_unfinished_imports):
         try:
             step(store)
@@ -79,7 +84,8 @@ def _clear_uploads(store: Store) -> None:
 
 
 def discard_old_uploads(session: Session, settings: Settings) -> None:
-    """Those that were imported or are a day old, unless an import still waits for them."""
+    """Remove the uploads that were imported or are a day old, unless an import still waits for
+    them."""
     if not (uploads := list(settings.uploads.glob("*"))):
         return
     imports = select(JobRow.parameters).where(JobRow.kind == "import")
@@ -105,7 +111,8 @@ def _remove_doomed(store: Store) -> None:
 
 
 def _unfinished_originals(session: Session) -> list[Path]:
-    """An import puts its files in place just before it commits."""
+    """The folders of imports that never committed. An import puts its files in place just before it
+    commits."""
     query = select(JobRow.id).where(
         JobRow.kind == "import",
         JobRow.status.not_in(("running", "done")),

@@ -3,9 +3,11 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
+from typing import NotRequired
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
+from typing_extensions import TypedDict
 
 from gazelens.arrays import Floats
 from gazelens.catalogue.entries import About
@@ -17,9 +19,8 @@ from gazelens.store.corpora.loading import ids_by_key, require_free_name, touch
 from gazelens.store.corpora.misreadings import insert_misreadings
 from gazelens.store.corpora.trials import insert_rows, insert_trials
 from gazelens.store.corpora.word_tables import save_word_tables
-from gazelens.store.packing import pack, plain
+from gazelens.store.packing import ColumnValues, pack, plain
 from gazelens.store.schema import CorpusRow, ImportRow, ItemRow, ReaderRow, TextRow
-from gazelens.tables import Json
 from gazelens.text.syntax import Parse
 from gazelens.text.word_tables import WordTable
 from gazelens.text.words import Item, Text, fingerprint
@@ -27,50 +28,134 @@ from gazelens.text.words import Item, Text, fingerprint
 _TASK = ("question", "choices", "labels", "answer_spans", "references", "variables")
 
 
+class ImportedFile(TypedDict):
+    """An entry of an import's `files`. The catalogue's have only a name and a checksum."""
+
+    name: str
+    sha256: str
+    kept_as: NotRequired[str]  # the name of its copy in the import's folder of originals
+    readers: NotRequired[list[str]]  # the keys of those whose trials it gave
+
+
+class AnnotationCounts(TypedDict, total=False):
+    """Counts of what a dataset has besides texts and gaze. Those of zero are absent."""
+
+    annotated_texts: int
+    tokens: int
+    dictionary_words: int
+    feature_words: int
+    features: int
+    labelled_readings: int
+    misread_words: int
+
+
+class ImportCounts(AnnotationCounts):
+    """The size of an import. The versions of an item count as one item."""
+
+    texts: int
+    items: int
+    words: int
+    readers: int
+    trials: int
+    fixations: int
+    keystrokes: int
+    items_without_gaze: int
+    unaligned_words: int
+    maps: NotRequired[int]
+
+
+class ImportNote(TypedDict):
+    """Something that happened during an import, and how often."""
+
+    what: str
+    count: int
+
+
+class SuspectTrial(TypedDict):
+    """A trial that was imported despite a problem."""
+
+    reader: str
+    trial: str
+    item: str
+    problem: str
+
+
+class MisalignedItem(TypedDict):
+    """An item whose text and recordings disagree."""
+
+    item: str
+    words: list[str]  # that are left without gaze
+    labels: list[str]  # of the areas that fit no word
+
+
+class ImportReport(TypedDict):
+    """What an import holds and what was wrong with it, as it is stored and shown."""
+
+    counts: ImportCounts
+    notes: list[ImportNote]
+    warnings: list[str]
+    suspect_trials: list[SuspectTrial]
+    misalignments: list[MisalignedItem]
+
+
 @dataclass
 class ReportedDataset(Dataset):
     """An excerpt of a dataset, with the report on all of it."""
 
-    report: Json = field(default_factory=dict)
+    report: ImportReport = field(kw_only=True)
 
 
 def annotation_counts(
     parses: Mapping[str, Parse], tables: Sequence[WordTable], labels: Collection[Floats]
-) -> dict[str, int]:
-    """Only those that are not zero."""
-    features = [table for table in tables if table.kind == "features"]
-    counts = {
-        "annotated_texts": len(parses),
-        "tokens": sum(len(sentence) for parse in parses.values() for sentence in parse),
-        "dictionary_words": sum(len(each.words) for each in tables if each.kind == "dictionary"),
-        "feature_words": sum(len(table.words) for table in features),
-        "features": len({name for table in features for name in table.columns}),
-        "labelled_readings": len(labels),
-        "misread_words": sum(int((own == 1).sum()) for own in labels),
-    }
-    return {name: number for name, number in counts.items() if number}
+) -> AnnotationCounts:
+    """Count parses, word tables, and labels of misread words (an array for each reading)."""
+    dictionaries = [table for table in tables if table.kind == "dictionary"]
+    feature_tables = [table for table in tables if table.kind == "features"]
+    counts: AnnotationCounts = {}
+    if parses:
+        counts["annotated_texts"] = len(parses)
+    if tokens := sum(len(sentence) for parse in parses.values() for sentence in parse):
+        counts["tokens"] = tokens
+    if dictionary_words := sum(len(table.words) for table in dictionaries):
+        counts["dictionary_words"] = dictionary_words
+    if feature_words := sum(len(table.words) for table in feature_tables):
+        counts["feature_words"] = feature_words
+    if features := {name for table in feature_tables for name in table.columns}:
+        counts["features"] = len(features)
+    if labels:
+        counts["labelled_readings"] = len(labels)
+    if misread_words := sum(int((reading == 1).sum()) for reading in labels):
+        counts["misread_words"] = misread_words
+    return counts
 
 
-def report_on(dataset: Dataset) -> Json:
+def report_on(dataset: Dataset) -> ImportReport:
+    """The report that importing this dataset gives. For an excerpt, it is that of the whole."""
     if isinstance(dataset, ReportedDataset):
         return dataset.report
-    misaligned, with_trials = dataset.misalignments(), {trial.item for trial in dataset.trials}
-    read = {item.id for item in dataset.items if item.key in with_trials}
+    misaligned = dataset.misalignments()
+    keys_with_trials = {trial.item for trial in dataset.trials}
+    ids_with_trials = {item.id for item in dataset.items if item.key in keys_with_trials}
+    item_ids = {item.id for item in dataset.items}
+    counts: ImportCounts = {
+        "texts": len({item.text.key for item in dataset.items}),
+        "items": len(item_ids),
+        "words": sum(len(item.text) for item in dataset.items),
+        "readers": len({trial.reader for trial in dataset.trials}),
+        "trials": len(dataset.trials),
+        "fixations": sum(len(trial.fixations or ()) for trial in dataset.trials),
+        "keystrokes": sum(len(trial.keystrokes or ()) for trial in dataset.trials),
+        "items_without_gaze": len(item_ids - ids_with_trials),
+        "unaligned_words": sum(len(entry.words) for entry in misaligned),
+    }
+    if dataset.maps:
+        counts["maps"] = len(dataset.maps)
+    annotated = annotation_counts(dataset.parses, dataset.word_tables, dataset.misreadings.values())
     return {
-        "counts": {
-            "texts": len({item.text.key for item in dataset.items}),
-            "items": len({item.id for item in dataset.items}),
-            "words": sum(len(item.text) for item in dataset.items),
-            "readers": len({trial.reader for trial in dataset.trials}),
-            "trials": len(dataset.trials),
-            "fixations": sum(len(trial.fixations or ()) for trial in dataset.trials),
-            "keystrokes": sum(len(trial.keystrokes or ()) for trial in dataset.trials),
-            "items_without_gaze": len({item.id for item in dataset.items} - read),
-            "unaligned_words": sum(len(entry.words) for entry in misaligned),
-            **({"maps": len(dataset.maps)} if dataset.maps else {}),
-            **annotation_counts(dataset.parses, dataset.word_tables, dataset.misreadings.values()),
-        },
-        "notes": [{"what": what, "count": n} for what, n in dataset.notes.most_common() if n],
+        "counts": {**counts, **annotated},
+        "notes": [
+            {"what": what, "count": count} for what, count in dataset.notes.most_common() if count
+        ],
         "warnings": dataset.warnings,
         "suspect_trials": [
             {
@@ -82,20 +167,24 @@ def report_on(dataset: Dataset) -> Json:
             for trial in dataset.trials
             if trial.problem
         ],
-        "misalignments": [asdict(entry) for entry in misaligned],
+        "misalignments": [
+            {"item": entry.item, "words": list(entry.words), "labels": list(entry.labels)}
+            for entry in misaligned
+        ],
     }
 
 
 def create_corpus(
-    session: Session, name: str, about: About, dataset: Dataset, files: Sequence[Json] = ()
+    session: Session, name: str, about: About, dataset: Dataset, files: Sequence[ImportedFile] = ()
 ) -> CorpusRow:
+    """A new corpus of the user's, with this dataset as its first import."""
     corpus = new_corpus(session, name, about)
     add_dataset(session, ImportRow(corpus_id=corpus.id, files=list(files)), dataset)
     return corpus
 
 
 def new_corpus(session: Session, name: str, about: About) -> CorpusRow:
-    """Private to the session's user."""
+    """An empty corpus, private to the session's user. Raises if the name is taken."""
     require_free_name(session, name)
     owner = access_of(session).user_id
     session.add(corpus := CorpusRow(name=name, owner_id=owner, about=asdict(about)))
@@ -104,8 +193,9 @@ def new_corpus(session: Session, name: str, about: About) -> CorpusRow:
 
 
 def add_dataset(session: Session, imported: ImportRow, dataset: Dataset) -> None:
-    """A text, item or reader whose key the corpus has is that one, and is not added again."""
-    imported.report = report_on(dataset)
+    """Store an import and its dataset's rows. A text, item or reader whose key the corpus has is
+    that one, and is not added again."""
+    imported.report = dict(report_on(dataset))
     session.add(imported)
     session.flush()
     corpus = {"corpus_id": imported.corpus_id}
@@ -138,7 +228,8 @@ def _save_annotations(session: Session, imported: ImportRow, dataset: Dataset) -
         save(CORPUS_TAGS, numbers, unit)
 
 
-def text_columns(text: Text) -> Json:
+def text_columns(text: Text) -> ColumnValues:
+    """A text's columns, without its ids."""
     return {
         "key": text.key,
         "fingerprint": fingerprint(text.content),
@@ -148,12 +239,14 @@ def text_columns(text: Text) -> Json:
     }
 
 
-def task_columns(item: Item) -> Json:
-    columns: Json = plain({name: getattr(item, name) for name in _TASK})
+def task_columns(item: Item) -> ColumnValues:
+    """The columns that hold an item's task, as they read back from JSON."""
+    columns: ColumnValues = plain({name: getattr(item, name) for name in _TASK})
     return columns
 
 
-def version_columns(item: Item) -> Json:
+def version_columns(item: Item) -> ColumnValues:
+    """The columns that tie an item to its other versions."""
     return {"version_of": item.version_of, "version": item.version}
 
 
@@ -187,5 +280,6 @@ def _save_items(session: Session, imported: ImportRow, items: Sequence[Item]) ->
 
 
 def import_rows(session: Session, corpus_id: str) -> Sequence[ImportRow]:
+    """A corpus's imports, oldest first."""
     query = select(ImportRow).where(ImportRow.corpus_id == corpus_id)
     return session.scalars(query.order_by(ImportRow.created_at)).all()

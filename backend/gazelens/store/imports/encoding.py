@@ -40,53 +40,55 @@ _PLAIN = (str, int, float, bool, type(None))
 
 
 def encode(value: Any) -> bytes:
+    """A part of a statement as bytes. It may hold containers, arrays and the types in `_TYPES`."""
     data = bytearray()
     tree = json.dumps(_tree(value, data)).encode()
     return pack({"zlib": np.frombuffer(zlib.compress(tree + b"\n" + data, 1), np.uint8)})
 
 
 def _tree(node: Any, data: bytearray) -> Any:
-    """Arrays are appended to `data`.
+    """A value as JSON. The bytes of its arrays are appended to `data`.
 
     Every JSON object has one key, which names a type, so no key of the user's can clash.
     """
     if type(node) in _PLAIN:
         return node
     if isinstance(node, np.ndarray):
-        place = [node.dtype.str, node.shape, len(data)]
+        description = [node.dtype.str, node.shape, len(data)]
         data.extend(node.tobytes())
-        return {"array": place}
+        return {"array": description}
     if isinstance(node, np.generic):
         return node.item()
     if isinstance(node, list):
-        return [each if type(each) is str else _tree(each, data) for each in node]
+        return [element if type(element) is str else _tree(element, data) for element in node]
     if isinstance(node, tuple):
         return {"token" if isinstance(node, Token) else "tuple": _tree(list(node), data)}
     if isinstance(node, Mapping):
         return {"mapping": [[_tree(key, data), _tree(inner, data)] for key, inner in node.items()]}
-    given = [
+    stored_fields = [
         [name, _tree(getattr(node, name), data)]
         for name, default in _DEFAULTS[type(node)].items()
         if default is MISSING or getattr(node, name) is not default
     ]
-    return {_NAMES[type(node)]: given}
+    return {_NAMES[type(node)]: stored_fields}
 
 
 def decode(blob: bytes) -> Any:
+    """The value that `encode` stored."""
     text, _, data = zlib.decompress(unpack(blob)["zlib"].tobytes()).partition(b"\n")
 
     def build(node: dict[str, Any]) -> Any:
-        ((name, given),) = node.items()
+        ((name, content),) = node.items()
         if name == "array":
-            dtype, shape, start = given
+            dtype, shape, start = content
             return np.ndarray(shape, _number_type(dtype), data, start).copy()
         if name == "mapping":
-            return dict(given)
+            return dict(content)
         if name == "tuple":
-            return tuple(given)
+            return tuple(content)
         if name == "token":
-            return Token(*given)
-        return _TYPES[name](**dict(given))
+            return Token(*content)
+        return _TYPES[name](**dict(content))
 
     return json.loads(text, object_hook=build)
 

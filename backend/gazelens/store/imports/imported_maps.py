@@ -16,14 +16,16 @@ from gazelens.store.schema import CorpusRow, ImportRow, JobRow, ResultRow, RunRo
 from gazelens.wording import count
 
 IMPORTED = "imported"  # such a run's method and task, and its job's kind
-Scores = Mapping[str, Floats]  # by item key
+Scores = Mapping[str, Floats]  # a value per word, by item key
 
 
 def imported_runs(session: Session, corpus_id: str) -> list[RunRow]:
+    """The corpus's runs that hold imported maps."""
     return [run for run in finished_runs(session, corpus_id) if run.method == IMPORTED]
 
 
 def map_digests(session: Session, corpus_id: str) -> set[str]:
+    """The digests of the corpus's imported maps, by which a repeated one is recognised."""
     return {run.provenance["revision"] for run in imported_runs(session, corpus_id)}
 
 
@@ -33,7 +35,8 @@ def update_maps(
     by_import: Mapping[str, Mapping[str, Scores]],
     revision: int,
 ) -> bool:
-    """Whether any run came or changed. A map that the corpus has is not added again."""
+    """Store maps, given by import id and then by name, as runs at this revision. Returns whether
+    any run came or changed. A map that the corpus has is not added again."""
     runs = {(run.provenance["import"], run.model): run for run in imported_runs(session, corpus.id)}
     changed = False
     for import_id, maps in by_import.items():

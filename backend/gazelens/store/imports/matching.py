@@ -13,7 +13,7 @@ from gazelens.text.areas import spelling
 from gazelens.text.words import Item
 
 # From the surest to the loosest. The last three let an item have another wording than before.
-_SIGNS: tuple[Callable[[Item], Hashable], ...] = (
+_MATCH_KEYS: tuple[Callable[[Item], Hashable], ...] = (
     lambda item: (item.text.wording, item.question, item.key),
     lambda item: (item.text.wording, item.question, source_id(item)),
     lambda item: (item.text.wording, item.question),
@@ -26,16 +26,18 @@ _SIGNS: tuple[Callable[[Item], Hashable], ...] = (
 
 
 def match_items(derived: Sequence[Item], stored: Sequence[Item]) -> dict[str, Item]:
-    """By the derived item's key."""
+    """The stored item of each derived one, by the derived item's key. New items are absent."""
     matched: dict[str, Item] = {}
-    for sign in _SIGNS:
+    for match_key in _MATCH_KEYS:
         taken = set(matched.values())
-        free: dict[Hashable, list[Item]] = {}
+        unmatched: dict[Hashable, list[Item]] = {}
         for item in stored:
             if item not in taken:
-                free.setdefault(sign(item), []).append(item)
-        for item in derived if free else ():
-            if item.key not in matched and (candidates := free.get(sign(item))):
+                unmatched.setdefault(match_key(item), []).append(item)
+        if not unmatched:
+            break
+        for item in derived:
+            if item.key not in matched and (candidates := unmatched.get(match_key(item))):
                 matched[item.key] = candidates.pop(0)
     return matched
 
@@ -43,7 +45,8 @@ def match_items(derived: Sequence[Item], stored: Sequence[Item]) -> dict[str, It
 def scores_of_lost_questions(
     session: Session, corpus_id: str, derived: Sequence[Item], matched: Mapping[str, Item]
 ) -> dict[str, str]:
-    """The run of each score that has offsets into a question which its item no longer has."""
+    """The scores that have offsets into a question which their item no longer has: the run's id by
+    the score's."""
     lost = {
         old.key
         for item in derived

@@ -1,4 +1,5 @@
-"""Make a corpus's rows what its imports now say. A row that stays keeps its id and its edits."""
+"""Update a corpus's rows to what its imports now state. A row that stays keeps its id and its
+edits."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -13,9 +14,9 @@ from gazelens.store.corpora.loading import ids_by_key, load_items, touch
 from gazelens.store.corpora.misreadings import replace_misreadings
 from gazelens.store.corpora.trials import (
     batches,
-    insert_linked,
     insert_recordings,
     insert_rows,
+    insert_trials_with_ids,
     insert_written,
     trial_columns,
 )
@@ -23,7 +24,7 @@ from gazelens.store.corpora.word_tables import save_word_tables
 from gazelens.store.imports.datasets import task_columns, text_columns, version_columns
 from gazelens.store.imports.imported_maps import update_maps
 from gazelens.store.imports.matching import match_items, scores_of_lost_questions
-from gazelens.store.packing import plain
+from gazelens.store.packing import ColumnValues, plain
 from gazelens.store.schema import (
     AnnotationRow,
     Base,
@@ -39,7 +40,7 @@ from gazelens.store.schema import (
     WordTableRow,
     new_id,
 )
-from gazelens.tables import Json
+from gazelens.tables import AnyRow
 from gazelens.text.words import Item
 
 # No page's numbers depend on these.
@@ -47,20 +48,22 @@ _BOOKKEEPING = {"id", "import_id", "origin", "placement"}
 
 
 def rewrite_corpus(session: Session, corpus: CorpusRow, derived: Derived) -> bool:
-    """Whether its data changed, which raises its revision."""
+    """Write the derived rows. Returns whether the corpus's data changed, which raises its
+    revision."""
     rewriter = _Rewriter(session, corpus, derived)
     rewriter.texts()
     rewriter.items()
+    rewriter.readers()
     rewriter.trials()
-    rewriter.remove_what_is_left()
+    rewriter.remove_obsolete()
     rewriter.annotations()
     rewriter.word_tables()
     ids = (rewriter.item_ids, rewriter.reader_ids)
     changed = rewriter.changed
-    for import_id, said in derived.by_import.items():
+    for import_id, dataset in derived.by_import.items():
         if import_id in derived.labelling:
-            changed |= replace_misreadings(session, import_id, said.misreadings, *ids)
-    maps = {import_id: said.maps for import_id, said in derived.by_import.items()}
+            changed |= replace_misreadings(session, import_id, dataset.misreadings, *ids)
+    maps = {import_id: dataset.maps for import_id, dataset in derived.by_import.items()}
     changed |= update_maps(session, corpus, maps, corpus.revision + 1)
     if changed:
         touch(session, corpus.id)
@@ -69,6 +72,8 @@ def rewrite_corpus(session: Session, corpus: CorpusRow, derived: Derived) -> boo
 
 
 class _Rewriter:
+    """Writes one table after another, each needing the ids of those before it."""
+
     def __init__(self, session: Session, corpus: CorpusRow, derived: Derived) -> None:
         self.session, self.corpus, self.derived = session, corpus, derived
         self.changed = False
@@ -76,18 +81,18 @@ class _Rewriter:
         self.text_ids: dict[str, str] = {}  # by the derived keys
         self.item_ids: dict[str, str] = {}
         self.reader_ids: dict[str, str] = {}
-        self.left: dict[Any, Collection[str]] = {}  # by table: the ids that are to go
+        self.obsolete: dict[Any, Collection[str]] = {}  # by table: the ids to delete
 
-    def _rows(self, table: Any, *columns: str) -> dict[str, Json]:
+    def _rows(self, table: Any, *columns: str) -> dict[str, ColumnValues]:
         query = select(table.id, *(getattr(table, name) for name in columns))
         rows = self.session.execute(query.where(table.corpus_id == self.corpus.id))
         return {row.id: row._asdict() for row in rows}
 
-    def _insert(self, table: type[Base], rows: Sequence[Json]) -> None:
+    def _insert(self, table: type[Base], rows: Sequence[AnyRow]) -> None:
         self.changed |= bool(rows)
         insert_rows(self.session, table, [{"corpus_id": self.corpus.id, **row} for row in rows])
 
-    def _update(self, table: type[Base], rows: Sequence[Json]) -> None:
+    def _update(self, table: type[Base], rows: Sequence[AnyRow]) -> None:
         self.changed |= any(row.keys() - _BOOKKEEPING for row in rows)
         if rows:
             self.session.execute(update(table), rows)
@@ -97,23 +102,26 @@ class _Rewriter:
         for batch in batches(list(ids)):
             self.session.execute(delete(column.table).where(column.in_(batch)))
 
-    def _write_keyed(self, table: Any, stored: Mapping[str, Json], wanted: Sequence[Json]) -> None:
+    def _write_keyed(
+        self, table: Any, stored: Mapping[str, AnyRow], wanted: Sequence[AnyRow]
+    ) -> None:
         """Keys are unique, so a row gives up its key before another can take it."""
         changes = [_differences(stored[row["id"]], row) for row in wanted if row["id"] in stored]
-        self.left[table] = stored.keys() - {row["id"] for row in wanted}
+        self.obsolete[table] = stored.keys() - {row["id"] for row in wanted}
         renamed = [row["id"] for row in changes if "key" in row]
-        self._update(table, [{"id": each, "key": each} for each in (*renamed, *self.left[table])])
+        releasing = (*renamed, *self.obsolete[table])
+        self._update(table, [{"id": row_id, "key": row_id} for row_id in releasing])
         self._update(table, [row for row in changes if len(row) > 1])
         self._insert(table, [row for row in wanted if row["id"] not in stored])
 
     def texts(self) -> None:
-        free = ids_by_key(self.session, TextRow, self.corpus.id)
+        unclaimed = ids_by_key(self.session, TextRow, self.corpus.id)
         texts = {}
         for item in self.derived.items:
             old = self.matched.get(item.key)
             is_same = old is not None and old.text.wording == item.text.wording
-            if old and is_same and item.text.key not in texts and old.text.key in free:
-                texts[item.text.key] = {"id": free.pop(old.text.key), "key": item.text.key}
+            if old and is_same and item.text.key not in texts and old.text.key in unclaimed:
+                texts[item.text.key] = {"id": unclaimed.pop(old.text.key), "key": item.text.key}
         for item in self.derived.items:
             if item.text.key not in texts:
                 texts[item.text.key] = {"id": new_id(), **text_columns(item.text)}
@@ -121,32 +129,30 @@ class _Rewriter:
         self._write_keyed(TextRow, self._rows(TextRow, "key"), list(texts.values()))
 
     def items(self) -> None:
-        stored = self._rows(
-            ItemRow, *(each.name for each in ItemRow.__table__.c if each.name != "id")
-        )
+        columns = [column.name for column in ItemRow.__table__.c if column.name != "id"]
+        stored = self._rows(ItemRow, *columns)
         old_ids = {row["key"]: item_id for item_id, row in stored.items()}
         rows, reworded = [], []
         for position, item in enumerate(self.derived.items, 1):
-            row: Json = {
+            row: ColumnValues = {
                 "key": item.key,
                 "position": position,
                 "text_id": self.text_ids[item.text.key],
+                "import_id": self.derived.givers[item.key],
+                **task_columns(item),
+                **version_columns(item),
             }
-            row |= {"import_id": self.derived.givers[item.key]}
-            row |= task_columns(item) | version_columns(item)
-            if (old := self.matched.get(item.key)) is None:
+            old = self.matched.get(item.key)
+            is_reworded = old is not None and old.text.wording != item.text.wording
+            if old is None:
                 row |= {"id": new_id(), "regions": dict(item.regions)}
             else:
                 row["id"] = old_ids[old.key]
-                if old.text.wording != item.text.wording:
-                    reworded.append(row["id"])
                 if len(old.text) != len(item.text):
-                    row["regions"] = {
-                        name: [first, last]
-                        for name, (first, last) in old.regions.items()
-                        if old.text.words[: last + 1] == item.text.words[: last + 1]
-                    }
-            if old is None or row["id"] in reworded[-1:] or _task(old) != _task(item):
+                    row["regions"] = _intact_regions(old, item)
+            if is_reworded:
+                reworded.append(row["id"])
+            if old is None or is_reworded or _task(old) != _task(item):
                 row["revision"] = self.corpus.revision + 1
             self.item_ids[item.key] = row["id"]
             rows.append(row)
@@ -157,63 +163,77 @@ class _Rewriter:
         self._write_keyed(ItemRow, stored, rows)
         self._delete(ScoreRow.item_id, reworded)
 
-    def trials(self) -> None:
-        session, trials = self.session, self.derived.trials
-        known = ids_by_key(session, ReaderRow, self.corpus.id)
-        readers = {found.trial.reader for found in trials}
+    def readers(self) -> None:
+        known = ids_by_key(self.session, ReaderRow, self.corpus.id)
+        readers = {derived.trial.reader for derived in self.derived.trials}
         self.reader_ids = {key: known.get(key) or new_id() for key in readers}
-        self.left[ReaderRow] = [known[key] for key in known.keys() - readers]
+        self.obsolete[ReaderRow] = [known[key] for key in known.keys() - readers]
         new = [{"id": self.reader_ids[key], "key": key} for key in readers - known.keys()]
         self._insert(ReaderRow, new)
 
+    def trials(self) -> None:
         names = ("item_id", "import_id", "repetition", "origin", "placement", "excluded", "group")
         query = select(TrialRow.id, *(getattr(TrialRow, name) for name in names)).join(ReaderRow)
-        rows = session.execute(query.where(ReaderRow.corpus_id == self.corpus.id))
+        rows = self.session.execute(query.where(ReaderRow.corpus_id == self.corpus.id))
         stored = {row.id: row._asdict() for row in rows}
-        staying = [found for found in trials if found.stored]
-        self._delete(TrialRow.id, stored.keys() - {found.trial.id for found in staying})
-        changes = [self._changes(found, stored) for found in staying]
-        # A reading is unique, so a row steps aside before another can take its place.
-        moving = [row["id"] for row in changes if "repetition" in row]
-        self._update(TrialRow, [{"id": id, "repetition": -n} for n, id in enumerate(moving, 1)])
-        for batch in batches(
-            [(f, row) for f, row in zip(staying, changes, strict=True) if len(row) > 1]
-        ):
+        staying = [derived for derived in self.derived.trials if derived.stored]
+        self._delete(TrialRow.id, stored.keys() - {derived.trial.id for derived in staying})
+        updates = [(derived, self._changes(derived, stored)) for derived in staying]
+        updates = [(derived, changes) for derived, changes in updates if len(changes) > 1]
+        # A reading is unique, so each moving row first gets a repetition that no other can have.
+        moving = [changes["id"] for _, changes in updates if "repetition" in changes]
+        self._update(
+            TrialRow,
+            [{"id": trial_id, "repetition": -number} for number, trial_id in enumerate(moving, 1)],
+        )
+        for batch in batches(updates):
             self._update_trials(batch)
-        fresh = [(found.trial, self._links(found)) for found in trials if not found.stored]
-        self.changed |= bool(fresh)
-        insert_linked(session, fresh)
+        new = [derived for derived in self.derived.trials if not derived.stored]
+        self.changed |= bool(new)
+        insert_trials_with_ids(
+            self.session, [(derived.trial, self._source_columns(derived)) for derived in new]
+        )
 
-    def _links(self, found: DerivedTrial) -> Json:
+    def _source_columns(self, derived: DerivedTrial) -> ColumnValues:
+        """The columns that tie a trial to its import, item, reader and recordings."""
         return {
-            "import_id": found.account.import_id,
-            "item_id": self.item_ids[found.trial.item],
-            "reader_id": self.reader_ids[found.trial.reader],
-            "origin": " ".join(found.origins),
-            "placement": found.account.placement,
+            "import_id": derived.account.import_id,
+            "item_id": self.item_ids[derived.trial.item],
+            "reader_id": self.reader_ids[derived.trial.reader],
+            "origin": " ".join(derived.origins),
+            "placement": derived.account.placement,
         }
 
-    def _changes(self, found: DerivedTrial, stored: Mapping[str, Json]) -> Json:
-        rows = [stored[each.id] for each in found.stored]
-        wanted = self._links(found) | {"id": found.trial.id, "repetition": found.trial.repetition}
+    def _changes(self, derived: DerivedTrial, stored: Mapping[str, AnyRow]) -> ColumnValues:
+        """The trial's id, and the columns that change. It keeps the edits of all rows merged into
+        it."""
+        rows = [stored[trial.id] for trial in derived.stored]
+        wanted = self._source_columns(derived) | {
+            "id": derived.trial.id,
+            "repetition": derived.trial.repetition,
+        }
         del wanted["reader_id"]
-        wanted["excluded"] = any(row["excluded"] for row in rows) or found.is_newly_aborted
-        groups = [*(row["group"] for row in rows), found.is_changed and found.trial.group]
+        wanted["excluded"] = any(row["excluded"] for row in rows) or derived.is_newly_aborted
+        groups = [row["group"] for row in rows]
+        if derived.is_changed:
+            groups.append(derived.trial.group)
         wanted["group"] = next(filter(None, groups), None)
         changes = _differences(rows[0], wanted)
-        if found.is_changed or "item_id" in changes:
-            changes["repetition"] = found.trial.repetition
+        if derived.is_changed or "item_id" in changes:
+            changes["repetition"] = derived.trial.repetition
         return changes
 
-    def _update_trials(self, batch: Sequence[tuple[DerivedTrial, Json]]) -> None:
+    def _update_trials(self, batch: Sequence[tuple[DerivedTrial, ColumnValues]]) -> None:
         rows, recordings, written = [], [], []
-        for found, changes in batch:
-            trial, row = found.trial, self._links(found) | {"id": found.trial.id}
-            rows.append(trial_columns(trial) | row | changes if found.is_changed else changes)
-            if found.is_changed:
+        for derived, changes in batch:
+            trial, row = derived.trial, self._source_columns(derived) | {"id": derived.trial.id}
+            if derived.is_changed:
+                rows.append(trial_columns(trial) | row | changes)
                 recordings.append((trial, row))
+            else:
+                rows.append(changes)
             # What a writer wrote keeps its scores, unless it is now on another item.
-            if "item_id" in changes or found.stored[0].digest != trial.digest:
+            if "item_id" in changes or derived.stored[0].digest != trial.digest:
                 written.append((trial, row))
         self._update(TrialRow, rows)
         self._delete(RecordingRow.trial_id, [trial.id for trial, _ in recordings])
@@ -221,12 +241,12 @@ class _Rewriter:
         self._delete(OutputRow.trial_id, [trial.id for trial, _ in written])
         insert_written(self.session, written)
 
-    def remove_what_is_left(self) -> None:
+    def remove_obsolete(self) -> None:
         for table in (ItemRow, TextRow, ReaderRow):
-            self._delete(table.id, self.left[table])
+            self._delete(table.id, self.obsolete[table])
 
     def annotations(self) -> None:
-        """Those of a tagger stay, where no import has any."""
+        """A tagger's annotations stay, where no import has any."""
         session = self.session
         query = select(AnnotationRow).join(TextRow).where(TextRow.corpus_id == self.corpus.id)
         if not self.derived.annotations:
@@ -255,11 +275,20 @@ class _Rewriter:
         self._delete(WordTableRow.id, [row["id"] for row in stored.values()])
 
 
-def _differences(stored: Json, wanted: Json) -> Json:
-    """With the row's id."""
+def _differences(stored: AnyRow, wanted: AnyRow) -> ColumnValues:
+    """The row's id, and the wanted values that differ from the stored ones."""
     return {name: value for name, value in wanted.items() if name == "id" or value != stored[name]}
 
 
-def _task(item: Item) -> Json:
+def _intact_regions(old: Item, new: Item) -> dict[str, list[int]]:
+    """The old item's regions up to whose end the new item has the same words."""
+    return {
+        name: [first, last]
+        for name, (first, last) in old.regions.items()
+        if old.text.words[: last + 1] == new.text.words[: last + 1]
+    }
+
+
+def _task(item: Item) -> ColumnValues:
     """What a model's answer is judged by."""
     return task_columns(item) | {"variables": item.right_choice}

@@ -1,4 +1,5 @@
-"""Read and write what each import said. A reader's part has rows of its own, to be deleted."""
+"""Read and write what each import states. Each reader's part is in rows of its own, so that it can
+be deleted."""
 
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -36,7 +37,7 @@ from gazelens.store.schema import (
 )
 from gazelens.text.words import Item, Text
 
-_SETTLED = -1  # in place of a file's number
+_SETTLED = -1  # in place of a file's number, for a statement that was made from stored rows
 _PARTS = [field.name for field in fields(Statement) if field.name not in ("import_id", "file")]
 _READER_OF: dict[str, Callable[[Any], str]] = {
     "readings": lambda reading: reading.recording.reader,
@@ -46,20 +47,21 @@ _READER_OF: dict[str, Callable[[Any], str]] = {
 
 
 @dataclass(frozen=True)
-class Said:
-    """By all imports of a corpus, in their order."""
+class CorpusStatements:
+    """The statements of all imports of a corpus, oldest first."""
 
     statements: list[Statement]
     unsaved: list[Statement]  # made just now from rows that had none
 
 
 def _by_reader(statement: Statement) -> dict[str | None, dict[str, Any]]:
+    """A statement's fields, split by the reader's key. None holds what is no reader's."""
     parts: dict[str | None, dict[str, Any]] = {}
     for name in _PARTS:
         value = getattr(statement, name)
         if name in _READER_OF:
-            for each in value:
-                parts.setdefault(_READER_OF[name](each), {}).setdefault(name, []).append(each)
+            for entry in value:
+                parts.setdefault(_READER_OF[name](entry), {}).setdefault(name, []).append(entry)
         elif value:
             parts.setdefault(None, {})[name] = value
     return parts
@@ -74,17 +76,19 @@ def _save(session: Session, number: int, statement: Statement) -> None:
 
 
 def save_files(session: Session, statements: Sequence[Statement]) -> None:
+    """Store an import's statements, one for each of its files in their order."""
     for number, statement in enumerate(statements):
         _save(session, number, statement)
 
 
 def save_settled(session: Session, statements: Sequence[Statement]) -> None:
+    """Store statements that were made from a corpus's rows, and not from a file."""
     for statement in statements:
         _save(session, _SETTLED, statement)
 
 
 def digest_of_files(statements: Sequence[Statement]) -> str:
-    """The same for files that were saved again, or renamed, and say the same."""
+    """A digest of what files state. It stays the same if they are saved again, or renamed."""
     digests = []
     for statement in statements:
         parts = {name: getattr(statement, name) for name in _PARTS if name != "readings"}
@@ -99,7 +103,9 @@ def _add(statement: Statement, part: dict[str, Any]) -> None:
         setattr(statement, name, known + value if isinstance(known, list) else value)
 
 
-def load_statements(session: Session, corpus_id: str) -> Said:
+def load_statements(session: Session, corpus_id: str) -> CorpusStatements:
+    """All statements of a corpus. Rows that were written directly get one now, which the caller
+    must save before changing them."""
     imports = select(ImportRow.id).filter_by(corpus_id=corpus_id).order_by(ImportRow.created_at)
     statements, unsaved = [], []
     for import_id in session.scalars(imports).all():
@@ -113,27 +119,28 @@ def load_statements(session: Session, corpus_id: str) -> Said:
             unsaved.append(settled)
             statements.append(settled)
         statements += by_number.values()
-    return Said(statements, unsaved)
+    return CorpusStatements(statements, unsaved)
 
 
 def _from_rows(session: Session, corpus_id: str, import_id: str, is_new: bool) -> Statement:
-    """The catalogue, links and version 0.1.0 write a corpus's rows directly. Before anything can
-    change those, they become a statement too."""
+    """A statement of an import's rows. The catalogue, links and version 0.1.0 write a corpus's rows
+    directly; before anything can change those, they become a statement too."""
     trials = list(_settled_trials(session, corpus_id, import_id))
     statement = Statement(import_id, settled_trials=trials)
     if not trials and not is_new:
         return statement
-    items, read = load_items(session, corpus_id), {trial.item for trial in trials}
-    statement.shown = [_as_shown(item) for item in items if item.key in read]
+    items, with_trials = load_items(session, corpus_id), {trial.item for trial in trials}
+    statement.shown = [_as_shown(item) for item in items if item.key in with_trials]
     if not is_new:
         return statement
-    owners = dict(
+    import_of = dict(
         session.execute(select(ItemRow.key, ItemRow.import_id).filter_by(corpus_id=corpus_id)).all()
     )
     statement.settled_items = [
         item
         for item in items
-        if owners[item.key] == import_id or (owners[item.key] is None and item.key in read)
+        if import_of[item.key] == import_id
+        or (import_of[item.key] is None and item.key in with_trials)
     ]
     annotations = (
         select(TextRow.key, AnnotationRow.layer, AnnotationRow.annotator, AnnotationRow.values)
@@ -155,14 +162,17 @@ def _settled_trials(session: Session, corpus_id: str, import_id: str) -> Iterato
 
 
 def _as_shown(item: Item) -> Item:
+    """An item as a recording shows it: its text and question, without the rest of its task."""
     variables = {name: value for name, value in item.variables.items() if name == SOURCE_ID}
     return Item(item.key, item.text, item.question, variables=variables)
 
 
 def load_edits(session: Session, corpus: CorpusRow) -> Edits:
+    """What deriving a corpus anew must keep: its recipe, the user's edits of trials, and the texts
+    that runs have scored."""
     columns = (TrialRow.id, TrialRow.origin, TrialRow.digest, TrialRow.placement)
     edits = (RecordingRow.moved, TrialRow.excluded, TrialRow.group)
-    rows = (
+    query = (
         select(*columns, *edits, TrialRow.measure_names)
         .join_from(TrialRow, ReaderRow)
         .outerjoin(RecordingRow, RecordingRow.trial_id == TrialRow.id)
@@ -179,44 +189,48 @@ def load_edits(session: Session, corpus: CorpusRow) -> Edits:
             excluded=row.excluded,
             group=row.group,
         )
-        for row in session.execute(rows)
+        for row in session.execute(query)
     ]
-    of_models = select(ScoreRow.item_id).join(RunRow).filter_by(corpus_id=corpus.id)
-    scored = select(ItemRow.text_id).where(ItemRow.id.in_(of_models))
+    scored_items = select(ScoreRow.item_id).join(RunRow).filter_by(corpus_id=corpus.id)
+    scored_texts = select(ItemRow.text_id).where(ItemRow.id.in_(scored_items))
     texts = [
         Text(row.key, row.content, unpack(row.words)["spans"])
-        for row in session.scalars(select(TextRow).where(TextRow.id.in_(scored)))
+        for row in session.scalars(select(TextRow).where(TextRow.id.in_(scored_texts)))
     ]
     return Edits(Recipe(**corpus.recipe), trials, texts)
 
 
 def delete_statements_of(session: Session, corpus_id: str, reader: str) -> None:
-    """The texts that their files spelled stay: other readers and runs may need them."""
+    """Delete all that the imports state about a reader. The texts that came from their files stay:
+    other readers and runs may need them."""
     imports = select(ImportRow.id).filter_by(corpus_id=corpus_id)
-    theirs = (StatementRow.import_id.in_(imports), StatementRow.reader == reader)
-    givers = select(StatementRow.import_id).where(StatementRow.reader.is_not(None))
-    read = (
+    about_reader = (StatementRow.import_id.in_(imports), StatementRow.reader == reader)
+    imports_with_readers = select(StatementRow.import_id).where(StatementRow.reader.is_not(None))
+    items_read = (
         select(ItemRow.key, ItemRow.import_id)
         .join_from(TrialRow, ItemRow)
         .join(ReaderRow, TrialRow.reader_id == ReaderRow.id)
         .where(ReaderRow.corpus_id == corpus_id, ReaderRow.key == reader)
-        .where(ItemRow.import_id.in_(givers))
+        .where(ItemRow.import_id.in_(imports_with_readers))
     )
-    import_of = dict(session.execute(read).all())
+    import_of = dict(session.execute(items_read).all())
     kept: dict[str, Statement] = {}
     for item in load_items(session, corpus_id):
         if (import_id := import_of.get(item.key)) and len(item.text):
             kept.setdefault(import_id, Statement(import_id)).shown.append(_as_shown(item))
-    session.execute(delete(StatementRow).where(*theirs))
+    session.execute(delete(StatementRow).where(*about_reader))
     save_settled(session, list(kept.values()))
 
 
 def change_items(
     session: Session, import_ids: Collection[str], change: Callable[[Item], Item]
 ) -> None:
+    """Apply `change` to every item in the stored statements of these imports."""
     query = select(StatementRow).filter_by(reader=None)
     for row in session.scalars(query.where(StatementRow.import_id.in_(import_ids))):
         part = decode(row.content)
-        changed = {n: list(map(change, part[n])) for n in ("items", "settled_items") if n in part}
-        if changed:
-            row.content = encode(part | changed)
+        names = [name for name in ("items", "settled_items") if name in part]
+        for name in names:
+            part[name] = [change(item) for item in part[name]]
+        if names:
+            row.content = encode(part)

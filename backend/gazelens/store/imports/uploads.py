@@ -42,7 +42,7 @@ class Upload:
     """A folder with each file under a name of ours, and the user's name for it beside."""
 
     def __init__(self, settings: Settings, upload_id: str, owner_id: str | None = None) -> None:
-        """Another user's upload does not exist for `owner_id`."""
+        """Open an upload. Raises NotFound if it is gone, or is not that of `owner_id`."""
         self.id, self.folder = upload_id, settings.uploads / upload_id
         self._home = settings.home
         exists = re.fullmatch(_ID, upload_id) and self.folder.is_dir()
@@ -60,6 +60,7 @@ class Upload:
         return cls(settings, upload_id, owner_id)
 
     def files(self) -> list[Given]:
+        """The files that have arrived whole, in the order of their arrival."""
         return [
             Given(
                 path=path.with_suffix(""),
@@ -69,7 +70,7 @@ class Upload:
         ]
 
     def room(self) -> int:
-        """How many more bytes it may take."""
+        """How many more bytes it may take. Raises if it may take no more files."""
         sizes = [path.stat().st_size for path in self.folder.iterdir() if not path.suffix]
         if len(sizes) >= MAX_FILES:
             raise GazelensError(
@@ -94,17 +95,21 @@ class Upload:
         return self.folder / f"{time.time_ns():x}{new_id()[:4]}"
 
     def name(self, path: Path, name: str, role: Role) -> None:
+        """Record the user's name and the role of the file at `path`, which adds it to the
+        upload."""
         path.with_suffix(".label").write_text(
             _Label(name=name, role=role).model_dump_json(), "utf-8"
         )
 
     def remove(self, file_id: str) -> None:
+        """Remove the file that is stored under this name, if there is one."""
         for file in self.files():
             if file.path.name == file_id:
                 file.path.with_suffix(".label").unlink()
                 file.path.unlink()
 
     def settings(self) -> ImportSettings:
+        """The saved choices for its import, or the defaults."""
         path = self.folder / "settings.json"
         return (
             ImportSettings.model_validate_json(path.read_bytes())

@@ -13,12 +13,14 @@ log = logging.getLogger(__name__)
 
 
 def note(session: Session, job: JobRow, message: str, level: int = logging.INFO) -> None:
-    """A part writes into the log of its whole."""
+    """Add a line to a job's log. A part writes into the log of its parent."""
     job_id = job.id
     if job.share is not None and job.parent_id:
         job_id, message = job.parent_id, f"{job.title}: {message}"
-    name = logging.getLevelName(level).lower()
-    session.add(JobLogRow(job_id=job_id, created_at=clock(session), level=name, message=message))
+    level_name = logging.getLevelName(level).lower()
+    session.add(
+        JobLogRow(job_id=job_id, created_at=clock(session), level=level_name, message=message)
+    )
     log.log(level, "%s", message, extra={"job": job_id, "kind": job.kind})
 
 

@@ -9,23 +9,25 @@ from gazelens.errors import GazelensError, NotFound
 from gazelens.store.accounts.access import access_of
 from gazelens.store.deletion.deleting import delete_jobs
 from gazelens.store.jobs.queue import PIN
-from gazelens.store.jobs.results import Result, Table, record
+from gazelens.store.jobs.results import Result, record
 from gazelens.store.locks import lock_queue
 from gazelens.store.schema import CorpusRow, JobRow
+from gazelens.tables import AnyRow
 
 MAX_PINS = 100
 
 
 def user_pins(session: Session) -> Sequence[JobRow]:
-    """The oldest first. One goes out of sight with any of its corpora."""
+    """The user's pins, oldest first, without those on a corpus that they no longer see."""
     access = access_of(session)
     query = select(JobRow).filter_by(kind=PIN, owner_id=access.user_id).where(access.jobs())
     return session.scalars(query.order_by(JobRow.created_at)).all()
 
 
 def save_pin(
-    session: Session, title: str, tables: Mapping[str, Table], inputs: Mapping[str, int]
+    session: Session, title: str, tables: Mapping[str, Sequence[AnyRow]], inputs: Mapping[str, int]
 ) -> JobRow:
+    """Store a pin for the user. `inputs` gives the revision of each of its corpora, by id."""
     lock_queue(session)
     if len(user_pins(session)) >= MAX_PINS:
         raise GazelensError(f"A report holds {MAX_PINS} pins. Export it, and remove some.")
@@ -37,6 +39,7 @@ def save_pin(
 
 
 def delete_pin(session: Session, pin_id: str) -> None:
+    """Delete one of the user's pins; raises NotFound for any other id."""
     if pin_id not in [pin.id for pin in user_pins(session)]:
         raise NotFound(f"Your report has no pin {pin_id!r}.")
     delete_jobs(session, [pin_id])

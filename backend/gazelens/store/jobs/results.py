@@ -32,6 +32,8 @@ class Result(Generic[Tables]):
 
 
 def save_result(session: Session, job: JobRow, result: Result) -> None:
+    """Store a job's result. The job becomes as private as the trained models and runs that the
+    result names."""
     session.add(
         ResultRow(
             id=job.id,
@@ -51,7 +53,8 @@ def save_result(session: Session, job: JobRow, result: Result) -> None:
 
 
 def record(session: Session, job: JobRow, result: Result) -> None:
-    """For what needs no worker: as a job that is done, it has a job's privacy and backup."""
+    """Store a result that needed no worker. It gets a finished job, and so a job's privacy and
+    backup."""
     job.queue, job.status, job.progress, job.message = "cpu", "done", 1.0, result.message
     add_job(session, job)
     job.started_at = job.finished_at = job.created_at
@@ -60,6 +63,7 @@ def record(session: Session, job: JobRow, result: Result) -> None:
 
 
 def find_result(session: Session, result_id: str) -> ResultRow:
+    """A result that the user sees; raises NotFound otherwise."""
     query = select(ResultRow).join(JobRow, JobRow.id == ResultRow.id)
     row = session.scalar(query.where(ResultRow.id == result_id, access_of(session).jobs()))
     if row is None:
@@ -68,7 +72,8 @@ def find_result(session: Session, result_id: str) -> ResultRow:
 
 
 def results_on(session: Session, corpus_id: str, kind: str) -> Sequence[ResultRow]:
-    """The newest first."""
+    """The results of one kind on a corpus that the user sees, newest first. Their tables and arrays
+    are loaded only on access."""
     return session.scalars(
         select(ResultRow)
         .options(defer(ResultRow.tables), defer(ResultRow.arrays))
@@ -91,8 +96,9 @@ def is_stale(session: Session, result_id: str) -> bool:
 
 
 def has_outdated_intervals(result: ResultRow) -> bool:
-    """Version 0.1.0's were too narrow on few texts, and most of its p-values were uncorrected."""
+    """Whether a result has intervals or p-values of version 0.1.0. Those intervals were too narrow
+    on few texts, and most of those p-values were uncorrected."""
     if result.version != "0.1.0":
         return False
-    columns = {name for rows in result.tables.values() for row in rows[:1] for name in row}
-    return any(name in ("low", "p") or name.endswith("_low") for name in columns)
+    first_rows = [rows[0] for rows in result.tables.values() if rows]
+    return any(name in ("low", "p") or name.endswith("_low") for row in first_rows for name in row)

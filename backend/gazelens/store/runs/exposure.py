@@ -21,7 +21,7 @@ from gazelens.text.words import Item
 
 TRAINED_ON = "the model was trained on the text"
 CANNOT_TELL = "the model may have been trained on the text, which can no longer be checked"
-_AT_ONCE = 500
+_BATCH_SIZE = 500
 Check = tuple[str, Callable[[Item], bool]]  # a reason, and whether it applies
 
 
@@ -34,7 +34,10 @@ def left_out_items(
     is_control: bool = False,
     download: bool = True,
 ) -> dict[str, str]:
-    """The reasons, by item key. `download` lets it fetch a hub model's card."""
+    """Why each item's answer must not count, by item key; items that count are absent.
+
+    `is_control` is for a model with random weights. `download` lets it fetch a hub model's card.
+    """
     checks: list[Check] = []
     if is_unmapped(label_map):
         checks.append((UNMAPPED, lambda item: bool(item.labels)))
@@ -42,11 +45,16 @@ def left_out_items(
         corpus = session.get_one(CorpusRow, corpus_id)
         for declared in _lineage(session, model, revision, download):
             checks += _checks(session, corpus, declared)
-    keys, reasons = item_keys(session, corpus_id) if checks else [], {}
-    for start in range(0, len(keys), _AT_ONCE):
-        for item in load_items(session, corpus_id, keys[start : start + _AT_ONCE]):
-            if reason := next((why for why, applies in checks if applies(item)), None):
-                reasons[item.key] = reason
+    if not checks:
+        return {}
+    keys = item_keys(session, corpus_id)
+    reasons: dict[str, str] = {}
+    for start in range(0, len(keys), _BATCH_SIZE):
+        for item in load_items(session, corpus_id, keys[start : start + _BATCH_SIZE]):
+            for reason, applies in checks:
+                if applies(item):
+                    reasons[item.key] = reason
+                    break
     return reasons
 
 
@@ -59,13 +67,13 @@ def held_out_of_guidance(settings: Settings, card: ModelCard, corpus_id: str) ->
 
 def _lineage(session: Session, model: str, revision: str, download: bool) -> Iterator[Declared]:
     """The model, and those whose weights it started from."""
-    met = set()
-    while model not in met:
-        met.add(model)
+    visited = set()
+    while model not in visited:
+        visited.add(model)
         declared = declared_training(model, revision, session.info["settings"].models, download)
         yield declared
         note = declared.note or {}
-        # An LSTM or CNN takes only word vectors from its start.
+        # An LSTM or CNN takes only word vectors from the model that it starts from.
         if "started_from" in note and note.get("architecture", "transformer") == "transformer":
             model, revision = note["started_from"], note["started_from_revision"]
 
@@ -80,12 +88,12 @@ def _checks(session: Session, corpus: CorpusRow, declared: Declared) -> list[Che
             for data in public_data_named(declared.names)
             if data.may_hold(entry)
         ]
-    kept_out: set[str] = set()
+    held_out: set[str] = set()
     if note.get("corpus_id") == corpus.id:
         older = ItemRow.revision <= note["corpus_revision"]
         query = select(ItemRow.key).where(ItemRow.corpus_id == corpus.id, older)
-        kept_out = set(session.scalars(query))
+        held_out = set(session.scalars(query))
     if declared.fingerprints is None:
-        return [(CANNOT_TELL, lambda item: item.key not in kept_out)]
+        return [(CANNOT_TELL, lambda item: item.key not in held_out)]
     trained = Fingerprints.load(declared.fingerprints)
-    return [(TRAINED_ON, lambda item: item.key not in kept_out and trained.hold(item.text.content))]
+    return [(TRAINED_ON, lambda item: item.key not in held_out and trained.hold(item.text.content))]

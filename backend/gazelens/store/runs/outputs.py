@@ -1,6 +1,6 @@
 """Texts that people or models wrote, and a run's scores for each step of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,7 +22,8 @@ MODEL = "model"  # as an author
 
 @dataclass(frozen=True)
 class Written:
-    """`author` is a trial's id, MODEL, or "reference" and its number from 1."""
+    """A text written for an item. `author` is a trial's id, MODEL, or "reference" and its number
+    from 1."""
 
     item: str
     author: str
@@ -32,15 +33,17 @@ class Written:
 
     @property
     def by(self) -> str:
+        """The writer's key, or else the author."""
         return self.reader or self.author
 
 
 def written_in_trials(
     session: Session, corpus_id: str, keys: Sequence[str] | None
 ) -> Iterator[Written]:
-    """Excluded trials and empty texts are left out."""
-    own = (ItemRow.key, TrialRow.id, OutputRow.content, ReaderRow.key, TrialRow.variables)
-    query = in_reading_order(select(*own)).join(OutputRow, OutputRow.trial_id == TrialRow.id)
+    """What people wrote for these items, or for all. Excluded trials and empty texts are left
+    out."""
+    columns = (ItemRow.key, TrialRow.id, OutputRow.content, ReaderRow.key, TrialRow.variables)
+    query = in_reading_order(select(*columns)).join(OutputRow, OutputRow.trial_id == TrialRow.id)
     query = query.where(~TrialRow.excluded, ~ReaderRow.excluded)
     for item, trial, content, reader, variables in session.execute(
         of_items(query, corpus_id, keys)
@@ -51,20 +54,28 @@ def written_in_trials(
 
 
 def writing_conditions(session: Session, corpus_id: str) -> Sequence[str]:
+    """The conditions of the included trials in which a text was written."""
     query = select(TrialRow.condition).join(OutputRow).join(ReaderRow).distinct()
     included = ~TrialRow.excluded, ~ReaderRow.excluded
     return session.scalars(query.where(ReaderRow.corpus_id == corpus_id, *included)).all()
 
 
 def has_references(session: Session, corpus_id: str) -> bool:
-    own = ItemRow.corpus_id == corpus_id, cast(ItemRow.references, Text) != "[]"
-    return bool(session.scalar(select(exists().where(*own))))
+    """Whether any item has a reference text."""
+    conditions = ItemRow.corpus_id == corpus_id, cast(ItemRow.references, Text) != "[]"
+    return bool(session.scalar(select(exists().where(*conditions))))
 
 
 def save_steps(
-    session: Session, run_id: str, item_id: str, written: Written, scores: StepScores, about: Json
+    session: Session,
+    run_id: str,
+    item_id: str,
+    written: Written,
+    scores: StepScores,
+    diagnostics: Mapping[str, Any],
 ) -> None:
-    """Nothing is stored for an item or a trial that was deleted meanwhile."""
+    """Store a run's scores for each step of one output. Nothing is stored for an item or a trial
+    that was deleted meanwhile."""
     if written.reader is not None:
         output_id = session.scalar(select(OutputRow.id).filter_by(trial_id=written.author))
     elif session.get(ItemRow, item_id):
@@ -72,20 +83,26 @@ def save_steps(
         row = OutputRow(item_id=item_id, run_id=run_id, content=written.content, words=words)
         session.add(row)
         session.flush()
-        output_id, about = row.id, {**about, "author": written.author}
+        output_id, diagnostics = row.id, {**diagnostics, "author": written.author}
     else:
         return
     if output_id:
         ids = {"run_id": run_id, "item_id": item_id, "output_id": output_id}
-        session.add(ScoreRow(**ids, windows=1, diagnostics=about, tokens=pack_columns(scores)))
+        session.add(
+            ScoreRow(**ids, windows=1, diagnostics=diagnostics, tokens=pack_columns(scores))
+        )
 
 
 def _outputs(
-    session: Session, run: RunRow, keys: Sequence[str] | None, with_excluded: bool, *more: Any
+    session: Session,
+    run: RunRow,
+    keys: Sequence[str] | None,
+    with_excluded: bool,
+    *extra_columns: Any,
 ) -> Iterator[tuple[Written, Any]]:
-    own = (OutputRow.trial_id, OutputRow.content, ReaderRow.key.label("reader"))
+    columns = (OutputRow.trial_id, OutputRow.content, ReaderRow.key.label("reader"))
     query = (
-        select(ItemRow.key, *own, ScoreRow.diagnostics, *more)
+        select(ItemRow.key, *columns, ScoreRow.diagnostics, *extra_columns)
         .join_from(ItemRow, ScoreRow)
         .join(OutputRow, OutputRow.id == ScoreRow.output_id)
         .outerjoin(TrialRow, TrialRow.id == OutputRow.trial_id)
@@ -105,13 +122,16 @@ def _outputs(
 def scored_outputs(
     session: Session, run: RunRow, keys: Sequence[str] | None = None, with_excluded: bool = False
 ) -> list[tuple[Written, Json]]:
-    """Each with its diagnostics, and without its scores."""
-    return [(each, row.diagnostics) for each, row in _outputs(session, run, keys, with_excluded)]
+    """The outputs that a run has scored, each with its diagnostics and without its scores."""
+    outputs = _outputs(session, run, keys, with_excluded)
+    return [(written, row.diagnostics) for written, row in outputs]
 
 
 def load_steps(
     session: Session, run: RunRow, keys: Sequence[str] | None
 ) -> Iterator[tuple[Written, StepScores]]:
+    """A run's outputs for these items or for all, with their scores. Excluded trials are left
+    out."""
     for written, row in _outputs(session, run, keys, False, ScoreRow.tokens):
         scores = StepScores(**unpack(row.tokens))
         if row.diagnostics.get("lost") and "lost_words" not in row.diagnostics:

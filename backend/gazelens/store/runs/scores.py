@@ -13,23 +13,24 @@ from gazelens.store.accounts.access import access_of
 from gazelens.store.corpora.loading import of_items
 from gazelens.store.packing import pack_columns, unpack_columns
 from gazelens.store.schema import ItemRow, RunRow, ScoreRow
-from gazelens.tables import Json
 
 
 def finished_runs(session: Session, corpus_id: str) -> Sequence[RunRow]:
-    """Only these are compared: a run that is half done has scored the short texts alone."""
+    """The finished runs that the user sees, oldest first. Only these are compared: a run that is
+    half done has scored the short texts alone."""
     query = select(RunRow).where(RunRow.corpus_id == corpus_id, RunRow.finished)
-    seen = query.where(access_of(session).runs())
-    return session.scalars(seen.order_by(RunRow.created_at)).all()
+    visible = query.where(access_of(session).runs())
+    return session.scalars(visible.order_by(RunRow.created_at)).all()
 
 
-def has_answers(provenance: Json) -> bool:
-    """A language model has none, unless a prompt asks it something."""
+def has_answers(provenance: Mapping[str, Any]) -> bool:
+    """Whether a run's model answers a question. A language model does only if a prompt asks one."""
     is_asked = provenance["task"] in ("classification", "span", "choice") or "prompt" in provenance
     return is_asked and "decoding" not in provenance
 
 
 def scored_items(session: Session, run_id: str) -> set[str]:
+    """The keys of the items that a run has stored, so that it can resume."""
     return set(session.scalars(select(ItemRow.key).join(ScoreRow).where(_of_items_in(run_id))))
 
 
@@ -39,6 +40,8 @@ def _of_items_in(run_id: str) -> ColumnElement[bool]:
 
 
 def save_explanations(session: Session, run: RunRow, by_item: Mapping[str, Explanation]) -> None:
+    """Store a run's explanations, given by item key. Items that were deleted meanwhile are
+    skipped."""
     query = of_items(select(ItemRow.key, ItemRow.id), run.corpus_id, list(by_item))
     for key, item_id in session.execute(query).all():
         explanation = by_item[key]
@@ -56,7 +59,8 @@ def save_explanations(session: Session, run: RunRow, by_item: Mapping[str, Expla
 
 
 def leave_out(session: Session, run: RunRow, reasons: Mapping[str, str]) -> dict[str, str]:
-    """Take these items' answers out of the run's accuracy. Returns those that it took out."""
+    """Take these items' answers out of the run's accuracy. Returns the reasons, by item key, of
+    those that it took out."""
     if not reasons:
         return {}
     taken, changes = {}, []
@@ -79,10 +83,11 @@ def leave_out(session: Session, run: RunRow, reasons: Mapping[str, str]) -> dict
 def load_explanations(
     session: Session, run: RunRow, keys: Sequence[str] | None = None
 ) -> Iterator[tuple[str, Explanation]]:
-    own = ("tokens", "prediction", "windows", "reason", "diagnostics")
-    query = _scores(run, keys, *(getattr(ScoreRow, name) for name in own))
-    streamed = {"yield_per": 500} if keys is None else {}
-    for row in session.execute(query.order_by(ItemRow.position), execution_options=streamed):
+    """A run's item keys and explanations, for these items or for all, in the corpus's order."""
+    names = ("tokens", "prediction", "windows", "reason", "diagnostics")
+    query = _scores(run, keys, *(getattr(ScoreRow, name) for name in names))
+    options = {"yield_per": 500} if keys is None else {}
+    for row in session.execute(query.order_by(ItemRow.position), execution_options=options):
         scores = unpack_columns(TokenScores, row.tokens)
         prediction = _prediction(row.prediction) if row.prediction else None
         yield row.key, Explanation(prediction, scores, row.windows, row.reason, row.diagnostics)
@@ -99,5 +104,5 @@ def _scores(run: RunRow, keys: Sequence[str] | None, *columns: Any) -> Select[*t
     return of_items(query.where(_of_items_in(run.id)), run.corpus_id, keys)
 
 
-def _prediction(stored: Json) -> Prediction:
+def _prediction(stored: Mapping[str, Any]) -> Prediction:
     return Prediction(**{**stored, "span": tuple(stored["span"]) if stored["span"] else None})

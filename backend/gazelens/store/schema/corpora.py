@@ -168,7 +168,7 @@ class RecordingRow(Base):
     fixations: Mapped[bytes | None]
     keystrokes: Mapped[bytes | None]
     messages: Mapped[list[Any]]
-    moved: Mapped[Json] = mapped_column(default=dict)  # fixation's index -> line, set by hand
+    moved: Mapped[Json] = mapped_column(default=dict)  # fixation -> line, or -1 to discard
     processed: Mapped[bytes | None]  # the fixations after the corpus's recipe
     kept: Mapped[bytes | None]  # their indices among the raw ones
 
