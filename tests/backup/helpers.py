@@ -37,8 +37,8 @@ def add_account(store, name, role="member"):
 def rows(store, table, **where):
     table = Base.metadata.tables[table]
     with store.read() as session:
-        found = session.execute(select(table).filter_by(**where)).mappings()
-        return sorted(map(dict, found), key=lambda row: [row[c.name] for c in table.primary_key])
+        selected = session.execute(select(table).filter_by(**where)).mappings()
+        return sorted(map(dict, selected), key=lambda row: [row[c.name] for c in table.primary_key])
 
 
 def one(store, table, **where):
@@ -67,9 +67,9 @@ def answers(store, monkeypatch, corpus):
     monkeypatch.setattr("gazelens.web.guard.identify", lambda request: OPERATOR)  # sees all
     with TestClient(create_app(store), base_url="http://localhost") as client:
         paths = ["", *(f"/{view}" for view in view_kinds()), *exports]
-        found = {path: client.get(f"/api/v1/corpora/{corpus}{path}") for path in paths}
-    assert all(found[path].status_code == 200 for path in ["", "/overview", *exports])
-    return {path: response.content for path, response in found.items()}
+        responses = {path: client.get(f"/api/v1/corpora/{corpus}{path}") for path in paths}
+    assert all(responses[path].status_code == 200 for path in ["", "/overview", *exports])
+    return {path: response.content for path, response in responses.items()}
 
 
 def unzip(path):

@@ -1,4 +1,4 @@
-"""Each gets one message with the file, the place and the cure, and changes nothing."""
+"""Each gets one message with the file, the place and what to do, and changes nothing."""
 
 import random
 
@@ -41,25 +41,33 @@ TRIALS = "tables/trials.jsonl"
 
 
 @pytest.mark.parametrize(
-    ("spoil", "said"),
+    ("spoil", "message"),
     [
-        (lambda m, f: m.update(format=2, members=7), "Upgrade Gazelens"),
-        (lambda m, f: m.update(revision="9999"), "Upgrade Gazelens"),
-        (lambda m, f: m.update(revision="head"), "Upgrade Gazelens"),
-        (lambda m, f: m.pop("members"), "manifest.json is wrong at 'members'"),
-        (lambda m, f: m["members"][TRIALS].update(sha256="0"), "trials.jsonl does not have the ch"),
-        (lambda m, f: m["members"][TRIALS].update(size=10), "trials.jsonl does not have the size"),
-        (lambda m, f: m["members"][TRIALS].update(rows=1), "the number of rows"),
-        (lambda m, f: f.pop(TRIALS), "trials.jsonl is missing"),
-        (lambda m, f: f.update(extra=b""), "does not list 'extra'"),
+        (lambda manifest, files: manifest.update(format=2, members=7), "Upgrade Gazelens"),
+        (lambda manifest, files: manifest.update(revision="9999"), "Upgrade Gazelens"),
+        (lambda manifest, files: manifest.update(revision="head"), "Upgrade Gazelens"),
+        (lambda manifest, files: manifest.pop("members"), "manifest.json is wrong at 'members'"),
+        (
+            lambda manifest, files: manifest["members"][TRIALS].update(sha256="0"),
+            "trials.jsonl does not have the ch",
+        ),
+        (
+            lambda manifest, files: manifest["members"][TRIALS].update(size=10),
+            "trials.jsonl does not have the size",
+        ),
+        (lambda manifest, files: manifest["members"][TRIALS].update(rows=1), "the number of rows"),
+        (lambda manifest, files: files.pop(TRIALS), "trials.jsonl is missing"),
+        (lambda manifest, files: files.update(extra=b""), "does not list 'extra'"),
     ],
 )
-def test_a_manifest_that_does_not_fit(good, untouched, restore, tmp_path, spoil, said):
-    assert said in restore(untouched, rezip(tmp_path / "bad.zip", *unzip(good), spoil), fails=True)
+def test_a_manifest_that_does_not_fit(good, untouched, restore, tmp_path, spoil, message):
+    assert message in restore(
+        untouched, rezip(tmp_path / "bad.zip", *unzip(good), spoil), fails=True
+    )
 
 
 @pytest.mark.parametrize(
-    ("name", "said"),
+    ("name", "message"),
     [
         ("models/../../escaped", "not a safe name"),
         ("/models/a/b", "not a safe name"),
@@ -72,20 +80,20 @@ def test_a_manifest_that_does_not_fit(good, untouched, restore, tmp_path, spoil,
         ("originals/0123/0", "belongs to no import"),
     ],
 )
-def test_files_that_do_not_belong(good, untouched, restore, tmp_path, name, said):
+def test_files_that_do_not_belong(good, untouched, restore, tmp_path, name, message):
     manifest, tables, files = unzip(good)
     path = rezip(tmp_path / "bad.zip", manifest, tables, files | {"models/a/b": b"x", name: b"x"})
-    assert said in restore(untouched, path, fails=True)
+    assert message in restore(untouched, path, fails=True)
     assert not list(tmp_path.rglob("escaped"))
 
 
 def foreign_reader(tables):
-    own = next(row for row in tables["readers"] if row["id"] == tables["trials"][0]["reader_id"])
-    return next(row["id"] for row in tables["readers"] if row["corpus_id"] != own["corpus_id"])
+    reader = next(row for row in tables["readers"] if row["id"] == tables["trials"][0]["reader_id"])
+    return next(row["id"] for row in tables["readers"] if row["corpus_id"] != reader["corpus_id"])
 
 
 @pytest.mark.parametrize(
-    ("table", "column", "value", "said"),
+    ("table", "column", "value", "message"),
     [
         ("trials", "repetition", "one", "trials.jsonl, line 1: 'repetition' cannot be 'one'"),
         ("trials", "repetition", None, "'repetition' is empty"),
@@ -107,11 +115,11 @@ def foreign_reader(tables):
         ("jobs", "parameters", {"corpus": "theirs"}, "names 'theirs', which is not its corpus"),
     ],
 )
-def test_rows_that_are_wrong(good, untouched, restore, tmp_path, table, column, value, said):
+def test_rows_that_are_wrong(good, untouched, restore, tmp_path, table, column, value, message):
     manifest, tables, files = unzip(good)
     tables[table][0][column] = value(tables) if callable(value) else value
     path = rezip(tmp_path / "bad.zip", manifest, tables, files)
-    assert said in restore(untouched, path, fails=True)
+    assert message in restore(untouched, path, fails=True)
 
 
 @pytest.mark.postgresql

@@ -52,8 +52,8 @@ def test_accounts_arrive_only_when_asked_for(laptop, server, saved, restore):
     path, before = saved(laptop), everything(server)
     assert "has no account here" in restore(server, path, fails=True)
     assert everything(server) == before
-    said = restore(server, path, "--skip", "study", "--owner", "root")
-    assert "Left out 2 accounts and 1 allowed model" in said
+    output = restore(server, path, "--skip", "study", "--owner", "root")
+    assert "Left out 2 accounts and 1 allowed model" in output
     assert not rows(server, "corpora", shared=True)
     for table in ("users", "credentials", "allowed_models"):
         assert rows(server, table) == before[table]
@@ -68,7 +68,7 @@ def test_accounts_arrive_only_when_asked_for(laptop, server, saved, restore):
 
 def test_a_clash_of_names_needs_an_answer(laptop, store, saved, restore):
     path, before = saved(laptop), everything(store)
-    for options, said in [
+    for options, message in [
         ("", "--rename story=NEW with a free name, or --skip story"),
         ("--rename story=study", "another corpus is named study"),
         ("--rename story=../up", "is no name for a corpus"),
@@ -76,7 +76,7 @@ def test_a_clash_of_names_needs_an_answer(laptop, store, saved, restore):
         ("--rename story=x --skip story", "both renamed and skipped"),
         ("--skip stroy", "Choose from those it holds: story, reviews, study"),
     ]:
-        assert said in restore(store, path, *options.split(), fails=True)
+        assert message in restore(store, path, *options.split(), fails=True)
     options = ["--rename", "story=Mara 2", "--skip", "reviews"]
     assert "Restored story as Mara 2" in restore(store, path, *options)
     assert keeps_all(before, store)
@@ -117,9 +117,9 @@ def test_the_same_data_gains_only_new_work(laptop, server, saved, restore, class
     exclude(server, "films")  # the same data again, under another revision
     job = run_job(laptop, Attribute(corpus="reviews", model=classifier, method="gradient"))
     before = everything(server)
-    said = restore(server, saved(laptop, "reviews"), "--owner", "ana")
-    assert "does not change who owns what was here: films" in said
-    assert "Found reviews as films here with the same data; added 1 run, 1 result, 1 job." in said
+    output = restore(server, saved(laptop, "reviews"), "--owner", "ana")
+    assert "does not change who owns what was here: films" in output
+    assert "Found reviews as films here with the same data; added 1 run, 1 result, 1 job." in output
     assert keeps_all(before, server)
     assert rows(server, "scores", run_id=job.id) == rows(laptop, "scores", run_id=job.id) != []
     assert one(server, "jobs", id=job.id)["title"].endswith(" on films")

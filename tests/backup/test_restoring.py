@@ -34,13 +34,13 @@ from tests.support import run_job, submit
 
 def comparable(store):
     """Without the three things that are not meant to come back."""
-    found = everything(store)
-    found["credentials"] = [row for row in found["credentials"] if row["kind"] == "token"]
-    for row in found["corpora"]:
+    contents = everything(store)
+    contents["credentials"] = [row for row in contents["credentials"] if row["kind"] == "token"]
+    for row in contents["corpora"]:
         del row["created_at"]
-    for row in found["jobs"] + found["results"]:
+    for row in contents["jobs"] + contents["results"]:
         row["parameters"] = without_paths(row["kind"], row["parameters"])
-    return found
+    return contents
 
 
 @pytest.mark.both_databases
@@ -68,7 +68,7 @@ def test_everything_comes_back_and_goes_on_to_sqlite(laptop, empty_store, saved,
         (tmp_path / name).write_text(content)
         run_job(laptop, Import(corpus="reviews", files=given_files([tmp_path / name])))
     expected, path = comparable(laptop), saved(laptop)
-    assert {name for name, found in expected.items() if not found} <= set(LEFT_OUT)
+    assert {name for name, table in expected.items() if not table} <= set(LEFT_OUT)
     assert "Added 1 account (ana) with 1 API token" in restore(empty_store, path)
     assert comparable(empty_store) == expected and len(rows(empty_store, "credentials")) == 1
     once = everything(empty_store)
@@ -99,11 +99,11 @@ def test_an_archive_of_the_first_schema_is_migrated(laptop, empty_store, saved, 
         command.upgrade(config, "0001")
         schema = inspect(connection).get_multi_columns()
     engine.dispose()
-    old = {
-        name: [{column["name"]: row[column["name"]] for column in columns} for row in tables[name]]
-        for (_, name), columns in schema.items()
-        if name in tables
-    }
+    old = {}
+    for (_, table), columns in schema.items():
+        if table in tables:
+            names = [column["name"] for column in columns]
+            old[table] = [{name: row[name] for name in names} for row in tables[table]]
     assert "users" not in old and "owner_id" not in old["mappings"][0]
     manifest = {
         "format": 1,
@@ -112,14 +112,14 @@ def test_an_archive_of_the_first_schema_is_migrated(laptop, empty_store, saved, 
         "created_at": "2026-01-02T03:04",
     }
     restore(empty_store, rezip(path, manifest, old, files))
-    found, expected = comparable(empty_store), comparable(laptop)
-    assert len(found["job_inputs"]) == len(found["jobs"])  # which the migration derives
-    assert found["statements"] == []  # the next import into a corpus makes them from its rows
+    restored, expected = comparable(empty_store), comparable(laptop)
+    assert len(restored["job_inputs"]) == len(restored["jobs"])  # which the migration derives
+    assert restored["statements"] == []  # the next import into a corpus makes them from its rows
     for table, column in (("trials", "placement"), ("imports", "digest")):
         expected[table] = [{**row, column: None} for row in expected[table]]
     expected["results"] = [{**row, "version": "0.1.0"} for row in expected["results"]]
     newer = {"job_inputs": [], "job_logs": [], "statements": []}
-    assert found | newer == expected | newer
+    assert restored | newer == expected | newer
 
 
 def test_unfinished_jobs_wait_for_a_retry(store, laptop, saved, restore, cli):

@@ -33,14 +33,14 @@ def test_the_file_is_private_and_never_overwritten(cli, laptop, tmp_path):
     assert code == 0 and "3 corpora, 31 trials, 8 runs, 14 results, 0 accounts, 3 files" in out
     assert os.name == "nt" or path.stat().st_mode & 0o777 == 0o600
     written = path.read_bytes()
-    for arguments, said in [
+    for arguments, message in [
         ([path], "exists already"),
         ([folder / "no" / "such.zip"], "Check that its folder exists"),
         ([folder / "typo.zip", "--corpus", "stroy"], "There is no corpus 'stroy'"),
     ]:
         code, _, err = cli(laptop, "backup", *arguments)
-        assert code == 1 and said in err
-    assert [each.read_bytes() for each in folder.iterdir()] == [written]
+        assert code == 1 and message in err
+    assert [file.read_bytes() for file in folder.iterdir()] == [written]
     assert cli(laptop, "backup", folder / "small.zip", "--no-models")[0] == 0
     assert {name.split("/")[0] for name in unzip(folder / "small.zip")[2]} == {"originals"}
 

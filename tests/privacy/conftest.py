@@ -42,10 +42,12 @@ def import_readers(lab, client, corpus, *readers):
 def add_result(lab, owner, kind, corpora, tables, **parameters):
     with lab.store.write() as session:
         inputs = {row.id: row.revision for row in (corpus_row(session, n) for n in corpora)}
-        given = {"corpus": corpora[0], **parameters}
-        job = JobRow(id=new_id(), kind=kind, title=kind, parameters=given, owner_id=lab.ids[owner])
+        job_parameters = {"corpus": corpora[0], **parameters}
+        job = JobRow(
+            id=new_id(), kind=kind, title=kind, parameters=job_parameters, owner_id=lab.ids[owner]
+        )
         record(session, job, Result(tables, inputs))
-        trained_models.inherit_privacy(session, job.id, given)
+        trained_models.inherit_privacy(session, job.id, job_parameters)
         return job.id
 
 

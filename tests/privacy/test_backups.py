@@ -47,9 +47,9 @@ def test_a_link_comes_back_paused_and_at_its_address(lab, new, backup, cli):
     assert "Added 1 recording link, paused" in cli(new, "restore", backup())[1]
     there = TestClient(create_app(new), "http://localhost", headers=ada.headers)
     assert there.get(link["path"]).status_code == 404
-    for each in (link, revoked):
-        there.post(f"/api/v1/corpora/reviews/links/{each['id']}/reopen")
-    assert [there.get(each["path"]).status_code for each in (link, revoked)] == [200, 404]
+    for restored in (link, revoked):
+        there.post(f"/api/v1/corpora/reviews/links/{restored['id']}/reopen")
+    assert [there.get(restored["path"]).status_code for restored in (link, revoked)] == [200, 404]
 
 
 def test_a_corpus_that_is_passed_on_gives_no_way_into_its_server(lab, backup):
@@ -134,9 +134,13 @@ def test_the_upgrade_pauses_a_leavers_links_and_hides_a_private_models_runs(empt
         job = {"kind": "tag", "title": "", "queue": "cpu", "priority": 0, "status": "done"}
         job |= {"progress": 0, "message": "", "crashes": 0}
         training, run, ranking = "a" * 16, "b" * 16, "c" * 16
-        given = [{}, {"model": "models/ada-cnn-aaaaaaaa-seed1"}, {"source": [f"run:{run}"]}]
+        job_parameters = [
+            {},
+            {"model": "models/ada-cnn-aaaaaaaa-seed1"},
+            {"source": [f"run:{run}"]},
+        ]
         for day, (job_id, parameters) in enumerate(
-            zip((training, run, ranking), given, strict=True), 1
+            zip((training, run, ranking), job_parameters, strict=True), 1
         ):
             add("jobs", id=job_id, parameters=parameters, created_at=moment.replace(day=day), **job)
             add("job_inputs", job_id=job_id, corpus_id="ada" if job_id == training else "ben")

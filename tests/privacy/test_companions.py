@@ -3,7 +3,7 @@
 import pytest
 from fastapi.testclient import TestClient
 
-from gazelens.store.deletion.originals import with_readers
+from gazelens.store.deletion.originals import files_with_readers
 from gazelens.web.app import create_app
 from tests.features.upload.test_upload import upload
 from tests.importing.conftest import BOXES, SENTENCE, Lab, asc
@@ -11,7 +11,7 @@ from tests.privacy.conftest import files_holding
 
 
 @pytest.mark.parametrize(
-    ("theirs", "other", "readers"),
+    ("with_trials", "companion", "readers"),
     [
         (("User 1_all_gaze.csv", "User 1"), "User 1_fixations.csv", {"User 1"}),
         (("p7 Events.txt", "p7"), "p7 Samples.txt", {"p7"}),
@@ -21,9 +21,12 @@ from tests.privacy.conftest import files_holding
         (("p7.asc", "p7"), "p70 Samples.txt", set()),
     ],
 )
-def test_a_file_without_trials_is_the_reader_s_whom_it_names(theirs, other, readers):
-    files = [{"name": theirs[0], "readers": [theirs[1]]}, {"name": other, "readers": []}]
-    assert list(with_readers(files))[1][1] == readers
+def test_a_file_without_trials_is_the_reader_s_whom_it_names(with_trials, companion, readers):
+    files = [
+        {"name": with_trials[0], "readers": [with_trials[1]]},
+        {"name": companion, "readers": []},
+    ]
+    assert list(files_with_readers(files))[1][1] == readers
 
 
 def test_a_reader_s_results_and_pending_copies_go_with_them(cli, empty_store, tmp_path):

@@ -33,7 +33,7 @@ def pin(client, address, **what):
 
 
 def pins(client):
-    return [each["id"] for each in client.get("/api/v1/pins").json()]
+    return [row["id"] for row in client.get("/api/v1/pins").json()]
 
 
 def test_deleting_a_corpus_names_whose_work_goes(lab, cli):
@@ -102,8 +102,10 @@ def test_a_deleted_reader_is_named_nowhere(lab, by_import):
     assert {"jobs", "results", "imports"} <= set(tables_holding(name, lab.store))
 
     route = f"{API}/imports/{imported}" if by_import else f"{API}/readers"
-    told = ada.get(f"{route}/deletion", params={"reader": name}).text
-    assert "4 pins, 2 results, 1 trained model of ben's" in told and name in told, told
+    consequences = ada.get(f"{route}/deletion", params={"reader": name}).text
+    assert "4 pins, 2 results, 1 trained model of ben's" in consequences and name in consequences, (
+        consequences
+    )
     assert ada.delete(route, params={"reader": name}).status_code == 200
     assert tables_holding(name, lab.store) == files_holding(name, lab.store.settings.home) == []
     assert pins(ben) == [stays] and "Unlike [deleted]." in ben.get("/report").text

@@ -40,8 +40,8 @@ class SmallDisk:
         return subprocess.run(command, env=environment(self.home), capture_output=True, text=True)
 
     def stored_files(self):
-        found = [path for path in (self.outside / "home").glob("*/**/*") if path.is_file()]
-        return [path for path in found if "uploads" not in path.parts]
+        files = [path for path in (self.outside / "home").glob("*/**/*") if path.is_file()]
+        return [path for path in files if "uploads" not in path.parts]
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def disk(tmp_path, empty_home):
         yield disk
 
 
-def assert_says_to_make_room(done):
+def assert_reports_a_full_disk(done):
     assert done.returncode == 1 and "Make room" in done.stderr, done.stderr
     assert "Traceback" not in done.stderr and "nexpected" not in done.stderr, done.stderr
 
@@ -67,15 +67,15 @@ def test_commands(disk, tmp_path):
     files = tmp_path / "ana.asc", tmp_path / "keeper.csv"
     files[0].write_text(asc([50, 250]) + "** padding\n" * 100_000)
     files[1].write_text(BOXES)
-    for room in (0, 2**19):  # none to open the database; none for the copy of the file
-        with disk.full(but=room):
-            assert_says_to_make_room(
+    for free_bytes in (0, 2**19):  # none to open the database; none for the copy of the file
+        with disk.full(but=free_bytes):
+            assert_reports_a_full_disk(
                 disk.run("import", *files, "--corpus", "study", "--language", "en")
             )
             assert disk.stored_files() == []
     assert disk.run("import", *files, "--corpus", "study", "--language", "en").returncode == 0
     with disk.full(but=2**15):  # just what SQLite needs to read
-        assert_says_to_make_room(disk.run("backup", disk.home.parent / "lab.zip"))
+        assert_reports_a_full_disk(disk.run("backup", disk.home.parent / "lab.zip"))
         assert {path.name for path in disk.outside.iterdir()} == {"home", "filler"}
 
 

@@ -26,8 +26,8 @@ import os, pkgutil, signal, sys
 from gazelens.cli import main
 owner, name = pkgutil.resolve_name(sys.argv.pop(1)), sys.argv.pop(1)
 real = getattr(owner, name)
-def die(*given, **named):
-    real(*given, **named)
+def die(*args, **kwargs):
+    real(*args, **kwargs)
     os.kill(os.getpid(), signal.SIGKILL)
 setattr(owner, name, die)
 if os.environ.get("WITHOUT_O_TMPFILE"):

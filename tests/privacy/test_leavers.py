@@ -17,14 +17,14 @@ def collects(lab, link):
 def test_a_leavers_links_stop_collecting(lab, cli, change):
     ada, root = lab.script("ada"), lab.script("root")
     share(ada)
-    made = [make_link(ada), make_link(ada, "story"), make_link(root)]
-    assert all(collects(lab, link) for link in made)
+    links = [make_link(ada), make_link(ada, "story"), make_link(root)]
+    assert all(collects(lab, link) for link in links)
     code, out, _ = cli(lab.store, "user", "change", "ada", *change)
     assert code == 0 and ("pauses 3 recording links" in out) == (change == ["--disable"])
     cli(lab.store, "user", "change", "ada", "--enable", "--role", "member")
-    assert not any(collects(lab, link) for link in made)
-    lab.script("ada").post(f"/api/v1/corpora/reviews/links/{made[0]['id']}/reopen")
-    assert [collects(lab, link) for link in made] == [True, False, False]
+    assert not any(collects(lab, link) for link in links)
+    lab.script("ada").post(f"/api/v1/corpora/reviews/links/{links[0]['id']}/reopen")
+    assert [collects(lab, link) for link in links] == [True, False, False]
 
 
 def test_a_link_stops_when_its_maker_loses_the_corpus(lab, cli):
@@ -70,7 +70,7 @@ def test_an_admin_hands_over_only_what_a_disabled_account_owns(lab, cli):
         assert root.post(route, json={"to": unfit}).status_code == 400
     assert root.post(route, json={"to": "ben"}).status_code == 200
     assert root.get("/api/v1/admin/leavers").json() == root.get("/api/v1/corpora").json() == []
-    assert {each["name"] for each in ben.get("/api/v1/models").json() if each["may_delete"]} == {
+    assert {model["name"] for model in ben.get("/api/v1/models").json() if model["may_delete"]} == {
         *models
     }
     assert not collects(lab, link)

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.both_databases
 
 
 def listed(client):
-    return [each["name"] for each in client.get("/api/v1/models").json() if each["training"]]
+    return [model["name"] for model in client.get("/api/v1/models").json() if model["training"]]
 
 
 def test_unsharing_takes_a_model_from_whoever_trained_it(lab):
@@ -33,8 +33,8 @@ def test_unsharing_takes_a_model_from_whoever_trained_it(lab):
     )
     assert ben.get(f"/api/v1/{model}/deletion").status_code == 404
     assert ben.delete(f"/api/v1/{model}").status_code == 404
-    told = ada.get(f"/api/v1/{model}/deletion").json()["consequences"]
-    assert told[0] == "This deletes the weights of 1 trained model of ben's."
+    consequences = ada.get(f"/api/v1/{model}/deletion").json()["consequences"]
+    assert consequences[0] == "This deletes the weights of 1 trained model of ben's."
     assert ada.delete(f"/api/v1/{model}").status_code == 200
     assert list(lab.store.settings.models.iterdir()) == []
 
@@ -51,8 +51,11 @@ def test_no_deletion_gives_a_model_back(lab):
     assert ben.delete("/api/v1/corpora/pilot").status_code == 200
     assert ada.delete(f"/api/v1/{base}").status_code == 200
     assert listed(ben) == []
-    told = " ".join(ada.get("/api/v1/corpora/reviews/deletion").json()["consequences"])
-    assert "2 trained models of ben's" in told and "not deleted: 1 trained model of yours" in told
+    consequences = " ".join(ada.get("/api/v1/corpora/reviews/deletion").json()["consequences"])
+    assert (
+        "2 trained models of ben's" in consequences
+        and "not deleted: 1 trained model of yours" in consequences
+    )
     ada.delete("/api/v1/corpora/reviews")
     assert listed(ben) == [] and listed(ada) == [hers]
     assert len(list(lab.store.settings.models.iterdir())) == 1
@@ -82,9 +85,9 @@ def test_a_private_models_run_on_a_shared_corpus_is_private(lab):
     ranked = add_result(lab, "ben", "ablation", ["reviews"], {"curves": [{"by": f"run:{run}"}]})
     with lab.store.write() as session:
         corpus = corpus_row(session, "reviews")
-        made = {"model": model, "method": "gradient", "options": {}, "label_map": {}}
-        made |= {"provenance": {}, "corpus_revision": 1, "finished": True}
-        session.add(RunRow(id=run, corpus_id=corpus.id, **made))
+        columns = {"model": model, "method": "gradient", "options": {}, "label_map": {}}
+        columns |= {"provenance": {}, "corpus_revision": 1, "finished": True}
+        session.add(RunRow(id=run, corpus_id=corpus.id, **columns))
 
     def runs_seen_by(name):
         with lab.store.acting_as(Access(lab.ids[name], name, "member")).read() as session:
@@ -97,8 +100,8 @@ def test_a_private_models_run_on_a_shared_corpus_is_private(lab):
             404,
             200,
         )
-    told = ada.get("/api/v1/corpora/reviews/deletion").text
-    assert "1 result, 1 run of ben's" in told and "patients" not in told
+    consequences = ada.get("/api/v1/corpora/reviews/deletion").text
+    assert "1 result, 1 run of ben's" in consequences and "patients" not in consequences
     with lab.store.write() as session:
         session.execute(update(CorpusRow).values(shared=True))
     assert runs_seen_by("ada") == [run]

@@ -1,4 +1,4 @@
-"""Writers at the same time, which PostgreSQL does not put in a row as SQLite does."""
+"""Concurrent write transactions, which PostgreSQL does not serialise as SQLite does."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -41,7 +41,7 @@ def test_no_change_to_a_corpus_is_lost(store):
         assert sorted(corpus_row(session, "story").about["title"][5:]) == list("01234567")
 
 
-def test_a_reader_keeps_one_view(store):
+def test_a_reading_session_keeps_one_snapshot(store):
     with store.read() as reading:
         before = corpus_row(reading, "story").revision
         with store.write() as session:

@@ -133,20 +133,24 @@ def test_the_versions_of_a_stored_item_are_linked_under_their_old_keys(empty_sto
         def insert(table, **row):
             connection.execute(old.tables[table].insert().values(row))
 
-        made = {"created_at": datetime(2026, 1, 1), "about": {}, "recipe": {}}
-        insert("corpora", id="c", name="study", revision=1, **made)
+        defaults = {"created_at": datetime(2026, 1, 1), "about": {}, "recipe": {}}
+        insert("corpora", id="c", name="study", revision=1, **defaults)
         lists = ("choices", "labels", "answer_spans", "references")
         for number, (key, (content, condition)) in enumerate(wordings.items()):
             named = {"id": str(number), "corpus_id": "c", "key": key}
             insert("texts", **text_columns(Text.split(key, content)) | named)
             variables = {"condition": condition} | ({"source_id": "36"} if number else {})
-            rest = {"position": number, "revision": 1, "regions": {}, **{n: [] for n in lists}}
-            insert("items", text_id=str(number), variables=variables, **named, **rest)
+            columns = {"position": number, "revision": 1, "regions": {}, **{n: [] for n in lists}}
+            insert("items", text_id=str(number), variables=variables, **named, **columns)
     upgraded = Store(empty_store.settings)
     with upgraded.read() as session:
-        found = [(item.key, item.id, item.version) for item in load_items(session, "c")]
+        versions = [(item.key, item.id, item.version) for item in load_items(session, "c")]
     upgraded.engine.dispose()
-    assert found == [("36", "36", "plausible"), ("36 (2)", "36", "odd"), ("36 (3)", "36 (3)", None)]
+    assert versions == [
+        ("36", "36", "plausible"),
+        ("36 (2)", "36", "odd"),
+        ("36 (3)", "36 (3)", None),
+    ]
 
 
 def test_readers_sort_alike_and_missing_variables_are_null_in_both_databases(empty_store):
@@ -155,5 +159,5 @@ def test_readers_sort_alike_and_missing_variables_are_null_in_both_databases(emp
     trials = [made_up.read(item, name, [0], variables={"rt": np.nan}) for name in readers[::-1]]
     add_corpus(empty_store, "sorted", Dataset([item], trials))
     with empty_store.read() as session:
-        found = list(load_trials(session, open_corpus(session, "sorted").id))
-    assert [trial.reader for trial in found] == readers and found[0].variables == {"rt": None}
+        loaded = list(load_trials(session, open_corpus(session, "sorted").id))
+    assert [trial.reader for trial in loaded] == readers and loaded[0].variables == {"rt": None}

@@ -34,11 +34,12 @@ def stored(store):
 def scanned(monkeypatch):
     """The readers whose trials were summarised."""
     readers, real = [], description._summarise_trials
-    monkeypatch.setattr(
-        description,
-        "_summarise_trials",
-        lambda s, reader: readers.append(reader) or real(s, reader),
-    )
+
+    def summarise(session, reader_id):
+        readers.append(reader_id)
+        return real(session, reader_id)
+
+    monkeypatch.setattr(description, "_summarise_trials", summarise)
     return readers
 
 
@@ -74,7 +75,7 @@ def test_nothing_of_a_deleted_reader_stays(store):
     assert described(store).variables == {}
 
 
-def test_a_reader_does_not_wait_for_a_writer(store):
+def test_a_reading_session_does_not_wait_for_a_writing_one(store):
     with store.write() as session:
         touch(session, corpus_row(session, "story").id)
         assert described(store).trials == 6
@@ -82,13 +83,13 @@ def test_a_reader_does_not_wait_for_a_writer(store):
 
 
 def test_a_variable_s_type_holds_for_all_readers_however_many_values_it_has(empty_store):
-    made = made_up.reviews()
-    trial = made.trials[0]
-    made.trials = [
+    dataset = made_up.reviews()
+    trial = dataset.trials[0]
+    dataset.trials = [
         *(replace(trial, repetition=n, variables={"dose": n / 4, "day": 1}) for n in range(1, 40)),
         replace(trial, reader="bo", variables={"dose": 1, "day": 2, "note": None}),
     ]
-    add_corpus(empty_store, "doses", made)
+    add_corpus(empty_store, "doses", dataset)
     for _ in ("computed", "stored"):
         assert described(empty_store, "doses").variables == {
             "dose": Variable("float", ()),
@@ -98,20 +99,21 @@ def test_a_variable_s_type_holds_for_all_readers_however_many_values_it_has(empt
 
 
 def test_many_blobs_read_as_safetensors_reads_each():
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     shapes = [("ab", 3), ("b", 2), ("ab", 0), ("", 0), ("ba", 3), ("abc", 200)]
-    arrays = [{name: random.random(length) for name in names} for names, length in shapes]
-    found = PackedFloats([pack(each) for each in arrays])
+    arrays = [{name: rng.random(length) for name in names} for names, length in shapes]
+    packed = PackedFloats([pack(named) for named in arrays])
     for name in "abcd":
         expected = [
-            a.get(name, np.full(n, np.nan)) for a, (_, n) in zip(arrays, shapes, strict=True)
+            named.get(name, np.full(length, np.nan))
+            for named, (_, length) in zip(arrays, shapes, strict=True)
         ]
-        np.testing.assert_array_equal(found.flat(name), np.concatenate(expected))
-        assert found.have(name).tolist() == [name in each for each in arrays]
+        np.testing.assert_array_equal(packed.flat(name), np.concatenate(expected))
+        assert packed.have(name).tolist() == [name in named for named in arrays]
     assert packed_length(pack(arrays[-1]), "c") == 200
 
 
-def test_a_job_stores_its_summaries_although_another_writer_came_first(store):
+def test_a_job_stores_its_summaries_although_another_write_came_first(store):
     def prepare():
         with store.read() as session:
             prepare_pages(session, corpus_row(session, "story").id)
