@@ -157,7 +157,10 @@ def test_files_named_for_people_are_found_by_their_blob_ids(tmp_path):
     blobs = [hashlib.sha1(b"blob 11\0" + content).hexdigest() for content in MEMBERS.values()]
     group = replace(GROUP, path="by reader", blobs=tuple(blob[:8] for blob in blobs))
     assert read_folder([group], folder.parent) == MEMBERS
-    tree = [{"path": f"by reader/{n}.csv", "sha": blobs[n == "abe"]} for n in ("abe", "zoe")]
+    tree = [
+        {"path": "by reader/abe.csv", "sha": blobs[1]},
+        {"path": "by reader/zoe.csv", "sha": blobs[0]},
+    ]
     listing = tmp_path / "repos/lab/study/git/trees/abc123"
     with file_server(tmp_path) as url:
         with pytest.raises(Unreachable, match=r"HTTP 404.*clone github\.com/lab/study"):
@@ -181,7 +184,7 @@ def test_an_extract_is_read_only_where_a_folder_has_it(tmp_path):
 def test_a_corpus_is_added_without_tags_where_none_are_needed_or_to_be_had(
     cli, empty_store, tmp_path, monkeypatch, has_gaze
 ):
-    dataset = Dataset(made_up.reviews().items, made_up.reviews().trials * has_gaze)
+    dataset = Dataset(made_up.reviews().items, made_up.reviews().trials if has_gaze else [])
     entry = Entry(About("Made up", language="zu"), (), lambda files: dataset)
     monkeypatch.setitem(CATALOGUE, "made-up", entry)
     code, out, _ = cli(empty_store, "corpus", "add", "made-up", "--from", tmp_path)

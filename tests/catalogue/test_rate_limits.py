@@ -39,15 +39,16 @@ GROUP = PinnedGroup(
 )
 
 
-def published(pins, contents):
+def published(pinned_files, contents):
     """By address, as the source has them: with people's ids for names where a pin has blobs."""
     served = {}
-    for pin in pins:
-        name, commit, tree = pin.origin.name, pin.origin.commit, []
-        for number, file in enumerate(pin.files() if isinstance(pin, PinnedGroup) else [pin]):
+    for pinned in pinned_files:
+        name, commit, tree = pinned.origin.name, pinned.origin.commit, []
+        files = pinned.files() if isinstance(pinned, PinnedGroup) else [pinned]
+        for number, file in enumerate(files):
             path = file.path
-            if getattr(pin, "blobs", None):
-                path = f"{pin.path}/{WORKER}{number}.csv"
+            if getattr(pinned, "blobs", None):
+                path = f"{pinned.path}/{WORKER}{number}.csv"
                 tree.append({"path": path, "sha": blob_id(contents[file.name])})
             served[f"/{name}/{commit}/{path}"] = contents[file.name]
         if tree:
@@ -94,16 +95,17 @@ def mirror(files, allowance, headers, status=429, pause=3600):
             server.shutdown()
 
 
-def get(pins, tmp_path, server, progress=lambda share: None, say=lambda message: None):
-    return download(pins, Settings(home=tmp_path, github_mirror=server.url), progress, say)
+def get(pinned_files, tmp_path, server, progress=lambda share: None, say=lambda message: None):
+    return download(pinned_files, Settings(home=tmp_path, github_mirror=server.url), progress, say)
 
 
 def test_a_download_pauses_as_long_as_it_is_asked_to(tmp_path):
-    said = []
+    messages = []
     with mirror(published([GROUP], MEMBERS), 5, {"Retry-After": 1}, pause=1) as server:
-        assert get([GROUP], tmp_path, server, say=said.append) == MEMBERS
+        assert get([GROUP], tmp_path, server, say=messages.append) == MEMBERS
     assert server.refused <= 1  # it did not ask again too soon
-    assert said == ["The server asks for a pause. Going on in 1 s", "Downloading"] * server.refused
+    per_refusal = ["The server asks for a pause. Going on in 1 s", "Downloading"]
+    assert messages == per_refusal * server.refused
 
 
 def test_a_download_goes_on_where_it_stopped_and_names_no_person(tmp_path):
@@ -131,15 +133,15 @@ def test_a_wrong_member_is_not_kept_for_the_retry(tmp_path):
 
 
 def test_a_pause_can_be_cancelled(tmp_path):
-    said = []
+    messages = []
 
     def progress(share):
-        if said:
+        if messages:
             raise KeyboardInterrupt
 
     with mirror(published([GROUP], MEMBERS), 2, {"Retry-After": 200}) as server:
         with pytest.raises(KeyboardInterrupt):
-            get([GROUP], tmp_path, server, progress, said.append)
+            get([GROUP], tmp_path, server, progress, messages.append)
         assert server.refused == 1
 
 
@@ -174,13 +176,15 @@ def test_how_long_a_refusal_is_waited_out(monkeypatch, status, headers, waits):
 
 
 def test_webqamgaze_comes_through_a_mirror_that_allows_60_requests(real_data, tmp_path):
-    pins = [pin for pin in CATALOGUE["webqamgaze"].files if not isinstance(pin, Extract)]
-    contents = read_folder(pins, real_data / "webqamgaze")
+    pinned_files = [
+        pinned for pinned in CATALOGUE["webqamgaze"].files if not isinstance(pinned, Extract)
+    ]
+    contents = read_folder(pinned_files, real_data / "webqamgaze")
     originals = {  # a blob id is of a file with its own line ends
         f"readers/{path.stem}": gzip.decompress(path.read_bytes())
         for path in (real_data / "webqamgaze/readers").glob("*.gz")
     }
-    files = published(pins, contents | originals)
+    files = published(pinned_files, contents | originals)
     with mirror(files, 60, {"Retry-After": 1}, pause=1) as server:
-        assert get(pins, tmp_path, server) == contents
+        assert get(pinned_files, tmp_path, server) == contents
     assert len(server.sent) == len(files) > 180

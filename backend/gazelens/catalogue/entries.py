@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from gazelens.catalogue import pins
 from gazelens.catalogue.loaders.etsa import read_etsa2
 from gazelens.catalogue.loaders.mctest import read_mctest
 from gazelens.catalogue.loaders.meco import read_meco
@@ -22,8 +21,9 @@ from gazelens.catalogue.loaders.treebanks import (
 )
 from gazelens.catalogue.loaders.webqamgaze import read_webqamgaze
 from gazelens.catalogue.loaders.wikipedia_relations import read_wikipedia_relations
-from gazelens.catalogue.loaders.zuco import read_relations, read_sentiment
-from gazelens.catalogue.origins import Pin
+from gazelens.catalogue.loaders.zuco import read_zuco_relations, read_zuco_sentiment
+from gazelens.catalogue.origins import Pinned
+from gazelens.catalogue.public_files import gaze, language_data, summaries, tasks
 from gazelens.errors import NotFound
 from gazelens.importing.dataset import Dataset
 
@@ -47,8 +47,10 @@ class About:
 
 @dataclass(frozen=True)
 class Entry:
+    """A public corpus: its pinned files, and the loader that makes a dataset of their contents."""
+
     about: About
-    files: tuple[Pin, ...]
+    files: tuple[Pinned, ...]
     read: Callable[[Files], Dataset]
     training: tuple[str, ...] = ()  # the entries that a model for this corpus learns from
 
@@ -95,7 +97,7 @@ def _webqamgaze(language: str, name: str, readers: int, training: tuple[str, ...
             "Each reader's one MECO text is left out: its question is true or false.",
         ),
     )
-    return Entry(about, pins.WEBQAMGAZE[language], partial(read_webqamgaze, language), training)
+    return Entry(about, gaze.WEBQAMGAZE[language], partial(read_webqamgaze, language), training)
 
 
 def _meco(language: str, name: str, readers: int) -> Entry:
@@ -113,7 +115,7 @@ def _meco(language: str, name: str, readers: int) -> Entry:
             "The two parts of a hyphenated word can be two interest areas. They are added up.",
         ),
     )
-    return Entry(about, pins.MECO[language], partial(read_meco, name))
+    return Entry(about, gaze.MECO[language], partial(read_meco, name))
 
 
 def _treebank(language: str, name: str, summary: str, credit: str) -> Entry:
@@ -132,7 +134,7 @@ def _treebank(language: str, name: str, summary: str, credit: str) -> Entry:
         for_training=True,
         language_data="treebank",
     )
-    return Entry(about, pins.TREEBANKS[language], read_universal_dependencies)
+    return Entry(about, language_data.TREEBANKS[language], read_universal_dependencies)
 
 
 CATALOGUE = {
@@ -152,7 +154,7 @@ CATALOGUE = {
                 "MQA-RC. The right option is always the first, so the options are shuffled.",
             ),
         ),
-        pins.ONESTOP_SAMPLE,
+        gaze.ONESTOP_SAMPLE,
         read_onestop,
         training=("mctest", "onestopqa"),
     ),
@@ -171,8 +173,8 @@ CATALOGUE = {
                 "happens. Here they are called first-run time and regression-path time.",
             ),
         ),
-        pins.ZUCO_SENTIMENT,
-        read_sentiment,
+        gaze.ZUCO_SENTIMENT,
+        read_zuco_sentiment,
         training=("sst",),
     ),
     "zuco-relations": Entry(
@@ -190,8 +192,8 @@ CATALOGUE = {
                 _ZUCO_UNIT,
             ),
         ),
-        pins.ZUCO_RELATIONS,
-        read_relations,
+        gaze.ZUCO_RELATIONS,
+        read_zuco_relations,
         training=("relations",),
     ),
     "etsa2": Entry(
@@ -207,7 +209,7 @@ CATALOGUE = {
                 "counts for a word only if its recorded label is that word.",
             ),
         ),
-        pins.ETSA2,
+        gaze.ETSA2,
         read_etsa2,
         training=("sst",),
     ),
@@ -230,7 +232,7 @@ CATALOGUE = {
                 "Titles, dates and captions are part of the text.",
             ),
         ),
-        pins.GUM,
+        summaries.GUM,
         read_gum,
     ),
     "writer-summaries": Entry(
@@ -245,7 +247,7 @@ CATALOGUE = {
                 "corpora's own, so ROUGE here is not comparable with published scores.",
             ),
         ),
-        pins.WRITER_SUMMARIES,
+        summaries.WRITER_SUMMARIES,
         read_writer_summaries,
     ),
     "sst": Entry(
@@ -263,7 +265,7 @@ CATALOGUE = {
             ),
             for_training=True,
         ),
-        pins.SST,
+        tasks.SST,
         read_sst,
     ),
     "relations": Entry(
@@ -281,7 +283,7 @@ CATALOGUE = {
             ),
             for_training=True,
         ),
-        pins.RELATIONS,
+        tasks.RELATIONS,
         read_wikipedia_relations,
     ),
     "squad": Entry(
@@ -299,7 +301,7 @@ CATALOGUE = {
             ),
             for_training=True,
         ),
-        pins.SQUAD,
+        tasks.SQUAD,
         read_squad,
     ),
     "mctest": Entry(
@@ -312,7 +314,7 @@ CATALOGUE = {
             caveats=("MC160 and MC500 are joined, each with its published splits.",),
             for_training=True,
         ),
-        pins.MCTEST,
+        tasks.MCTEST,
         read_mctest,
     ),
     "onestopqa": Entry(
@@ -329,7 +331,7 @@ CATALOGUE = {
             ),
             for_training=True,
         ),
-        pins.ONESTOPQA,
+        tasks.ONESTOPQA,
         read_onestopqa,
     ),
     "ud-english": _treebank(
@@ -359,7 +361,7 @@ CATALOGUE = {
             for_training=True,
             language_data="treebank",
         ),
-        pins.CONLL2000,
+        language_data.CONLL2000,
         read_conll2000,
     ),
     "wiktionary-de": Entry(
@@ -377,13 +379,14 @@ CATALOGUE = {
             for_training=True,
             language_data="dictionary",
         ),
-        pins.WIKTIONARY_DE,
+        language_data.WIKTIONARY_DE,
         read_wiktionary,
     ),
 }
 
 
 def find_entry(name: str) -> Entry:
+    """The entry of that name. Raises `NotFound` if there is none."""
     if name not in CATALOGUE:
         raise NotFound(f"The catalogue has no {name!r}. Choose from: {', '.join(CATALOGUE)}.")
     return CATALOGUE[name]

@@ -24,7 +24,7 @@ import httpx2
 from gazelens.catalogue import http
 from gazelens.catalogue.origins import (
     Archive,
-    Pin,
+    Pinned,
     PinnedFile,
     PinnedGroup,
     Repository,
@@ -39,6 +39,7 @@ from gazelens.wording import count
 MAX_FILE_BYTES = 64 * 2**20
 _API = {"https://raw.githubusercontent.com": "https://api.github.com"}  # a mirror serves both
 _PIP_SECONDS = 600
+_BOM = b"\xef\xbb\xbf"
 _CURE = "Check the network and retry, or add the corpus with --from and a folder of its files."
 
 
@@ -47,22 +48,26 @@ def _sha256(content: bytes) -> str:
 
 
 def download(
-    files: Sequence[Pin],
+    files: Sequence[Pinned],
     settings: Settings,
     progress: Callable[[float], None],
     say: Callable[[str], None] = lambda message: None,
 ) -> dict[str, bytes]:
-    """Files that came before are read from the data folder, even if their download stopped."""
-    total = sum(len(pin.members) if isinstance(pin, PinnedGroup) else 1 for pin in files)
+    """The files' contents by name, without any `Extract`. Raises `Unreachable` on failure.
+
+    Files that came before are read from the data folder, even if their download stopped. `progress`
+    is given the share of files done, and `say` a status line.
+    """
+    total = sum(len(pinned.members) if isinstance(pinned, PinnedGroup) else 1 for pinned in files)
     contents: dict[str, bytes] = {}
     with httpx2.Client() as client:
         downloader = _Downloader(client, settings, lambda done: progress(done / total), say)
-        for pin in files:
-            downloader.count(len(contents))
-            if isinstance(pin, PinnedGroup):
-                contents |= downloader.group(pin)
-            elif isinstance(pin, PinnedFile):
-                contents[pin.name] = downloader.file(pin)
+        for pinned in files:
+            downloader.report_done(len(contents))
+            if isinstance(pinned, PinnedGroup):
+                contents |= downloader.group(pinned)
+            elif isinstance(pinned, PinnedFile):
+                contents[pinned.name] = downloader.file(pinned)
     return contents
 
 
@@ -79,7 +84,7 @@ class _Downloader:
         self._done = 0
         self._archives: dict[str, bytes] = {}  # each has several members
 
-    def count(self, done: int) -> None:
+    def report_done(self, done: int) -> None:
         self._done = done
         self._progress(done)
 
@@ -87,9 +92,8 @@ class _Downloader:
         origin, settings = file.origin, self._settings
         if isinstance(origin, Wheel):
             get = partial(_pip_download, origin)
-            with zipfile.ZipFile(
-                _cached(origin.sha256, settings, get, origin.requirement)
-            ) as wheel:
+            path = _cached(origin.sha256, settings, get, origin.requirement)
+            with zipfile.ZipFile(path) as wheel:
                 return _checked(wheel.read(file.path), file.sha256, file.path)
         if isinstance(origin, Archive):
             url = _url(origin.repository, origin.path, settings)
@@ -104,28 +108,28 @@ class _Downloader:
         parts = self._settings.downloads / f"{group.sha256}.parts"
 
         def get() -> bytes:
-            joined = _joined(self._get_members(group, parts))
+            joined = _join_members(self._get_members(group, parts))
             if _sha256(joined) != group.sha256:
                 remove_files([parts])  # nothing tells which of them is wrong
             return joined
 
-        joined = _cached(group.sha256, self._settings, get, f"{group.path} from {describe(group)}")
+        path = _cached(group.sha256, self._settings, get, f"{group.path} from {describe(group)}")
         remove_files([parts])
-        return _members(group, joined.read_bytes())
+        return _split_members(group, path.read_bytes())
 
     def _get_members(self, group: PinnedGroup, parts: Path) -> Iterator[bytes]:
         files, before = group.files(), self._done
         paths = self._listed_paths(group) if group.blobs else [file.path for file in files]
         for number, (file, path) in enumerate(zip(files, paths, strict=True)):
-            self.count(before + number)
+            self.report_done(before + number)
             part = parts / str(number)
             try:
                 content = part.read_bytes()
             except FileNotFoundError:
                 # The source's name for it may be a person's, so errors give ours.
-                shown = f"{file.name} from {describe(group)}"
-                content = self._get(_url(group.origin, path, self._settings), shown)
-                _keep(part, content)
+                display_name = f"{file.name} from {describe(group)}"
+                content = self._get(_url(group.origin, path, self._settings), display_name)
+                _write_atomically(part, content)
             yield content
 
     def _listed_paths(self, group: PinnedGroup) -> list[str]:
@@ -150,35 +154,36 @@ class _Downloader:
     def _from_archive(self, url: str, path: str) -> bytes:
         if url not in self._archives:
             self._archives[url] = self._get(url)
-        return _member(self._archives[url], path)
+        return _archive_member(self._archives[url], path)
 
-    def _get(self, url: str, shown: str = "", cure: str = _CURE) -> bytes:
+    def _get(self, url: str, display_name: str = "", cure: str = _CURE) -> bytes:
         try:
             # The limit is far above any pinned file, so the checksum refuses what it cuts.
             return http.get(self._client, url, MAX_FILE_BYTES, self._wait)
         except http.Failed as reason:
-            kept = f" A retry goes on after the {count(self._done, 'file')} so far."
-            message = f"Could not download {shown or url}: {reason}. {cure}"
-            raise Unreachable(message + kept if self._done else message) from None
+            message = f"Could not download {display_name or url}: {reason}. {cure}"
+            if self._done:
+                message += f" A retry goes on after the {count(self._done, 'file')} so far."
+            raise Unreachable(message) from None
 
     def _wait(self, seconds: float) -> None:
         self._say(f"The server asks for a pause. Going on in {math.ceil(seconds)} s")
         end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0:
-            time.sleep(min(left, 1))
-            self.count(self._done)  # where a cancelled job stops
+        while (remaining := end - time.monotonic()) > 0:
+            time.sleep(min(remaining, 1))
+            self.report_done(self._done)  # where a cancelled job stops
         self._say("Downloading")
 
 
-def _unix(content: bytes) -> bytes:
-    return content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+def _with_unix_line_ends(content: bytes) -> bytes:
+    return content.removeprefix(_BOM).replace(b"\r\n", b"\n")
 
 
-def _joined(members: Iterable[bytes]) -> bytes:
-    return b"\0".join(map(_unix, members))
+def _join_members(members: Iterable[bytes]) -> bytes:
+    return b"\0".join(map(_with_unix_line_ends, members))
 
 
-def _members(group: PinnedGroup, joined: bytes) -> dict[str, bytes]:
+def _split_members(group: PinnedGroup, joined: bytes) -> dict[str, bytes]:
     return dict(zip((file.name for file in group.files()), joined.split(b"\0"), strict=True))
 
 
@@ -196,11 +201,12 @@ def _gunzip(content: bytes) -> bytes:
         return b""
 
 
-def _member(archive: bytes, path: str) -> bytes:
+def _archive_member(archive: bytes, path: str) -> bytes:
+    """One file of a tar.gz. Nothing if it is absent, which the checksum then refuses."""
     with suppress(tarfile.TarError), tarfile.open(None, "r:", io.BytesIO(_gunzip(archive))) as tar:
         for member in tar:
-            found = member.isfile() and PurePosixPath(member.name) == PurePosixPath(path)
-            if found and (stream := tar.extractfile(member)):
+            is_wanted = member.isfile() and PurePosixPath(member.name) == PurePosixPath(path)
+            if is_wanted and (stream := tar.extractfile(member)):
                 return stream.read(MAX_FILE_BYTES)
     return b""
 
@@ -215,14 +221,15 @@ def _checked(content: bytes, sha256: str, origin: str) -> bytes:
 
 
 def _cached(sha256: str, settings: Settings, get: Callable[[], bytes], origin: str) -> Path:
+    """The file's path in the download cache. `get` is called unless it is there and intact."""
     path = settings.downloads / sha256
     if not path.is_file() or _sha256(path.read_bytes()) != sha256:
-        _keep(path, _checked(get(), sha256, origin))
+        _write_atomically(path, _checked(get(), sha256, origin))
     return path
 
 
-def _keep(path: Path, content: bytes) -> None:
-    """Whole or not at all."""
+def _write_atomically(path: Path, content: bytes) -> None:
+    """Writes the whole file or nothing."""
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_suffix(f".{os.getpid()}")
     unfinished.write_bytes(content)
@@ -251,7 +258,7 @@ def _pip_download(wheel: Wheel) -> bytes:
     )
 
 
-def read_folder(files: Sequence[Pin], folder: Path) -> dict[str, bytes]:
+def read_folder(files: Sequence[Pinned], folder: Path) -> dict[str, bytes]:
     """The same files from a folder: under their names, their source paths, or side by side.
 
     Each may be gzipped, or still in its archive.
@@ -259,21 +266,22 @@ def read_folder(files: Sequence[Pin], folder: Path) -> dict[str, bytes]:
     if not folder.is_dir():
         raise GazelensError(f"{folder} is not a folder. Give the folder that holds the files.")
     contents: dict[str, bytes] = {}
-    for pin in files:
-        if isinstance(pin, PinnedGroup):
-            contents |= _read_group(pin, folder)
-        elif isinstance(pin, PinnedFile):
-            path = _find(pin, folder)
-            cure = f"Replace it with {pin.path} from {describe(pin)}."
-            contents[pin.name] = _as_published(_content(path, pin.path), pin.sha256, path, cure)
-        elif (path := folder / pin.name).is_file():
+    for pinned in files:
+        if isinstance(pinned, PinnedGroup):
+            contents |= _read_group(pinned, folder)
+        elif isinstance(pinned, PinnedFile):
+            path = _find_file(pinned, folder)
+            cure = f"Replace it with {pinned.path} from {describe(pinned)}."
+            content = _read_unpacked(path, pinned.path)
+            contents[pinned.name] = _as_published(content, pinned.sha256, path, cure)
+        elif (path := folder / pinned.name).is_file():
             cure = "Restore it, or move it away to add the corpus without it."
-            contents[pin.name] = _as_published(_content(path), pin.sha256, path, cure)
+            contents[pinned.name] = _as_published(_read_unpacked(path), pinned.sha256, path, cure)
     return contents
 
 
-def _find(file: PinnedFile, folder: Path) -> Path:
-    names = [file.name, file.path, *(PurePosixPath(n).name for n in (file.name, file.path))]
+def _find_file(file: PinnedFile, folder: Path) -> Path:
+    names = [file.name, file.path, *(PurePosixPath(name).name for name in (file.name, file.path))]
     names += [f"{name}.gz" for name in names]
     if isinstance(file.origin, Archive):
         names += [file.origin.path, PurePosixPath(file.origin.path).name]
@@ -286,49 +294,49 @@ def _find(file: PinnedFile, folder: Path) -> Path:
     )
 
 
-def _content(path: Path, member: str = "") -> bytes:
+def _read_unpacked(path: Path, member: str = "") -> bytes:
     with path.open("rb") as stream:
         content = stream.read(MAX_FILE_BYTES)  # a larger file fails its checksum
     if path.name.endswith(".tar.gz"):
-        return _member(content, member)
+        return _archive_member(content, member)
     return _gunzip(content) if path.suffix == ".gz" else content
 
 
 def _read_group(group: PinnedGroup, folder: Path) -> dict[str, bytes]:
     if group.blobs and (folder / group.path).is_dir():
-        found = {
-            _blob_id(form)[: len(group.blobs[0])]: form
+        by_blob_id = {
+            _blob_id(variant)[: len(group.blobs[0])]: variant
             for path in (folder / group.path).glob("*.csv")
-            for form in _forms(_content(path))
+            for variant in _variants(_read_unpacked(path))
         }
-        joined = _joined(found.get(blob, b"") for blob in group.blobs)
+        joined = _join_members(by_blob_id.get(blob, b"") for blob in group.blobs)
     else:
-        joined = _joined(_content(_find(file, folder)) for file in group.files())
+        joined = _join_members(_read_unpacked(_find_file(file, folder)) for file in group.files())
     if _sha256(joined) != group.sha256:
         raise GazelensError(
             f"The files {group.name.format('*')} in {folder} are not the published ones (their "
             f"joint sha256 differs). Replace them with {group.path.format('*')} from "
             f"{describe(group)}."
         )
-    return _members(group, joined)
+    return _split_members(group, joined)
 
 
 def _blob_id(content: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
-def _forms(content: bytes) -> Iterator[bytes]:
+def _variants(content: bytes) -> Iterator[bytes]:
     """What it may have been before git or an editor changed its line ends or its opening."""
-    unix = _unix(content)
+    unix = _with_unix_line_ends(content)
     yield content
-    for form in (unix, unix.replace(b"\n", b"\r\n")):
-        yield from (form, b"\xef\xbb\xbf" + form)
+    for variant in (unix, unix.replace(b"\n", b"\r\n")):
+        yield from (variant, _BOM + variant)
 
 
 def _as_published(content: bytes, sha256: str, path: Path, cure: str) -> bytes:
-    for form in _forms(content):
-        if _sha256(form) == sha256:
-            return form
+    for variant in _variants(content):
+        if _sha256(variant) == sha256:
+            return variant
     raise GazelensError(
         f"{path} is not the published file (its sha256 differs): it was edited, cut short or "
         f"saved again by a spreadsheet. {cure}"

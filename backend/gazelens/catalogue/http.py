@@ -20,7 +20,10 @@ class Failed(Unreachable):
 
 
 def get(client: httpx2.Client, url: str, limit: int, wait: Callable[[float], None]) -> bytes:
-    """Reading stops soon after `limit` bytes. `wait` returns after so many seconds."""
+    """The body at `url`, retried while the server limits the rate. Raises `Failed` otherwise.
+
+    Reading stops soon after `limit` bytes. `wait` is given seconds, and returns after them.
+    """
     retry = 0
     while True:
         try:
@@ -46,8 +49,8 @@ def _get_once(client: httpx2.Client, url: str, limit: int) -> bytes:
     content = bytearray()
     with client.stream("GET", url, follow_redirects=True, timeout=20) as response:
         response.raise_for_status()
-        for part in response.iter_bytes():
-            content += part
+        for chunk in response.iter_bytes():
+            content += chunk
             if len(content) > limit:
                 break
     return bytes(content)
@@ -59,8 +62,8 @@ def _seconds_to_wait(response: httpx2.Response, retry: int) -> float | None:
         return None
     headers = response.headers
     try:
-        if asked := headers.get("Retry-After"):
-            return int(asked) if asked.isdecimal() else _seconds_until(asked)
+        if retry_after := headers.get("Retry-After"):
+            return int(retry_after) if retry_after.isdecimal() else _seconds_until(retry_after)
         if headers.get("X-RateLimit-Remaining") == "0":  # how GitHub's API says it
             return max(1, int(headers.get("X-RateLimit-Reset", "")) - time.time())
     except ValueError:

@@ -1,5 +1,6 @@
 """How a public file is pinned: where it comes from, and its checksum."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 
@@ -32,6 +33,8 @@ Origin = Repository | Wheel | Archive
 
 @dataclass(frozen=True)
 class PinnedFile:
+    """One file, with the checksum of its exact bytes."""
+
     name: str  # its path in a folder given with --from
     origin: Origin
     path: str  # its path in the origin
@@ -48,11 +51,11 @@ class PinnedGroup:
     members: tuple[str, ...]
     sha256: str
     # Where the source's names identify people, `path` is a folder, and each member is known
-    # there by the start of its git blob id.
+    # there by the start of its git blob id. Otherwise this is empty.
     blobs: tuple[str, ...] = ()
 
     def files(self) -> list[PinnedFile]:
-        """Without checksums of their own."""
+        """Its members, which have no checksums of their own."""
         return [
             PinnedFile(self.name.format(member), self.origin, self.path.format(member), "")
             for member in self.members
@@ -67,10 +70,24 @@ class Extract:
     sha256: str
 
 
-Pin = PinnedFile | PinnedGroup | Extract
+Pinned = PinnedFile | PinnedGroup | Extract
+
+
+def files_in(
+    origin: Origin, folder: str, checksums: Mapping[str, str], local_prefix: str = ""
+) -> tuple[PinnedFile, ...]:
+    """Files of one folder of the origin, from their names and sha256 checksums.
+
+    `local_prefix` comes before each name in a folder given with --from.
+    """
+    return tuple(
+        PinnedFile(local_prefix + name, origin, f"{folder}/{name}".lstrip("/"), sha256)
+        for name, sha256 in checksums.items()
+    )
 
 
 def describe(file: PinnedFile | PinnedGroup) -> str:
+    """Where the file comes from, for a message to the user."""
     if isinstance(file.origin, Wheel):
         return f"the wheel of {file.origin.requirement}"
     if isinstance(file.origin, Archive):

@@ -22,9 +22,11 @@ SST_FINGERPRINTS = Path(__file__).with_name("sst.safetensors")
 
 @dataclass(frozen=True)
 class PublicData:
+    """A data set that models are known to be trained on."""
+
     title: str
     pattern: str  # in the name of a model or of a data set
-    sst_splits: tuple[str, ...] = ()
+    sst_splits: tuple[str, ...] = ()  # the splits of SST whose sentences it holds
     # The catalogue's corpora that it holds: one split, or with None the whole.
     entries: Mapping[str, str | None] = field(default_factory=dict)
 
@@ -33,9 +35,11 @@ class PublicData:
         return Fingerprints.load(SST_FINGERPRINTS, self.sst_splits)
 
     def may_hold(self, entry: str | None) -> bool:
+        """Whether it could hold any item of a corpus. `entry` is what `entry_of` gives for that."""
         return bool(self.sst_splits) or entry in self.entries
 
     def holds(self, item: Item, entry: str | None) -> bool:
+        """Whether it holds this item of that corpus."""
         if entry and entry in self.entries:
             return self.entries[entry] in (None, item.variables.get("split"))
         return bool(self.sst_splits) and self._fingerprints.hold(item.text.content)
@@ -58,6 +62,7 @@ PUBLIC_DATA = (
 
 
 def public_data_named(names: Iterable[str]) -> list[PublicData]:
+    """The data sets that any of these names of models or data sets mentions."""
     joined = " ".join(names).lower()
     return [
         data
@@ -67,7 +72,7 @@ def public_data_named(names: Iterable[str]) -> list[PublicData]:
 
 
 def entry_of(about: Mapping[str, Any]) -> str | None:
-    """The catalogue's name of a corpus, whatever the user calls it."""
+    """The catalogue's name of a corpus, from its stored `About`. None if it is no entry."""
     for name, entry in CATALOGUE.items():
         if (entry.about.title, entry.about.credit) == (about["title"], about.get("credit")):
             return name
@@ -75,6 +80,7 @@ def entry_of(about: Mapping[str, Any]) -> str | None:
 
 
 def sst_fingerprints(items: Sequence[Item]) -> dict[str, Ints]:
+    """By split, the hashes of the sentences of the catalogue's SST."""
     return {
         split: Fingerprints.of(
             item.text.content for item in items if item.variables["split"] == split

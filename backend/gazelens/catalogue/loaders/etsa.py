@@ -23,6 +23,7 @@ POLARITIES = {"-1": "negative", "1": "positive"}
 
 
 def read_etsa2(files: Files) -> Dataset:
+    """Texts labelled with their polarity, and trials with fixations (Mishra et al., 2016)."""
     dataset = Dataset([])
     by_text = group_rows(read_rows(files["Fixation_sequence.csv"]), lambda row: row["Text_ID"])
     for row in read_rows(files["text_and_annorations.csv"]):
@@ -63,20 +64,25 @@ def _first_word_id(labels: Mapping[int, str], aspect: str, text: Text) -> int:
     return max(usual, usual + 2, key=matches)
 
 
-def _add_trials(dataset: Dataset, item: Item, judgements: Row, rows: list[Row]) -> set[str]:
-    """Returns their readers."""
-    text, recorded = item.text, set()
-    seen: dict[int, Counter[str]] = defaultdict(Counter)
+def _screen_labels(rows: list[Row]) -> dict[int, str]:
+    """By `Word_ID`, the label that most of a text's fixations recorded for it."""
+    label_counts: dict[int, Counter[str]] = defaultdict(Counter)
     for row in rows:
-        seen[int(row["Word_ID"])][_label(row)] += 1
-    screen = usual_labels(seen)
+        label_counts[int(row["Word_ID"])][_label(row)] += 1
+    return usual_labels(label_counts)
+
+
+def _add_trials(dataset: Dataset, item: Item, judgements: Row, rows: list[Row]) -> set[str]:
+    """Adds a trial for each reader of the item whose recording is not lost, and gives those."""
+    text, recorded = item.text, set()
+    screen = _screen_labels(rows)
     aspect = judgements["Aspect"]
-    first = _first_word_id(screen, aspect, text)
+    first_id = _first_word_id(screen, aspect, text)
     labels = {
         # A spreadsheet turned lone full stops into zeros.
-        word_id - first: "." if label == "0" and "0" not in text.words else label
+        word_id - first_id: "." if label == "0" and "0" not in text.words else label
         for word_id, label in screen.items()
-        if word_id >= first
+        if word_id >= first_id
     }
     placement = place_areas(labels, text.words)
     if strays := [labels[area] for area in sorted(labels.keys() - placement.words.keys())]:
@@ -88,29 +94,29 @@ def _add_trials(dataset: Dataset, item: Item, judgements: Row, rows: list[Row]) 
         word_id = int(row["Word_ID"])
         if word_id == 0:
             return OFF_TEXT, "fixations on no word"
-        if word_id < first:
+        if word_id < first_id:
             return OFF_TEXT, "fixations on the aspect label above the text"
-        word = placement.words.get(word_id - first)
+        word = placement.words.get(word_id - first_id)
         if word is None or spelling(_label(row)) != spelling(screen[word_id]):
             return OFF_TEXT, "fixations left unaligned because their label fits no word"
         note = None
-        if word_id - first in placement.respelled:
+        if word_id - first_id in placement.respelled:
             note = "fixations kept under another spelling"
         elif word != word_id - len(aspect.split()) - 1:
             note = "fixations placed by their label, since their Word_ID points at another word"
         return int(text.spans[word, 0]), note
 
-    for reader, own in group_rows(rows, lambda row: row["Participant_ID"]).items():
-        offsets, notes = zip(*map(locate, own), strict=True)
+    for reader, reader_rows in group_rows(rows, lambda row: row["Participant_ID"]).items():
+        offsets, notes = zip(*map(locate, reader_rows), strict=True)
         if all(offset == OFF_TEXT for offset in offsets):
             dataset.notes["trials dropped as lost recordings (no fixation on any word)"] += 1
-            dataset.notes["fixations in dropped trials"] += len(own)
+            dataset.notes["fixations in dropped trials"] += len(reader_rows)
             continue
         dataset.notes.update(note for note in notes if note)
         fixations = Fixations(
-            duration=np.array([float(row["Fixation_Duration"]) for row in own]),
+            duration=np.array([float(row["Fixation_Duration"]) for row in reader_rows]),
             offset=np.array(offsets, dtype=np.int32),
-            area=np.array([int(row["Word_ID"]) for row in own], dtype=np.int32),
+            area=np.array([int(row["Word_ID"]) for row in reader_rows], dtype=np.int32),
         )
         recorded.add(reader)
         response = POLARITIES[judgements[reader]]

@@ -9,6 +9,7 @@ from gazelens.text.words import Item, Text
 
 
 def read_mctest(files: Files) -> Dataset:
+    """An item for each question of MC160 and MC500, with its split (Richardson et al., 2013)."""
     items = []
     for split, part in product(SPLITS, ("mc160", "mc500")):
         stories, answers = (
@@ -18,12 +19,14 @@ def read_mctest(files: Files) -> Dataset:
             key, _, story, *cells = line.split("\t")
             text = Text.split(key, " ".join(re.sub(r"\\newline|\\tab", " ", story).split()))
             for number, letter in enumerate(letters.split()):
-                asked, *choices = (cell.strip() for cell in cells[5 * number : 5 * number + 5])
-                needs, question = asked.split(":", 1)
+                typed_question, *choices = (
+                    cell.strip() for cell in cells[5 * number : 5 * number + 5]
+                )
+                sentences_needed, question = typed_question.split(":", 1)
                 variables = {
                     "split": split,
                     "article": key,
-                    "sentences_needed": needs,
+                    "sentences_needed": sentences_needed,
                     "right_choice": "ABCD".index(letter),
                 }
                 name = f"{key}-q{number + 1}"

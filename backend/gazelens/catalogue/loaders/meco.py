@@ -17,7 +17,10 @@ _SUFFIX = "-relfix-feats.csv"
 
 
 def read_meco(language: str, files: Files) -> Dataset:
-    """`language` is named in English, as the table of texts has it."""
+    """One language's texts, and each trial's fixation counts and total times in ms.
+
+    `language` is named in English, as the table of texts has it.
+    """
     dataset = Dataset(_items(language, files["supp_texts.csv"]))
     for name in (name for name in files if name.endswith(_SUFFIX)):
         reader = name.partition("/")[2].removesuffix(_SUFFIX)
@@ -26,7 +29,7 @@ def read_meco(language: str, files: Files) -> Dataset:
             # One reader's texts are numbered wrongly, so the words say which text it is.
             shown = " ".join(labels)
             item = max(dataset.items, key=lambda item: likeness(shown, item.text.content))
-            dataset.notes["trials given back their text numbers"] += item.key != number
+            dataset.notes["trials given back their text numbers"] += int(item.key != number)
             counts = np.array([float(row["nfix"].replace("NA", "0")) for row in rows])
             times = np.array([float(row["TRT"] or 0) for row in rows])
             if measures := word_totals(dataset, item, labels, counts, times):

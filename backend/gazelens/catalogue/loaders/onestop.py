@@ -33,6 +33,7 @@ _CHOICES = {
 
 
 def read_onestop(files: Files) -> Dataset:
+    """An item for each paragraph, its parse, and trials with fixations (Berzak et al., 2025)."""
     areas = read_rows(files["ia.csv"])
     fixations = group_rows(read_rows(files["fixations.csv"]), lambda row: row["unique_trial_id"])
     by_paragraph = group_rows(areas, lambda row: row["unique_paragraph_id"])
@@ -44,10 +45,10 @@ def read_onestop(files: Files) -> Dataset:
         item = _item(key, {part["role"]: part["text"] for part in parts}, words[0])
         dataset.items.append(item)
         dataset.annotate(item.text, _parse(item.text, words))
-        for name, own in trials.items():
-            if [row["IA_LABEL"] for row in own] != item.text.words:
+        for name, trial_areas in trials.items():
+            if [row["IA_LABEL"] for row in trial_areas] != item.text.words:
                 raise GazelensError(f"ia.csv: the words of trial {name} are not its paragraph's.")
-            dataset.trials.append(_trial(item, own, fixations[name]))
+            dataset.trials.append(_trial(item, trial_areas, fixations[name]))
     dataset.notes["fixations on no word"] = sum(
         row["CURRENT_FIX_INTEREST_AREA_ID"] == "." for rows in fixations.values() for row in rows
     )

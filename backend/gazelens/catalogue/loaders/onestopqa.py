@@ -11,6 +11,7 @@ _TAG = re.compile(r"</?[AD]\d>")
 
 
 def read_onestopqa(files: Files) -> Dataset:
+    """An item for each question and level, with the right option first (Berzak et al., 2020)."""
     items: list[Item] = []
     for name, content in files.items():
         head, *blocks = content.decode().split("# Paragraph")
@@ -37,6 +38,7 @@ def _items(key: str, title: str, block: str) -> Iterator[Item]:
 
 
 def _spans(marked: str, tag: str) -> Iterator[tuple[int, int]]:
+    """The spans between such tags as <A1> and </A1>, in the text without any tags."""
     for match in re.finditer(f"<{tag}>(.*?)</{tag}>", marked):
         before, inside = _TAG.sub("", marked[: match.start()]), _TAG.sub("", match[1])
         start = len(before) + len(inside) - len(inside.lstrip())

@@ -10,7 +10,7 @@ from gazelens.importing.dataset import Dataset
 
 
 def read_squad(files: Files) -> Dataset:
-    """The catalogue's: part of SQuAD's training set, and XQuAD to test on."""
+    """Part of SQuAD's training set as the split "train", and English XQuAD as "test"."""
     return Dataset(
         [
             replace(item, variables={"split": split, "article": item.variables["title"]})

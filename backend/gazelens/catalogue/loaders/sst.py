@@ -17,10 +17,12 @@ _ADDED_SPACE = re.compile(
 
 
 def detokenise(sentence: str) -> str:
+    """The sentence with punctuation and contractions joined to their words again."""
     return _ADDED_SPACE.sub("", sentence)
 
 
 def read_sst(files: Files) -> Dataset:
+    """An item for each sentence, with its split and a rating of 1 to 5 (Socher et al., 2013)."""
     items = []
     for split in SPLITS:
         for number, line in enumerate(files[f"sst_{split}.txt"].splitlines(), start=1):

@@ -24,7 +24,8 @@ def read_gum(files: Files) -> Dataset:
 
 
 def read_writer_summaries(files: Files) -> Dataset:
-    articles = group_rows(json.loads(files["writer_summaries.json"]), lambda r: r["article_id"])
+    """An item for each article, with its summaries as references (Zhang et al., 2023)."""
+    articles = group_rows(json.loads(files["writer_summaries.json"]), lambda row: row["article_id"])
     return Dataset(
         [
             Item(

@@ -24,14 +24,17 @@ def _sentences(files: Files, read: Callable[[InputFile, Hints], Contents]) -> Da
 
 
 def read_universal_dependencies(files: Files) -> Dataset:
+    """A parsed item for each sentence. The development file is the split "train"."""
     return _sentences(files, conllu.read)
 
 
 def read_conll2000(files: Files) -> Dataset:
+    """An item for each sentence, with gold chunks (Tjong Kim Sang and Buchholz, 2000)."""
     return replace(_sentences(files, chunks.read), parser="Brill's tagger (the chunks are gold)")
 
 
 def read_wiktionary(files: Files) -> Dataset:
+    """No texts, but a word table of the tags that each word may have (Li et al., 2012)."""
     ((name, content),) = files.items()
     tables = dictionary.read(InputFile.of(name, content), Hints()).word_tables
     return Dataset([], word_tables=tables)

@@ -21,6 +21,10 @@ _SUFFIX = "_fix_dict.csv"
 
 
 def read_webqamgaze(language: str, files: Files) -> Dataset:
+    """An item for each question, and trials with fixation counts and total times in ms.
+
+    `language` is a code, such as "en". The data are those of Ribeiro et al. (2023).
+    """
     dataset, questions = Dataset([]), _Questions(language, files)
     answers = {
         (row["reader"], row["text_id"]): row for row in read_rows(files.get("trials.csv", b""))
@@ -30,25 +34,35 @@ def read_webqamgaze(language: str, files: Files) -> Dataset:
             "The readers' answers, and whether they were right, are left out. They come from "
             "trials.csv, an extract that the public source does not have."
         )
-    readers = [name[len("readers/") : -len(_SUFFIX)] for name in files if name.endswith(_SUFFIX)]
-    for group in dict.fromkeys(reader.rpartition("_")[0] for reader in readers):
-        screens = read_rows(files[f"texts/text_settings_mturk_{group}.csv"])
-        boxes = read_rows(files[f"boxes/target_dataframe_mturk_{group}.csv"])
-        order = _reading_order(boxes)
-        for reader in (reader for reader in readers if reader.startswith(f"{group}_")):
+    for text_set, readers in _readers_by_set(files).items():
+        screens = read_rows(files[f"texts/text_settings_mturk_{text_set}.csv"])
+        order = _reading_order(read_rows(files[f"boxes/target_dataframe_mturk_{text_set}.csv"]))
+        for reader in readers:
             rows = read_rows(files[f"readers/{reader}{_SUFFIX}"])
             by_text = group_rows(rows, lambda row: row["text_id"])
-            for shown, asked in zip(screens[::2], screens[1::2], strict=True):
-                name = shown["trial_name"]
+            for text_screen, question_screen in zip(screens[::2], screens[1::2], strict=True):
+                name = text_screen["trial_name"]
                 if name.startswith("meco_"):
                     dataset.notes["trials left out for a true-or-false question"] += 1
                     continue
                 areas = sorted(by_text[name], key=lambda row: order[f"{name}_{row['word_id']}"])
-                if trial := _trial(dataset, questions.item(shown, asked), reader, areas):
-                    trial = replace(trial, condition=shown["task_type"].lower())
-                    dataset.trials.append(_answered(trial, answers.get((reader, name))))
+                if trial := _trial(
+                    dataset, questions.item(text_screen, question_screen), reader, areas
+                ):
+                    trial = replace(trial, condition=text_screen["task_type"].lower())
+                    dataset.trials.append(_with_answer(trial, answers.get((reader, name))))
     dataset.items = list(questions.items.values())
     return dataset
+
+
+def _readers_by_set(files: Files) -> dict[str, list[str]]:
+    """Each reader saw one set of texts, and is named after it: EN_v01_r01."""
+    readers: dict[str, list[str]] = {}
+    for name in files:
+        if name.endswith(_SUFFIX):
+            reader = name.removeprefix("readers/").removesuffix(_SUFFIX)
+            readers.setdefault(reader.rpartition("_")[0], []).append(reader)
+    return readers
 
 
 def _reading_order(boxes: list[Row]) -> dict[str, tuple[int, float]]:
@@ -62,7 +76,8 @@ def _reading_order(boxes: list[Row]) -> dict[str, tuple[int, float]]:
         order |= {box["target_name"]: (len(page), 0.0) for box in page}
         in_lines = [box for box in page if float(box["height"]) < 2 * height]
         for above, box in pairwise([in_lines[0], *in_lines]):
-            line += _middle(box) - _middle(above) > height / 3
+            if _middle(box) - _middle(above) > height / 3:
+                line += 1
             order[box["target_name"]] = line, float(box["x"])
     return order
 
@@ -80,7 +95,7 @@ def _trial(dataset: Dataset, item: Item, reader: str, areas: list[Row]) -> Trial
     return Trial(item.key, reader, measures) if measures else None
 
 
-def _answered(trial: Trial, row: Row | None) -> Trial:
+def _with_answer(trial: Trial, row: Row | None) -> Trial:
     if row is None:
         return trial
     variables = {
@@ -103,17 +118,21 @@ class _Questions:
         self.texts: dict[str, Text] = {}
         self.items: dict[str, Item] = {}
 
-    def item(self, shown: Row, asked: Row) -> Item:
-        key, name = asked["trial_name"].removeprefix("q_after_"), shown["trial_name"]
+    def item(self, text_screen: Row, question_screen: Row) -> Item:
+        key, name = (
+            question_screen["trial_name"].removeprefix("q_after_"),
+            text_screen["trial_name"],
+        )
         if key not in self.items:
-            text = self.texts.setdefault(name, Text.split(name, shown["stimulus"]))
+            text = self.texts.setdefault(name, Text.split(name, text_screen["stimulus"]))
             source = self.xquad[self.ids[key]]
             offsets = match_characters(source.text.content, text).offsets
             spans = tuple(
-                (int(offsets[a]), int(offsets[b - 1]) + 1) for a, b in source.answer_spans
+                (int(offsets[start]), int(offsets[end - 1]) + 1)
+                for start, end in source.answer_spans
             )
             # Not "article", which would remove nearly all of XQuAD from a model's test data.
             variables = {"title": source.variables["title"], "xquad_id": source.key}
-            question = asked["stimulus"].strip()
+            question = question_screen["stimulus"].strip()
             self.items[key] = Item(key, text, question, answer_spans=spans, variables=variables)
         return self.items[key]

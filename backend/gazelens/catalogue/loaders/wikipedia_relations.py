@@ -53,10 +53,14 @@ class _Paragraph(HTMLParser):
         self.content = re.sub(r"\s+", " ", self.content + data).lstrip()
 
     def sentences(self) -> Iterator[tuple[str, list[str]]]:
+        """Each sentence, with the types of the relations that begin in it."""
         ends = [stop.end() for stop in _STOP.finditer(self.content) if self._ends_sentence(stop)]
         for start, end in zip([0, *ends], [*ends, len(self.content)], strict=True):
             if sentence := self.content[start:end].strip():
-                yield sentence, sorted({name for at, name in self.relations if start <= at < end})
+                yield (
+                    sentence,
+                    sorted({name for offset, name in self.relations if start <= offset < end}),
+                )
 
     def _ends_sentence(self, stop: re.Match[str]) -> bool:
         space = stop.end() - 1
@@ -68,6 +72,7 @@ class _Paragraph(HTMLParser):
 
 
 def read_wikipedia_relations(files: Files) -> Dataset:
+    """An item for each sentence, with its relations or NO-RELATION (Culotta et al., 2006)."""
     items = []
     for split in ("train", "test"):
         records = re.findall(

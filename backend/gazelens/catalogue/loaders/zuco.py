@@ -29,7 +29,8 @@ _DURATIONS = {
 }
 
 
-def read_sentiment(files: Files) -> Dataset:
+def read_zuco_sentiment(files: Files) -> Dataset:
+    """Task 1: film reviews' sentences with their sentiment, and word measures with times in ms."""
     rows = read_rows(files["labels/sentiment_labels_task1.csv"], ";")
     sentences = [row for row in rows if not row["sentence_id"].startswith("#")]
     dataset = Dataset(
@@ -56,7 +57,8 @@ def read_sentiment(files: Files) -> Dataset:
     return dataset
 
 
-def read_relations(files: Files) -> Dataset:
+def read_zuco_relations(files: Files) -> Dataset:
+    """Task 2: Wikipedia's sentences with their relations, and each word's total time in ms."""
     sentences = read_rows(files["labels/relations_labels_task2.csv"])
     dataset = Dataset(
         [
@@ -99,6 +101,7 @@ def _add_trial(
     labels: Mapping[int, str],
     values: Mapping[int, Mapping[str, float]],
 ) -> None:
+    """`labels` and `values` are by area number, and an area's values by measure."""
     if not any(measures["total_time"] for measures in values.values()):
         dataset.notes["trials dropped as lost recordings (zero on every word)"] += 1
         return

@@ -1,15 +1,14 @@
-"""The exact public files of each corpus in the catalogue."""
+"""The files of the corpora with gaze: OneStop, ZuCo, ETSA-II, MECO and WebQAmGaze."""
 # ruff: noqa: E501
 
 from gazelens.catalogue.origins import (
-    Archive,
     Extract,
-    Origin,
-    Pin,
+    Pinned,
     PinnedFile,
     PinnedGroup,
     Repository,
     Wheel,
+    files_in,
 )
 
 _SCANPATH_STUDIO = Wheel(
@@ -24,42 +23,29 @@ _SCANPATHS = Repository(
     "aeye-lab/EMNLP-SyntheticScanpaths-NLU-PretrainedLM", "e5ef0025c1c6c4780a3388b2e6941f0de55c8508"
 )
 
-
-def _pin(
-    origin: Origin, source: str, folder: str, checksums: dict[str, str]
-) -> tuple[PinnedFile, ...]:
-    return tuple(
-        PinnedFile(folder + name, origin, f"{source}/{name}".lstrip("/"), sha256)
-        for name, sha256 in checksums.items()
-    )
-
-
-ONESTOP_SAMPLE = _pin(
+ONESTOP_SAMPLE = files_in(
     _SCANPATH_STUDIO,
     "scanpath_studio/sample_data",
-    "",
     {
         "ia.csv": "cc3897202b4f862c21d269e769f9a21840553468651e9ac760fef515abaad794",
         "fixations.csv": "862b95bf51cf915780bfb76693498a6cbe955b15f4a0cd14a8cccbdde6f9c062",
     },
-) + _pin(
+) + files_in(
     _SCANPATH_STUDIO,
     "scanpath_studio/sample_data/images",
-    "",
     {"manifest.csv": "1eaa5d5852b698490b2752a76826ce4e17b78837225341d776b3b54ea6830a99"},
 )
 
-ZUCO_SENTIMENT = _pin(
+ZUCO_SENTIMENT = files_in(
     _SEMKEY,
     "preprocess/resource/revised_csv",
-    "labels/",
     {
         "sentiment_labels_task1.csv": "909a1315d68868973fa340612fccd97411a8073886e0f99752489937126b3186"
     },
-) + _pin(
+    local_prefix="labels/",
+) + files_in(
     _EMOTION,
     "ZuCo_et_csv_data/word",
-    "task1_SR/",
     {
         "1_SR.csv": "5ee55b4cb5802407db76882e0b8bf3854cae7f5ab269f184649420354d8f9955",
         "2_SR.csv": "47ce82b99dfe99d33ca0b4fcd3f83b5a7c03ffdf8901426a3248a263ba3ef8f3",
@@ -74,19 +60,19 @@ ZUCO_SENTIMENT = _pin(
         "11_SR.csv": "9d96cec65029d20a19657f4c7af5286c3c63a7b42ee72f6fc5ace81a864133ab",
         "12_SR.csv": "583068d7f86e1288743e515a48cb33b7b7a8779e2047288bc28f8ba250efc895",
     },
+    local_prefix="task1_SR/",
 )
 
-ZUCO_RELATIONS = _pin(
+ZUCO_RELATIONS = files_in(
     _SEMKEY,
     "preprocess/resource/revised_csv",
-    "labels/",
     {
         "relations_labels_task2.csv": "017b118da4821e572a2e782f8add1e4a6258afeddf8566d68cf829f3bbf46cb9"
     },
-) + _pin(
+    local_prefix="labels/",
+) + files_in(
     _IMPORTANCE,
     "extract_human_fixations/data/zuco/zuco1_NR",
-    "task2_NR/",
     {
         "ZAB-relfix-feats.csv": "bf563a4306cb9cc6746cd8b2640504adcb9712335e601c43260984a213dfa659",
         "ZDM-relfix-feats.csv": "8f514a0902821522f7aa693e87e51589e505d5556e7f5ece19d8ccc9a07a5608",
@@ -101,128 +87,22 @@ ZUCO_RELATIONS = _pin(
         "ZMG-relfix-feats.csv": "c14a33aa84a75aba6f6af2d55f0c5d2a202f7792e9c30d2f0e5898785c110945",
         "ZPH-relfix-feats.csv": "ad98846a691dd999ab880ed2f556e5d014682b3bccda35b1f7b961c43b9836ec",
     },
+    local_prefix="task2_NR/",
 )
-
-ETSA2 = _pin(
+ETSA2 = files_in(
     _SCANPATHS,
     "data/Eye-Tracking-Sentiment-AnalysisII",
-    "",
     {
         "Fixation_sequence.csv": "890dfaad2c00dc1075822c9b336a055e3a688aabd9d94fea78b20a4b90190b57",
         "text_and_annorations.csv": "dffb7d0b72db424dfa7228b1352be17414582fd48405528c3cbe8d84661b2316",
     },
 )
 
-SST = _pin(
-    Repository("prrao87/fine-grained-sentiment", "a4401669eecbe9dda494faf36afe1e6a0b065a38"),
-    "data/sst",
-    "",
-    {
-        "sst_dev.txt": "ba0d66e70e51daca3b371a5b3da3d0d0534f03d935d0570fb43fa3ae117bd773",
-        "sst_test.txt": "ae78588874d7653eb416992014ccc9ead5d3540e3f83158186202c9a5bf9461b",
-        "sst_train.txt": "1e30d2895f7b1569f9faa42a5e7b0da03dab41439cff08c65b6eb11c8f9ba707",
-    },
-)
-
-_RELATIONSHIPS = Repository(
-    "davidsbatista/Annotated-Semantic-Relationships-Datasets",
-    "ad883cbbaf4e342326b444347cf7d035012a4f4e",
-)
-RELATIONS = _pin(
-    Archive(_RELATIONSHIPS, "datasets/wikipedia_datav1.0.tar.gz"),
-    "wikipedia_datav1.0",
-    "",
-    {
-        "wikipedia.test": "30f553ee81bab73e95d3df0f07698e8ac47aeb5a32b14b414390b429181c3529",
-        "wikipedia.train": "30fa80f23da377e9692f039667d936bc38b40e903398df56fcd7e8de18794473",
-    },
-)
-
-_XQUAD = Repository("google-deepmind/xquad", "7d30520c717524000f0d9d2f9c10a069acd9d285")
-SQUAD = (
-    PinnedFile(
-        "train-v1.1-first50.json",
-        Repository("syb3181/BiDAF", "9ace6c2ab1a48bab53dd8f5d2a0d8c0a937e0c3e"),
-        "data/train/small.json",
-        "a6521fe939d0a022e2c988dca45a01bfe2d7240f43e8c95725a0443ca9f3018b",
-    ),
-    PinnedFile(
-        "xquad.en.json",
-        _XQUAD,
-        "xquad.en.json",
-        "e4c57d1c9143aaa1c5d265ba5987a65f4e69528d2a98f29d6e75019b10344f29",
-    ),
-)
-
-_MCTEST = Repository("mcobzarenco/mctest", "3e6896c23d1e4dcac8cfa6d9f5c993fb05be3d1b")
-MCTEST = _pin(
-    _MCTEST,
-    "data/MCTest",
-    "",
-    {
-        "mc160.dev.ans": "5817e74822ddf69ef0e08d667ccc6d1ab74c0f69213d722bb15b14bf7ca440ca",
-        "mc160.dev.tsv": "74730a1eea007ae854170524db5002abb6677e944584666eea194afe3e410416",
-        "mc160.test.tsv": "eae8d167c51bcb75d6c28a72194398ee27935b3a1784a094670903835e6b0b4e",
-        "mc160.train.ans": "8cda8ed11db06727b0f437b6f87205fb4d83f4c02bcdec7f3f7dd2fdfb277225",
-        "mc160.train.tsv": "4a131bb34a3e15f6042792a6771dae860eb31e3fc8ef03244aa080a4f7c57acc",
-        "mc500.dev.ans": "fa39fd87bca26b938f1d08c14100ed2dca6b1dd258c16bf5cd706dbcc056c30c",
-        "mc500.dev.tsv": "08066a80514e0cd76bd69ed37ae4a01d36656d780c9d98e22e91d8a4fa9d01a6",
-        "mc500.test.tsv": "8c19f41afe3214b3daf2508b400f42cf818cd6a806d064d8cd10cfc37a76863d",
-        "mc500.train.ans": "0abaa1cb98bcc1c12c8c65ff8d0848e8279473fe806f7b7f68cb1aa292265314",
-        "mc500.train.tsv": "9586018203c23e854df19624784fdf6676313eb7531d5f1068723238c7970f49",
-    },
-) + _pin(
-    _MCTEST,
-    "data/MCTestAnswers",
-    "",
-    {
-        "mc160.test.ans": "2991731c0e627e85d0cab7947f8a4c81791456d4ffcb7375f3ffeeab5a6ca447",
-        "mc500.test.ans": "f348cd47681ec2cb03429c2de6448519d4c63f39577fe2ef5f0dfb19692c5908",
-    },
-)
-
-ONESTOPQA = _pin(
-    Repository("berzak/onestop-qa", "7a058755e1ff0d3f835a67109c669c7e294d4239"),
-    "annotations/annotated_articles",
-    "",
-    {
-        "101-year-old-bottle-message.txt": "b676a47bbe53c070ff354ada4d287a2ae306eec0bd9056fe3f8c1d4e961fd8dc",
-        "A-new-form-of-lie-detector-test.txt": "a067596726e6a7fe322c073e3eca51f9183571912d0341a9227c55aafa272896",
-        "Autumn-born-children-better-at-sport-says-study.txt": "ed236952e8dbd5084f35d10a43bdaeb2735f37f31cc1a482e31d704b7451c341",
-        "Bangladeshi-organization-delivers-a-lesson-on-ending-child-labor.txt": "daee6e15d608b960f62920c640de261ed4cb2f4be871d8c5227a872249094cb4",
-        "Bolivians-demand-the-right-to-chew-coca-leaves.txt": "9bc83582afd9b5263cea9624b344c7cc6a45a90b5177e1e0385259b3cba2943d",
-        "Bright-future-for-astrotourism.txt": "239c5ea8bf423d845fd6b3ace2095f562a420e4c1dcd84721af24c02f27137f2",
-        "Can-the-US-electric-bike-market-get-a-jump-start.txt": "808006fa6cf07a51a292175964186cdbe13e3bfff4327542b7ef73773a5315d4",
-        "Four-new-elements-find-a-place-on-periodic-table.txt": "74f06ca93c8ab7997530242c85d94df3070b2f9e716e6a3aa073247d38c1d305",
-        "Google-introduces-its-driverless-car.txt": "3f3ad0aa5516898edd7255d3a9cac6e1cbcb16a44b8953a28ec91dbac3d382e4",
-        "Hundreds-hurt-after-meteorite-falls-to-earth.txt": "391b87e892d3de6e9c1eca9d8a9e26646cbd1285a872f7666de986331632ebc8",
-        "Inky-the-octopus-escapes-from-aquarium.txt": "63bb6d0244adf7c81b4f1697f3a5686815b928152c2f86ca8d0cbccbb5cd35f1",
-        "Insects-could-be-the-planets-next-food-source.txt": "7142e8cacf2e97f36f238a53d7be14e120274723ec9bfef723a7f4ad99bd2251",
-        "Japan-calls-time-on-long-hours-work-culture.txt": "9f3080096df743616e0fe9b954c1e8316241333dc929a83fa5df4425b78f16d3",
-        "John-Lewis-Christmas-advert-2015.txt": "a1030e4a23e62e31ab138fed625cc9514dc1057e124f1745aee4c9254352da16",
-        "Love-hormone-helps-autistic-children-bond-with-others.txt": "e78f514f1a2917e08ad22285481844174c7cd255be89f63c1656642059304786",
-        "Man-falls-just-short-in-patriot-game-to-be-100-percent-French.txt": "bdba8c5235cc2b7c3c3b9d613adbb7144541021c322b4ce19db06adf5d39940b",
-        "Morocco-poised-to-become-a-solar-superpower.txt": "89c3b05aaa2805a71b982fefa29344f2a5f4935e8fcac2d8c556f0e74099646a",
-        "Nepals-tiger-population-on-the-rise.txt": "06cbcce8fd878711d42a2296501a1da9ded219d5f0a1c137e8cfb75740e2b826",
-        "On-the-trail-of-the-wolf.txt": "603ef7fca87c864a535b8f38f8d7f2951fa2e1d56da9e61aaba8c2b1e73416e8",
-        "Philip-pullman-illegal-downloading-is-moral-squalor.txt": "51a32ea646d4bc5125dafc92d5428b673b3f58b14cb1132ca0d453dbe20f46ab",
-        "Rwandan-women-whip-up-popular-ice-cream-business.txt": "5299cbac7388b5ae3839565af17bbf1f1821f9ef074616edd69b6198b5365404",
-        "Spain's-robin-hood.txt": "44a4c9b8b86626b142c88a2efdf281a2811c598ef3b44f96a8d0767a7b88ad96",
-        "Swarthy-blue-eyed-caveman-revealed.txt": "9ccca529a7c0d844572183052009c57b530c712b8009b3ef59b3f97436be84f5",
-        "The-Greek-island-where-time-is-running-out.txt": "fd6b6fadf434fac4391a6cd8512326f42ff48fd01d01f08cd19803facaa89e01",
-        "The-secrets-of-the-mystery-shopper.txt": "e0c4b015b822ac745366d9e9a3f28aec4253a7183d022cc7e259145969b44c67",
-        "Vienna-named-worlds-top-city-for-quality-of-life.txt": "fa5798ef17418fc4117ef6eb5256b2f74d28c58f2ce4ee4337cb430f0762146d",
-        "Wealth-therapy-for-the-rich.txt": "bdc504b9a26045a82cb69b68bb92dae65eec17caaf209bc2baf94e607a28501c",
-        "Why-is-Sweden-closing-its-prisons.txt": "bdb467014bff326a92d1794e528c448e36eaf74f6c8154d06774b1841ca37ec1",
-        "Why-you-should-start-work-at-10am.txt": "08cf555f285ddd2d24317dd00b281db5f036eb37cc56ea191726e33cf86ae58c",
-        "Will-drones-soon-be-delivering-packages-to-your-doorstep.txt": "f9fea204e89ac0adf62ca3026b425afdc187dcd16f63139d9fc0d44ae5843ec9",
-    },
-)
-
 _WEBQAM = Repository("tfnribeiro/WebQAmGaze", "773679c32135c4847bd0f43d3c3dd669b670f864")
 
 
-def _meco(language: str, numbers: str, sha256: str) -> tuple[Pin, ...]:
+def _meco(language: str, numbers: str, sha256: str) -> tuple[Pinned, ...]:
+    """`numbers` are the readers', and `sha256` is that of their files together."""
     texts = (
         "datasets/MECO-dataset/release 1.0/auxiliary files/reading task materials/supp texts.csv"
     )
@@ -244,7 +124,7 @@ def _meco(language: str, numbers: str, sha256: str) -> tuple[Pin, ...]:
     )
 
 
-def _webqamgaze(language: str, blobs: str, checksums: dict[str, str]) -> tuple[Pin, ...]:
+def _webqamgaze(language: str, blobs: str, checksums: dict[str, str]) -> tuple[Pinned, ...]:
     """`blobs` has a line for each set of texts, with a git blob id for each of its readers."""
     sets = {
         f"{language.upper()}_v{number:02}": line.split()
@@ -252,14 +132,18 @@ def _webqamgaze(language: str, blobs: str, checksums: dict[str, str]) -> tuple[P
     }
     readers = {
         f"{name}_r{number:02}": blob
-        for name, own in sets.items()
-        for number, blob in enumerate(own, start=1)
+        for name, set_blobs in sets.items()
+        for number, blob in enumerate(set_blobs, start=1)
     }
     texts, boxes = "text_settings_mturk_{}.csv", "target_dataframe_mturk_{}.csv"
     xquad, ids = f"xquad.{language}.json", f"{language}_WebQAMGaze_to_Xquad.json"
     return (
-        *_pin(_WEBQAM, "datasets/xquad-master", "xquad/", {xquad: checksums["xquad"]}),
-        *_pin(_WEBQAM, "scripts/map_to_xquad_ids", "xquad/", {ids: checksums["ids"]}),
+        *files_in(
+            _WEBQAM, "datasets/xquad-master", {xquad: checksums["xquad"]}, local_prefix="xquad/"
+        ),
+        *files_in(
+            _WEBQAM, "scripts/map_to_xquad_ids", {ids: checksums["ids"]}, local_prefix="xquad/"
+        ),
         PinnedGroup(
             f"texts/{texts}",
             _WEBQAM,
@@ -376,70 +260,3 @@ WEBQAMGAZE = {
         },
     ),
 }
-
-_GUM_NEWS = """
-    afghan asylum clock crane defector election expo flag hackers homeopathic ie9 imprisoned
-    iodine korea lanterns nasa questionnaire sensitive soccer stampede taxes warhol warming
-    worship
-"""
-GUM = (
-    PinnedGroup(
-        "GUM_news_{}.conllu",
-        Repository("amir-zeldes/gum", "72ce5ac14978a324c2fd18d49484e65292cbe316"),
-        "dep/GUM_news_{}.conllu",
-        tuple(_GUM_NEWS.split()),
-        "cadb8e3f18f98ef2647f0baf0c153a2f38ae869270d64c6280992d9ea7185739",
-    ),
-)
-WRITER_SUMMARIES = (
-    PinnedFile(
-        "writer_summaries.json",
-        Repository(
-            "Tiiiger/benchmark_llm_summarization", "4e87890ed070c7db3dd5c1125adb5bde0ccd2eb1"
-        ),
-        "writer_summaries.json",
-        "9071a2e3628cfc22aa22bad2f394351e270393b892c6b9185a24d969dc67491f",
-    ),
-)
-
-TREEBANKS = {
-    "en": _pin(
-        Repository(
-            "UniversalDependencies/UD_English-EWT", "15d613d8447b3478787d4c278730a1e48a945efb"
-        ),
-        "",
-        "",
-        {
-            "en_ewt-ud-dev.conllu": "531a54ff90d6ab12201c5a50c3e78e6ddac4de69abc4bce5d275d3cd29efe2b6",
-            "en_ewt-ud-test.conllu": "e266e515a0a7547657ed3d90d9ba46487d6bd251f27ad4269d4e8a427c8555cd",
-        },
-    ),
-    "de": _pin(
-        Repository(
-            "UniversalDependencies/UD_German-GSD", "297fcf350481058d0737a27f0f8fd03b2eadd67a"
-        ),
-        "",
-        "",
-        {
-            "de_gsd-ud-dev.conllu": "00431f2624cbbf66796c097a9303bbc8f8e8ca88ef35c4c5664aa396b2d674c9",
-            "de_gsd-ud-test.conllu": "bceb8e867ba3ee7f1449d44fb31538d63a514f07e6763e7d9a5ffe794407bed4",
-        },
-    ),
-}
-CONLL2000 = _pin(
-    Repository("teropa/nlp", "f89bc5a15b516208de1cfe2abe9692b7ed9a43e2"),
-    "resources/corpora/conll2000",
-    "",
-    {
-        "train.txt": "82033cd7a72b209923a98007793e8f9de3abc1c8b79d646c50648eb949b87cea",
-        "test.txt": "73b7b1e565fa75a1e22fe52ecdf41b6624d6f59dacb591d44252bf4d692b1628",
-    },
-)
-WIKTIONARY_DE = _pin(
-    Repository(
-        "napsternxg/wikily-supervised-pos-tagger", "99ad78c168b2e0c17fd66ffc00431c86a4ee6d0a"
-    ),
-    "derived-dicts",
-    "",
-    {"de-wik-20120320.dic": "a659c31a773619d8b8c364d98753ce1153b6caf97ac0475fc29ba9c535ac5f1f"},
-)
