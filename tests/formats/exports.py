@@ -48,13 +48,25 @@ RESAVED = {
 }
 
 
-def summary(found):
+def summary(recordings):
     """Everything that was read, in a form that compares by value."""
 
     def arrays(part):
-        return part and {k: v is not None and str(v.tolist()) for k, v in vars(part).items()}
+        if not part:
+            return part
+        return {
+            name: None if array is None else str(array.tolist())
+            for name, array in vars(part).items()
+        }
 
     return [
-        (r.reader, r.trial, r.eye, r.messages, arrays(r.fixations), arrays(r.samples))
-        for r in found
+        (
+            recording.reader,
+            recording.trial,
+            recording.eye,
+            recording.messages,
+            arrays(recording.fixations),
+            arrays(recording.samples),
+        )
+        for recording in recordings
     ]

@@ -24,183 +24,195 @@ class Word:
     label: str
     count: int = 0
     total: int = 0
-    first: int = 0
-    run: int = 0
+    first_fixation: int = 0
+    first_run: int = 0
     run_count: int = 0
-    path: int = 0
-    early: int = 0  # 1 if it was fixated in the first pass
-    into: int = 0
-    out: int = 0
+    regression_path: int = 0
+    first_pass: int = 0  # 1 if it was fixated in the first pass
+    regressions_in: int = 0
+    regressions_out: int = 0
+
+    def if_first_pass(self, value):
+        return value if self.first_pass else 0
 
 
 def counted(scanpath, durations):
     words = [Word(n + 1, label) for n, label in enumerate(TEXT.words)]
-    for at, (index, duration) in enumerate(zip(scanpath, durations, strict=True)):
+    for position, (index, duration) in enumerate(zip(scanpath, durations, strict=True)):
         word = words[index]
         if not word.count:
-            word.first, word.early = duration, int(index == max(scanpath[: at + 1]))
-            for step in range(at, len(scanpath)):
+            word.first_fixation = duration
+            word.first_pass = int(index == max(scanpath[: position + 1]))
+            for step in range(position, len(scanpath)):
                 if scanpath[step] > index:
                     break
-                word.path += durations[step]
-                if set(scanpath[at : step + 1]) == {index}:
-                    word.run += durations[step]
+                word.regression_path += durations[step]
+                if set(scanpath[position : step + 1]) == {index}:
+                    word.first_run += durations[step]
                     word.run_count += 1
         word.count += 1
         word.total += duration
-        if at and scanpath[at - 1] > index:
-            word.into += 1
-            words[scanpath[at - 1]].out += scanpath[at - 1] == max(scanpath[:at])
+        if position and scanpath[position - 1] > index:
+            word.regressions_in += 1
+            if scanpath[position - 1] == max(scanpath[:position]):
+                words[scanpath[position - 1]].regressions_out += 1
     return words
 
 
-def dot(word, value, mark="."):
+def if_fixated(word, value, mark="."):
     return value if word.count else mark
 
 
-def data_viewer(w):
+def data_viewer(word):
     return {
-        "IA_ID": w.number,
-        "IA_LABEL": w.label,
-        "IA_DWELL_TIME_%": w.total / 9000,
-        "IA_FIXATION_COUNT": w.count,
-        "IA_DWELL_TIME": w.total,
-        "IA_FIRST_FIXATION_DURATION": dot(w, w.first),
-        "IA_FIRST_RUN_DWELL_TIME": dot(w, w.run),
-        "IA_REGRESSION_PATH_DURATION": dot(w, w.path),
-        "IA_FIRST_FIX_PROGRESSIVE": dot(w, w.early),
-        "IA_REGRESSION_IN_COUNT": dot(w, w.into),
-        "IA_REGRESSION_OUT_COUNT": dot(w, w.out),
+        "IA_ID": word.number,
+        "IA_LABEL": word.label,
+        "IA_DWELL_TIME_%": word.total / 9000,
+        "IA_FIXATION_COUNT": word.count,
+        "IA_DWELL_TIME": word.total,
+        "IA_FIRST_FIXATION_DURATION": if_fixated(word, word.first_fixation),
+        "IA_FIRST_RUN_DWELL_TIME": if_fixated(word, word.first_run),
+        "IA_REGRESSION_PATH_DURATION": if_fixated(word, word.regression_path),
+        "IA_FIRST_FIX_PROGRESSIVE": if_fixated(word, word.first_pass),
+        "IA_REGRESSION_IN_COUNT": if_fixated(word, word.regressions_in),
+        "IA_REGRESSION_OUT_COUNT": if_fixated(word, word.regressions_out),
     }
 
 
-def provo(w):
-    ids = {"Word_Unique_ID": f"Q{w.number}", "Word_In_Sentence_Number": w.number % 4}
-    return {**ids, "Word": "NA", **data_viewer(w), "IA_SKIP": 1 - w.early}
+def provo(word):
+    ids = {"Word_Unique_ID": f"Q{word.number}", "Word_In_Sentence_Number": word.number % 4}
+    return {**ids, "Word": "NA", **data_viewer(word), "IA_SKIP": 1 - word.first_pass}
 
 
-def geco(w):
+def geco(word):
     return {
         "PART": 1,
-        "WORD_ID_WITHIN_TRIAL": w.number,
-        "WORD": w.label,
-        "WORD_FIXATION_COUNT": w.count,
-        "WORD_GAZE_DURATION": dot(w, w.run),
-        "WORD_FIRST_FIXATION_DURATION": dot(w, w.first),
-        "WORD_GO_PAST_TIME": dot(w, w.path),
-        "WORD_TOTAL_READING_TIME": dot(w, w.total),
-        "WORD_SKIP": 1 - w.early,
+        "WORD_ID_WITHIN_TRIAL": word.number,
+        "WORD": word.label,
+        "WORD_FIXATION_COUNT": word.count,
+        "WORD_GAZE_DURATION": if_fixated(word, word.first_run),
+        "WORD_FIRST_FIXATION_DURATION": if_fixated(word, word.first_fixation),
+        "WORD_GO_PAST_TIME": if_fixated(word, word.regression_path),
+        "WORD_TOTAL_READING_TIME": if_fixated(word, word.total),
+        "WORD_SKIP": 1 - word.first_pass,
     }
 
 
-def popeye(w):
+def popeye(word):
     return {
-        "ianum": w.number,
-        "ia": w.label,
-        "skip": int(not w.count),
-        "nfix": dot(w, w.count, "NA"),
-        "dur": dot(w, w.total, "NA"),
-        "firstrun.skip": 1 - w.early,
-        "firstrun.dur": dot(w, w.run, "NA"),
-        "firstrun.gopast": dot(w, w.path * w.early, "NA"),
-        "firstfix.dur": dot(w, w.first, "NA"),
-        "singlefix.dur": w.first if w.run_count == 1 else "NA",
+        "ianum": word.number,
+        "ia": word.label,
+        "skip": int(not word.count),
+        "nfix": if_fixated(word, word.count, "NA"),
+        "dur": if_fixated(word, word.total, "NA"),
+        "firstrun.skip": 1 - word.first_pass,
+        "firstrun.dur": if_fixated(word, word.first_run, "NA"),
+        "firstrun.gopast": if_fixated(word, word.if_first_pass(word.regression_path), "NA"),
+        "firstfix.dur": if_fixated(word, word.first_fixation, "NA"),
+        "singlefix.dur": word.first_fixation if word.run_count == 1 else "NA",
     }
 
 
-def potec(w):
+def potec(word):
     return {
-        "word_index_in_sent": w.number % 4,
-        "FFD": w.first * w.early,
-        "SFD": w.first * w.early * (w.run_count == 1),
-        "FD": w.first,
-        "FPRT": w.run * w.early,
-        "FRT": w.run,
-        "TFT": w.total,
-        "RRT": w.total - w.run * w.early,
-        "RPD_inc": w.path * w.early,
-        "FPF": w.early,
-        "TRC_in": w.into,
-        "TFC": w.count,
+        "word_index_in_sent": word.number % 4,
+        "FFD": word.if_first_pass(word.first_fixation),
+        "SFD": word.if_first_pass(word.first_fixation) if word.run_count == 1 else 0,
+        "FD": word.first_fixation,
+        "FPRT": word.if_first_pass(word.first_run),
+        "FRT": word.first_run,
+        "TFT": word.total,
+        "RRT": word.total - word.if_first_pass(word.first_run),
+        "RPD_inc": word.if_first_pass(word.regression_path),
+        "FPF": word.first_pass,
+        "TRC_in": word.regressions_in,
+        "TFC": word.count,
     }
 
 
-def em2(w):
+def em2(word):
     return {
-        "roi": w.number,
-        "FFD": w.first * w.early,
-        "FFP": w.early,
-        "SFD": w.first * w.early * (w.count == 1),
-        "FPRT": w.run * w.early,
-        "TFT": w.total,
-        "RPD": w.path * w.early,
-        "RRT": w.total - w.run * w.early,
-        "RBRC": w.out,
+        "roi": word.number,
+        "FFD": word.if_first_pass(word.first_fixation),
+        "FFP": word.first_pass,
+        "SFD": word.if_first_pass(word.first_fixation) if word.count == 1 else 0,
+        "FPRT": word.if_first_pass(word.first_run),
+        "TFT": word.total,
+        "RPD": word.if_first_pass(word.regression_path),
+        "RRT": word.total - word.if_first_pass(word.first_run),
+        "RBRC": word.regressions_out,
     }
 
 
-def motr(w):
+def motr(word):
     return {
-        "word_nr": w.number - 1,
-        "first_duration": w.first,
-        "total_duration": w.total,
-        "gaze_duration": w.run * w.early,
-        "go_past_time": w.path * w.early,
-        "FPFix": w.early,
+        "word_nr": word.number - 1,
+        "first_duration": word.first_fixation,
+        "total_duration": word.total,
+        "gaze_duration": word.if_first_pass(word.first_run),
+        "go_past_time": word.if_first_pass(word.regression_path),
+        "FPFix": word.first_pass,
     }
 
 
-def copco(w):
+def copco(word):
     return {
-        "wordId": w.number - 1,
-        "word": w.label,
-        "word_first_fix_dur": dot(w, w.first, ""),
-        "word_first_pass_dur": dot(w, w.run, ""),
-        "word_go_past_time": dot(w, w.path if w.count > 1 else w.first, ""),
-        "word_total_fix_dur": dot(w, w.total, ""),
-        "number_of_fixations": w.count,
+        "wordId": word.number - 1,
+        "word": word.label,
+        "word_first_fix_dur": if_fixated(word, word.first_fixation, ""),
+        "word_first_pass_dur": if_fixated(word, word.first_run, ""),
+        "word_go_past_time": if_fixated(
+            word, word.regression_path if word.count > 1 else word.first_fixation, ""
+        ),
+        "word_total_fix_dur": if_fixated(word, word.total, ""),
+        "number_of_fixations": word.count,
     }
 
 
-def ucl(w):
-    times = {"RTfirstfix": w.first, "RTfirstpass": w.run, "RTgopast": w.path}
-    return {"word_pos": w.number} | {name: time * w.early for name, time in times.items()}
+def ucl(word):
+    times = {
+        "RTfirstfix": word.first_fixation,
+        "RTfirstpass": word.first_run,
+        "RTgopast": word.regression_path,
+    }
+    in_first_pass = {name: word.if_first_pass(time) for name, time in times.items()}
+    return {"word_pos": word.number} | in_first_pass
 
 
-def zuco(w):
+def zuco(word):
     return {
-        "Word_ID": w.number - 1,
-        "nFixations": w.count,
-        "meanPupilSize": 900 * bool(w.count),
-        "GD": w.run,
-        "TRT": w.total,
-        "FFD": w.first,
-        "GPT": w.path,
+        "Word_ID": word.number - 1,
+        "nFixations": word.count,
+        "meanPupilSize": 900 if word.count else 0,
+        "GD": word.first_run,
+        "TRT": word.total,
+        "FFD": word.first_fixation,
+        "GPT": word.regression_path,
     }
 
 
-def begaze(w):
+def begaze(word):
     return {
-        "AOI Name": w.label,
-        "Dwell Time [ms]": w.total + 30 * w.count,
-        "Fixation Time [%]": w.total / 90,
-        "Fixation Time [ms]": w.total,
-        "Fixation Count": w.count,
-        "First Fixation Duration [ms]": dot(w, w.first, "-"),
+        "AOI Name": word.label,
+        "Dwell Time [ms]": word.total + 30 * word.count,
+        "Fixation Time [%]": word.total / 90,
+        "Fixation Time [ms]": word.total,
+        "Fixation Count": word.count,
+        "First Fixation Duration [ms]": if_fixated(word, word.first_fixation, "-"),
     }
 
 
-def misnamed(w):
+def misnamed(word):
     """A lab's own script, of no known layout."""
     return {
-        "word": w.label,
-        "skip": 1 - w.early,
-        "gaze_duration": w.run,
-        "regression_path_duration": w.path * w.early,
-        "total_time": w.total,
-        "ffd": w.first,
-        "single_fixation_duration": w.first * (w.run_count == 1),
-        "rereading_time": w.total - w.run * w.early,
+        "word": word.label,
+        "skip": 1 - word.first_pass,
+        "gaze_duration": word.first_run,
+        "regression_path_duration": word.if_first_pass(word.regression_path),
+        "total_time": word.total,
+        "ffd": word.first_fixation,
+        "single_fixation_duration": word.first_fixation if word.run_count == 1 else 0,
+        "rereading_time": word.total - word.if_first_pass(word.first_run),
     }
 
 
@@ -228,26 +240,26 @@ def test_every_layout_is_tried():
 @pytest.mark.parametrize("source", SOURCES)
 def test_measures_agree_with_fixations(source):
     row_of, whole, partial = SOURCES[source]
-    random, rows, expected = np.random.default_rng(14), [], []
+    rng, rows, expected = np.random.default_rng(14), [], []
     for trial in range(40):
-        steps = random.choice([-3, -1, 0, 1, 1, 2, 2], random.integers(3, 16))
-        scanpath, durations = np.cumsum(steps) % len(TEXT), random.integers(90, 400, len(steps))
+        steps = rng.choice([-3, -1, 0, 1, 1, 2, 2], rng.integers(3, 16))
+        scanpath, durations = np.cumsum(steps) % len(TEXT), rng.integers(90, 400, len(steps))
         words = counted(scanpath.tolist(), durations.tolist())
         rows += [{"subject": "ana", "TRIAL": trial, **row_of(word)} for word in words]
         fixations = Fixations(durations.astype(float), TEXT.spans[scanpath, 0])
         expected.append(measure_words(fixations, Layout(TEXT.spans), TEXT.spans))
     contents = read(",".join(rows[0]), *(",".join(map(str, row.values())) for row in rows))
     for recording, wanted in zip(contents.recordings, expected, strict=True):
-        found = from_zero_filled(recording.measures)
-        ours = {MEASURES[name].abbreviation: name for name in found if name in MEASURES}
-        assert ours.keys() == {*whole.split(), *partial.split()}
-        for name in map(ours.get, whole.split()):
-            assert_allclose(found[name], wanted[name], err_msg=name)
-        for name in map(ours.get, partial.split()):
-            known = (wanted["skipping"] == 0) | ~np.isnan(found[name])
-            assert_allclose(found[name][known], wanted[name][known], err_msg=name)
-        if "TRT" in ours:
-            assert_array_equal(found[FIXATED], wanted[FIXATED])
+        parsed = from_zero_filled(recording.measures)
+        by_abbreviation = {MEASURES[name].abbreviation: name for name in parsed if name in MEASURES}
+        assert by_abbreviation.keys() == {*whole.split(), *partial.split()}
+        for name in map(by_abbreviation.get, whole.split()):
+            assert_allclose(parsed[name], wanted[name], err_msg=name)
+        for name in map(by_abbreviation.get, partial.split()):
+            known = (wanted["skipping"] == 0) | ~np.isnan(parsed[name])
+            assert_allclose(parsed[name][known], wanted[name][known], err_msg=name)
+        if "TRT" in by_abbreviation:
+            assert_array_equal(parsed[FIXATED], wanted[FIXATED])
 
 
 def measures(*lines, **hints):
@@ -256,14 +268,14 @@ def measures(*lines, **hints):
 
 
 def test_a_column_that_is_defined_otherwise_keeps_its_name():
-    found = measures("word,TRT,FFD,SFD", "a,200,200,200", "b,370,220,220")
-    assert_array_equal(found["single_fixation_duration"], [200, 0])
-    assert_array_equal(found["SFD"], [200, 220])
+    parsed = measures("word,TRT,FFD,SFD", "a,200,200,200", "b,370,220,220")
+    assert_array_equal(parsed["single_fixation_duration"], [200, 0])
+    assert_array_equal(parsed["SFD"], [200, 220])
 
 
 def test_a_flag_that_may_mean_never_fixated_gives_no_gaze_duration():
-    found = measures("word,skip,first_run_time", "a,0,200", "b,1,0")
-    assert found.keys() == {"first_run_time", "skip"}
+    parsed = measures("word,skip,first_run_time", "a,0,200", "b,1,0")
+    assert parsed.keys() == {"first_run_time", "skip"}
 
 
 @pytest.mark.parametrize(
@@ -279,9 +291,9 @@ def test_missing_is_not_zero(rows, total):
 
 
 def test_a_word_that_was_read_but_trimmed_is_not_skipped():
-    found = measures("word,TRT,GD,firstpass_skip", "a,200,200,0", "b,,,0", "c,,,1", "d,-999,0,1")
-    assert_array_equal(found["total_time"], [200, NAN, 0, NAN])
-    assert_array_equal(from_zero_filled(found)[FIXATED], [1, NAN, 0, NAN])
+    parsed = measures("word,TRT,GD,firstpass_skip", "a,200,200,0", "b,,,0", "c,,,1", "d,-999,0,1")
+    assert_array_equal(parsed["total_time"], [200, NAN, 0, NAN])
+    assert_array_equal(from_zero_filled(parsed)[FIXATED], [1, NAN, 0, NAN])
 
 
 @pytest.mark.parametrize(
@@ -290,16 +302,16 @@ def test_a_word_that_was_read_but_trimmed_is_not_skipped():
     ids=["logarithms", "z-scores", "scaled to a maximum of 1"],
 )
 def test_what_is_no_time_keeps_its_numbers(values):
-    found = measures("item,word,TRT", f"1,a,{values[0]}", f"1,b,{values[1]}")
-    assert {name: tuple(each) for name, each in found.items()} == {"TRT": values}
+    parsed = measures("item,word,TRT", f"1,a,{values[0]}", f"1,b,{values[1]}")
+    assert {name: tuple(column) for name, column in parsed.items()} == {"TRT": values}
 
 
 def test_seconds_are_still_seconds():
     assert_array_equal(measures("word,TRT", "a,0.25", "b,0.4")["total_time"], [250, 400])
-    found = measures("word,TRT", "a,5.3", "b,5.9", time_unit="s")
-    assert_array_equal(found["total_time"], [5300, 5900])
+    parsed = measures("word,TRT", "a,5.3", "b,5.9", time_unit="s")
+    assert_array_equal(parsed["total_time"], [5300, 5900])
 
 
 def test_nothing_is_computed_from_means():
-    found = measures("word,first_run_time,skipping", "a,210.5,0.25", "b,190.25,0.5")
-    assert found.keys() == {"first_run_time", "skipping"}
+    parsed = measures("word,first_run_time,skipping", "a,210.5,0.25", "b,190.25,0.5")
+    assert parsed.keys() == {"first_run_time", "skipping"}

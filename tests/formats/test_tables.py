@@ -94,7 +94,9 @@ def test_trials_are_derived_with_a_warning(column, cells):
     rows = [f"{cell},{200 + n},50" for n, cell in enumerate(cells.split())]
     contents = read(f"{column},duration,x", *rows)
     assert durations(contents) == [[200, 201], [202], [203]]
-    assert [(r.reader, r.trial) for r in contents.recordings] == [("anna", n) for n in "123"]
+    assert [(recording.reader, recording.trial) for recording in contents.recordings] == [
+        ("anna", n) for n in "123"
+    ]
     assert "no trial column" in contents.warnings[0]
 
 
@@ -102,7 +104,7 @@ def test_sorted_rows_are_one_trial_but_a_reused_number_is_two():
     header = "trial,start,duration,x"
     assert durations(read(header, "1,300,201,5", "1,0,200,5", "1,600,202,5")) == [[200, 201, 202]]
     contents = read(header, "1,0,200,5", "1,300,201,5", "1,10,202,5")
-    assert [r.trial for r in contents.recordings] == ["1", "1-2"]
+    assert [recording.trial for recording in contents.recordings] == ["1", "1-2"]
     assert "same trial number" in contents.warnings[0]
 
 
@@ -112,7 +114,7 @@ def test_eyes_are_never_pooled():
     assert (durations(contents), contents.recordings[0].eye) == ([[200, 300], [9]], "left")
     contents = read(*rows, eye="right")
     assert durations(contents) == [[204, 304], [9]]
-    assert [r.eye for r in contents.recordings] == ["right", "left"]
+    assert [recording.eye for recording in contents.recordings] == ["right", "left"]
     assert contents.notes == {"rows of the other eye left out": 2}
 
 
@@ -140,7 +142,7 @@ def test_pages_are_screens_or_part_of_the_text_id():
     (whole,) = read(header, "1,a,1,1,200,5", "1,a,2,2,200,5").recordings
     assert whole.fixations.screen.tolist() == [1, 2]
     paged = read(header, "1,a,1,1,200,5", "1,a,2,1,200,5").recordings
-    assert [r.stimulus.name for r in paged] == ["a-1", "a-2"]
+    assert [recording.stimulus.name for recording in paged] == ["a-1", "a-2"]
 
 
 def test_data_viewer_reports_agree_on_trials_and_keep_their_ids():
@@ -156,18 +158,21 @@ def test_data_viewer_reports_agree_on_trials_and_keep_their_ids():
         "8\t3\t2\tcat\t200\t0",
     )
     assert (fixations.format, areas.format) == ("dataviewer-fixations", "dataviewer-areas")
-    (one,), (other,) = fixations.recordings, areas.recordings
-    assert (one.trial, other.trial, one.stimulus.name) == ("3", "3", "9--1")
-    assert (one.fixations.onset.tolist(), one.fixations.area.tolist()) == ([40, 270], [2, NO_AREA])
-    assert one.stimulus.areas.boxes.tolist() == [[1, 2, 3.5, 4]]
-    assert other.stimulus.areas.ids.tolist() == [1, 2]
-    assert other.measures["first_run_time"].tolist() == [0, 200]
-    assert other.measures["skipping"].tolist() == [1, 0]
+    (fixated,), (measured,) = fixations.recordings, areas.recordings
+    assert (fixated.trial, measured.trial, fixated.stimulus.name) == ("3", "3", "9--1")
+    assert (fixated.fixations.onset.tolist(), fixated.fixations.area.tolist()) == (
+        [40, 270],
+        [2, NO_AREA],
+    )
+    assert fixated.stimulus.areas.boxes.tolist() == [[1, 2, 3.5, 4]]
+    assert measured.stimulus.areas.ids.tolist() == [1, 2]
+    assert measured.measures["first_run_time"].tolist() == [0, 200]
+    assert measured.measures["skipping"].tolist() == [1, 0]
 
 
 def test_interest_periods_are_not_pooled():
     rows = ["TRIAL_INDEX,IP_LABEL,IA_ID,IA_DWELL_TIME", "1,all,1,400", "1,early,1,200"]
-    assert [r.trial for r in read(*rows).recordings] == ["1-all", "1-early"]
+    assert [recording.trial for recording in read(*rows).recordings] == ["1-all", "1-early"]
 
 
 def test_an_unclear_table_carries_its_guess_and_hints_settle_it():

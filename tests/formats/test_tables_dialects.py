@@ -194,7 +194,7 @@ def test_words_among_many_numbers_keep_their_letters(encoding, sentence):
     content = "".join(f"\n{word},200" + ",12.5" * 500 for word in sentence.split())
     contents = read((header + content).encode(encoding))
     assert contents.recordings[0].stimulus.areas.labels == sentence.split()
-    assert any("is not UTF-8" in each for each in contents.warnings) == (encoding != "utf-8")
+    assert any("is not UTF-8" in warning for warning in contents.warnings) == (encoding != "utf-8")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
@@ -212,8 +212,8 @@ def test_what_python_writes_as_csv_is_read_back(cells, separator):
     buffer = io.StringIO()
     header = ["reader", "word_id", "word", "TRT", "note"]
     csv.writer(buffer, delimiter=separator).writerows([header, *written])
-    found = delimited.read_delimited(InputFile.of("t.csv", buffer.getvalue().encode()), Hints())
-    assert found.first_rows(8) == written
+    parsed = delimited.read_delimited(InputFile.of("t.csv", buffer.getvalue().encode()), Hints())
+    assert parsed.first_rows(8) == written
 
 
 @pytest.mark.parametrize(

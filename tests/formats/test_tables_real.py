@@ -23,16 +23,18 @@ def read(real_data):
 
 
 def joined(contents, field):
-    return np.concatenate([getattr(each.fixations, field) for each in contents.recordings])
+    return np.concatenate(
+        [getattr(recording.fixations, field) for recording in contents.recordings]
+    )
 
 
 def measure(contents, name):
-    return np.concatenate([each.measures[name] for each in contents.recordings])
+    return np.concatenate([recording.measures[name] for recording in contents.recordings])
 
 
 def summed(recording, ids):
     fixations = recording.fixations
-    return np.array([fixations.duration[fixations.area == each].sum() for each in ids])
+    return np.array([fixations.duration[fixations.area == area].sum() for area in ids])
 
 
 @pytest.mark.parametrize(
@@ -56,7 +58,12 @@ def test_fixation_counts(read, name, trials, fixations, outside):
 def test_a_report_without_a_trial_column(read):
     contents = read("dataviewer-xy/FixData_v1_N15.xls.gz")
     assert len(contents.recordings) == 1050
-    assert len({(each.reader, each.variables["Target"]) for each in contents.recordings}) == 1050
+    assert (
+        len(
+            {(recording.reader, recording.variables["Target"]) for recording in contents.recordings}
+        )
+        == 1050
+    )
     assert joined(contents, "duration").sum() == 3_051_584
 
 
@@ -65,17 +72,20 @@ def test_copco_reports_agree(read, folder, fixated):
     report = read(f"copco/{folder}/IA_report_P09.txt.gz")
     counts = measure(report, "fixation_count")
     assert (len(counts), (counts > 0).sum()) == (7085, fixated)
-    by_trial = {each.trial: each.stimulus for each in report.recordings}
+    by_trial = {recording.trial: recording.stimulus for recording in report.recordings}
     # The later export has its letters encoded twice, and is read as it is written.
     assert ("å" if folder == "cp1252" else "Ã¥") in by_trial["22"].areas.labels
     for recording in read(f"copco/{folder}/FIX_report_P09.txt.gz").recordings:
         whole, seen = by_trial[recording.trial], recording.stimulus.areas
         assert whole.name == recording.stimulus.name
-        assert seen is None or [whole.areas.labels[each - 1] for each in seen.ids] == seen.labels
+        assert seen is None or [whole.areas.labels[area - 1] for area in seen.ids] == seen.labels
 
 
 def test_onestop_fixations_sum_to_its_dwell_times(read):
-    report = {(r.reader, r.trial): r for r in read("onestop-sample/ia.csv").recordings}
+    report = {
+        (recording.reader, recording.trial): recording
+        for recording in read("onestop-sample/ia.csv").recordings
+    }
     for recording in read("onestop-sample/fixations.csv").recordings:
         words = report.pop((recording.reader, recording.trial))
         times = summed(recording, words.stimulus.areas.ids + 1)
@@ -93,9 +103,9 @@ def test_onestop_fixations_sum_to_its_dwell_times(read):
     ],
 )
 def test_measure_counts(read, real_data, pattern, trials, words, unknown):
-    found = [read(path.relative_to(real_data).as_posix()) for path in real_data.glob(pattern)]
-    times = np.concatenate([measure(contents, "total_time") for contents in found])
-    assert (sum(len(contents.recordings) for contents in found), len(times)) == (trials, words)
+    files = [read(path.relative_to(real_data).as_posix()) for path in real_data.glob(pattern)]
+    times = np.concatenate([measure(contents, "total_time") for contents in files])
+    assert (sum(len(contents.recordings) for contents in files), len(times)) == (trials, words)
     assert np.isnan(times).sum() == unknown
 
 
@@ -110,8 +120,8 @@ def test_measure_counts(read, real_data, pattern, trials, words, unknown):
     ],
 )
 def test_labelled_texts(read, name, items, label, labelled):
-    found = read(name).items
-    assert (len(found), sum(label in item.labels for item in found)) == (items, labelled)
+    parsed = read(name).items
+    assert (len(parsed), sum(label in item.labels for item in parsed)) == (items, labelled)
 
 
 def test_copco_results_are_texts_with_variables(read):

@@ -68,7 +68,7 @@ def test_two_sessions_on_one_clock_stay_apart(column):
     rows = ["s1,1,1,0,200,50", "s1,1,1,250,201,90", "s1,2,1,90000,202,50", "s1,2,1,90250,203,90"]
     contents = read(f"subject,{column},trial,start,duration,x", *rows)
     assert durations(contents) == [[200, 201], [202, 203]]
-    assert [each.variables[column] for each in contents.recordings] == [1, 2]
+    assert [recording.variables[column] for recording in contents.recordings] == [1, 2]
 
 
 def test_a_trial_number_that_comes_back_is_another_trial_but_a_pause_is_not():
@@ -80,7 +80,7 @@ def test_a_trial_number_that_comes_back_is_another_trial_but_a_pause_is_not():
 def test_sessions_that_number_their_own_texts():
     rows = ["a,1,1,Two,200", "a,1,2,owls,210", "b,1,1,Rain,220", "b,1,2,fell,230"]
     contents = read("expt,item,word_id,word,TRT", *rows)
-    assert [each.stimulus.name for each in contents.recordings] == ["a-1", "b-1"]
+    assert [recording.stimulus.name for recording in contents.recordings] == ["a-1", "b-1"]
 
 
 @pytest.mark.parametrize(
@@ -94,10 +94,10 @@ def test_sessions_that_number_their_own_texts():
     ],
 )
 def test_two_people_under_an_unknown_name_are_asked_for(header, rows):
-    lines = [f"Teilnehmer,{header}", *(f"{who},{row}" for who in (17, 18) for row in rows)]
+    lines = [f"Teilnehmer,{header}", *(f"{reader},{row}" for reader in (17, 18) for row in rows)]
     assert "--column reader=Teilnehmer" in read(*lines).questions["reader"]
     named = read(*lines, columns={"reader": "Teilnehmer"})
-    assert [each.reader for each in named.recordings] == ["17", "18"]
+    assert [recording.reader for recording in named.recordings] == ["17", "18"]
     assert not named.questions and not read(*lines, columns={"reader": None}).questions
 
 
@@ -126,9 +126,9 @@ def labels(rows):
     ],
 )
 def test_boxes_are_put_in_reading_order(lines, step):
-    random = np.random.default_rng(3)
+    rng = np.random.default_rng(3)
     for _ in range(20):
-        shuffled = random.permutation(boxes(lines, step)).tolist()
+        shuffled = rng.permutation(boxes(lines, step)).tolist()
         assert labels(shuffled) == " ".join(lines)
 
 

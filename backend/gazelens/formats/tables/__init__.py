@@ -1,14 +1,15 @@
 """Any table of fixations, samples, word measures, word boxes, texts, keys, labels or scores.
 
-A file becomes a `Grid` of text, `understand` gives its columns roles, and one module for each
-kind of table reads it.
+A file becomes a `Grid` of text, `guess_table` gives its columns roles, and one module for each
+kind of table parses it.
 """
 
 from collections.abc import Callable
 
 from gazelens.formats.contents import Contents, Hints, TableKind
 from gazelens.formats.files import BadFile, InputFile
-from gazelens.formats.tables.columns.guessing import JOINABLE, understand
+from gazelens.formats.tables.columns.guessing import guess_table
+from gazelens.formats.tables.columns.matching import JOINABLE
 from gazelens.formats.tables.columns.roles import ROLES
 from gazelens.formats.tables.columns.table import Table, UnclearTable
 from gazelens.formats.tables.files.delimited import looks_delimited, read_delimited
@@ -28,7 +29,7 @@ from gazelens.formats.tables.kinds.texts import read_texts
 
 __all__ = ["JOINABLE", "ROLES", "UnclearTable", "is_delimited", "is_parquet", "read", "recognises"]
 
-_READERS: dict[TableKind, Callable[[Table], Contents]] = {
+_PARSERS: dict[TableKind, Callable[[Table], Contents]] = {
     "fixations": read_fixations,
     "samples": read_samples,
     "measures": read_measures,
@@ -42,6 +43,7 @@ _READERS: dict[TableKind, Callable[[Table], Contents]] = {
 
 
 def recognises(file: InputFile) -> bool:
+    """Whether the file is a table: Parquet, R data, a workbook, JSON records or delimited text."""
     try:
         tests = (is_parquet, is_r_data, is_workbook, is_records, looks_delimited)
         return any(test(file) for test in tests)
@@ -50,20 +52,21 @@ def recognises(file: InputFile) -> bool:
 
 
 def is_delimited(file: InputFile) -> bool:
-    """Of a file that `recognises` accepts."""
+    """Whether a file that `recognises` accepts is delimited text, such as CSV."""
     return not any(test(file) for test in (is_parquet, is_r_data, is_workbook, is_records))
 
 
 def read(file: InputFile, hints: Hints) -> Contents:
-    table = understand(file, _grid(file, hints), hints)
+    """What the table holds. A `BadFile` from parsing its rows carries the guess of its columns."""
+    table = guess_table(file, _read_grid(file, hints), hints)
     try:
-        return _READERS[table.kind](table)
+        return _PARSERS[table.kind](table)
     except BadFile as error:
         error.guess = table.guess()  # whatever is wrong, the cure may be another column
         raise
 
 
-def _grid(file: InputFile, hints: Hints) -> Grid:
+def _read_grid(file: InputFile, hints: Hints) -> Grid:
     if is_parquet(file):
         return read_parquet(file)
     if is_r_data(file):

@@ -13,13 +13,16 @@ _RECTANGLE = re.compile(rf"(?:RECTANGLE,|^\s*[\[(]){_EDGE},{_EDGE},{_EDGE},{_EDG
 
 
 def row_boxes(table: Table) -> Floats | None:
-    """Left, top, right and bottom for each row, NaN where it has none."""
+    """(rows, 4): left, top, right and bottom, NaN where a row has no box. None if no row has."""
     if not any(role in table for role in ("left", "top", "right", "bottom", "width", "height")):
         return _listed_boxes(table) if "box" in table else None
     edges = []
     for start, stop, size in (("left", "right", "width"), ("top", "bottom", "height")):
         table.require(start)
-        table.require(stop, *([] if table.kind == "fixations" else [size]))
+        if table.kind == "fixations":  # it has no roles for sizes
+            table.require(stop)
+        else:
+            table.require(stop, size)
         low = table.numbers(start)
         high = table.numbers(stop) if stop in table else low + table.numbers(size)
         cure = f"Check the columns chosen for {start}, {stop} and {size}"
@@ -33,23 +36,32 @@ def row_boxes(table: Table) -> Floats | None:
 def _listed_boxes(table: Table) -> Floats:
     """As in Data Viewer's [STATIC, RECTANGLE, 425.0, 505.0, 447.0, 604.0]."""
     column = table["box"]
-    matches = (_RECTANGLE.search(cell) for cell in column.values)
-    edges = [list(map(float, match.groups())) if match else [np.nan] * 4 for match in matches]
-    return np.array(edges)[column.codes]
+    edges = np.full((len(column.values), 4), np.nan)
+    for code, cell in enumerate(column.values):
+        if match := _RECTANGLE.search(cell):
+            edges[code] = [float(edge) for edge in match.groups()]
+    return edges[column.codes]
 
 
-def whole_boxes(table: Table, boxes: Floats | None, rows: Ints) -> Floats | None:
-    """A layout with a gap would give a word's fixations to no word, so it is none at all."""
+def complete_boxes(table: Table, boxes: Floats | None, rows: Ints) -> Floats | None:
+    """(len(rows), 4): those rows' boxes, or None if one is missing.
+
+    A layout with a gap would give that word's fixations to no word.
+    """
     if boxes is None:
         return None
-    if np.isnan(found := boxes[rows]).any():
+    selected = boxes[rows]
+    if np.isnan(selected).any():
         table.grid.notes["texts whose boxes are incomplete and were left out"] += 1
         return None
-    return found
+    return selected
 
 
 def row_screens(table: Table) -> Ints | None:
-    """As the table numbers them, so that two tables agree on a page."""
+    """(rows,): each row's screen, -1 where it is missing. None if the table numbers no screens.
+
+    The numbers stay the table's, so that two tables agree on a page.
+    """
     if "screen" not in table or not all(map(_PAGE.fullmatch, table["screen"].sample)):
         return None
     screens = table.whole_numbers("screen")
@@ -57,4 +69,5 @@ def row_screens(table: Table) -> Ints | None:
 
 
 def screens_of(screens: Ints | None, rows: Ints) -> Ints | None:
+    """Those rows of what `row_screens` gives."""
     return None if screens is None else screens[rows]

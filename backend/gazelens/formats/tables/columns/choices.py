@@ -8,38 +8,42 @@ from gazelens.formats.tables.columns.table import Table
 from gazelens.wording import count
 
 _LETTERS = tuple("abcdefgh")
-Reading = Callable[[Sequence[str], str], int | None]
+# From a row's options and its answer: the right option's index, or None if the answer names none.
+Notation = Callable[[Sequence[str], str], int | None]
 
 
 def right_choices(table: Table, rows: Mapping[int, tuple[Sequence[str], str]]) -> dict[int, int]:
-    """From each row's options and answer. One reading holds for the whole column.
+    """By row, the index of the right option, from each row's options and answer.
 
-    Row by row, the answer "2" could be taken for the option that reads "2".
+    One notation holds for the whole column: row by row, the answer "2" could be taken for the
+    option that reads "2". Rows whose answer does not fit it are left out.
     """
-    rows = {row: pair for row, pair in rows.items() if all(pair)}
+    rows = {row: (choices, answer) for row, (choices, answer) in rows.items() if choices and answer}
 
-    def read_by(reading: Reading) -> dict[int, int]:
-        return {row: at for row, pair in rows.items() if (at := reading(*pair)) is not None}
+    def read_as(notation: Notation) -> dict[int, int]:
+        indices = {row: notation(choices, answer) for row, (choices, answer) in rows.items()}
+        return {row: index for row, index in indices.items() if index is not None}
 
-    base = table.hints.index_base
-    by_base = {n: read_by(partial(_by_number, n)) for n in ((0, 1) if base is None else (base,))}
-    named = [read_by(_by_words), read_by(_by_letter)]
-    numbered = max(by_base, key=lambda n: len(by_base[n]))
+    stated_base = table.hints.index_base
+    bases = (0, 1) if stated_base is None else (stated_base,)
+    by_base = {base: read_as(partial(_by_number, base)) for base in bases}
+    best_base = max(by_base, key=lambda base: len(by_base[base]))
+    numbered = by_base[best_base]
+    right = max(read_as(_by_words), read_as(_by_letter), key=len)
     # Numbers win a tie only if the user has said where they start.
-    if by_base[numbered] and len(by_base[numbered]) + (base is not None) > max(map(len, named)):
-        if base is None and len(by_base[0]) == len(by_base[1]):
+    wins_tie = stated_base is not None and len(numbered) == len(right)
+    if numbered and (len(numbered) > len(right) or wins_tie):
+        if stated_base is None and len(by_base[0]) == len(by_base[1]):
             table.grid.questions["index_base"] = (
                 f"The answers in {table.file.name} could count the options from 0 or from 1. Say "
                 "which (--index-base)."
             )
             return {}
-        table.index_base, right = numbered, by_base[numbered]
-    else:
-        right = max(named, key=len)
-    if left := sorted(rows.keys() - right.keys()):
+        table.index_base, right = best_base, numbered
+    if unmatched := sorted(rows.keys() - right.keys()):
         table.warn(
-            f"no option was marked as right for {count(len(left), 'answer')} (first on line "
-            f"{table.grid.lines[left[0]]:,}). Give all answers as words, letters or numbers."
+            f"no option was marked as right for {count(len(unmatched), 'answer')} (first on line "
+            f"{table.grid.lines[unmatched[0]]:,}). Give all answers as words, letters or numbers."
         )
     return right
 
@@ -47,8 +51,10 @@ def right_choices(table: Table, rows: Mapping[int, tuple[Sequence[str], str]]) -
 def _by_words(choices: Sequence[str], answer: str) -> int | None:
     if answer in choices:
         return choices.index(answer)
-    alike = [at for at, choice in enumerate(choices) if choice.casefold() == answer.casefold()]
-    return alike[0] if len(alike) == 1 else None
+    matches = [
+        index for index, choice in enumerate(choices) if choice.casefold() == answer.casefold()
+    ]
+    return matches[0] if len(matches) == 1 else None
 
 
 def _by_letter(choices: Sequence[str], answer: str) -> int | None:
@@ -58,4 +64,7 @@ def _by_letter(choices: Sequence[str], answer: str) -> int | None:
 
 def _by_number(base: int, choices: Sequence[str], answer: str) -> int | None:
     match = re.fullmatch(r"(\d{1,3})([.,]0+)?", answer)
-    return at if match and 0 <= (at := int(match[1]) - base) < len(choices) else None
+    if match is None:
+        return None
+    index = int(match[1]) - base
+    return index if 0 <= index < len(choices) else None

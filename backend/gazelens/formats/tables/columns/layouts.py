@@ -1,8 +1,8 @@
 """The tables of word measures that programs and corpora publish, and what their columns mean.
 
 One name means different things in different sources: FFD is of the first pass only in PoTeC and
-em2, and GECO's gaze duration is of the first visit, whenever it happens. Columns are named as
-`roles.plain` spells them. A space parts alternatives, and + the columns of one id.
+em2, and GECO's gaze duration is of the first visit, whenever it happens. Columns go by their
+plain names (see `roles`). A space separates alternatives, and + joins the columns of one id.
 """
 
 from collections.abc import Collection, Mapping
@@ -11,12 +11,14 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class KnownLayout:
+    """How to recognise one source's tables of measures, and which column has which role."""
+
     name: str
-    signs: str  # a table is of this layout if it has all of these columns
+    signature: str  # a table is of this layout if it has all of these columns
     roles: Mapping[str, str] = field(default_factory=dict)
-    others: str = ""  # named like a measure of ours, but defined otherwise
-    other_times: str = ""  # the same, where 0 stands for no time at all
-    places: str = ""  # a pattern for the columns that hold coordinates and times of day
+    redefined: str = ""  # columns that are named like a measure of ours, but defined otherwise
+    redefined_times: str = ""  # the same, where 0 stands for no time at all
+    ignored: str = ""  # a pattern for the columns that hold coordinates and times of day
     in_order: bool = False  # a trial's rows are its words, though no column numbers them
     background: str = ""  # the label of a row that stands for everything but the words
 
@@ -48,16 +50,16 @@ _DATA_VIEWER = KnownLayout(
         "regressions_in": "iaregressionincount",
         "regressions_out": "iaregressionoutcount",
     },
-    places=r"iaarea|ia.*(x|y|(start|end|fixation)time)",
+    ignored=r"iaarea|ia.*(x|y|(start|end|fixation)time)",
 )
-# The first whose signs a table has is its layout.
+# The first whose signature a table has is its layout.
 LAYOUTS = (
     EXPORT,
     KnownLayout(
         "Provo",
         "iaid worduniqueid wordinsentencenumber",
         {**_DATA_VIEWER.roles, "reader": "participantid", "text_id": "textid", "label": "ialabel"},
-        places=_DATA_VIEWER.places,
+        ignored=_DATA_VIEWER.ignored,
     ),
     _DATA_VIEWER,
     KnownLayout(
@@ -76,7 +78,7 @@ LAYOUTS = (
             "regression_path_time": "wordgopasttime",
             "skipping": "wordskip wordfirstfixprogressive",
         },
-        places=r"word.*(x|y|(start|end|fixation)time)",
+        ignored=r"word.*(x|y|(start|end|fixation)time)",
     ),
     KnownLayout(
         "popEye and MECO",
@@ -90,8 +92,8 @@ LAYOUTS = (
             "go_past_time": "firstrungopast",
             "skipping": "firstrunskip",
         },
-        others="skip singlefixdur",  # never fixated; the only fixation of the first visit
-        other_times="firstrungopastsel",
+        redefined="skip singlefixdur",  # never fixated; the only fixation of the first visit
+        redefined_times="firstrungopastsel",
     ),
     KnownLayout(
         "PoTeC",
@@ -108,8 +110,8 @@ LAYOUTS = (
             "skipping": "fpf",
             "regressions_in": "trcin",
         },
-        others="rrt",  # total time less gaze duration
-        other_times="ffd sfd rbrt",  # all of the first pass
+        redefined="rrt",  # total time less gaze duration
+        redefined_times="ffd sfd rbrt",  # all of the first pass
         in_order=True,
     ),
     KnownLayout(
@@ -125,7 +127,7 @@ LAYOUTS = (
             "skipping": "ffp",
             "regressions_out": "rbrc",
         },
-        other_times="rbrt lprt",
+        redefined_times="rbrt lprt",
     ),
     KnownLayout(
         "MoTR",
@@ -141,7 +143,7 @@ LAYOUTS = (
             "go_past_time": "gopasttime",
             "skipping": "fpfix",
         },
-        other_times="rightboundedrt",
+        redefined_times="rightboundedrt",
     ),
     KnownLayout(
         "CopCo",
@@ -152,7 +154,7 @@ LAYOUTS = (
             "first_fixation_duration": "wordfirstfixdur",
             "first_run_time": "wordfirstpassdur",
         },
-        other_times="wordgopasttime",  # without the regression from a word that was fixated once
+        redefined_times="wordgopasttime",  # without the regression from a word fixated once
     ),
     KnownLayout(
         "UCL",
@@ -162,7 +164,7 @@ LAYOUTS = (
             "gaze_duration": "rtfirstpass",
             "go_past_time": "rtgopast",
         },
-        other_times="rtrightbound",
+        redefined_times="rtrightbound",
     ),
     KnownLayout(
         "ZuCo",
@@ -178,7 +180,7 @@ LAYOUTS = (
             "total_time": "fixationtime",
             "first_fixation_duration": "firstfixationduration",
         },
-        others="dwelltime",  # with the saccades
+        redefined="dwelltime",  # with the saccades
         background="White Space",
     ),
 )
@@ -187,8 +189,8 @@ FIXATED_IN_FIRST_PASS = ("fpf", "ffp", "fpfix", "iafirstfixprogressive", "wordfi
 
 
 def layout_of(names: Collection[str]) -> KnownLayout | None:
-    """From the plain names of a table's columns."""
+    """The layout of a table whose columns have these plain names, or None for an unknown one."""
     for layout in LAYOUTS:
-        if all(sign in names for sign in layout.signs.split()):
+        if all(name in names for name in layout.signature.split()):
             return layout
     return None

@@ -8,23 +8,30 @@ import numpy as np
 from gazelens.arrays import Ints
 from gazelens.formats.tables.columns.numbers import is_number
 from gazelens.formats.tables.columns.roles import SESSION_NAMES, TEXT_PARTS, plain
-from gazelens.formats.tables.columns.table import JOIN, Table, combine
+from gazelens.formats.tables.columns.table import JOIN, Table, count_groups
 from gazelens.formats.tables.files.grid import Column, is_missing
 from gazelens.wording import listed
 
-_BARE_NAMES = ("id", "code", "name", "who", "uid", "sid", "ssid", "file", "filename")
-_OF_A_PERSON = (
+_VAGUE_ID_NAMES = ("id", "code", "name", "who", "uid", "sid", "ssid", "file", "filename")
+_PERSON_ATTRIBUTES = (
     *("lab", "site", "centre", "center", "university", "school", "country", "cohort", "group"),
     *("population", "list", "gender", "sex", "age", "l1", "nativelanguage"),
 )
-_CODE = re.compile(r"(p|pp|s|sub|subj|subject|participant|vp|r|reader)[-_ ]?\d+", re.IGNORECASE)
+_PARTICIPANT_CODE = re.compile(
+    r"(p|pp|s|sub|subj|subject|participant|vp|r|reader)[-_ ]?\d+", re.IGNORECASE
+)
 
 
 def ask_for_reader(
-    table: Table, variables: Sequence[Column], first: Ints, read: Sequence[Column]
+    table: Table, variables: Sequence[Column], first_rows: Ints, text_columns: Sequence[Column]
 ) -> None:
-    """`first` is each trial's first row. `read` are the columns that say what was read."""
-    suspects = [column for column in variables if _may_be_people(table, column, first, read)]
+    """In a table without a reader's column, asks the user if one of `variables` may be that.
+
+    `first_rows` has each trial's first row, and `text_columns` say what was read.
+    """
+    suspects = [
+        column for column in variables if _may_be_people(table, column, first_rows, text_columns)
+    ]
     if not suspects:
         return
     suspects.sort(key=lambda column: (not _is_named_like_people(column), _is_numeric(column)))
@@ -37,61 +44,75 @@ def ask_for_reader(
 
 
 def ask_for_namesakes(
-    table: Table, variables: Sequence[Column], first: Ints, read: Sequence[Column]
+    table: Table, variables: Sequence[Column], first_rows: Ints, text_columns: Sequence[Column]
 ) -> None:
-    """Where one reader has read a text in two labs, or at two ages, each may number from 1."""
-    readings = [column.codes[first] for column in (table.names("reader"), *read)]
+    """Asks the user if one reader's id may stand for several people. See `ask_for_reader`.
+
+    Where a reader has read a text in two labs, or at two ages, each lab may number from 1.
+    """
+    readings = [column.codes[first_rows] for column in (table.ids("reader"), *text_columns)]
     for column in variables:
-        if plain(column.name) in _OF_A_PERSON and _splits(readings, column.codes[first]):
-            own = JOIN.join(table.roles["reader"])
+        if plain(column.name) in _PERSON_ATTRIBUTES and _varies_within(
+            readings, column.codes[first_rows]
+        ):
+            current = JOIN.join(table.roles["reader"])
             table.grid.questions["reader"] = (
-                f"In {table.file.name}, one value of {own!r} has the same text with different "
+                f"In {table.file.name}, one value of {current!r} has the same text with different "
                 f"values of {column.name!r}, so it may stand for several people. Name the readers' "
-                f"columns (--column reader={own}+{column.name}), or {own!r} alone if each value is "
-                "one person."
+                f"columns (--column reader={current}+{column.name}), or {current!r} alone if "
+                "each value is one person."
             )
             return
 
 
-def _splits(keys: Sequence[Ints], values: Ints) -> bool:
+def _varies_within(keys: Sequence[Ints], values: Ints) -> bool:
     """Whether trials with the same keys differ in these values."""
-    return len(combine([*keys, values])[1]) > len(combine(keys)[1])
+    return count_groups([*keys, values]) > count_groups(keys)
 
 
-def _may_be_people(table: Table, column: Column, first: Ints, read: Sequence[Column]) -> bool:
-    values = column.codes[first]
+def _may_be_people(
+    table: Table, column: Column, first_rows: Ints, text_columns: Sequence[Column]
+) -> bool:
+    values = column.codes[first_rows]
     people = len(np.unique(values))
     if people < 2 or plain(column.name) in SESSION_NAMES or plain(column.name) in TEXT_PARTS:
         return False
-    if any(map(is_missing, column.cells(first))):
+    if any(map(is_missing, column.cells(first_rows))):
         return False
     if _is_named_like_people(column):
         return True
-    if not read:
+    if not text_columns:
         return False
-    texts = [each.codes[first] for each in read]
+    texts = [text_column.codes[first_rows] for text_column in text_columns]
     if "condition" in table:
-        conditions = table.names("condition").codes[first]
-        if _may_have_lists(values, texts[0], conditions):
+        conditions = table.ids("condition").codes[first_rows]
+        if _fits_latin_square(values, texts[0], conditions):
             return True
         texts.append(conditions)
     # A response time differs between two readings too, but is new in nearly every trial.
-    is_one_text = len(combine(texts)[1]) == 1
-    recurs = is_one_text or 3 * people <= 2 * len(first) or not _is_numeric(column)
-    return _splits(texts, values) and recurs
+    is_one_text = count_groups(texts) == 1
+    recurs = is_one_text or 3 * people <= 2 * len(first_rows) or not _is_numeric(column)
+    return _varies_within(texts, values) and recurs
 
 
-def _may_have_lists(values: Ints, items: Ints, conditions: Ints) -> bool:
+def _fits_latin_square(values: Ints, items: Ints, conditions: Ints) -> bool:
     """As people do in a Latin square: each has an item once, and several conditions."""
     people = len(np.unique(values))
-    has_each_once = len(combine([values, items])[1]) == len(values)
-    has_several = len(combine([values, conditions])[1]) >= 2 * people
-    is_no_factor = _splits([conditions], values)
-    return _splits([items], values) and has_each_once and has_several and is_no_factor
+    has_items_once = count_groups([values, items]) == len(values)
+    has_several_conditions = count_groups([values, conditions]) >= 2 * people
+    is_no_factor = _varies_within([conditions], values)
+    return (
+        _varies_within([items], values)
+        and has_items_once
+        and has_several_conditions
+        and is_no_factor
+    )
 
 
 def _is_named_like_people(column: Column) -> bool:
-    return plain(column.name) in _BARE_NAMES or all(map(_CODE.fullmatch, column.sample))
+    return plain(column.name) in _VAGUE_ID_NAMES or all(
+        map(_PARTICIPANT_CODE.fullmatch, column.sample)
+    )
 
 
 def _is_numeric(column: Column) -> bool:

@@ -5,8 +5,8 @@ import numpy as np
 from gazelens.arrays import Floats, Mask
 from gazelens.formats.tables.columns import units
 from gazelens.formats.tables.columns.layouts import FIXATED_IN_FIRST_PASS
-from gazelens.formats.tables.columns.meanings import settle_meanings
-from gazelens.formats.tables.columns.numbers import truth
+from gazelens.formats.tables.columns.meanings import reconcile_measures
+from gazelens.formats.tables.columns.numbers import bool_as_digit
 from gazelens.formats.tables.columns.roles import plain
 from gazelens.formats.tables.columns.table import Table
 from gazelens.gaze.measures import MEASURES, when_skipped
@@ -15,48 +15,58 @@ from gazelens.wording import listed
 # A fixated word may lack these, and a table that never writes 0 for them leaves the cell empty.
 _OPTIONAL = ("single_fixation_duration", "gaze_duration", "go_past_time", "rereading_time")
 # The measures in which 0 says that a word was skipped, from the surest to the least sure.
-_TELLING = (
+_ZERO_IF_SKIPPED = (
     ("fixation_count", "total_time"),
     ("first_fixation_duration", "first_run_time", "regression_path_time", "mean_fixation_duration"),
     ("gaze_duration", "go_past_time"),
 )
-_COUNTED = ("fixation_count", "skipping", "regressions_in", "regressions_out")
-_OF_A_FIXATION = ("first_fixation_duration", "single_fixation_duration", "mean_fixation_duration")
+_COUNTS = ("fixation_count", "skipping", "regressions_in", "regressions_out")
+_FIXATION_DURATIONS = (
+    "first_fixation_duration",
+    "single_fixation_duration",
+    "mean_fixation_duration",
+)
 _FIXATION_MS = (40.0, 3000.0)
 _LONGEST_WORD_MS = 3000.0
 _SHORT_FIRST_FIXATION_MS = 140
 
 
 def reading_measures(table: Table) -> dict[str, Floats]:
-    """A column that turns out to be no such measure loses its role."""
+    """(rows,) for each of `MEASURES` that the table gives or implies, with times in ms.
+
+    A column that turns out to be no such measure loses its role.
+    """
     measures: dict[str, Floats] = {}
-    coded: dict[str, Mask] = {}
+    missing_codes: dict[
+        str, Mask
+    ] = {}  # where a negative code, such as -999, stood for a missing value
     for name in [name for name in MEASURES if name in table]:
         values = _values(table, name)
         if _is_signed(values) or (name == "skipping" and (values > 1).any()):
-            _keep_as_they_are(table, [name], "cannot be the measure that its name suggests")
+            _drop_roles(table, [name], "cannot be the measure that its name suggests")
             continue
-        coded[name] = values < 0
-        if coded[name].any():
-            line = table.grid.lines[coded[name].argmax()]
+        missing_codes[name] = values < 0
+        if missing_codes[name].any():
+            line = table.grid.lines[missing_codes[name].argmax()]
             column = table[name].name
             table.warn(f"negative values in {column!r} were read as missing (line {line:,}).")
-            values[coded[name]] = np.nan
+            values[missing_codes[name]] = np.nan
         is_opposite = name == "skipping" and plain(table[name].name) in FIXATED_IN_FIRST_PASS
         measures[name] = 1 - values if is_opposite else values
     _to_milliseconds(table, measures)
-    _fill_skipped(measures, coded)
+    _fill_skipped(measures, missing_codes)
     if measures and not _are_means(table, measures):
-        settle_meanings(table, measures)
-    if "total_time" in measures and (unknown := np.isnan(measures["total_time"])).any():
-        table.grid.notes["words whose total time is unknown"] += int(unknown.sum())
+        reconcile_measures(table, measures)
+    unknown = int(np.isnan(measures["total_time"]).sum()) if "total_time" in measures else 0
+    if unknown:
+        table.grid.notes["words whose total time is unknown"] += unknown
     return measures
 
 
 def _values(table: Table, name: str) -> Floats:
     column = table[name]
     if name == "skipping":
-        column = column.mapped(lambda cell: {True: "1", False: "0", None: cell}[truth(cell)])
+        column = column.mapped(bool_as_digit)
     return table.numbers(name, column)
 
 
@@ -70,17 +80,17 @@ def _has_fractions(values: Floats) -> bool:
     return bool((values % 1 > 0).any())
 
 
-def _keep_as_they_are(table: Table, names: list[str], because: str) -> None:
+def _drop_roles(table: Table, names: list[str], reason: str) -> None:
     columns = listed([repr(table.roles.pop(name)[0]) for name in names])
-    table.warn(f"what stands in {columns} {because}, so it is kept as it is, with no unit.")
+    table.warn(f"what stands in {columns} {reason}, so it is kept as it is, with no unit.")
 
 
 def _are_means(table: Table, measures: dict[str, Floats]) -> bool:
     """Over readers, so that one measure does not follow from others as it does in a reading."""
-    telling = [name for name in measures if name in _COUNTED]
-    if not telling and "reader" not in table:
-        telling = list(measures)
-    return any(_has_fractions(measures[name]) for name in telling)
+    whole_in_one_reading = [name for name in measures if name in _COUNTS]
+    if not whole_in_one_reading and "reader" not in table:
+        whole_in_one_reading = list(measures)
+    return any(_has_fractions(measures[name]) for name in whole_in_one_reading)
 
 
 def _to_milliseconds(table: Table, measures: dict[str, Floats]) -> None:
@@ -88,43 +98,59 @@ def _to_milliseconds(table: Table, measures: dict[str, Floats]) -> None:
     if not times:
         return
     # The first fixation varies least with the size of the areas.
-    guide = "first_fixation_duration" if "first_fixation_duration" in times else times[0]
-    is_stated = table.hints.time_unit or units.stated_unit(table, guide) or table.data_viewer
-    if not is_stated and guide not in table.hints.columns and not _are_times(measures, guide):
+    reference = "first_fixation_duration" if "first_fixation_duration" in times else times[0]
+    is_stated = table.hints.time_unit or units.stated_unit(table, reference) or table.is_data_viewer
+    if (
+        not is_stated
+        and reference not in table.hints.columns
+        and not _are_times(measures, reference)
+    ):
         scaled = [name for name in measures if name in times or _has_fractions(measures[name])]
-        _keep_as_they_are(table, scaled, "fits no unit of time (name one with --time-unit)")
+        _drop_roles(table, scaled, "fits no unit of time (name one with --time-unit)")
         for name in scaled:
             del measures[name]
         return
-    unit = units.settle_time_unit(table, guide, measures[guide], units.DURATION_RANGE)
+    unit = units.detect_time_unit(table, reference, measures[reference], units.DURATION_RANGE)
     for name in times:
         stated = None if table.hints.time_unit else units.stated_unit(table, name)
         measures[name] = units.in_ms(measures[name], stated or unit)
-    first = units.usual(measures[guide]) if guide == "first_fixation_duration" else None
-    if first and first < _SHORT_FIRST_FIXATION_MS:
+    first_fixation_ms = (
+        units.positive_median(measures[reference])
+        if reference == "first_fixation_duration"
+        else None
+    )
+    if first_fixation_ms and first_fixation_ms < _SHORT_FIRST_FIXATION_MS:
         table.warn(
-            f"first fixations typically last {first:g} ms here, far less than the usual 200. "
-            "Check that the durations are not counts of samples."
+            f"first fixations typically last {first_fixation_ms:g} ms here, far less than the "
+            "usual 200. Check that the durations are not counts of samples."
         )
 
 
-def _are_times(measures: dict[str, Floats], guide: str) -> bool:
+def _are_times(measures: dict[str, Floats], reference: str) -> bool:
     """Scaled means and logarithms are small numbers too, but no reading's seconds."""
-    values, count = measures[guide], measures.get("fixation_count")
-    typical = units.usual(values)
+    values, count = measures[reference], measures.get("fixation_count")
+    typical = units.positive_median(values)
     if typical is None:
         return True
-    shortest, longest = _FIXATION_MS if guide in _OF_A_FIXATION else units.DURATION_RANGE
-    if guide == "total_time" and count is not None:
+    shortest, longest = _FIXATION_MS if reference in _FIXATION_DURATIONS else units.DURATION_RANGE
+    if reference == "total_time" and count is not None:
         fixated = count > 0
-        typical = units.usual(values[fixated] / count[fixated]) or typical
+        typical = units.positive_median(values[fixated] / count[fixated]) or typical
     if shortest <= typical <= longest or shortest <= typical / 1000 <= longest:
         return True
     is_scaled = np.nanmax(values) == 1 or (count is not None and _has_fractions(count))
     return not is_scaled and _FIXATION_MS[0] <= 1000 * typical <= _LONGEST_WORD_MS
 
 
-def _fill_skipped(measures: dict[str, Floats], coded: dict[str, Mask]) -> None:
+def _skip_evidence(measures: dict[str, Floats]) -> list[Floats]:
+    """Of the table's measures, those in which 0 most surely says that a word was skipped."""
+    for tier in _ZERO_IF_SKIPPED:
+        if present := [measures[name] for name in tier if name in measures]:
+            return present
+    return []
+
+
+def _fill_skipped(measures: dict[str, Floats], missing_codes: dict[str, Mask]) -> None:
     """An empty row is a skipped word only in a table that has no other way to write one.
 
     A code such as -999 never is, unless another cell of its row says so.
@@ -133,9 +159,8 @@ def _fill_skipped(measures: dict[str, Floats], coded: dict[str, Mask]) -> None:
     if not amounts:
         return
     fixated = np.logical_or.reduce([values > 0 for values in amounts])
-    tiers = ([measures[name] for name in tier if name in measures] for tier in _TELLING)
-    has_zero = np.logical_or.reduce([values == 0 for values in next(filter(None, tiers), amounts)])
-    has_code = np.logical_or.reduce(list(coded.values()))
+    has_zero = np.logical_or.reduce([values == 0 for values in _skip_evidence(measures) or amounts])
+    has_code = np.logical_or.reduce(list(missing_codes.values()))
     flag = measures.get("skipping", np.full(len(fixated), np.nan))
     skipped = ~fixated & (has_zero | ((flag == 1) & ~has_code))
     empty = ~fixated & ~skipped & ~has_code & np.isnan(flag)
@@ -143,7 +168,7 @@ def _fill_skipped(measures: dict[str, Floats], coded: dict[str, Mask]) -> None:
         skipped |= empty
     for name, values in measures.items():
         if name in _OPTIONAL and not (fixated & (values == 0)).any():
-            values[fixated & np.isnan(values) & ~coded[name]] = 0
+            values[fixated & np.isnan(values) & ~missing_codes[name]] = 0
         values[skipped] = when_skipped(name)
         if name != "skipping":
             values[~fixated & ~skipped] = np.nan

@@ -20,6 +20,7 @@ _WORD = {"area": "Word or area number", "label": "Word or area label"}
 _EDGES = {edge: f"Box: {edge}" for edge in ("left", "top", "right", "bottom")}
 _BOX = {**_EDGES, "width": "Box: width", "height": "Box: height", "screen": "Screen or page"}
 _GAZE = {"x": "x", "y": "y", "pupil": "Pupil size"}
+# For each kind of table, its roles with their titles in a form.
 ROLES: dict[TableKind, dict[str, str]] = {
     "fixations": {
         **_TRIAL,
@@ -99,91 +100,94 @@ ROLES: dict[TableKind, dict[str, str]] = {
 }
 
 
-def _each(stems: str, endings: str = "id _ nr no num number index idx name") -> str:
-    return " ".join(s + e.strip("_") for s in stems.split() for e in endings.split())
+def _with_endings(stems: str, endings: str = "id _ nr no num number index idx name") -> str:
+    """Every stem with every ending, separated by spaces. The ending _ gives the bare stem."""
+    return " ".join(
+        stem + ending.strip("_") for stem in stems.split() for ending in endings.split()
+    )
 
 
-def _of_word(names: str) -> str:
-    return " ".join(_each(stem, names) for stem in ("ia", "word", "aoi", "box", "char"))
+def _word_names(names: str) -> str:
+    return " ".join(_with_endings(stem, names) for stem in ("ia", "word", "aoi", "box", "char"))
 
 
-def _of_fixation(names: str) -> str:
-    return f"{_each('currentfix fixation fix', names)} {names}"
+def _fixation_names(names: str) -> str:
+    return f"{_with_endings('currentfix fixation fix', names)} {names}"
 
 
-def _of_eye(eye: str, axis: str) -> str:
+def _eye_names(eye: str, axis: str) -> str:
     forms = "{e}gaze{a} {e}{a} {a}{e} gaze{e}{a} gaze{a}{e} {e}eye{a} {e}{a}pos {e}{a}size"
     forms += " pointofregard{e}{a}"
     return " ".join(forms.format(e=name, a=axis) for name in (eye, eye[0]))
 
 
 _CONTENT = "text sentence paragraph passage context stimulus stimulustext fulltext content"
-_NUMBERED = "id index idx number num nr no position pos"
+_NUMBER_ENDINGS = "id index idx number num nr no position pos"
 # The better name comes first. Names are compared without case, punctuation and units.
 _NAMES = {
     "reader": "recordingsessionlabel uniformid "
-    + _each("participant subject reader subj sub pp vp ppt person user observer")
+    + _with_endings("participant subject reader subj sub pp vp ppt person user observer")
     + " participantcode pid sessionname datafile prolificpid "
-    + _each("worker annotator respondent rater proband versuchsperson", "_ id nr"),
-    "trial": f"trialindex {_each('trial')} triallabel uniquetrialid",
+    + _with_endings("worker annotator respondent rater proband versuchsperson", "_ id nr"),
+    "trial": f"trialindex {_with_endings('trial')} triallabel uniquetrialid",
     "text_id": "uniqueparagraphid textid pagename "
-    + _each("text stimulus stim item")
+    + _with_endings("text stimulus stim item")
     + " image imagename picture picturename",
     "text": f"{_CONTENT} sentencetext article document story review tweet body",
     "condition": "condition cond conditionname conditionid",
     "response": "response resp selectedanswer givenanswer questionkeypressed keypressed answer",
     "correct": "iscorrect correct accuracy acc questionaccuracy correctflag responsecorrect",
-    "duration": _of_fixation("duration dur") + " fixationlength eventduration",
-    "onset": _of_fixation("start onset starttime begin")
+    "duration": _fixation_names("duration dur") + " fixationlength eventduration",
+    "onset": _fixation_names("start onset starttime begin")
     + " onsettime tstart stime timestamp time t fixationtime currentfixlabel starttimestamp"
     " eventstarttrialtime eventstartrawtime",
-    "end": _of_fixation("end endtime stop offset") + " offsettime tend etime eventendtrialtime"
+    "end": _fixation_names("end endtime stop offset") + " offsettime tend etime eventendtrialtime"
     " eventendrawtime",
-    "index": _each("currentfix fixation fix", "index idx id number num nr no order _"),
+    "index": _with_endings("currentfix fixation fix", "index idx id number num nr no order _"),
     "time": "timestamp time t sampletime recordingtimestamp trackertime gazetime ts"
     " gazetimestamp recordingtime",
-    "x": _of_fixation("x xpos posx positionx locationx")
+    "x": _fixation_names("x xpos posx positionx locationx")
     + " gazex xgaze avgx meanx xmean axp xs pixelx xpix xcoord xposition gazepointx averagegazex"
     + " normposx",
-    "y": _of_fixation("y ypos posy positiony locationy")
+    "y": _fixation_names("y ypos posy positiony locationy")
     + " gazey ygaze avgy meany ymean ayp ys pixely ypix ycoord yposition gazepointy averagegazey"
     + " normposy",
-    "pupil": _of_fixation("pupil pupilsize") + " pupildiameter pupilarea avgpupil meanpupil",
-    **{f"{eye}_{axis}": _of_eye(eye, axis) for eye in ("left", "right") for axis in _GAZE},
+    "pupil": _fixation_names("pupil pupilsize") + " pupildiameter pupilarea avgpupil meanpupil",
+    **{f"{eye}_{axis}": _eye_names(eye, axis) for eye in ("left", "right") for axis in _GAZE},
     "eye": "eyeused eyetracked eye trackedeye recordedeye eyelr",
     "valid": "valid isvalid gazevalid",
     "event": "eventtype event eyemovementtype eventname type name category",
     "area": "currentfixinterestareaid iaid wordidwithintrial wordindexintext "
-    + _each("word ia aoi interestarea area token char", _NUMBERED)
+    + _with_endings("word ia aoi interestarea area token char", _NUMBER_ENDINGS)
     + " wordorder currentfixinterestareas",
     "label": "currentfixinterestarealabel ialabel word wordlabel wordtext aoilabel arealabel "
     "interestarealabel token fixatedword ia aoi char character letter label",
     "box": "currentfixinterestareadata",
-    "screen": _each("screen page", "_ id index idx number num nr no"),
-    "left": f"bx1 {_of_word('left xmin x1')}",
-    "top": f"by1 {_of_word('top ymin y1')}",
-    "right": f"bx2 {_of_word('right xmax x2')}",
-    "bottom": f"by2 {_of_word('bottom ymax y2')}",
-    "width": f"{_of_word('width')} width w",
-    "height": f"{_of_word('height')} height h",
-    "fixation_count": _of_word("fixationcount")
+    "screen": _with_endings("screen page", "_ id index idx number num nr no"),
+    "left": f"bx1 {_word_names('left xmin x1')}",
+    "top": f"by1 {_word_names('top ymin y1')}",
+    "right": f"bx2 {_word_names('right xmax x2')}",
+    "bottom": f"by2 {_word_names('bottom ymax y2')}",
+    "width": f"{_word_names('width')} width w",
+    "height": f"{_word_names('height')} height h",
+    "fixation_count": _word_names("fixationcount")
     + " fixationcount nfixations nfix fixcount numfixations numberoffixations numfix nfixs tfc fc "
     "totalfixationcount",
-    "total_time": _of_word("dwelltime totalreadingtime")
+    "total_time": _word_names("dwelltime totalreadingtime")
     + " totaltime trt totalreadingtime dwelltime totalfixationduration totalfixationtime "
     "totalduration totalviewingtime tft tfd tvt tt totalrt",
-    "first_fixation_duration": _of_word("firstfixationduration")
+    "first_fixation_duration": _word_names("firstfixationduration")
     + " firstfixationduration ffd firstfixdur firstfixduration firstfixation firstfix "
     "firstfixrt firstduration",
     "single_fixation_duration": "singlefixationduration sfd singlefixdur singlefixation",
-    "first_run_time": _of_word("firstrundwelltime")
+    "first_run_time": _word_names("firstrundwelltime")
     + " firstruntime firstrundwelltime firstrundur firstrunduration frt",
-    "gaze_duration": _of_word("gazeduration")
+    "gaze_duration": _word_names("gazeduration")
     + " gazeduration gd gazedur fprt firstpassreadingtime firstpasstime firstpassduration gzd "
     "gazert",
-    "regression_path_time": _of_word("regressionpathduration")
+    "regression_path_time": _word_names("regressionpathduration")
     + " regressionpathtime regressionpathduration rpt rpd",
-    "go_past_time": _of_word("gopasttime") + " gopasttime gpt gopast gopastduration rpdinc",
+    "go_past_time": _word_names("gopasttime") + " gopasttime gpt gopast gopastduration rpdinc",
     "mean_fixation_duration": "meanfixationduration averagefixationduration mfd",
     "rereading_time": "rereadingtime rrt",
     "skipping": "iaskip wordskip firstrunskip firstpassskip skipping fpf ffp fpfix skip skipped",
@@ -218,7 +222,7 @@ _PLAIN_EDGES = {
 }
 # An id may be spread over columns: the work, then its parts from large to small.
 ID_LEVELS = tuple(
-    _each(stems).split()
+    _with_endings(stems).split()
     for stems in (
         "speech article story document doc book passage",
         "paragraph para",
@@ -228,7 +232,9 @@ ID_LEVELS = tuple(
 )
 TEXT_PARTS = frozenset(name for level in ID_LEVELS for name in level)
 # Two trials are two, whatever their numbers, if they differ in one of these.
-SESSION_NAMES = frozenset(_each("session expt experiment day wave sitting repetition").split())
+SESSION_NAMES = frozenset(
+    _with_endings("session expt experiment day wave sitting repetition").split()
+)
 _UNITS = {
     **dict.fromkeys(("ms", "msec", "msecs", "millis", "milliseconds"), "ms"),
     **dict.fromkeys(("s", "sec", "secs", "seconds"), "s"),
@@ -244,7 +250,7 @@ def _words(name: str) -> list[str]:
 
 
 @lru_cache(maxsize=2**14)
-def _parts(name: str) -> tuple[str, str | None]:
+def _name_and_unit(name: str) -> tuple[str, str | None]:
     words = _words(name)
     if len(words) > 1 and words[-1] in _UNITS and "".join(words) not in ("xs", "ys", "ts"):
         stop = -2 if len(words) > 2 and words[-2] == "in" else -1
@@ -254,11 +260,12 @@ def _parts(name: str) -> tuple[str, str | None]:
 
 def plain(name: str) -> str:
     """A column's name without case, punctuation and unit."""
-    return _parts(name)[0]
+    return _name_and_unit(name)[0]
 
 
 def named_unit(name: str) -> str | None:
-    return _parts(name)[1]
+    """The unit that ends a column's name: "ms", "s", "us", "px" or "deg". None if there is none."""
+    return _name_and_unit(name)[1]
 
 
 def is_id_name(name: str) -> bool:
@@ -271,6 +278,7 @@ def is_id_name(name: str) -> bool:
 
 
 def synonyms(role: str, kind: TableKind) -> list[str]:
+    """The plain names that a column of this role may have in this kind of table, the best first."""
     if role == "values":
         return []
     names = _NAMES.get(role, plain(role)).split()
@@ -279,7 +287,7 @@ def synonyms(role: str, kind: TableKind) -> list[str]:
     if kind == "areas" and role == "label":
         names += ["text", "content"]
     if kind == "areas" and role == "text_id":
-        names += _each("trial").split()
+        names += _with_endings("trial").split()
     if kind == "keystrokes" and role == "trial":
         names += ["testsectionid"]
     if kind in ("misreadings", "maps") and role == "item_id":

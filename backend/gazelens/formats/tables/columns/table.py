@@ -20,7 +20,7 @@ from gazelens.wording import some
 
 Roles = dict[str, list[str]]  # only the roles that have columns; ids and lists may have several
 JOIN = "+"
-_WHOLE = re.compile(r"-?\d+[.,]0")
+_INTEGER_AS_FLOAT = re.compile(r"-?\d+[.,]0")
 
 
 class UnclearTable(BadFile):
@@ -33,18 +33,24 @@ class UnclearTable(BadFile):
 
 @dataclass(eq=False)
 class Table:
+    """A grid, its kind, and its columns' roles.
+
+    `role in table` says whether a role has a column, and `table[role]` is its first. Parsers record
+    here what they detect, for `guess` to show to the user.
+    """
+
     file: InputFile
     grid: Grid
     hints: Hints
     kind: TableKind
     roles: Roles
-    data_viewer: bool = False
+    is_data_viewer: bool = False
     time_unit: str | None = None
-    index_base: int | None = None
+    index_base: int | None = None  # what the table's numbering starts from: 0 or 1
     base_is_guessed: bool = False
     layout: KnownLayout | None = None
-    sessions: list[str] = field(default_factory=list)  # columns that tell trials of one name apart
-    kept: set[str] = field(default_factory=set)  # columns that have no role, and were stored
+    session_columns: list[str] = field(default_factory=list)  # they tell trials of one name apart
+    stored_columns: set[str] = field(default_factory=set)  # they have no role, but were stored
 
     def __len__(self) -> int:
         return len(self.grid)
@@ -59,11 +65,13 @@ class Table:
         return self[role] if role in self.roles else None
 
     def guess(self) -> TableGuess:
+        """How the table is understood so far, for the user to check."""
         columns = {role: JOIN.join(self.roles.get(role, ())) or None for role in ROLES[self.kind]}
         header, rows = list(self.grid.columns), self.grid.first_rows()
         return TableGuess(self.kind, header, columns, self.time_unit, self.index_base, rows)
 
     def contents(self, format: str) -> Contents:
+        """The table's guess, warnings, questions and notes, to which a parser adds the data."""
         return Contents(
             format,
             screen=self.hints.screen,
@@ -77,28 +85,34 @@ class Table:
     def warn(self, sentence: str) -> None:
         self.grid.warnings.append(f"{self.file.name}: {sentence}")
 
-    def unused(self) -> list[Column]:
-        used = self.kept.union(*self.roles.values())
+    def unused_columns(self) -> list[Column]:
+        """The columns that have no role and were not stored."""
+        used = self.stored_columns.union(*self.roles.values())
         return [column for name, column in self.grid.columns.items() if name not in used]
 
     def report_unused(self) -> None:
-        """Without the file's name, so that a hundred files of one layout say it once."""
-        names = [c.name for c in self.unused() if c.sample and c.name != "column 1"]
+        """Warns of them without the file's name, so that a hundred such files say it once."""
+        names = [
+            column.name
+            for column in self.unused_columns()
+            if column.sample and column.name != "column 1"
+        ]
         if names:
             self.grid.warnings.append(f"These columns were not kept: {some(names, 200)}.")
 
-    def drop(self, rows: Mask, what: str) -> None:
-        """Say that the marked rows are left out."""
+    def report_dropped(self, rows: Mask, description: str) -> None:
+        """Tells the user that the marked rows are left out. The caller leaves them out."""
         if rows.any():
-            self.grid.notes[f"{what} left out"] += int(rows.sum())
+            self.grid.notes[f"{description} left out"] += int(rows.sum())
             line = self.grid.lines[rows.argmax()]
-            self.warn(f"{what} were left out ({rows.sum():,}, the first on line {line:,}).")
+            self.warn(f"{description} were left out ({rows.sum():,}, the first on line {line:,}).")
 
     def unclear(self, problem: str, cure: str) -> UnclearTable:
+        """The error to raise where only the user can say what the table holds."""
         return UnclearTable(self.file.name, problem, cure, self.guess())
 
     def require(self, *roles: str) -> None:
-        """At least one of them."""
+        """Raises `UnclearTable` unless at least one of the roles has a column."""
         if not any(role in self for role in roles):
             titles = " or ".join(repr(ROLES[self.kind][role]) for role in roles[:3])
             problem = f"it was taken for a table of {self.kind}, but no column was found for"
@@ -106,29 +120,35 @@ class Table:
             raise self.unclear(f"{problem} {titles}", cure)
 
     def refuse(self, rows: Mask, column: Column, problem: str, cure: str) -> None:
-        """Stop at the first of the marked rows, if there is one."""
+        """Raises `BadFile` for the cell of the first marked row, if there is one."""
         if rows.any():
             row = int(rows.argmax())
             cell = f"{column[row][:40]!r} in the column {column.name!r}"
             raise BadFile(self.file.name, f"{cell} {problem}", cure, int(self.grid.lines[row]))
 
-    def tidy(self, name: str) -> Column:
-        """Without the spaces and the ".0" that other programs add to ids."""
+    def tidy_column(self, name: str) -> Column:
+        """The column of that name, without the spaces and the ".0" that programs add to ids."""
         return self.grid.columns[name].mapped(_tidy)
 
-    def names(self, role: str) -> Column:
-        """Ids; those of several columns are joined by "-"."""
-        parts = [self.tidy(name) for name in self.roles[role]]
+    def ids(self, role: str) -> Column:
+        """The role's tidied cells. Those of several columns are joined by "-"."""
+        parts = [self.tidy_column(name) for name in self.roles[role]]
         if len(parts) == 1:
             return parts[0]
-        codes, first = combine([part.codes for part in parts])
-        cells = zip(*(part.cells(first) for part in parts), strict=True)
-        joined = ["" if all(map(is_missing, each)) else "-".join(each) for each in cells]
+        codes, first_rows = group_codes([part.codes for part in parts])
+        cells = zip(*(part.cells(first_rows) for part in parts), strict=True)
+        joined = [
+            "" if all(map(is_missing, id_parts)) else "-".join(id_parts) for id_parts in cells
+        ]
         return Column.from_codes(JOIN.join(self.roles[role]), codes, joined)
 
     def numbers(self, role: str, column: Column | None = None) -> Floats:
+        """(rows,): the numbers of the role's column, or of `column`. NaN where a cell is missing.
+
+        Any other cell that is no number raises `BadFile`.
+        """
         column = column or self[role]
-        mark = self.decimal(column)
+        mark = self.decimal_mark(column)
         if mark is None:
             cure = "Say which is the decimal mark, with --decimal . or --decimal ,"
             problem = "could have a decimal mark or a thousands mark"
@@ -146,32 +166,37 @@ class Table:
             self.refuse(column.codes == wrong[0], column, problem, cure)
         return values[column.codes]
 
-    def optional(self, role: str) -> Floats | None:
+    def optional_numbers(self, role: str) -> Floats | None:
+        """Like `numbers`, but None if the role has no column."""
         return self.numbers(role) if role in self else None
 
     def whole_numbers(self, role: str, column: Column | None = None) -> Floats:
-        """Floats, so that a missing one is NaN."""
+        """Like `numbers`, but a fraction is refused. They stay floats, for the sake of NaN."""
         values = self.numbers(role, column)
         cure = f"Correct the cell, or choose another column with --column {role}=NAME"
-        odd = (values % 1 > 0) | (np.abs(values) > 1e9)
-        self.refuse(odd, self[role], "is not a whole number up to a billion", cure)
+        invalid = (values % 1 > 0) | (np.abs(values) > 1e9)
+        self.refuse(invalid, self[role], "is not a whole number up to a billion", cure)
         return values
 
-    def decimal(self, column: Column) -> str | None:
-        """As the user says, else as the column's own numbers show, else as the other columns do."""
-        if column.name in self.grid.floats:
+    def decimal_mark(self, column: Column) -> str | None:
+        """As the user says, else as the column's numbers show, else as the other columns' do.
+
+        None if it could be either.
+        """
+        if column.name in self.grid.float_columns:
             return "."
         if self.hints.decimal:
             return self.hints.decimal
-        if own := proven_marks(column.sample) or proven_marks(column.distinct.to_pylist()):
-            return Counter(own).most_common(1)[0][0]
+        if marks := proven_marks(column.sample) or proven_marks(column.distinct.to_pylist()):
+            return Counter(marks).most_common(1)[0][0]
         if len(self._proven_marks) == 1:
             return next(iter(self._proven_marks))
         # Between commas or in a workbook, 1.234 is a fraction; next to 310, it may not be.
-        whole = any(cell.isdigit() and len(cell) > 1 for cell in column.sample)
-        commas = any("," in cell for cell in column.sample)
-        doubt = self._proven_marks or whole or commas or not self.grid.point_is_decimal
-        return None if doubt else "."
+        has_integers = any(cell.isdigit() and len(cell) > 1 for cell in column.sample)
+        has_commas = any("," in cell for cell in column.sample)
+        if self._proven_marks or has_integers or has_commas or not self.grid.point_is_decimal:
+            return None
+        return "."
 
     @cached_property
     def _proven_marks(self) -> set[str]:
@@ -183,17 +208,26 @@ class Table:
         }
 
 
-def combine(keys: Sequence[Ints]) -> tuple[Ints, Ints]:
-    """A number for each row's combination of keys, and the first row of each combination."""
-    codes, first = np.zeros(len(keys[0]), dtype=np.int64), np.zeros(0, dtype=np.int64)
+def group_codes(keys: Sequence[Ints]) -> tuple[Ints, Ints]:
+    """Numbers the distinct combinations of some keys, which are (rows,) each and not negative.
+
+    Gives each row's group, (rows,), and each group's first row, (groups,).
+    """
+    codes, first_rows = np.zeros(len(keys[0]), dtype=np.int64), np.zeros(0, dtype=np.int64)
     for key in keys:
         mixed = codes * (int(key.max(initial=0)) + 1) + key
-        _, first, codes = np.unique(mixed, return_index=True, return_inverse=True)
-    return codes, first
+        _, first_rows, codes = np.unique(mixed, return_index=True, return_inverse=True)
+    return codes, first_rows
+
+
+def count_groups(keys: Sequence[Ints]) -> int:
+    """How many distinct combinations the keys have. See `group_codes`."""
+    _, first_rows = group_codes(keys)
+    return len(first_rows)
 
 
 def _tidy(cell: str) -> str:
     cell = cell.strip()
     cell = unicodedata.normalize("NFKC" if cell.isdecimal() else "NFC", cell)  # full-width digits
     cell = cell.removeprefix("Trial: ")  # Data Viewer's TRIAL_LABEL
-    return cell[:-2] if _WHOLE.fullmatch(cell) else cell
+    return cell[:-2] if _INTEGER_AS_FLOAT.fullmatch(cell) else cell

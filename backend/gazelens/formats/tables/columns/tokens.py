@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,45 +16,60 @@ _MARKED = re.compile(r"Ġ|▁|##\w")
 _ONE_BYTE = re.compile(r"<0x([0-9A-F]{2})>")
 # GPT-2's tokenizer writes the bytes that are no visible letter as the letters from U+0100 on.
 _VISIBLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
-_BYTES = {chr(byte): byte for byte in _VISIBLE} | {
-    chr(256 + place): byte for place, byte in enumerate(sorted(set(range(256)) - set(_VISIBLE)))
-}
+_INVISIBLE = [byte for byte in range(256) if byte not in _VISIBLE]
+_BYTES = {chr(byte): byte for byte in _VISIBLE}
+_BYTES |= {chr(256 + index): byte for index, byte in enumerate(_INVISIBLE)}
 
 
 def are_tokens(labels: Column) -> bool:
-    """By a tokenizer's marks, or by the spaces that stand before some of them."""
+    """Whether they are subword tokens, by a tokenizer's marks or by spaces before some of them."""
     cells = labels.distinct[:2000].to_pylist()
     spaced = sum(cell.startswith(" ") for cell in cells)
     return any(map(_MARKED.match, cells)) or len(cells) / 3 < spaced < len(cells)
 
 
-def scored_tokens(whose: str, tokens: Sequence[str], values: Floats) -> ScoredTokens:
-    kept = [place for place, token in enumerate(tokens) if not _SPECIAL.fullmatch(token.strip())]
-    pieces, values = _spelled([tokens[place] for place in kept]), values[kept]
+def scored_tokens(map_name: str, tokens: Sequence[str], values: Floats) -> ScoredTokens:
+    """The text that the tokens spell, with their spans and scores, but without special tokens.
+
+    `values` is (tokens,). Where one is NaN, all tokens of its word become NaN.
+    """
+    ordinary = [
+        index for index, token in enumerate(tokens) if not _SPECIAL.fullmatch(token.strip())
+    ]
+    tokens, values = [tokens[index] for index in ordinary], values[ordinary]
+    pieces = _spelled(tokens)
     content, spans = join_labels(pieces, "")
     # A token with only the first bytes of a letter belongs to that letter.
-    for place in [place for place, piece in enumerate(pieces) if not piece.strip()]:
-        if tokens[kept[place]].strip(" ĠĊ▁\n"):
-            spans[place] = spans[place, 1], min(spans[place, 1] + 1, len(content))
+    for index, (token, piece) in enumerate(zip(tokens, pieces, strict=True)):
+        if not piece.strip() and token.strip(" ĠĊ▁\n"):
+            end = spans[index, 1]
+            spans[index] = end, min(end + 1, len(content))
     # A sum without one of its parts is no score of the word.
-    word = np.cumsum([piece[:1].isspace() for piece in pieces])
-    unscored = word[np.isnan(values) & np.array([bool(piece.strip()) for piece in pieces], bool)]
-    if word.any():
-        values = np.where(np.isin(word, unscored), np.nan, values)
-    return ScoredTokens(whose, content, spans, values[None])
+    word_index = np.cumsum([piece[:1].isspace() for piece in pieces])
+    is_visible = np.array([bool(piece.strip()) for piece in pieces], dtype=bool)
+    unscored_words = word_index[np.isnan(values) & is_visible]
+    if word_index.any():
+        values = np.where(np.isin(word_index, unscored_words), np.nan, values)
+    return ScoredTokens(map_name, content, spans, values[None])
 
 
 def _spelled(tokens: Sequence[str]) -> list[str]:
     """Each token as the characters that it stands for."""
-    if any("Ġ" in token for token in tokens) and all(set(each) <= _BYTES.keys() for each in tokens):
-        return list(_decoded([bytes(_BYTES[letter] for letter in token) for token in tokens]))
-    if any(token.startswith(("Ġ", "▁", " ")) for token in tokens):
-        spaced = [token.replace("▁", " ").replace("Ġ", " ") for token in tokens]
-        single = [_ONE_BYTE.fullmatch(token) for token in spaced]
-        pairs = zip(spaced, single, strict=True)
-        return list(_decoded([bytes.fromhex(b[1]) if b else token.encode() for token, b in pairs]))
-    return [token[2:] if _MARKED.match(token) else f" {token}" for token in tokens]
+    letters = set("".join(tokens))
+    if "Ġ" in letters and letters <= _BYTES.keys():  # byte-level BPE
+        return _decoded([bytes(_BYTES[letter] for letter in token) for token in tokens])
+    if any(token.startswith(("Ġ", "▁", " ")) for token in tokens):  # such as SentencePiece
+        return _decoded([_token_bytes(token) for token in tokens])
+    return [token[2:] if _MARKED.match(token) else f" {token}" for token in tokens]  # WordPiece
 
 
-def _decoded(tokens: Sequence[bytes]) -> Iterator[str]:
-    return map(codecs.getincrementaldecoder("utf-8")("replace").decode, tokens)
+def _token_bytes(token: str) -> bytes:
+    if match := _ONE_BYTE.fullmatch(token):
+        return bytes.fromhex(match[1])
+    return token.replace("▁", " ").replace("Ġ", " ").encode()
+
+
+def _decoded(tokens: Sequence[bytes]) -> list[str]:
+    """A letter whose bytes lie in several tokens goes to the last of them."""
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    return [decoder.decode(token) for token in tokens]

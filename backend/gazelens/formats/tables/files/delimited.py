@@ -21,17 +21,19 @@ _OPENING_CHARACTERS = 2**19
 
 
 def looks_delimited(file: InputFile) -> bool:
+    """Whether the file begins like a delimited table, or like fastText's labelled lines."""
     lines = head_lines(file)
     return _is_fasttext(lines) or sniff(file, first_lines(lines)) is not None
 
 
 def read_delimited(file: InputFile, hints: Hints) -> Grid:
+    """The file's cells as text. The separator and the header are detected from its first lines."""
     encoding, warning = find_encoding(file, hints.encoding)
     opening = first_lines(text_lines(file, encoding))
     if _is_fasttext(opening):
-        grid = build_grid(file.name, ["label", "text"], _fasttext(text_lines(file, encoding)))
-    elif found := sniff(file, opening):
-        dialect, header = found
+        grid = build_grid(file.name, ["label", "text"], _fasttext_rows(text_lines(file, encoding)))
+    elif sniffed := sniff(file, opening):
+        dialect, header = sniffed
         check_extent(file, dialect, header.skip)
         rows = Splitter(file.name, text_lines(file, encoding), dialect).rows(header.cells)
         body = islice(rows, header.skip, None)
@@ -46,7 +48,7 @@ def read_delimited(file: InputFile, hints: Hints) -> Grid:
 
 
 def check_extent(file: InputFile, dialect: Dialect, skipped: int) -> None:
-    """Refuses a table past the limits before it is read."""
+    """Refuses a table past the size limits before it is read. `skipped` rows precede its data."""
     *line_ends, separators = count_characters(file, "\n\r" + dialect.separator)
     rows = max(line_ends)
     if dialect.width > 1:  # a row of several lines has only one row's separators
@@ -55,41 +57,51 @@ def check_extent(file: InputFile, dialect: Dialect, skipped: int) -> None:
 
 
 def first_lines(lines: Iterable[str]) -> list[str]:
-    kept, size = [], 0
+    """Enough lines to detect a table's dialect and header."""
+    opening, size = [], 0
     for line in islice(lines, 2000):
-        kept.append(line)
-        if (size := size + len(line)) > _OPENING_CHARACTERS:
+        opening.append(line)
+        size += len(line)
+        if size > _OPENING_CHARACTERS:
             break
-    return kept
+    return opening
 
 
 def _is_fasttext(lines: list[str]) -> bool:
     return bool(lines and _FASTTEXT.match(lines[0]))
 
 
-def _fasttext(lines: Iterable[str]) -> Iterator[Row]:
+def _fasttext_rows(lines: Iterable[str]) -> Iterator[Row]:
     """Labelled sentences without a header, as `__label__3 The text`."""
     for number, line in enumerate(lines, 1):
-        labels, text = match.groups() if (match := _FASTTEXT.match(line)) else ("", line)
+        match = _FASTTEXT.match(line)
+        labels, text = match.groups() if match else ("", line)
         yield number, [";".join(labels.replace("__label__", "").split()), text.strip()]
 
 
 def sniff(file: InputFile, lines: list[str]) -> tuple[Dialect, Header] | None:
+    """The dialect under which `lines` have the most known column names. None if it is no table."""
     if not lines or lines[0].lstrip().startswith(("{", "[", "<?xml")):
         return None
-    named = _SEP_LINE.fullmatch(lines[0])
-    tried = (_try(lines, separator) for separator in (named[1] if named else SEPARATORS + " "))
-    if found := [pair for pair in tried if pair]:
+    declared = _SEP_LINE.fullmatch(lines[0])  # as Excel writes it: sep=;
+    separators = declared[1] if declared else SEPARATORS + " "
+    candidates = list(filter(None, (_try_separator(lines, separator) for separator in separators)))
+    if candidates:
         # Cut at its spaces, "Event Start Trial Time" would seem to be several familiar names.
-        clear = [pair for pair in found if pair[0].separator != " " and pair[1].known > 1]
-        return max(clear or found, key=lambda pair: pair[1].known)
-    lone_column = plain(lines[0]) in synonyms("text", "texts")
-    if lone_column and file.name.lower().endswith((".csv", ".tsv")):
-        return Dialect("\t", width=1), Header([lines[0].strip().strip('"')], 1, 1, False)
+        convincing = [
+            (dialect, header)
+            for dialect, header in candidates
+            if dialect.separator != " " and header.known_names > 1
+        ]
+        return max(convincing or candidates, key=lambda candidate: candidate[1].known_names)
+    is_text_column = plain(lines[0]) in synonyms("text", "texts")
+    if is_text_column and file.name.lower().endswith((".csv", ".tsv")):
+        name = lines[0].strip().strip('"')
+        return Dialect("\t", width=1), Header([name], skip=1, known_names=1, has_numbers=False)
     return None
 
 
-def _try(lines: list[str], separator: str) -> tuple[Dialect, Header] | None:
+def _try_separator(lines: list[str], separator: str) -> tuple[Dialect, Header] | None:
     dialect = Dialect(separator, padded=separator == " ")
     rows = _opening_rows(lines, dialect)
     header = find_header(rows)
@@ -112,22 +124,27 @@ def _opening_rows(lines: list[str], dialect: Dialect) -> list[list[str]]:
 
 
 def is_padded(cells: list[str]) -> bool:
+    """Whether a space follows every separator of the row."""
     return all(cell.startswith(" ") for cell in cells[1:] if cell)
 
 
 def _is_prose(header: Header, dialect: Dialect) -> bool:
     """Sentences have spaces and commas too, so those need more evidence than a tab does."""
-    most_known = 2 * header.known > len(header.cells)
+    most_are_known = 2 * header.known_names > len(header.cells)
     if dialect.separator == " ":
-        punctuated = any(cell.endswith((".", ",")) for cell in header.cells)
-        return punctuated or not (header.numeric and header.known > (2 if most_known else 5))
+        is_punctuated = any(cell.endswith((".", ",")) for cell in header.cells)
+        has_enough_names = header.known_names > (2 if most_are_known else 5)
+        return is_punctuated or not (header.has_numbers and has_enough_names)
     if dialect.separator == "\t":
         return False
     if not any(header.cells):
-        return dialect.padded or not header.numeric
+        return dialect.padded or not header.has_numbers
     if dialect.padded or header.skip > 1:
-        return not (most_known or (header.numeric and (header.known or not dialect.padded)))
-    return not (header.known or header.numeric) and any(c.startswith(" ") for c in header.cells)
+        is_numeric_table = header.has_numbers and (header.known_names > 0 or not dialect.padded)
+        return not (most_are_known or is_numeric_table)
+    if header.known_names or header.has_numbers:
+        return False
+    return any(cell.startswith(" ") for cell in header.cells)
 
 
 def _has_row_names(header: Header, rows: list[list[str]]) -> bool:

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,17 +10,19 @@ import pyarrow.parquet as pq
 
 from gazelens.arrays import Ints
 from gazelens.formats.files import MAX_UNPACKED_BYTES, BadFile, InputFile
-from gazelens.formats.tables.files.grid import Grid, check_size, fill
+from gazelens.formats.tables.files.grid import Grid, check_size, fill_grid
 
 BATCH_ROWS = 2**15
 _MS_PER_TICK = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 
 
 def is_parquet(file: InputFile) -> bool:
+    """Whether the file begins with Parquet's magic bytes."""
     return file.head.startswith(b"PAR1")
 
 
 def read_parquet(file: InputFile) -> Grid:
+    """The file's cells as text. Durations and time stamps become milliseconds."""
     try:
         with file.open() as stream:
             source = stream if stream.seekable() else io.BytesIO(file.read_all())
@@ -31,26 +32,26 @@ def read_parquet(file: InputFile) -> Grid:
         raise BadFile(file.name, problem, "Write it again, or save it as CSV") from None
 
 
-def _read(name: str, source: Any) -> Grid:
+def _read(name: str, source: pq.ParquetFile) -> Grid:
     check_size(name, source.metadata.num_rows, source.metadata.num_columns)
     batches = source.iter_batches(batch_size=BATCH_ROWS, use_threads=False)
     return arrow_grid(name, source.schema_arrow, batches)
 
 
-def arrow_grid(name: str, schema: Any, batches: Iterable[Any]) -> Grid:
-    """From Arrow's record batches, whatever their columns' types."""
+def arrow_grid(name: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Grid:
+    """A grid from Arrow's record batches of any types. Times are in ms, and named "NAME (ms)"."""
     grid = Grid(name, {}, np.zeros(0, dtype=np.int32), point_is_decimal=True)
-    header = list(_names(schema))
-    grid.floats = frozenset(
+    header = list(_column_names(schema))
+    grid.float_columns = frozenset(
         " ".join(column.split())
-        for column, kind in zip(header, schema.types, strict=True)
-        if pa.types.is_floating(kind) or _is_time(kind)
+        for column, data_type in zip(header, schema.types, strict=True)
+        if pa.types.is_floating(data_type) or _is_time(data_type)
     )
-    fill(grid, header, _as_strings(name, batches))
+    fill_grid(grid, header, _as_strings(name, batches))
     return grid
 
 
-def _as_strings(name: str, batches: Iterable[Any]) -> Iterator[tuple[Ints, Any]]:
+def _as_strings(name: str, batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[Ints, pa.Table]]:
     rows = size = 0
     for batch in batches:
         batch.validate(full=True)
@@ -62,11 +63,11 @@ def _as_strings(name: str, batches: Iterable[Any]) -> Iterator[tuple[Ints, Any]]
         yield np.arange(rows - len(batch), rows) + 1, pa.table(columns, batch.schema.names)
 
 
-def _is_time(kind: Any) -> bool:
-    return bool(pa.types.is_duration(kind) or pa.types.is_timestamp(kind))
+def _is_time(data_type: pa.DataType) -> bool:
+    return bool(pa.types.is_duration(data_type) or pa.types.is_timestamp(data_type))
 
 
-def _names(schema: Any) -> Iterator[str]:
+def _column_names(schema: pa.Schema) -> Iterator[str]:
     for field in schema:
         if field.name.startswith("__index_level_"):  # pandas's row numbers
             yield ""
@@ -74,7 +75,7 @@ def _names(schema: Any) -> Iterator[str]:
             yield f"{field.name} (ms)" if _is_time(field.type) else field.name
 
 
-def _as_text(column: Any) -> Any:
+def _as_text(column: pa.Array) -> pa.Array:
     if _is_time(column.type):
         ticks = column.cast(pa.int64()).cast(pa.float64(), safe=False)
         column = pc.multiply(ticks, _MS_PER_TICK[column.type.unit])

@@ -36,11 +36,13 @@ class _Frame:
 
 
 def is_r_data(file: InputFile) -> bool:
+    """Whether the file, once decompressed, begins like R's serialised data."""
     return _SIGNATURE.match(file.head) is not None
 
 
 def read_r_data(file: InputFile, hints: Hints) -> Grid:
-    frames = dict(_frames(_objects(file, hints), ""))
+    """The cells of the data frame that `hints.sheet` names, else of that with most known names."""
+    frames = dict(_find_frames(_parse_objects(file, hints), ""))
     if not frames:
         raise BadFile(file.name, "it is R data, but holds no data frame", _SAVE_AGAIN)
     if len(frames) > 1 and hints.sheet is not None:
@@ -48,8 +50,7 @@ def read_r_data(file: InputFile, hints: Hints) -> Grid:
             cure = f"Give --sheet one of: {', '.join(frames)}"
             raise BadFile(file.name, f"it has no data frame {hints.sheet!r}", cure)
         frames = {hints.sheet: frames[hints.sheet]}
-    best = max(frames.values(), key=lambda f: len(KNOWN_NAMES.intersection(map(plain, f.columns))))
-    grid = _grid(file.name, best)
+    grid = _frame_to_grid(file.name, max(frames.values(), key=_count_known_names))
     if len(frames) > 1:
         grid.questions["sheet"] = (
             f"{file.name} holds the data frames {some(list(frames))}. Name the one to read as "
@@ -58,10 +59,14 @@ def read_r_data(file: InputFile, hints: Hints) -> Grid:
     return grid
 
 
-def _objects(file: InputFile, hints: Hints) -> Any:
+def _count_known_names(frame: _Frame) -> int:
+    return len(KNOWN_NAMES.intersection(map(plain, frame.columns)))
+
+
+def _parse_objects(file: InputFile, hints: Hints) -> Any:
     import rdata  # with pandas and xarray, which no other format needs
 
-    def sequence(kind: bytes) -> Any:
+    def limited_constructor(kind: bytes) -> Any:
         def expand(state: Any) -> Any:
             if state.value[0] > MAX_ROWS:  # R saves 1:n in a few bytes, whatever n is
                 check_size(file.name, int(state.value[0]), 1)
@@ -73,8 +78,8 @@ def _objects(file: InputFile, hints: Hints) -> Any:
     if sum(map(content.count, _STRING_MARKS)) > MAX_STRINGS:
         cure = "In R, make its text columns factors, or save it with write.csv()"
         raise BadFile(file.name, f"it has more than {MAX_STRINGS:,} cells of text", cure)
-    compact = {kind: sequence(kind) for kind in (b"compact_intseq", b"compact_realseq")}
-    named = find_encoding(file, hints.encoding)[0] if hints.encoding else None
+    compact = {kind: limited_constructor(kind) for kind in (b"compact_intseq", b"compact_realseq")}
+    named_encoding = find_encoding(file, hints.encoding)[0] if hints.encoding else None
     try:
         with warnings.catch_warnings(action="ignore"):  # of every class that rdata does not know
             warnings.filterwarnings("error", "Exception while decoding")
@@ -82,8 +87,8 @@ def _objects(file: InputFile, hints: Hints) -> Any:
                 content,
                 altrep_constructor_dict={**rdata.parser.DEFAULT_ALTREP_MAP, **compact},
             )
-            encoding = named or parsed.extra.encoding or "utf-8"
-            return rdata.conversion.convert(parsed, _CLASSES, default_encoding=encoding)
+            encoding = named_encoding or parsed.extra.encoding or "utf-8"
+            return rdata.conversion.convert(parsed, _CONSTRUCTORS, default_encoding=encoding)
     except BadFile:
         raise
     except UserWarning:
@@ -94,38 +99,39 @@ def _objects(file: InputFile, hints: Hints) -> Any:
         raise BadFile(file.name, problem, _SAVE_AGAIN) from None
 
 
-def _frames(value: Any, name: str) -> Iterator[tuple[str, _Frame]]:
+def _find_frames(value: Any, name: str) -> Iterator[tuple[str, _Frame]]:
     """Also those in lists, named as R would: `experiment$fixations`."""
     if isinstance(value, _Frame):
         if isinstance(value.columns, Mapping):
             yield name, value
     elif isinstance(value, dict):
         for key, part in value.items():
-            yield from _frames(part, f"{name}${key}" if name else str(key))
+            yield from _find_frames(part, f"{name}${key}" if name else str(key))
     elif isinstance(value, list):
-        for place, part in enumerate(value, 1):
-            yield from _frames(part, f"{name}[[{place}]]")
+        for position, part in enumerate(value, 1):
+            yield from _find_frames(part, f"{name}[[{position}]]")
 
 
-def _grid(name: str, frame: _Frame) -> Grid:
+def _frame_to_grid(name: str, frame: _Frame) -> Grid:
     if len(frame.columns) < len(frame.attributes["names"]):
         cure = "Give each a name of its own in R, as make.unique() does"
         raise BadFile(name, "several columns of its data frame have the same name", cure)
-    columns = {str(key): _arrow(values) for key, values in frame.columns.items()}
-    kept = {key: column for key, column in columns.items() if column is not None}
-    if len(set(map(len, kept.values()))) > 1:
+    columns = {str(key): _to_arrow(values) for key, values in frame.columns.items()}
+    usable = {key: column for key, column in columns.items() if column is not None}
+    if len(set(map(len, usable.values()))) > 1:
         raise BadFile(name, "the columns of its data frame differ in length", _SAVE_AGAIN)
-    table = pa.table(kept)
+    table = pa.table(usable)
     check_size(name, table.num_rows, table.num_columns)
     grid = arrow_grid(name, table.schema, table.to_batches(BATCH_ROWS))
-    if left_out := [key for key in columns if key not in kept]:
+    if left_out := [key for key in columns if key not in usable]:
         grid.warnings.append(
             f"{name}: columns without a single plain value a row were left out ({some(left_out)})."
         )
     return grid
 
 
-def _arrow(values: Any) -> Any | None:
+def _to_arrow(values: Any) -> pa.Array | None:
+    """None for a column without one plain value a row, such as a list or a wide matrix."""
     if isinstance(values, pa.Array):
         return values
     if not hasattr(values, "shape") or values.shape[1:] not in ((), (1,)):
@@ -133,34 +139,34 @@ def _arrow(values: Any) -> Any | None:
     values = values if isinstance(values, np.ndarray) else values.to_masked_array()  # xarray's
     cells, missing = np.ma.getdata(values).ravel(), np.ma.getmaskarray(values).ravel()
     try:
-        return pa.array(cells, mask=missing | (cells != cells))
+        return pa.array(cells, mask=missing | (cells != cells))  # NaN, in an array of any type
     except pa.ArrowException:  # such as complex numbers
         return None
 
 
-def _factor(codes: Any, attributes: Attributes) -> Any:
+def _factor(codes: Any, attributes: Attributes) -> pa.Array:
     levels = pa.array([None, *attributes["levels"].tolist()], pa.large_string())
-    return levels.take(_arrow(codes))
+    return levels.take(_to_arrow(codes))
 
 
-def _integer64(values: Any, attributes: Attributes) -> Any:
+def _integer64(values: Any, attributes: Attributes) -> pa.Array:
     """As data.table reads a tracker's clock: integers in the bits of doubles."""
     integers = np.asarray(values).view(np.int64)
     return pa.array(integers, mask=integers == np.iinfo(np.int64).min)
 
 
-def _time(values: Any, attributes: Attributes) -> Any:
+def _time(values: Any, attributes: Attributes) -> pa.Array:
     """A difftime in its own units, or a POSIXct in seconds since 1970."""
     seconds = _SECONDS_PER[attributes.get("units", ["secs"])[0]]
     ticks = np.ma.masked_invalid(np.ma.asarray(values, dtype=float) * seconds * 1e6).round()
     return pa.array(ticks.astype(np.int64)).cast(pa.duration("us"))
 
 
-def _date(days: Any, attributes: Attributes) -> Any:
+def _date(days: Any, attributes: Attributes) -> pa.Array:
     return pa.array(np.ma.masked_invalid(days).astype(np.int32)).cast(pa.date32())
 
 
-_CLASSES: Mapping[Any, Any] = {
+_CONSTRUCTORS: Mapping[Any, Any] = {
     "data.frame": _Frame,
     "factor": _factor,
     "integer64": _integer64,

@@ -15,7 +15,7 @@ from gazelens.formats.tables.files.splitting import Row
 
 
 def is_records(file: InputFile) -> bool:
-    """A lone object is more likely some program's settings."""
+    """Whether it has several JSON objects with a text. A lone one is more likely settings."""
     # Under a comment or a code fence it is bad JSON, which must not pass for prose.
     head = re.sub(r"\A(//|#|```)[^\r\n]*", "", file.head_text.lstrip()).lstrip()
     if not re.match(r"\[\s*\{|\{[^\r\n]*\}[ \t]*[\r\n]\s*\{", head):
@@ -25,6 +25,7 @@ def is_records(file: InputFile) -> bool:
 
 
 def read_records(file: InputFile, hints: Hints) -> Grid:
+    """A row for each record. Values that are no strings stay JSON, and null is an empty cell."""
     encoding, warning = find_encoding(file, hints.encoding)
     records = list(_records(file.name, whole_text(file, encoding)))
     keys = list(dict.fromkeys(key for _, record in records for key in record))

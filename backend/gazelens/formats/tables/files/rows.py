@@ -5,7 +5,6 @@ import io
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +12,7 @@ import pyarrow.csv
 
 from gazelens.arrays import Ints
 from gazelens.formats.files import BadFile
-from gazelens.formats.tables.files.grid import SUMMARY, Grid, check_size, fill
+from gazelens.formats.tables.files.grid import SUMMARY, Grid, check_size, fill_grid
 from gazelens.formats.tables.files.splitting import Row
 
 # Given a line's number and cells: as many cells as the header has, or None to leave the row out.
@@ -23,39 +22,43 @@ _BLOCK_BYTES = 2**20  # pyarrow parses blocks that fit the processor's cache fas
 
 
 def build_grid(name: str, header: list[str], rows: Iterable[Row], separator: str = ",") -> Grid:
+    """A grid from the rows below a header, without comments and a closing summary row."""
     check_size(name, 1, len(header))
     grid = Grid(name, {}, np.zeros(0, dtype=np.int32))
-    kept = data_rows(header, rows, partial(_fitted, grid, header), grid.notes)
-    fill(grid, header, parse(_without_summary(grid, kept, separator), len(header), separator))
+    body = data_rows(header, rows, partial(_fit_to_header, grid, header), grid.notes)
+    fill_grid(grid, header, parse(_without_summary(grid, body, separator), len(header), separator))
     return grid
 
 
 def data_rows(
     header: list[str], rows: Iterable[Row], fit: Fit, notes: Counter[str]
 ) -> Iterator[Row]:
-    """Without empty rows and repeated headers, and all equally wide."""
+    """The rows without empty ones and repeated headers. `fit` gives them the header's width."""
     names = [name.strip() for name in header]
     for line, cells in rows:
         if isinstance(cells, str):
             yield line, cells
-        elif "".join(cells).strip() and (fitted := fit(line, cells)):
-            if fitted[0].strip() == names[0] and [cell.strip() for cell in fitted] == names:
-                notes["repeated header rows left out"] += 1
-            else:
-                yield line, fitted
+            continue
+        fitted = fit(line, cells) if "".join(cells).strip() else None
+        if not fitted:
+            continue
+        if fitted[0].strip() == names[0] and [cell.strip() for cell in fitted] == names:
+            notes["repeated header rows left out"] += 1
+        else:
+            yield line, fitted
 
 
-def parse(rows: Iterator[Row], width: int, separator: str) -> Iterator[tuple[Ints, Any]]:
+def parse(rows: Iterator[Row], width: int, separator: str) -> Iterator[tuple[Ints, pa.Table]]:
     """In batches: the rows' line numbers, and an Arrow table of strings."""
-    names = [str(place) for place in range(width)]
+    names = [str(index) for index in range(width)]
     while True:
         lines, content, longest = _next_batch(rows, separator)
         if not lines:
             return
-        block = max(_BLOCK_BYTES, 8 * longest)  # a row must fit, in UTF-8
+        block_size = max(_BLOCK_BYTES, 8 * longest)  # a row must fit, in UTF-8
         table = pyarrow.csv.read_csv(
             pa.py_buffer(content),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=block, use_threads=False),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=block_size, use_threads=False),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), check_utf8=False
@@ -70,10 +73,10 @@ def _next_batch(rows: Iterator[Row], separator: str) -> tuple[list[int], bytes, 
     """Line numbers, those rows as proper CSV, and the length of the longest."""
     content = io.BytesIO()
     text = io.TextIOWrapper(content, "utf-8", newline="")
-    writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_ALL)
+    csv_writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_ALL)
     lines, size, longest = [], 0, 0
     for line, cells in rows:
-        length = text.write(cells) if isinstance(cells, str) else writer.writerow(cells)
+        length = text.write(cells) if isinstance(cells, str) else csv_writer.writerow(cells)
         lines.append(line)
         size += length
         if length > longest:
@@ -84,7 +87,7 @@ def _next_batch(rows: Iterator[Row], separator: str) -> tuple[list[int], bytes, 
     return lines, content.getvalue(), longest
 
 
-def _fitted(grid: Grid, header: list[str], line: int, cells: list[str]) -> list[str] | None:
+def _fit_to_header(grid: Grid, header: list[str], line: int, cells: list[str]) -> list[str] | None:
     width = len(header)
     if width > 1 and _is_comment(cells, width):
         grid.notes["comment lines left out"] += 1
@@ -93,10 +96,11 @@ def _fitted(grid: Grid, header: list[str], line: int, cells: list[str]) -> list[
         problem = f"the row has {len(cells)} cells, but the header has {width}"
         cure = "Put quotes around any cell that holds the separator, or save it with tabs"
         raise BadFile(grid.name, problem, cure, line)
-    if len(cells) < width and len(cells) < (named := named_width(header)):
+    if len(cells) < width and len(cells) < named_width(header):
         note = "rows with fewer cells than the header"
         grid.notes[note] += 1
         if grid.notes[note] == 1:
+            named = named_width(header)
             grid.warnings.append(
                 f"{grid.name}, line {line:,}: the row has {len(cells)} of {named} cells. The last "
                 "cells of such rows were read as empty; check that the file is complete."
@@ -105,7 +109,7 @@ def _fitted(grid: Grid, header: list[str], line: int, cells: list[str]) -> list[
 
 
 def named_width(header: list[str]) -> int:
-    """Without the nameless columns that separators at the end of the line make."""
+    """The header's width without the nameless columns that trailing separators make."""
     return max((place for place, cell in enumerate(header, 1) if cell.strip()), default=len(header))
 
 
@@ -117,25 +121,32 @@ def _is_comment(cells: list[str], width: int) -> bool:
 
 
 def _without_summary(grid: Grid, rows: Iterator[Row], separator: str) -> Iterator[Row]:
-    before, last = None, None
+    second_last, last = None, None
     for row in rows:
         if last:
             yield last
-        before, last = last, row
-    if before and last and _is_summary(_cells(last, separator), _cells(before, separator)):
+        second_last, last = last, row
+    if (
+        second_last
+        and last
+        and _is_summary(_cells(last, separator), _cells(second_last, separator))
+    ):
         grid.warnings.append(f"{grid.name}, line {last[0]:,}: a closing summary row was left out.")
     elif last:
         yield last
 
 
 def _cells(row: Row, separator: str) -> list[str]:
-    return next(csv.reader([row[1]], delimiter=separator)) if isinstance(row[1], str) else row[1]
+    _, cells = row
+    return next(csv.reader([cells], delimiter=separator)) if isinstance(cells, str) else cells
 
 
 def _is_summary(cells: list[str], above: list[str]) -> bool:
     """The word "total" can be data, but then it does not stand where a number or name stood."""
-    title, *rest = (cell for cell in cells if cell.strip())
-    if not SUMMARY.fullmatch(title.strip()) or set("".join(rest)).isdisjoint("123456789"):
+    title, *values = (cell for cell in cells if cell.strip())
+    if not SUMMARY.fullmatch(title.strip()) or set("".join(values)).isdisjoint("123456789"):
         return False
-    gaps = any(a.strip() and not b.strip() for a, b in zip(above, cells, strict=True))
-    return gaps or above[cells.index(title)].strip()[-1:].isdigit()
+    has_gaps = any(
+        upper.strip() and not cell.strip() for upper, cell in zip(above, cells, strict=True)
+    )
+    return has_gaps or above[cells.index(title)].strip()[-1:].isdigit()

@@ -1,6 +1,6 @@
 """Run as a script: a workbook on standard input, its sheets as lines of JSON on standard output.
 
-A damaged workbook can make the Rust reader abort, which must not take the server with it.
+A damaged workbook can make the Rust parser abort, which must not take the server with it.
 """
 
 import io
@@ -17,12 +17,17 @@ def _text(cell: object) -> str:
 
 
 def main() -> None:
+    """Prints an object for each worksheet, followed by a list of cells for each of its rows."""
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read()))
-    for about in workbook.sheets_metadata:
-        if about.typ != SheetTypeEnum.WorkSheet:
+    for metadata in workbook.sheets_metadata:
+        if metadata.typ != SheetTypeEnum.WorkSheet:
             continue
-        print(json.dumps({"name": about.name, "shown": about.visible == SheetVisibleEnum.Visible}))
-        sheet = workbook.get_sheet_by_name(about.name)
+        print(
+            json.dumps(
+                {"name": metadata.name, "shown": metadata.visible == SheetVisibleEnum.Visible}
+            )
+        )
+        sheet = workbook.get_sheet_by_name(metadata.name)
         for row in sheet.iter_rows() if sheet.start else ():
             print(json.dumps([_text(cell) for cell in row]))
 

@@ -25,7 +25,7 @@ from gazelens.formats.tables.files.splitting import Row
 from gazelens.wording import some
 
 MAX_WORKBOOK_BYTES = 4 * MAX_IN_MEMORY_BYTES  # unpacked
-MAX_SHEET_CELLS = 100_000_000  # the reader keeps the whole rectangle, empty cells too
+MAX_SHEET_CELLS = 100_000_000  # calamine keeps the whole rectangle, empty cells too
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _ZIP_ERRORS = (
     zipfile.BadZipFile,
@@ -44,19 +44,20 @@ _CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,10})"[^<>]{0,80}(?<!/)>')
 class _Sheet:
     name: str
     shown: bool
-    offset: int
+    offset: int  # of its first row in the dump, in bytes
     opening: list[list[str]] = field(default_factory=list)
 
     def header(self) -> Header | None:
-        if found := find_header(self.opening):
-            return found
-        for place, row in enumerate(self.opening, 1):  # a single column of texts
+        if header := find_header(self.opening):
+            return header
+        for number, row in enumerate(self.opening, 1):  # a single column of texts
             if plain("".join(row)) in KNOWN_NAMES:
-                return Header(row, place, 1, False)
+                return Header(row, skip=number, known_names=1, has_numbers=False)
         return None
 
 
 def is_workbook(file: InputFile) -> bool:
+    """Whether the file is an Excel workbook, old or new, or an OpenDocument spreadsheet."""
     if file.head.startswith(_OLD_EXCEL):
         return True
     if not file.head.startswith(b"PK\x03\x04"):
@@ -71,24 +72,27 @@ def is_workbook(file: InputFile) -> bool:
 
 
 def read_workbook(file: InputFile, hints: Hints) -> Grid:
+    """The cells of the sheet that `hints.sheet` names, else of that with the most known names."""
     content = file.read_all()
     if not content.startswith(_OLD_EXCEL):
         _check_size(file.name, content)
     with tempfile.TemporaryFile() as dump:
-        _dump(file.name, content, dump)
-        sheets = _sheets(dump)
-        sheet, header, others = _choose(file.name, sheets, hints.sheet)
-        grid = build_grid(file.name, header.cells, islice(_rows(dump, sheet), header.skip, None))
-    grid.point_is_decimal = True
-    if alike := [name for name, cells in others.items() if cells == header.cells]:
-        grid.questions["sheet"] = (
-            f"The sheets {some([sheet.name, *alike])} of {file.name} have the same columns. Name "
-            "the one to read, and import any other after it (--sheet)."
+        _dump_sheets(file.name, content, dump)
+        sheets = _index_sheets(dump)
+        sheet, header, other_headers = _choose_sheet(file.name, sheets, hints.sheet)
+        grid = build_grid(
+            file.name, header.cells, islice(_sheet_rows(dump, sheet), header.skip, None)
         )
-    elif others:
+    grid.point_is_decimal = True
+    if same_columns := [name for name, cells in other_headers.items() if cells == header.cells]:
+        grid.questions["sheet"] = (
+            f"The sheets {some([sheet.name, *same_columns])} of {file.name} have the same "
+            "columns. Name the one to read, and import any other after it (--sheet)."
+        )
+    elif other_headers:
         grid.warnings.append(
             f"Only the sheet {sheet.name!r} of {file.name} was read. Name another with --sheet: "
-            f"{', '.join(others)}."
+            f"{', '.join(other_headers)}."
         )
     return grid
 
@@ -104,32 +108,39 @@ def _check_size(name: str, content: bytes) -> None:
             if sum(part.file_size for part in archive.infolist()) > MAX_WORKBOOK_BYTES:
                 problem = f"it unpacks to more than {MAX_WORKBOOK_BYTES // 2**30} GiB"
                 raise BadFile(name, problem, _AS_CSV)
-            for part in archive.infolist():
-                if "worksheets/" in part.filename:
-                    with archive.open(part) as stream:
-                        if _extent(stream) > MAX_SHEET_CELLS:
-                            problem = f"a sheet spans more than {MAX_SHEET_CELLS:,} cells"
-                            raise BadFile(name, problem, "Delete stray cells, or save it as CSV")
+            sheets = (part for part in archive.infolist() if "worksheets/" in part.filename)
+            if any(_sheet_extent(archive, sheet) > MAX_SHEET_CELLS for sheet in sheets):
+                problem = f"a sheet spans more than {MAX_SHEET_CELLS:,} cells"
+                raise BadFile(name, problem, "Delete stray cells, or save it as CSV")
     except _ZIP_ERRORS:
         raise _damaged(name) from None
 
 
-def _extent(stream: IO[bytes]) -> int:
+def _sheet_extent(archive: zipfile.ZipFile, sheet: zipfile.ZipInfo) -> int:
     """Rows times columns, up to the furthest cells that hold something."""
     rows = columns = 0
-    tail = b""
-    while block := stream.read(2**20):
-        if cells := _CELL.findall(tail + block):
-            letters, numbers = map(set, zip(*cells, strict=True))
-            rows = max(rows, *map(int, numbers))
-            for name in letters:
-                columns = max(columns, sum((b - 64) * 26**i for i, b in enumerate(name[::-1])))
-        tail = block[-128:]
+    tail = b""  # a cell's tag may lie across two blocks
+    with archive.open(sheet) as stream:
+        while block := stream.read(2**20):
+            if cells := _CELL.findall(tail + block):
+                column_names, row_numbers = map(set, zip(*cells, strict=True))
+                rows = max(rows, *map(int, row_numbers))
+                columns = max(columns, *map(_column_number, column_names))
+            tail = block[-128:]
     return rows * columns
 
 
-def _dump(name: str, content: bytes, dump: IO[bytes]) -> None:
-    # -P keeps the script's folder, with its numbers.py, off the import path.
+def _column_number(letters: bytes) -> int:
+    """1 for A, 26 for Z, 27 for AA."""
+    number = 0
+    for letter in letters:
+        number = 26 * number + letter - ord("A") + 1
+    return number
+
+
+def _dump_sheets(name: str, content: bytes, dump: IO[bytes]) -> None:
+    """Writes the sheets to `dump` as lines of JSON, from a process of its own."""
+    # -P keeps the script's folder off the import path, where its modules could hide others.
     command = [sys.executable, "-P", str(Path(__file__).with_name("sheet_dump.py"))]
     try:
         subprocess.run(
@@ -146,7 +157,7 @@ def _dump(name: str, content: bytes, dump: IO[bytes]) -> None:
         raise _damaged(name) from None
 
 
-def _sheets(dump: IO[bytes]) -> list[_Sheet]:
+def _index_sheets(dump: IO[bytes]) -> list[_Sheet]:
     sheets: list[_Sheet] = []
     offset = dump.seek(0)
     for line in dump:
@@ -158,7 +169,7 @@ def _sheets(dump: IO[bytes]) -> list[_Sheet]:
     return sheets
 
 
-def _rows(dump: IO[bytes], sheet: _Sheet) -> Iterator[Row]:
+def _sheet_rows(dump: IO[bytes], sheet: _Sheet) -> Iterator[Row]:
     dump.seek(sheet.offset)
     for number, line in enumerate(dump, 1):
         if not line.startswith(b"["):
@@ -166,17 +177,20 @@ def _rows(dump: IO[bytes], sheet: _Sheet) -> Iterator[Row]:
         yield number, json.loads(line)
 
 
-def _choose(
-    name: str, sheets: list[_Sheet], named: str | None
+def _choose_sheet(
+    name: str, sheets: list[_Sheet], wanted: str | None
 ) -> tuple[_Sheet, Header, dict[str, list[str]]]:
     """The named sheet, else the one with the most familiar names; and other tables' columns."""
-    if named is not None:
-        listed = ", ".join(sheet.name for sheet in sheets)
-        sheets = [sheet for sheet in sheets if sheet.name.casefold() == named.strip().casefold()]
+    if wanted is not None:
+        sheet_names = ", ".join(sheet.name for sheet in sheets)
+        sheets = [sheet for sheet in sheets if sheet.name.casefold() == wanted.strip().casefold()]
         if not sheets:
-            raise BadFile(name, f"it has no sheet {named!r}", f"Give --sheet one of: {listed}")
+            raise BadFile(
+                name, f"it has no sheet {wanted!r}", f"Give --sheet one of: {sheet_names}"
+            )
     tables = [(sheet, header) for sheet in sheets if (header := sheet.header())]
     if not tables:
         raise BadFile(name, "no table was found in it", "Put a row of column names above the data")
-    best, header = max(tables, key=lambda pair: (pair[0].shown, pair[1].known))
-    return best, header, {each.name: found.cells for each, found in tables if each is not best}
+    best, best_header = max(tables, key=lambda table: (table[0].shown, table[1].known_names))
+    other_headers = {sheet.name: header.cells for sheet, header in tables if sheet is not best}
+    return best, best_header, other_headers

@@ -8,12 +8,20 @@ import numpy as np
 from gazelens.arrays import Floats, Ints, Mask
 from gazelens.formats.contents import NO_AREA, Areas, Contents
 from gazelens.formats.tables.columns import units
-from gazelens.formats.tables.columns.boxes import row_boxes, row_screens, screens_of, whole_boxes
+from gazelens.formats.tables.columns.boxes import complete_boxes, row_boxes, row_screens, screens_of
 from gazelens.formats.tables.columns.messages import fixation_messages
 from gazelens.formats.tables.columns.positions import in_pixels, read_positions
 from gazelens.formats.tables.columns.table import Table
 from gazelens.formats.tables.files.grid import is_missing
-from gazelens.formats.tables.kinds.trials import PAUSE_MS, Restarts, TrialRows, Trials, cut
+from gazelens.formats.tables.kinds.trials import (
+    PAUSE_MS,
+    Restarts,
+    TrialRows,
+    Trials,
+    cut,
+    is_fragmented,
+    neighbouring_rows,
+)
 from gazelens.gaze.trials import OFF_TEXT, Fixations
 from gazelens.text.areas import spelling
 
@@ -23,26 +31,36 @@ _FIRST_OF_LIST = re.compile(r"\[\s*(\d*).*")
 
 
 def read_fixations(table: Table) -> Contents:
+    """A recording for each trial, with times in ms and positions in pixels from the top left.
+
+    A stimulus has only the areas that were fixated.
+    """
     table.require("duration", "end")
     table.require("duration", "onset")
     table.require("area", "x")
     onset = _onsets(table)
     duration = table.numbers("duration") if "duration" in table else table.numbers("end") - onset
-    keep = _usable(table, duration)
-    timed_by = "duration" if "duration" in table else "end"
-    unit = units.settle_time_unit(table, timed_by, duration[keep], units.DURATION_RANGE)
+    keep = _usable_rows(table, duration)
+    duration_role = "duration" if "duration" in table else "end"
+    unit = units.detect_time_unit(table, duration_role, duration[keep], units.DURATION_RANGE)
     duration = units.in_ms(duration, unit)
     trials = Trials(table, keep)
     area = _area_ids(table) if "area" in table else None
-    x, y = in_pixels(table, "x", *read_positions(table, "x", "y")) if "x" in table else (None, None)
-    found = _split(trials, onset, duration, _restarts(area, x, y))
-    starts = _onsets_in_ms(table, onset, duration, found, unit)
-    _refuse_word_rows(table, area, found)
-    optional = {"onset": starts, "x": x, "y": y, "pupil": table.optional("pupil")}
-    known = {name: v for name, v in optional.items() if v is not None and not np.isnan(v).all()}
+    x = y = None
+    if "x" in table:
+        x, y = in_pixels(table, "x", *read_positions(table, "x", "y"))
+    trial_rows = _split_into_trials(trials, onset, duration, _restarts(area, x, y))
+    onset_ms = _onsets_in_ms(table, onset, duration, trial_rows, unit)
+    _refuse_word_rows(table, area, trial_rows)
+    optional = {"onset": onset_ms, "x": x, "y": y, "pupil": table.optional_numbers("pupil")}
+    known = {
+        name: values
+        for name, values in optional.items()
+        if values is not None and not np.isnan(values).all()
+    }
     boxes, screens = row_boxes(table), row_screens(table)
     recordings = []
-    for trial, recording in zip(found, trials.recordings(found), strict=True):
+    for trial, recording in zip(trial_rows, trials.recordings(trial_rows), strict=True):
         rows = trial.rows
         fixations = Fixations(
             duration[rows],
@@ -51,12 +69,12 @@ def read_fixations(table: Table) -> Contents:
             area=None if area is None else area[rows],
             **{name: values[rows] for name, values in known.items()},
         )
-        areas = None if area is None else _fixated(table, rows, area, boxes, fixations.screen)
+        areas = None if area is None else _fixated_areas(table, rows, area, boxes, fixations.screen)
         stimulus = trials.stimulus(rows, areas, partial=True)
         recording = replace(recording, messages=fixation_messages(table, rows))
         recordings.append(replace(recording, stimulus=stimulus, fixations=fixations))
     table.report_unused()
-    name = "dataviewer-fixations" if table.data_viewer else "fixation-table"
+    name = "dataviewer-fixations" if table.is_data_viewer else "fixation-table"
     return replace(table.contents(name), recordings=recordings)
 
 
@@ -65,11 +83,17 @@ def _onsets(table: Table) -> Floats:
         return np.full(len(table), np.nan)
     column = table["onset"]
     if any(map(_LABELLED_START.match, column.sample)):
-        column = column.mapped(lambda c: m[1] if (m := _LABELLED_START.search(c)) else "")
+        column = column.mapped(_onset_in_label)
     return table.numbers("onset", column)
 
 
-def _usable(table: Table, duration: Floats) -> Mask:
+def _onset_in_label(cell: str) -> str:
+    """Data Viewer's CURRENT_FIX_LABEL reads "Fixation: 40 ms"."""
+    match = _LABELLED_START.search(cell)
+    return match[1] if match else ""
+
+
+def _usable_rows(table: Table, duration: Floats) -> Mask:
     keep = np.ones(len(table), dtype=bool)
     if "event" in table:
         keep = table["event"].where(lambda cell: "fix" in cell.lower())
@@ -77,7 +101,7 @@ def _usable(table: Table, duration: Floats) -> Mask:
     column = table["duration" if "duration" in table else "end"]
     cure = "Correct or empty the cell, or choose another column"
     table.refuse(keep & (duration < 0), column, "gives a negative duration", cure)
-    table.drop(keep & np.isnan(duration), "fixations without a duration")
+    table.report_dropped(keep & np.isnan(duration), "fixations without a duration")
     return keep & ~np.isnan(duration)
 
 
@@ -94,70 +118,96 @@ def _restarts(area: Ints | None, x: Floats | None, y: Floats | None) -> Restarts
     return goes_back
 
 
-def _split(trials: Trials, onset: Floats, duration: Floats, goes_back: Restarts) -> list[TrialRows]:
-    table = trials.table
-    index = table.optional("index")
+def _split_into_trials(
+    trials: Trials, onset: Floats, duration: Floats, goes_back: Restarts
+) -> list[TrialRows]:
+    """By the fixations' numbers, else by their onsets, else by the order of the rows."""
+    index = trials.table.optional_numbers("index")
     if index is not None and not np.isnan(index[trials.rows]).any():
-        order, sign = index, "where the fixation number starts again"
-    elif not np.isnan(onset[trials.rows]).any():
-        order, sign = onset, "where the time starts again"
-    else:
-        return trials.split(trials.runs(), "where a reader comes back to a text", goes_back)
+        return _split_by_index(trials, index)
+    if not np.isnan(onset[trials.rows]).any():
+        return _split_by_onset(trials, onset, duration)
+    return trials.split(trials.split_runs, "where a reader comes back to a text", goes_back)
 
-    def pauses(rows: Ints) -> Mask:
-        steps = np.diff(onset[rows]) * units.MILLISECONDS[table.time_unit or "ms"]
-        return steps - duration[rows[:-1]] > PAUSE_MS
 
+def _split_by_index(trials: Trials, index: Floats) -> list[TrialRows]:
     def split(rows: Ints) -> list[Ints]:
-        # Equal onsets are repeated rows, which `_onsets_in_ms` reports; equal numbers are trials.
-        steps = np.diff(order[rows])
-        parts = cut(rows, steps <= 0 if order is index else steps < 0)
-        if len(parts) == 1:  # but on one clock, a later session may reuse the trial's number
-            return parts if order is index else cut(rows, pauses(rows) & trials.comes_back(rows))
-        ordered = rows[np.argsort(order[rows], kind="stable")]
-        steps = np.diff(order[ordered])
-        needed = 0 if order is index else 0.5 * duration[ordered[:-1]]
-        scale = 1 if order is index else units.MILLISECONDS[table.time_unit or "ms"]
-        if trials.named and (steps * scale > needed).all():
+        parts = cut(rows, np.diff(index[rows]) <= 0)
+        if len(parts) == 1:
+            return parts
+        ordered = rows[np.argsort(index[rows], kind="stable")]
+        if trials.have_ids and (np.diff(index[ordered]) > 0).all():
             return [ordered]  # one reading, whose rows were sorted by something else
-        if len(rows) > 10 and 5 * len(parts) > 2 * len(rows):
-            problem = "its fixations repeat or are out of order, so trials cannot be told apart"
-            raise table.unclear(problem, "Name the columns of the reader, the trial and the eye")
+        _refuse_fragments(trials.table, rows, parts)
         return parts
 
-    return trials.split(split, sign, None if order is index else pauses)
+    return trials.split(split, "where the fixation number starts again")
+
+
+def _split_by_onset(trials: Trials, onset: Floats, duration: Floats) -> list[TrialRows]:
+    """`onset` is still in the table's unit, and `duration` in ms."""
+    ms_per_unit = units.MILLISECONDS[trials.table.time_unit or "ms"]
+
+    def pauses(rows: Ints) -> Mask:
+        return np.diff(onset[rows]) * ms_per_unit - duration[rows[:-1]] > PAUSE_MS
+
+    def split(rows: Ints) -> list[Ints]:
+        # Equal onsets are repeated rows, which `_onsets_in_ms` reports.
+        parts = cut(rows, np.diff(onset[rows]) < 0)
+        if len(parts) == 1:  # but on one clock, a later session may reuse the trial's number
+            return cut(rows, pauses(rows) & trials.comes_back(rows))
+        ordered = rows[np.argsort(onset[rows], kind="stable")]
+        steps_ms = np.diff(onset[ordered]) * ms_per_unit
+        if trials.have_ids and (steps_ms > 0.5 * duration[ordered[:-1]]).all():
+            return [ordered]  # one reading, whose rows were sorted by something else
+        _refuse_fragments(trials.table, rows, parts)
+        return parts
+
+    return trials.split(split, "where the time starts again", pauses)
+
+
+def _refuse_fragments(table: Table, rows: Ints, parts: list[Ints]) -> None:
+    if is_fragmented(rows, parts):
+        problem = "its fixations repeat or are out of order, so trials cannot be told apart"
+        raise table.unclear(problem, "Name the columns of the reader, the trial and the eye")
 
 
 def _onsets_in_ms(
-    table: Table, onset: Floats, duration: Floats, trials: list[TrialRows], unit: str
+    table: Table, onset: Floats, duration: Floats, trials: list[TrialRows], duration_unit: str
 ) -> Floats:
     """Start times may have another unit than durations: the next fixation follows the last."""
     if "onset" not in table:
         return onset
-    before = np.concatenate([trial.rows[:-1] for trial in trials])
-    after = np.concatenate([trial.rows[1:] for trial in trials])
+    before, after = neighbouring_rows(trials)
     ratios = (onset[after] - onset[before]) / np.maximum(duration[before], 1)
     ratios = ratios[~np.isnan(ratios)]
-    stated = units.stated_unit(table, "onset") if "duration" in table else unit
-    own = stated or unit
-    if len(ratios) and not stated and not table.data_viewer:
+    stated = units.stated_unit(table, "onset") if "duration" in table else duration_unit
+    onset_unit = stated or duration_unit
+    if len(ratios) and not stated and not table.is_data_viewer:
         ratio = float(np.median(ratios))
-        for other, scale in units.MILLISECONDS.items():
-            if other != own and 0.9 < ratio * scale < 3:
-                own = other
+        for candidate, scale in units.MILLISECONDS.items():
+            if candidate != onset_unit and 0.9 < ratio * scale < 3:
+                onset_unit = candidate
                 name = table["onset"].name
-                table.warn(f"the times in {name!r} were taken to be {units.UNIT_NAMES[own]}.")
-    if len(ratios) > 4 and np.mean(ratios * units.MILLISECONDS[own] < 0.5) > 0.3:
+                table.warn(
+                    f"the times in {name!r} were taken to be {units.UNIT_NAMES[onset_unit]}."
+                )
+    if len(ratios) > 4 and np.mean(ratios * units.MILLISECONDS[onset_unit] < 0.5) > 0.3:
         problem = "many of its fixations overlap in time, as if rows were samples or two eyes'"
         raise table.unclear(problem, "Name the columns of the reader, trial and eye, or the --kind")
-    return units.in_ms(onset, own)
+    return units.in_ms(onset, onset_unit)
 
 
 def _area_ids(table: Table) -> Ints:
-    column = table["area"].mapped(lambda c: m[1] if (m := _FIRST_OF_LIST.match(c)) else c)
-    ids = table.whole_numbers("area", column)
-    ids = units.from_zero(table, ids, 0 if table.data_viewer else _index_base(table, ids))
+    ids = table.whole_numbers("area", table["area"].mapped(_first_of_list))
+    ids = units.from_zero(table, ids, 0 if table.is_data_viewer else _index_base(table, ids))
     return np.where(ids >= 0, ids, NO_AREA).astype(np.int32)
+
+
+def _first_of_list(cell: str) -> str:
+    """Where areas overlap, Data Viewer lists all that hold the fixation: "[ 3, 4]"."""
+    match = _FIRST_OF_LIST.match(cell)
+    return match[1] if match else cell
 
 
 def _index_base(table: Table, ids: Floats) -> int:
@@ -177,12 +227,14 @@ def _index_base(table: Table, ids: Floats) -> int:
 
 
 def _label_matches(table: Table, ids: Floats) -> list[int]:
+    """How many labels are the text's word of that number, if it counts from 0 and if from 1."""
     votes = [0, 0]
     for row in np.flatnonzero(ids >= 0)[:500].tolist():
         words, label = table["text"][row].split(), spelling(table["label"][row])
         for base in (0, 1):
-            place = int(ids[row]) - base
-            votes[base] += 0 <= place < len(words) and spelling(words[place]) == label
+            index = int(ids[row]) - base
+            if 0 <= index < len(words) and spelling(words[index]) == label:
+                votes[base] += 1
     return votes
 
 
@@ -191,14 +243,14 @@ def _refuse_word_rows(table: Table, area: Ints | None, trials: list[TrialRows]) 
     if area is None or table.hints.kind or {"x", "onset", "index"} & table.roles.keys():
         return
     steps = np.concatenate([np.diff(area[trial.rows]) for trial in trials])
-    is_paced = "fix" not in table["duration"].name.lower() and (steps == 1).all()
-    if len(steps) > (8 if is_paced else 20) and (steps > 0).all():
+    is_self_paced = "fix" not in table["duration"].name.lower() and (steps == 1).all()
+    if len(steps) > (8 if is_self_paced else 20) and (steps > 0).all():
         problem = f"each word has one row, so {table['duration'].name!r} may be a word's time"
         cure = "Give --kind measures if it is, and --kind fixations if it is a fixation's"
         raise table.unclear(problem, cure)
 
 
-def _fixated(
+def _fixated_areas(
     table: Table, rows: Ints, area: Ints, boxes: Floats | None, screens: Ints | None
 ) -> Areas | None:
     keys = area[rows, None] if screens is None else np.column_stack([screens, area[rows]])
@@ -209,4 +261,4 @@ def _fixated(
         return None
     labels = table["label"].cells(rows[first]) if "label" in table else [""] * len(ids)
     screen = None if screens is None else screens[first]
-    return Areas(ids, labels, whole_boxes(table, boxes, rows[first]), screen)
+    return Areas(ids, labels, complete_boxes(table, boxes, rows[first]), screen)

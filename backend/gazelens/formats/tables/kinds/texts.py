@@ -12,50 +12,47 @@ from gazelens.formats.contents import CONDITION_NAMES, SOURCE_ID, Contents
 from gazelens.formats.files import MAX_TEXT_CHARACTERS, BadFile
 from gazelens.formats.naming import UniqueNames
 from gazelens.formats.tables.columns.choices import right_choices
-from gazelens.formats.tables.columns.numbers import is_named
+from gazelens.formats.tables.columns.numbers import Value, holds_name
 from gazelens.formats.tables.columns.roles import plain
 from gazelens.formats.tables.columns.table import Table
 from gazelens.formats.tables.files.grid import Column
-from gazelens.formats.tables.kinds.trials import spare_columns, texts, variables
-from gazelens.formats.tables.kinds.words import Words
+from gazelens.formats.tables.kinds.trials import text_column
+from gazelens.formats.tables.kinds.variables import row_variables, spare_columns
+from gazelens.formats.tables.kinds.words import WordRows
 from gazelens.text.words import Item, Text, fingerprint
 from gazelens.wording import count
 
 
 def read_texts(table: Table) -> Contents:
+    """An item for each row that has a text, or for each text where a row is a word."""
     if "text" not in table and "label" in table:
         return _from_word_rows(table)
     table.require("text")
-    empty = texts(table).where(lambda cell: not cell.strip())
-    table.drop(empty, "rows without a text")
+    empty = text_column(table).where(lambda cell: not cell.strip())
+    table.report_dropped(empty, "rows without a text")
     rows = np.flatnonzero(~empty)
     if not len(rows):
         raise table.unclear("its text column is empty", "Name another with --column text=NAME")
     spare = [column for column in spare_columns(table) if not column.name.startswith("column ")]
-    builder = _Items(table)
-    items = [
-        builder.item(row, place, found)
-        for place, (row, found) in enumerate(
-            zip(rows.tolist(), variables(table, spare, rows), strict=True), 1
-        )
-    ]
+    builder = _ItemBuilder(table)
+    by_row = zip(rows.tolist(), row_variables(table, spare, rows), strict=True)
+    items = {
+        row: builder.item(row, position, item_variables)
+        for position, (row, item_variables) in enumerate(by_row, 1)
+    }
     builder.report()
-    by_row = dict(zip(rows.tolist(), items, strict=True))
     answers = {
         row: (item.choices, builder.answer(row) or "".join(item.labels))
-        for row, item in by_row.items()
+        for row, item in items.items()
     }
     for row, right in right_choices(table, answers).items():
-        by_row[row] = replace(
-            by_row[row], variables={**by_row[row].variables, "right_choice": right}
-        )
-    items = list(by_row.values())
-    return replace(table.contents("text-table"), items=items)
+        items[row] = replace(items[row], variables={**items[row].variables, "right_choice": right})
+    return replace(table.contents("text-table"), items=list(items.values()))
 
 
 def _from_word_rows(table: Table) -> Contents:
     table.require("text_id")
-    words, keys, items = Words(table), UniqueNames(), []
+    words, keys, items = WordRows(table), UniqueNames(), []
     for group in words.trials.groups():
         readings = [" ".join(words.areas(rows).labels) for rows in words.readings(group)]
         for content in dict.fromkeys(readings):
@@ -70,16 +67,20 @@ def _from_word_rows(table: Table) -> Contents:
     return replace(table.contents("text-table"), items=items)
 
 
-class _Items:
+class _ItemBuilder:
+    """Makes an item of each row. Rows with the same text share one `Text`."""
+
     def __init__(self, table: Table) -> None:
         self.table = table
-        self.ids = {role: table.names(role) for role in ("text_id", "item_id") if role in table}
-        self.labels = [table.tidy(name) for name in table.roles.get("labels", ())]
+        self.ids = {role: table.ids(role) for role in ("text_id", "item_id") if role in table}
+        self.labels = [table.tidy_column(name) for name in table.roles.get("labels", ())]
         # Training data is split by article, so it stays a variable even as part of an id.
-        named = (name for name in table.grid.columns if plain(name) in ("article", "articleid"))
-        self.article = next(
-            (table.tidy(name) for name in named if name not in table.roles["text"]), None
-        )
+        articles = [
+            name
+            for name in table.grid.columns
+            if plain(name) in ("article", "articleid") and name not in table.roles["text"]
+        ]
+        self.article = table.tidy_column(articles[0]) if articles else None
         self.starts, self.ends = (
             table.whole_numbers(role) if role in table else np.full(len(table), np.nan)
             for role in ("answer_start", "answer_end")
@@ -88,26 +89,29 @@ class _Items:
             table.index_base = table.hints.index_base or 0
         self.texts: dict[tuple[str, str], Text] = {}
         self.text_keys, self.item_keys = UniqueNames(), UniqueNames()
-        self.renamed: list[str] = []
-        self.has_conditions = any(n.casefold() in CONDITION_NAMES for n in table.grid.columns)
-        self.unplaced: list[int] = []
+        self.renamed: list[str] = []  # the new keys of texts whose id was taken
+        self.has_conditions = any(name.casefold() in CONDITION_NAMES for name in table.grid.columns)
+        self.unplaced: list[int] = []  # the lines of answers that got no span
 
-    def item(self, row: int, place: int, found: dict[str, object]) -> Item:
+    def item(self, row: int, position: int, item_variables: dict[str, Value]) -> Item:
+        """`position` counts the items from 1, and names a text that has no id."""
         question = self._cell("question", row)
         if question and question.lower() in ("no question", "none", "-"):
             question = None
-        text = self._text(row, place, shared="question" in self.table)
-        own_id = self._id("text_id", row) or ("" if question else self._id("item_id", row))
-        if own_id and own_id != text.key:
-            found[SOURCE_ID] = own_id
-        choices = _options(_cells(self._columns("choices"), row, "|"))
-        labels = _listed(self.labels, row, ";|")
+        text = self._text(row, position, shared="question" in self.table)
+        source_id = self._id("text_id", row)
+        if not source_id and not question:
+            source_id = self._id("item_id", row)
+        if source_id and source_id != text.key:
+            item_variables[SOURCE_ID] = source_id
+        choices = _options(_list_cells(self._columns("choices"), row, "|"))
+        labels = _filled_cells(self.labels, row, ";|")
         answer = self.answer(row)
-        if self.article is not None and is_named(self.article[row]):
-            found["article"] = self.article[row]
+        if self.article is not None and holds_name(self.article[row]):
+            item_variables["article"] = self.article[row]
         spans = () if choices else self._spans(row, text.content, answer)
         if answer and not spans:
-            found[self.table["answer"].name] = answer
+            item_variables[self.table["answer"].name] = answer
         return Item(
             self.item_keys.claim(self._id("item_id", row) or text.key),
             text,
@@ -115,8 +119,8 @@ class _Items:
             choices,
             labels,
             spans,
-            _listed(self._columns("references"), row, ""),
-            found,
+            _filled_cells(self._columns("references"), row, ""),
+            item_variables,
         )
 
     def answer(self, row: int) -> str | None:
@@ -136,21 +140,22 @@ class _Items:
 
     def _cell(self, role: str, row: int) -> str | None:
         cell = self.table[role][row].strip() if role in self.table else ""
-        return cell if is_named(cell) else None
+        return cell if holds_name(cell) else None
 
     def _id(self, role: str, row: int) -> str:
-        return cell if role in self.ids and is_named(cell := self.ids[role][row]) else ""
+        cell = self.ids[role][row] if role in self.ids else ""
+        return cell if holds_name(cell) else ""
 
     def _columns(self, role: str) -> list[Column]:
         return [self.table.grid.columns[name] for name in self.table.roles.get(role, ())]
 
-    def _text(self, row: int, place: int, shared: bool) -> Text:
+    def _text(self, row: int, position: int, shared: bool) -> Text:
         content = self.table["text"][row]
-        named = self._id("text_id", row)
-        key = named or self._id("item_id", row) or f"{self.table.file.stem}-{place}"
+        text_id = self._id("text_id", row)
+        key = text_id or self._id("item_id", row) or f"{self.table.file.stem}-{position}"
         # Offsets count every space, so a text with answers is shared only with its exact copy.
         exact = "answer" in self.table or "answer_start" in self.table
-        identity = (named if shared else key, content if exact else fingerprint(content))
+        identity = (text_id if shared else key, content if exact else fingerprint(content))
         if identity not in self.texts:
             self.texts[identity] = Text.split(self.text_keys.claim(key), content)
             # With a column of conditions, they are the versions of one item.
@@ -161,7 +166,7 @@ class _Items:
     def _spans(self, row: int, content: str, answer: str | None) -> tuple[tuple[int, int], ...]:
         start, end = self.starts[row] - (self.table.index_base or 0), self.ends[row]
         if answer:
-            return self._found(row, content, answer, start)
+            return self._locate_answer(row, content, answer, start)
         if math.isnan(start) or math.isnan(end) or start < 0:
             return ()
         if not start < end <= len(content):
@@ -170,37 +175,40 @@ class _Items:
             self.table.refuse(wrong, self.table["answer_end"], "ends no span of the text", cure)
         return ((int(start), int(end)),)
 
-    def _found(
+    def _locate_answer(
         self, row: int, content: str, answer: str, start: float
     ) -> tuple[tuple[int, int], ...]:
         """The answer's own words decide; the start only chooses among its occurrences."""
-        near = [int(start) + step for step in (0, -1, 1)] if start >= 0 else []
-        places = [place for place in near if place >= 0 and content.startswith(answer, place)][:1]
-        if not places:
-            places = _occurrences(content, answer)
-        if len(places) != 1:
+        if start >= 0:  # not NaN
+            for offset in (int(start), int(start) - 1, int(start) + 1):
+                if offset >= 0 and content.startswith(answer, offset):
+                    return ((offset, offset + len(answer)),)
+        offsets = _occurrences(content, answer)
+        if len(offsets) != 1:
             self.unplaced.append(int(self.table.grid.lines[row]))
             return ()
-        return ((places[0], places[0] + len(answer)),)
+        return ((offsets[0], offsets[0] + len(answer)),)
 
 
 def _occurrences(content: str, answer: str) -> list[int]:
     """Whole words, where the script has spaces: "no" is not in "nothing"."""
-    edges = (r"(?<!\w)", r"(?!\w)") if " " in content.strip() else ("", "")
-    return [match.start() for match in re.finditer(re.escape(answer).join(edges), content)]
+    pattern = re.escape(answer)
+    if " " in content.strip():
+        pattern = rf"(?<!\w){pattern}(?!\w)"
+    return [match.start() for match in re.finditer(pattern, content)]
 
 
 def _options(cells: list[str]) -> tuple[str, ...]:
     """Only empty cells at the end go: a letter or number counts the ones before it too."""
-    last = max((place for place, cell in enumerate(cells, 1) if is_named(cell)), default=0)
+    last = max((position for position, cell in enumerate(cells, 1) if holds_name(cell)), default=0)
     return tuple(cells[:last])
 
 
-def _listed(columns: list[Column], row: int, separators: str) -> tuple[str, ...]:
-    return tuple(filter(is_named, _cells(columns, row, separators)))
+def _filled_cells(columns: list[Column], row: int, separators: str) -> tuple[str, ...]:
+    return tuple(filter(holds_name, _list_cells(columns, row, separators)))
 
 
-def _cells(columns: list[Column], row: int, separators: str) -> list[str]:
+def _list_cells(columns: list[Column], row: int, separators: str) -> list[str]:
     """From several columns, or from one that holds a list."""
     cells = [column[row].strip() for column in columns]
     if len(cells) == 1:
@@ -218,8 +226,8 @@ def _literal_list(cell: str) -> list[str] | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             value = ast.literal_eval(cell)
-        cells = [str(each) for each in value]
-        "".join(cells).encode()
+        cells = [str(element) for element in value]
+        "".join(cells).encode()  # fails on a lone surrogate, which could not be stored
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, OverflowError):
         return None
     return cells

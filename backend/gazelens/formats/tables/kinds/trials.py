@@ -1,11 +1,9 @@
-"""Cut a table's rows into trials, and collect what is known of each trial."""
+"""Cut a table's rows into trials, and make a recording of each."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -14,18 +12,17 @@ from gazelens.formats.contents import Areas, Recording, Stimulus
 from gazelens.formats.files import MAX_TEXT_CHARACTERS
 from gazelens.formats.naming import UniqueNames
 from gazelens.formats.tables.columns.layouts import EXPORT
-from gazelens.formats.tables.columns.numbers import is_named, is_number, truth, typed
+from gazelens.formats.tables.columns.numbers import holds_name, parse_bool
 from gazelens.formats.tables.columns.people import ask_for_namesakes, ask_for_reader
 from gazelens.formats.tables.columns.roles import SESSION_NAMES, TEXT_PARTS, plain
-from gazelens.formats.tables.columns.table import Table, combine
+from gazelens.formats.tables.columns.table import Table, count_groups, group_codes
 from gazelens.formats.tables.files.grid import Column, is_missing
+from gazelens.formats.tables.kinds.variables import ROW_LEVEL_PREFIXES, TrialColumns, row_variables
 from gazelens.wording import count
 
 _EYES = {"l": "left", "left": "left", "r": "right", "right": "right"}
-# Data Viewer's columns about one fixation, area or sample, even where they happen not to vary.
-_OF_A_ROW = ("CURRENT_", "NEXT_", "PREVIOUS_", "IA_", "LEFT_", "RIGHT_", "SAMPLE_", "column ")
 # Orders the rows of one reader, trial and text, in several parts if they hold several readings.
-Splitter = Callable[[Ints], list[Ints]]
+TrialSplitter = Callable[[Ints], list[Ints]]
 # For each step between the rows of a trial, whether it looks as if a reading began there.
 Restarts = Callable[[Ints], Mask]
 PAUSE_MS = 2000.0  # longer than any blink
@@ -33,72 +30,80 @@ PAUSE_MS = 2000.0  # longer than any blink
 
 @dataclass(frozen=True, eq=False)
 class TrialRows:
+    """One trial's rows in the order of reading, and its eye if the table names one."""
+
     rows: Ints
     eye: str | None
 
 
 class Trials:
-    """Who read what, for every row."""
+    """Who read what, for every row that the mask `keep` marks and that belongs to a trial."""
 
     def __init__(self, table: Table, keep: Mask) -> None:
         self.table = table
         _separate_periods(table)
-        self.keys = {r: table.names(r) for r in ("reader", "trial", "text_id") if r in table}
+        # By role, the columns in which trials differ.
+        self.keys = {
+            role: table.ids(role) for role in ("reader", "trial", "text_id") if role in table
+        }
         if "text" in table:
-            self.keys["text"] = texts(table)
-        self.named = bool(self.keys.keys() - {"reader"})
+            self.keys["text"] = text_column(table)
+        self.have_ids = bool(self.keys.keys() - {"reader"})  # of a trial or of a text
         self.rows = np.flatnonzero(keep & self._identified(keep))
         if not len(self.rows):
             raise table.unclear("none of its rows has usable data", "Check the columns' roles")
         self._separate_sessions()
-        self.eyes = table["eye"].mapped(lambda c: c.strip().lower()) if "eye" in table else None
 
     def _identified(self, keep: Mask) -> Mask:
         table, cure = self.table, "Fill it in on every row; merged cells must be unmerged"
         if "reader" in self.keys:
             readers = self.keys["reader"]
-            table.refuse(readers.where("".__eq__) & keep, readers, "names no reader", cure)
+            table.refuse(
+                readers.where(lambda cell: not cell) & keep, readers, "names no reader", cure
+            )
         role = next((role for role in ("trial", "text_id") if role in self.keys), None)
         if role is None:
             return keep
-        nameless = ~self.keys[role].where(is_named) & keep
+        nameless = ~self.keys[role].where(holds_name) & keep
         if table.kind != "samples" and 2 * nameless.sum() > keep.sum():
             table.refuse(nameless, self.keys[role], "names no trial", cure)
-        table.drop(nameless, "rows outside any trial")
+        table.report_dropped(nameless, "rows outside any trial")
         return ~nameless
 
     def _separate_sessions(self) -> None:
+        """Adds the session columns that tell otherwise equal trials apart to the keys."""
         table = self.table
-        naming = ("reader", "trial") if "trial" in table else tuple(self.keys)
-        for column in table.unused():
+        id_roles = ("reader", "trial") if "trial" in table else tuple(self.keys)
+        for column in table.unused_columns():
             if plain(column.name) in SESSION_NAMES and len(column.distinct) > 1:
-                keys = [self.keys[role] for role in naming if role in self.keys]
-                keys += [table.grid.columns[name] for name in table.sessions]
+                keys = [self.keys[role] for role in id_roles if role in self.keys]
+                keys += [table.grid.columns[name] for name in table.session_columns]
                 if self._count([*keys, column]) > self._count(keys):
-                    table.sessions.append(column.name)
-        self.keys |= {f"session {name}": table.tidy(name) for name in table.sessions}
+                    table.session_columns.append(column.name)
+        self.keys |= {f"session {name}": table.tidy_column(name) for name in table.session_columns}
 
     def _count(self, keys: Sequence[Column]) -> int:
-        """Of their combinations."""
-        return len(combine([column.codes[self.rows] for column in keys])[1]) if keys else 1
+        """How many combinations of these columns the rows have."""
+        return count_groups([column.codes[self.rows] for column in keys]) if keys else 1
 
     def groups(self) -> list[Ints]:
         """The rows of each reader, trial and text, in the order of the file."""
         keys = [column.codes[self.rows] for column in self.keys.values()]
-        codes, first = combine(keys or [np.zeros(len(self.rows), dtype=np.int8)])
+        codes, first = group_codes(keys or [np.zeros(len(self.rows), dtype=np.int8)])
         order = np.argsort(first[codes], kind="stable")
         return np.split(self.rows[order], np.flatnonzero(np.diff(codes[order])) + 1)
 
-    def runs(self) -> Splitter:
-        """Where nothing gives an order, a trial ends when its reader goes on to another."""
-        return lambda rows: cut(rows, self.comes_back(rows))
+    def split_runs(self, rows: Ints) -> list[Ints]:
+        """A splitter for rows with no order: a trial ends when its reader goes on to another."""
+        return cut(rows, self.comes_back(rows))
 
     def comes_back(self, rows: Ints) -> Mask:
         """For each step between rows, whether the reader has rows of other trials in between."""
-        return np.not_equal(np.diff(self._runs[rows]), 0)
+        return np.not_equal(np.diff(self._run_numbers[rows]), 0)
 
     @cached_property
-    def _runs(self) -> Ints:
+    def _run_numbers(self) -> Ints:
+        """(rows,): a number that rises wherever a reader's next row is of another trial."""
         readers = self.keys["reader"].codes if "reader" in self.keys else np.zeros(len(self.table))
         run = np.zeros(len(self.table), dtype=np.int64)
         by_reader = self.rows[np.argsort(readers[self.rows], kind="stable")]
@@ -109,63 +114,78 @@ class Trials:
         return run
 
     def split(
-        self, splitter: Splitter, sign: str, restarts: Restarts | None = None
+        self, splitter: TrialSplitter, boundary: str, restarts: Restarts | None = None
     ) -> list[TrialRows]:
-        """`sign` says how the splitter knows that a trial begins."""
+        """The trials, each of one eye, in the order of the file.
+
+        `boundary` tells the user where the splitter begins a trial: "where the time starts again".
+        With `restarts`, a column without a role may split them further.
+        """
         groups = self.groups()
-        found = [
+        trials = [
             TrialRows(part, eye) for rows, eye in self._one_eye(groups) for part in splitter(rows)
         ]
-        self._explain(len(found), len(groups), sign)
+        self._explain_boundaries(len(trials), len(groups), boundary)
         if restarts:
-            found = self._by_spare_columns(found, restarts)
-        return sorted(found, key=lambda trial: int(trial.rows.min()))
+            trials = self._by_spare_columns(trials, restarts)
+        return sorted(trials, key=lambda trial: int(trial.rows.min()))
 
-    def _by_spare_columns(self, found: list[TrialRows], restarts: Restarts) -> list[TrialRows]:
+    def _by_spare_columns(self, trials: list[TrialRows], restarts: Restarts) -> list[TrialRows]:
         """A column that changes only where the reading begins again names a block or a person."""
-        begins = np.concatenate([restarts(trial.rows) for trial in found])
+        begins = np.concatenate([restarts(trial.rows) for trial in trials])
         if not begins.any():
-            return found
-        before, after = neighbouring_rows(found)
-        for column in self.table.unused():
+            return trials
+        before, after = neighbouring_rows(trials)
+        for column in self.table.unused_columns():
             changes = column.codes[before] != column.codes[after]
-            is_of_a_row = column.name.startswith(_OF_A_ROW) or plain(column.name) in TEXT_PARTS
-            if not is_of_a_row and changes.any() and begins[changes].all() and not changes.all():
+            is_row_level = (
+                column.name.startswith(ROW_LEVEL_PREFIXES) or plain(column.name) in TEXT_PARTS
+            )
+            if not is_row_level and changes.any() and begins[changes].all() and not changes.all():
                 self.table.warn(f"a trial also begins wherever {column.name!r} changes.")
                 parts = [
                     TrialRows(part, trial.eye)
-                    for trial in found
+                    for trial in trials
                     for part in cut(trial.rows, np.diff(column.codes[trial.rows]) != 0)
                 ]
                 return self._by_spare_columns(parts, restarts)
-        return found
+        return trials
 
-    def _explain(self, trials: int, groups: int, sign: str) -> None:
-        table, made = self.table, count(trials, "trial")
-        again = [sign] * (trials > groups)
+    def _explain_boundaries(self, trials: int, groups: int, boundary: str) -> None:
+        """Tells the user where trials begin, unless the table's trial column alone says it."""
+        table = self.table
         if "trial" in table:
             keys = [key for role, key in self.keys.items() if role not in ("text_id", "text")]
-            if rules := ["with each text"] * (groups > self._count(keys)) + again:
-                table.warn(
-                    "a reader has the same trial number more than once, so a trial also begins "
-                    f"{' and '.join(rules)}, which gives {made}."
-                )
+            is_split_by_text = groups > self._count(keys)
+        elif table.layout is EXPORT:
             return
-        if table.layout is EXPORT:
-            return
-        rules = ["with each text"] * self.named + again
-        rule = f"a trial begins {' and '.join(rules)}" if rules else "each reader has one trial"
-        table.warn(f"there is no trial column, so {rule}, which gives {made}.")
+        else:
+            is_split_by_text = self.have_ids
+        rules = []
+        if is_split_by_text:
+            rules.append("with each text")
+        if trials > groups:
+            rules.append(boundary)
+        where, total = " and ".join(rules), count(trials, "trial")
+        if "trial" not in table:
+            rule = f"a trial begins {where}" if rules else "each reader has one trial"
+            table.warn(f"there is no trial column, so {rule}, which gives {total}.")
+        elif rules:
+            table.warn(
+                "a reader has the same trial number more than once, so a trial also begins "
+                f"{where}, which gives {total}."
+            )
 
     def _one_eye(self, groups: list[Ints]) -> Iterator[tuple[Ints, str | None]]:
-        if self.eyes is None:
+        """Each group's rows of one eye: the user's choice, else the eye with most rows in all."""
+        if "eye" not in self.table:
             yield from ((rows, None) for rows in groups)
             return
-        eyes = self.eyes.mapped(lambda cell: _EYES.get(cell, cell))
+        eyes = self.table["eye"].mapped(_eye_name)
         totals = Counter(eyes.cells(self.rows))
         wanted = self.table.hints.eye
-        ranked = sorted(totals, key=lambda e: (e != wanted, -totals[e], e != "right"))
-        rank = np.array([ranked.index(e) if e in totals else 0 for e in eyes.values[:100]])
+        ranked = sorted(totals, key=lambda eye: (eye != wanted, -totals[eye], eye != "right"))
+        rank = np.array([ranked.index(eye) if eye in totals else 0 for eye in eyes.values[:100]])
         self.table.refuse(eyes.codes >= 100, eyes, "is not an eye", "Choose another --column eye=")
         dropped = 0
         for rows in groups:
@@ -181,128 +201,66 @@ class Trials:
             )
 
     def stimulus(self, rows: Ints, areas: Areas | None, partial: bool = False) -> Stimulus:
+        """The text of a trial's rows. `partial` says that `areas` has only the fixated ones."""
         name, content = (self._cell(role, rows) for role in ("text_id", "text"))
         return Stimulus(name or "", content, areas, partial and areas is not None)
 
     def _cell(self, role: str, rows: Ints) -> str | None:
         cell = self.keys[role][rows[0]] if role in self.keys else ""
-        return cell if is_named(cell) else None
+        return cell if holds_name(cell) else None
 
     def recordings(self, trials: Sequence[TrialRows]) -> Iterator[Recording]:
         """One for each trial, still without its stimulus and gaze."""
-        table, facts = self.table, Facts(self.table, trials)
-        conditions, responses, verdicts = map(facts.of_role, ("condition", "response", "correct"))
-        constant = facts.constant_columns()
+        table, trial_columns = (
+            self.table,
+            TrialColumns(self.table, [trial.rows for trial in trials]),
+        )
+        conditions, responses, correctness = map(
+            trial_columns.of_role, ("condition", "response", "correct")
+        )
+        constant = trial_columns.constant_columns()
         if "reader" not in table.hints.columns:
-            spare = [column for column in table.unused() if column in constant]
+            spare = [column for column in table.unused_columns() if column in constant]
             ask = ask_for_namesakes if "reader" in table else ask_for_reader
-            ask(table, spare, facts.first, self._what_was_read())
-        table.kept.update(column.name for column in constant)
-        of_trials = variables(table, constant, facts.first)
-        sessions = [table.tidy(name) for name in table.sessions] if "trial" in table else []
-        places: Counter[str] = Counter()
+            ask(table, spare, trial_columns.first_rows, self._text_columns())
+        table.stored_columns.update(column.name for column in constant)
+        trial_variables = row_variables(table, constant, trial_columns.first_rows)
+        sessions = (
+            [table.tidy_column(name) for name in table.session_columns] if "trial" in table else []
+        )
+        trials_so_far: Counter[str] = Counter()
         names = UniqueNames()
-        for number, trial in enumerate(trials):
+        for index, trial in enumerate(trials):
             reader = self.table.file.stem
             if "reader" in self.keys:
                 reader = self.keys["reader"][trial.rows[0]]
-            places[reader] += 1
-            name = self._cell("trial", trial.rows) or str(places[reader])
+            trials_so_far[reader] += 1
+            name = self._cell("trial", trial.rows) or str(trials_so_far[reader])
             name = "-".join([name, *(session[trial.rows[0]] for session in sessions)])
             yield Recording(
                 reader,
                 names.claim(name, reader),
-                places[reader],
+                trials_so_far[reader],
                 eye=trial.eye,
-                condition=conditions[number] or "",
-                response=responses[number],
-                correct=truth(verdicts[number] or ""),
-                variables=of_trials[number],
+                condition=conditions[index] or "",
+                response=responses[index],
+                correct=parse_bool(correctness[index] or ""),
+                variables=trial_variables[index],
             )
 
-    def _what_was_read(self) -> list[Column]:
+    def _text_columns(self) -> list[Column]:
         """The columns in which one reader's trials usually differ."""
         table = self.table
-        read = [self.keys[role] for role in ("text_id", "text") if role in self.keys]
-        read = read or [table[role] for role in ("trial", "label", "area") if role in table][:1]
-        return read + [table.grid.columns[name] for name in table.sessions] if read else []
+        columns = [self.keys[role] for role in ("text_id", "text") if role in self.keys]
+        if not columns:
+            columns = [table[role] for role in ("trial", "label", "area") if role in table][:1]
+        if not columns:
+            return []
+        return columns + [table.grid.columns[name] for name in table.session_columns]
 
 
-class Facts:
-    """What the columns say of whole trials."""
-
-    def __init__(self, table: Table, found: Sequence[TrialRows]) -> None:
-        self.table, trials = table, [trial.rows for trial in found]
-        self.first = np.array([rows[0] for rows in trials])
-        self.rows = np.concatenate(trials)
-        self.starts = np.cumsum([0, *(len(rows) for rows in trials[:-1])])
-
-    def varies(self, column: Column) -> Mask:
-        codes = column.codes[self.rows]
-        lowest: Ints = np.minimum.reduceat(codes, self.starts)
-        return np.less(lowest, np.maximum.reduceat(codes, self.starts))
-
-    def of_role(self, role: str) -> list[str | None]:
-        if role not in self.table:
-            return [None] * len(self.first)
-        column = self.table.names(role)
-        varies = self.varies(column)
-        # Between trials, A and a may be two conditions. Within one, they are one.
-        if varies.any() and not self.varies(respelled := _in_usual_spelling(column)).any():
-            column, varies = respelled, np.zeros_like(varies)
-        if varies.any():
-            self.table.warn(
-                f"{column.name!r} changes within {count(int(varies.sum()), 'trial')}, where it is "
-                f"not used as the role {role}."
-            )
-        cells = zip(column.cells(self.first), varies.tolist(), strict=True)
-        return [cell if is_named(cell) and not mixed else None for cell, mixed in cells]
-
-    def constant_columns(self) -> list[Column]:
-        """The trials' variables. A trial's number is one, as it gives the order of reading."""
-        table = self.table
-        columns = [column for column in spare_columns(table) if column.name not in table.kept]
-        is_one_column = len(table.roles.get("trial", ())) == 1
-        if is_one_column and all(map(is_number, table["trial"].cells(self.first))):
-            columns.insert(0, table.names("trial"))
-        return [
-            column
-            for column in columns
-            if not column.name.startswith(_OF_A_ROW) and not self.varies(column).any()
-        ]
-
-
-def _in_usual_spelling(column: Column) -> Column:
-    """Cells that differ only in case or a full stop get the most frequent of their spellings."""
-    usual: dict[str, str] = {}
-    for code in np.argsort(-np.bincount(column.codes, minlength=len(column.values)), kind="stable"):
-        usual.setdefault(_folded(column.values[code]), column.values[code])
-    return column.mapped(lambda cell: usual[_folded(cell)])
-
-
-def _folded(cell: str) -> str:
-    return unicodedata.normalize("NFKC", cell).casefold().rstrip(".")
-
-
-def spare_columns(table: Table) -> list[Column]:
-    """Those without a role, and the parts of an id, by which one may want to filter."""
-    used = {names[0] for role, names in table.roles.items() if len(names) == 1}
-    used.update(*(table.roles.get(role, ()) for role in ("labels", "choices", "references")))
-    return [column for name, column in table.grid.columns.items() if name not in used]
-
-
-def variables(table: Table, columns: Sequence[Column], rows: Ints) -> list[dict[str, Any]]:
-    found: list[dict[str, Any]] = [{} for _ in range(len(rows))]
-    for column in columns:
-        codes, places = np.unique(column.codes[rows], return_inverse=True)
-        values = typed(column.distinct.take(codes).to_pylist(), table.decimal(column))
-        for record, place in zip(found, places.tolist(), strict=True):
-            if values[place] is not None:
-                record[column.name] = values[place]
-    return found
-
-
-def texts(table: Table) -> Column:
+def text_column(table: Table) -> Column:
+    """The column of whole texts. Raises `BadFile` if one is too long."""
     column = table["text"]
     too_long = column.where(lambda cell: len(cell) > MAX_TEXT_CHARACTERS)
     problem = f"begins a text of more than {MAX_TEXT_CHARACTERS:,} characters"
@@ -317,7 +275,18 @@ def neighbouring_rows(trials: Sequence[TrialRows]) -> tuple[Ints, Ints]:
 
 
 def cut(rows: Ints, between: Mask) -> list[Ints]:
+    """The rows in parts. `between` is (len(rows) - 1,), and marks the steps at which to cut."""
     return np.split(rows, np.flatnonzero(between) + 1)
+
+
+def is_fragmented(rows: Ints, parts: Sequence[Ints]) -> bool:
+    """Whether the rows were cut into so many short parts that these cannot be readings."""
+    return len(rows) > 10 and 5 * len(parts) > 2 * len(rows)
+
+
+def _eye_name(cell: str) -> str:
+    cell = cell.strip().lower()
+    return _EYES.get(cell, cell)
 
 
 def _separate_periods(table: Table) -> None:
