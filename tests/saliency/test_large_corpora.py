@@ -1,6 +1,7 @@
 """What a large corpus goes through, tried on small ones: parts, other processes and streams."""
 
 import re
+from importlib import import_module
 
 import pytest
 from sqlalchemy import delete
@@ -25,6 +26,10 @@ def empty_cache(monkeypatch):
     monkeypatch.setattr(maps, "shared_cache", Cache(2**26))
 
 
+def decimals(text):
+    return [float(number) for number in _DECIMAL.findall(text)]
+
+
 def treat_as_large(monkeypatch, items):
     monkeypatch.setattr(maps, "shared_cache", Cache(1))  # and lose each value to the next
     monkeypatch.setattr(maps, "PART_ITEMS", items)
@@ -45,11 +50,10 @@ def test_parts_give_the_numbers_of_the_whole(client, monkeypatch, corpus, items)
     whole = [client.get(f"{api}/{path}") for path in paths]
     treat_as_large(monkeypatch, items)
     for path, expected in zip(paths, whole, strict=True):
-        found = client.get(f"{api}/{path}")
-        assert found.status_code == expected.status_code == 200, path
-        assert _DECIMAL.sub("", found.text) == _DECIMAL.sub("", expected.text), path
-        numbers = [list(map(float, _DECIMAL.findall(each.text))) for each in (found, expected)]
-        assert numbers[0] == pytest.approx(numbers[1], abs=1e-12), path
+        actual = client.get(f"{api}/{path}")
+        assert actual.status_code == expected.status_code == 200, path
+        assert _DECIMAL.sub("", actual.text) == _DECIMAL.sub("", expected.text), path
+        assert decimals(actual.text) == pytest.approx(decimals(expected.text), abs=1e-12), path
 
 
 def test_another_process_s_error_reaches_the_user(client, monkeypatch):
@@ -94,9 +98,11 @@ def test_new_tags_show_though_the_revision_stays(client, filled):
 
 
 def test_a_preview_is_read_again_only_when_something_changes(client, filled, monkeypatch):
+    # The job loads on first use, and would then take the counting function for its own reads.
+    import_module("gazelens.features.upload.job")
     reads, real = [], preview.read_given
     monkeypatch.setattr(
-        preview, "read_given", lambda *given, **named: reads.append(1) or real(*given, **named)
+        preview, "read_given", lambda *args, **kwargs: reads.append(1) or real(*args, **kwargs)
     )
     files = {"ana.asc": asc([50, 250]), "keeper.csv": BOXES}
     path = upload(client, **files)
