@@ -23,8 +23,10 @@ ROUNDS = 3
 def _partial(first: Floats, gaze: Floats, controls: Sequence[Floats]) -> float:
     design = np.column_stack([np.ones(len(first)), *map(stats.rankdata, controls)])
     ranks = np.column_stack([stats.rankdata(first), stats.rankdata(gaze)])
-    left = ranks - design @ np.linalg.lstsq(design, ranks)[0]
-    return float(stats.pearsonr(*left.T).statistic) if left.std(axis=0).min() > 1e-9 else np.nan
+    residuals = ranks - design @ np.linalg.lstsq(design, ranks)[0]
+    if residuals.std(axis=0).min() > 1e-9:
+        return float(stats.pearsonr(*residuals.T).statistic)
+    return np.nan
 
 
 def _one_text(metric: str, first: Floats, gaze: Floats, *controls: Floats) -> float:
@@ -37,7 +39,7 @@ def _one_text(metric: str, first: Floats, gaze: Floats, *controls: Floats) -> fl
     p, q = first / first.sum(), gaze / gaze.sum()
     if metric == "js":
         return float(jensenshannon(p, q) ** 2)
-    smoothed = ((1 - DEFAULT_SMOOTHING) * each + DEFAULT_SMOOTHING / len(q) for each in (p, q))
+    smoothed = ((1 - DEFAULT_SMOOTHING) * values + DEFAULT_SMOOTHING / len(q) for values in (p, q))
     return float(stats.entropy(*smoothed))
 
 
@@ -48,32 +50,40 @@ def _timed(compute: Callable[[], Floats]) -> tuple[float, Floats]:
 
 
 def compare_with_scipy(store: Store, name: str) -> None:
-    """Both start from the maps in memory, and neither resamples."""
+    """Prints the CPU seconds of each metric on a corpus's default run and gaze, and checks that the
+    values are equal. Both start from the maps in memory, and neither resamples."""
     with store.read() as session, warnings.catch_warnings(action="ignore"):
         maps, choices = Maps(session, open_corpus(session, name)), Choices.model_validate({})
         run, gaze = choices.subject(maps), choices.reference(maps)
         assert run
         flat = (run.importance, gaze.values, *maps.controls)
-        texts = [[maps.rows.part(each, n) for each in flat] for n in range(len(maps.rows))]
+        texts = [[maps.rows.part(values, row) for values in flat] for row in range(len(maps.rows))]
 
         def measure(metric: str, round_number: int) -> tuple[float, float]:
             # Under a source of another name, so that the cache cannot answer.
             first = replace(run, source=run.source.qualified(layer=round_number))
-            ours, found = _timed(lambda: likeness(maps, first, gaze, metric, choices).values)
-            theirs, expected = _timed(lambda: np.array([_one_text(metric, *t) for t in texts]))
-            np.testing.assert_allclose(found, expected, rtol=0, atol=1e-9)
-            return ours, theirs
+            gazelens_seconds, actual = _timed(
+                lambda: likeness(maps, first, gaze, metric, choices).values
+            )
+            scipy_seconds, expected = _timed(
+                lambda: np.array([_one_text(metric, *text) for text in texts])
+            )
+            np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-9)
+            return gazelens_seconds, scipy_seconds
 
         print(f"\nA run against gaze on {len(texts):,} texts: CPU seconds, with equal values")
         totals = np.zeros(2)
         for metric in METRICS:
             rounds = [measure(metric, number) for number in range(ROUNDS)]
-            times = [statistics.median(own) for own in zip(*rounds, strict=True)]
+            times = [statistics.median(seconds) for seconds in zip(*rounds, strict=True)]
             totals += times
             _print(metric, *times)
         _print("all four", *totals)
 
 
-def _print(label: str, ours: float, theirs: float) -> None:
-    ratio = f"{theirs / ours:.0f} times as fast" if ours else "too quick to time"
-    print(f"{label:12}Gazelens {ours:8.4f}   SciPy {theirs:8.3f}   {ratio}", flush=True)
+def _print(label: str, gazelens_seconds: float, scipy_seconds: float) -> None:
+    ratio = "too quick to time"
+    if gazelens_seconds:
+        ratio = f"{scipy_seconds / gazelens_seconds:.0f} times as fast"
+    times = f"Gazelens {gazelens_seconds:8.4f}   SciPy {scipy_seconds:8.3f}"
+    print(f"{label:12}{times}   {ratio}", flush=True)

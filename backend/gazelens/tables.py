@@ -4,6 +4,7 @@ A table is a list of rows. Each table's row is a `TypedDict`, and so is the set 
 view or a job gives: they are checked where they are made, and stored and sent as they are.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,3 +19,8 @@ Statistic = float | None
 TemplateValues = Mapping[str, object]
 
 Tables = TypeVar("Tables", bound=Mapping[str, Any], default=Mapping[str, Any], covariant=True)
+
+
+def as_float(statistic: Statistic) -> float:
+    """A row's statistic for arithmetic and comparisons: NaN where it is undefined."""
+    return math.nan if statistic is None else statistic

@@ -6,10 +6,10 @@ import pytest
 
 from gazelens.saliency.cache import Cache, Compressed, size_of
 from gazelens.saliency.metrics.likeness import PerText
-from gazelens.saliency.offloading import OneThread
+from gazelens.saliency.offloading import SerialThread
 
 
-@pytest.mark.parametrize("thread", [None, OneThread()], ids=["in place", "on one thread"])
+@pytest.mark.parametrize("thread", [None, SerialThread()], ids=["in place", "on one thread"])
 def test_a_value_is_computed_once_for_many_callers(thread):
     cache, together, calls = Cache(2**20), Barrier(16), []
 
@@ -26,7 +26,7 @@ def test_a_value_is_computed_once_for_many_callers(thread):
         assert len(set(pool.map(ask, range(16)))) == len(calls) == 1
 
 
-@pytest.mark.parametrize("thread", [None, OneThread()], ids=["in place", "on one thread"])
+@pytest.mark.parametrize("thread", [None, SerialThread()], ids=["in place", "on one thread"])
 def test_a_failure_reaches_its_caller_and_is_not_kept(thread):
     cache = Cache(2**20)
     with pytest.raises(ZeroDivisionError):
@@ -41,7 +41,16 @@ def test_the_least_recently_used_goes_when_the_bytes_are_spent():
     assert [cache.get(key, lambda: None) is None for key in "acb"] == [False, False, True]
 
 
-def test_a_weight_counts_what_a_value_keeps_alive():
+def test_a_value_larger_than_the_cache_is_kept_alone_until_the_next():
+    cache = Cache(20_000)
+    cache.get("small", lambda: 1)
+    large = cache.get("large", lambda: np.zeros(10_000))
+    assert cache.get("large", lambda: None) is large
+    assert cache.get("small", lambda: 2) == 2
+    assert cache.get("large", lambda: None) is None
+
+
+def test_a_size_counts_what_a_value_keeps_alive():
     whole = np.zeros(10_000)
     assert 80_000 < size_of({"rows": [PerText(whole[:1], whole[1:2])]}) < 82_000
     keys = [f"item {number}" for number in range(10_000)]

@@ -13,20 +13,21 @@ from gazelens.stats.ragged import Rows
 
 def simulated(readers, words, texts, kind="counts", seed=0):
     """Readers' maps, the true map, and the controls. `readers` are the numbers to draw from."""
-    random, rows = np.random.default_rng(seed), Rows(np.full(texts, words))
-    length = random.integers(1, 12, texts * words).astype(float)
-    rarity = length + random.normal(0, 2, len(length))
-    rate = np.exp(-0.7 + 0.12 * length + random.normal(0, 0.35, len(length)))
+    rng, rows = np.random.default_rng(seed), Rows(np.full(texts, words))
+    length = rng.integers(1, 12, texts * words).astype(float)
+    rarity = length + rng.normal(0, 2, len(length))
+    rate = np.exp(-0.7 + 0.12 * length + rng.normal(0, 0.35, len(length)))
     if kind == "sparse":
         rate = 0.4 * rate
     if kind == "noise":
         rate = np.full(len(rate), 2.0)
-    counts = random.choice(readers, texts)
+    counts = rng.choice(readers, texts)
     item = np.repeat(np.arange(texts), counts)
     reader = np.concatenate([np.arange(count) for count in counts])
-    values = random.poisson(rate[rows.picking(item)[1]]).astype(float)
+    values = rng.poisson(rate[rows.picking(item)[1]]).astype(float)
     if kind == "durations":
-        values, rate = (values > 0) * random.gamma(8, 25, len(values)), 1 - np.exp(-rate)
+        values = np.where(values > 0, rng.gamma(8, 25, len(values)), 0.0)
+        rate = 1 - np.exp(-rate)
     return ReaderMaps(rows, item, reader, values), rate, [length, rarity]
 
 
@@ -68,11 +69,12 @@ def test_the_band_covers_the_true_map_s_score(metric, texts):
     maps, true, controls = simulated([6], 40, 6000)
     scoring = scoring_of(metric, controls)
     truth, whole = scoring.score(maps.items, true, maps.mean()).mean(), population(metric)
-    random, covered = np.random.default_rng(texts), 0
+    rng, covered = np.random.default_rng(texts), 0
     for _ in range(300):
-        sample = np.isin(np.arange(6000), random.choice(6000, texts, replace=False))
-        found = noise_ceiling(whole.among(sample, Gap.ELSEWHERE), metric, np.arange(6000)).estimate
-        covered += found.low <= truth <= found.high
+        sample = np.isin(np.arange(6000), rng.choice(6000, texts, replace=False))
+        halves = whole.among(sample, Gap.ELSEWHERE)
+        estimate = noise_ceiling(halves, metric, np.arange(6000)).estimate
+        covered += estimate.low <= truth <= estimate.high
     assert covered / 300 >= 0.93
 
 
@@ -93,8 +95,8 @@ def test_readers_who_share_nothing_give_no_shares(metric):
 def test_identical_readers_leave_nothing_out_of_reach(metric):
     maps, true, controls = simulated([4], 30, 10)
     same = ReaderMaps(maps.items, maps.item, maps.reader, true[maps.items.picking(maps.item)[1]])
-    found = ceiling_of(same, scoring_of(metric, controls)).estimate
-    assert found.mean == pytest.approx(0 if METRICS[metric].is_distance else 1, abs=1e-9)
+    estimate = ceiling_of(same, scoring_of(metric, controls)).estimate
+    assert estimate.mean == pytest.approx(0 if METRICS[metric].is_distance else 1, abs=1e-9)
 
 
 def test_one_reader_and_the_thesis_s_scaling_have_no_ceiling():
@@ -108,9 +110,11 @@ def test_parts_join_to_the_whole():
     maps, *_ = simulated(range(1, 9), 12, 9)
     parts = []
     for first in (0, 3, 6):
-        kept = (maps.item >= first) & (maps.item < first + 3)
-        values = maps.values[kept[maps.rows.row]]
-        part = ReaderMaps(Rows(np.full(3, 12)), maps.item[kept] - first, maps.reader[kept], values)
+        in_part = (maps.item >= first) & (maps.item < first + 3)
+        values = maps.values[in_part[maps.rows.row]]
+        part = ReaderMaps(
+            Rows(np.full(3, 12)), maps.item[in_part] - first, maps.reader[in_part], values
+        )
         parts.append(split_halves(part, Scoring("sd"), 4))
     whole, joined = split_halves(maps, Scoring("sd"), 4), SplitHalves.joined(parts)
     np.testing.assert_allclose(joined.agreement.values, whole.agreement.values)

@@ -27,24 +27,24 @@ def view(client, name, corpus="reviews", **query):
 
 def test_baselines_and_readers_use_the_words_that_the_run_has(client, filled, classifier):
     gold = run_job(filled, Attribute(corpus="reviews", model=classifier, target="gold"))
-    found = view(client, "overview", run=f"run:{gold.id}")
+    answer = view(client, "overview", run=f"run:{gold.id}")
     texts = {
-        row["source"]: row["texts"] for row in found["tables"]["scores"] if row["metric"] == "js"
+        row["source"]: row["texts"] for row in answer["tables"]["scores"] if row["metric"] == "js"
     }
     assert texts[f"run:{gold.id}"] == texts["baseline:length"] == texts["readers"] == 7
-    assert "held fixed, “Gradient, target gold” keeps" in found["finding"]
-    assert "not quite comparable" in found["warnings"][-1]
+    assert "held fixed, “Gradient, target gold” keeps" in answer["finding"]
+    assert "not quite comparable" in answer["warnings"][-1]
 
 
 def test_a_run_as_the_reference_is_not_compared_with_itself(client):
     first, second = (
         f"run:{run['id']}" for run in client.get("/api/v1/corpora/reviews").json()["runs"][:2]
     )
-    found = view(client, "overview", gaze=first, run=second)
+    answer = view(client, "overview", gaze=first, run=second)
     assert re.search(
-        "“Attention, layer 3” keeps a correlation of .* with “Gradient”:", found["finding"]
+        "“Attention, layer 3” keeps a correlation of .* with “Gradient”:", answer["finding"]
     )
-    assert first not in {row["source"] for row in found["tables"]["scores"]}
+    assert first not in {row["source"] for row in answer["tables"]["scores"]}
 
 
 def test_a_later_label_outdates_a_run_until_it_is_run_again(client, filled, classifier):
@@ -54,8 +54,8 @@ def test_a_later_label_outdates_a_run_until_it_is_run_again(client, filled, clas
         add_dataset(session, imported, Dataset([items[0], replace(items[4], labels=("negative",))]))
     assert "out of date: 1 item" in view(client, "sdpc")["warnings"][-1]
     again = run_job(filled, Attribute(corpus="reviews", model=classifier))
-    found = view(client, "sdpc")
-    assert found["facts"]["items"] == 8 and "out of date" not in str(found["warnings"])
+    answer = view(client, "sdpc")
+    assert answer["facts"]["items"] == 8 and "out of date" not in str(answer["warnings"])
     assert client.delete(f"/api/v1/corpora/reviews/runs/{again.id}").status_code == 200
     assert view(client, "sdpc")["facts"]["items"] == 7
 

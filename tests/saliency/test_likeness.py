@@ -68,10 +68,10 @@ def test_swapping_the_maps_keeps_jensen_shannon_and_negates_the_difference(corpu
 @given(corpora)
 def test_spearman_equals_scipy_s(corpus):
     rows, first, gaze, *_ = columns(corpus)
-    for text, ours in zip(corpus, Pair(rows, first, gaze).spearman().values, strict=True):
+    for text, actual in zip(corpus, Pair(rows, first, gaze).spearman().values, strict=True):
         a, b, *_ = shared(text)
         defined = len(a) >= 3 and np.ptp(a) and np.ptp(b)
-        assert ours == pytest.approx(
+        assert actual == pytest.approx(
             stats.spearmanr(a, b)[0] if defined else np.nan, nan_ok=True, abs=1e-12
         )
 
@@ -80,11 +80,13 @@ def test_spearman_equals_scipy_s(corpus):
 def test_partial_correlation_equals_the_inverse_of_the_correlation_matrix(seed, lengths):
     rows = Rows(np.array(lengths))
     maps = np.random.default_rng(seed).integers(0, 20, (4, sum(lengths))).astype(float)
-    for row, ours in enumerate(Pair(rows, maps[0], maps[1]).partial(maps[2:]).values):
+    for row, actual in enumerate(Pair(rows, maps[0], maps[1]).partial(maps[2:]).values):
         precision = np.linalg.inv(
-            stats.spearmanr([rows.part(each, row) for each in maps], axis=1)[0]
+            stats.spearmanr([rows.part(values, row) for values in maps], axis=1)[0]
         )
-        assert ours == pytest.approx(-precision[0, 1] / np.sqrt(precision[0, 0] * precision[1, 1]))
+        assert actual == pytest.approx(
+            -precision[0, 1] / np.sqrt(precision[0, 0] * precision[1, 1])
+        )
 
 
 def test_undefined_values_come_with_their_reason():
@@ -108,10 +110,9 @@ def test_readers_count_once_and_are_compared_with_the_others():
     maps = ReaderMaps.of_trials(items, np.ones(4, int), np.array([0, 0, 1, 2]), trials.ravel())
     readers = np.array([trials[:2].mean(axis=0), trials[2], trials[3]])
     np.testing.assert_allclose(maps.mean(), [np.nan, np.nan, *np.nanmean(readers, axis=0)])
-    each = [
-        stats.spearmanr(own, np.nanmean(np.delete(readers, n, axis=0), axis=0), nan_policy="omit")[
-            0
-        ]
-        for n, own in enumerate(readers)
-    ]
-    np.testing.assert_allclose(maps.agreement(Scoring("spearman")).values, [np.nan, np.mean(each)])
+    correlations = []
+    for number, reader in enumerate(readers):
+        others = np.nanmean(np.delete(readers, number, axis=0), axis=0)
+        correlations.append(stats.spearmanr(reader, others, nan_policy="omit").statistic)
+    agreement = maps.agreement(Scoring("spearman"))
+    np.testing.assert_allclose(agreement.values, [np.nan, np.mean(correlations)])

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from sqlalchemy.orm import Session
@@ -9,28 +10,45 @@ from sqlalchemy.orm import Session
 from gazelens.arrays import Floats, Ints, Mask
 from gazelens.attribution.scores import left_out_sentences
 from gazelens.saliency.maps import Maps, open_corpus
-from gazelens.saliency.runs import OUTCOMES, Run, outcome_of
+from gazelens.saliency.runs import OUTCOMES, OutcomeColumns, Run, outcome_of
 from gazelens.store.corpora.loading import corpus_rows
 from gazelens.store.corpora.summaries import load_summary, offer_summary, wait_to_store
 from gazelens.store.runs.scores import load_predictions
-from gazelens.tables import Json
+
+
+class OutcomeCounts(OutcomeColumns):
+    """The number of items with each outcome, and with each reason for being left out."""
+
+    left_out_because: dict[str, int]
 
 
 @dataclass(frozen=True, eq=False)
 class Answers:
+    """Each array has a value for each item. Probabilities are NaN where there is none."""
+
     outcome: Ints  # a place in OUTCOMES, or -1 for an item without an answer
-    probability: Floats
-    gold_probability: Floats
+    probability: Floats  # of the model's answer
+    gold_probability: Floats  # of the true answer
     left_out: dict[int, str]  # why, by the item's number
 
     def are(self, outcome: str) -> Mask:
+        """Which items have this one of OUTCOMES."""
         return np.equal(self.outcome, OUTCOMES.index(outcome))
 
-    def counts(self, among: Mask | bool = True) -> Json:
-        """Of each outcome, and under `left_out_because` of each reason."""
-        counts = {outcome: int((self.are(outcome) & among).sum()) for outcome in OUTCOMES}
-        numbers = np.flatnonzero(self.are("left_out") & among).tolist()
-        return {**counts, "left_out_because": dict(Counter(self.left_out[n] for n in numbers))}
+    def counts(self, among: Mask | bool = True) -> OutcomeCounts:
+        """Over all items, or over those in the mask."""
+
+        def count(outcome: str) -> int:
+            return int((self.are(outcome) & among).sum())
+
+        left_out = np.flatnonzero(self.are("left_out") & among).tolist()
+        return {
+            "right": count("right"),
+            "wrong": count("wrong"),
+            "neither": count("neither"),
+            "left_out": count("left_out"),
+            "left_out_because": dict(Counter(self.left_out[number] for number in left_out)),
+        }
 
     @property
     def left_out_sentences(self) -> list[str]:
@@ -38,14 +56,16 @@ class Answers:
 
 
 def run_answers(maps: Maps, run: Run | None) -> Answers:
+    """For the items of `maps`. Without a run, no item has an answer."""
+
     def compute() -> Answers:
         items = len(maps.rows)
         probability, gold_probability = np.full((2, items), np.nan)
         answers = Answers(np.full(items, -1, np.int8), probability, gold_probability, {})
         for part in maps.parts():
-            found = load_predictions(maps.session, run.row, part.outline.keys) if run else {}
+            predictions = load_predictions(maps.session, run.row, part.outline.keys) if run else {}
             for number, key in enumerate(part.outline.keys, part.item_range.start or 0):
-                if prediction := found.get(key):
+                if prediction := predictions.get(key):
                     answers.outcome[number] = OUTCOMES.index(outcome_of(prediction))
                     answers.probability[number] = prediction.probability
                     answers.gold_probability[number] = prediction.gold_probability
@@ -53,17 +73,18 @@ def run_answers(maps: Maps, run: Run | None) -> Answers:
                         answers.left_out[number] = prediction.left_out
         return answers
 
-    return maps.cached(("answers", run and run.id), compute)
+    return maps.cached(("answers", run.id if run else None), compute)
 
 
-def outcome_counts(maps: Maps, run: Run | None) -> Json:
-    """Stored, so that the table of texts opens without a scan."""
+def outcome_counts(maps: Maps, run: Run | None) -> OutcomeCounts:
+    """Over the whole corpus. They are stored, so that the table of texts opens without a scan."""
     if run is None:
-        return {**dict.fromkeys(OUTCOMES, 0), "left_out_because": {}}
-    which = (maps.corpus.id, maps.corpus.revision, f"answers of {run.id}")
-    if (counts := load_summary(maps.session, *which)) is None:
-        counts = run_answers(maps, run).counts()
-        offer_summary(maps.session, *which, counts)
+        return {"right": 0, "wrong": 0, "neither": 0, "left_out": 0, "left_out_because": {}}
+    key = (maps.corpus.id, maps.corpus.revision, f"answers of {run.id}")
+    if (stored := load_summary(maps.session, *key)) is not None:
+        return cast(OutcomeCounts, stored)
+    counts = run_answers(maps, run).counts()
+    offer_summary(maps.session, *key, dict(counts))
     return counts
 
 

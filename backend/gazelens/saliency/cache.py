@@ -3,16 +3,16 @@
 import json
 import sys
 import zlib
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import is_dataclass
 from threading import Lock
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
+from cachetools import LRUCache
 
-from gazelens.saliency.offloading import OneThread
+from gazelens.saliency.offloading import SerialThread
 
 Value = TypeVar("Value")
 
@@ -20,75 +20,79 @@ Value = TypeVar("Value")
 def size_of(value: object) -> int:
     """The bytes that a value keeps alive through containers, dataclasses and arrays."""
     seen: set[int] = set()
-    waiting, total = [value], 0
-    while waiting:
-        if id(each := waiting.pop()) in seen:
+    pending, total = [value], 0
+    while pending:
+        node = pending.pop()
+        if id(node) in seen:
             continue
-        seen.add(id(each))
-        total += sys.getsizeof(each)
-        if isinstance(each, str | bytes | int | float):
+        seen.add(id(node))
+        total += sys.getsizeof(node)
+        if isinstance(node, str | bytes | int | float):
             continue
-        if isinstance(each, np.ndarray):
-            waiting.append(each.base)  # a view keeps all of its base
-        elif isinstance(each, Mapping):
-            waiting += [*each, *each.values()]
-        elif isinstance(each, list | tuple | set | frozenset):
-            waiting += each
-        elif is_dataclass(each) or isinstance(each, Compressed):
-            waiting.append(vars(each))
+        if isinstance(node, np.ndarray):
+            pending.append(node.base)  # a view keeps all of its base
+        elif isinstance(node, Mapping):
+            pending += [*node, *node.values()]
+        elif isinstance(node, list | tuple | set | frozenset):
+            pending += node
+        elif is_dataclass(node) or isinstance(node, Compressed):
+            pending.append(vars(node))
     return total
 
 
 class Compressed(Generic[Value]):
-    """A value that JSON can spell, in a small part of the memory that its objects would take."""
+    """A value as compressed JSON, in a small part of the memory that its objects would take."""
 
     def __init__(self, value: Value) -> None:
         self._bytes = zlib.compress(json.dumps(value).encode(), 1)
 
     def open(self) -> Value:
+        """A new copy of the value."""
         value: Value = json.loads(zlib.decompress(self._bytes))
         return value
 
 
-class Cache:
-    """Drops the least recently used values once they take more than `capacity` bytes.
+class _Entry(NamedTuple):
+    value: Any
+    size: int  # bytes
 
-    A value is weighed once, so it must not grow afterwards.
+
+class Cache:
+    """A thread-safe cache that drops the least recently used values beyond `capacity` bytes.
+
+    A value is measured once, so it must not grow afterwards. One that is larger than the whole
+    cache is still kept, alone, until the next one comes.
     """
 
     def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
-        self._weight = 0
-        self._values: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
-        self._computing: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
-        self._lock = Lock()
+        self._entries: LRUCache[Hashable, _Entry] = LRUCache(
+            capacity, getsizeof=lambda entry: min(entry.size, capacity)
+        )
+        self._key_locks: WeakValueDictionary[Hashable, Lock] = WeakValueDictionary()
+        self._lock = Lock()  # guards both; never held while a value is computed
 
     def get(
-        self, key: Hashable, compute: Callable[[], Value], thread: OneThread | None = None
+        self, key: Hashable, compute: Callable[[], Value], thread: SerialThread | None = None
     ) -> Value:
         """Of callers that miss the same key, one computes, on `thread` if any; the others wait."""
-        entry: tuple[Value, int] | None = self._find(key)
+        entry = self._find(key)
         if entry is None and thread:
-            # The key is claimed over there, so that the thread never waits for its own callers.
+            # The key is locked over there, so that the thread never waits for its own callers.
             return thread.run(lambda: self.get(key, compute))
         if entry is None:
             with self._lock:
-                computing = self._computing.setdefault(key, Lock())
-            with computing:
-                entry = self._find(key) or self._keep(key, compute())
-        return entry[0]
+                key_lock = self._key_locks.setdefault(key, Lock())
+            with key_lock:
+                entry = self._find(key) or self._store(key, compute())
+        value: Value = entry.value
+        return value
 
-    def _find(self, key: Hashable) -> tuple[Any, int] | None:
+    def _find(self, key: Hashable) -> _Entry | None:
         with self._lock:
-            if key in self._values:
-                self._values.move_to_end(key)
-            return self._values.get(key)
+            return self._entries.get(key)
 
-    def _keep(self, key: Hashable, value: Value) -> tuple[Value, int]:
-        entry = (value, size_of((key, value)))
+    def _store(self, key: Hashable, value: object) -> _Entry:
+        entry = _Entry(value, size_of((key, value)))
         with self._lock:
-            self._values[key] = entry
-            self._weight += entry[1]
-            while self._weight > self._capacity and len(self._values) > 1:
-                self._weight -= self._values.popitem(last=False)[1][1]
+            self._entries[key] = entry
         return entry

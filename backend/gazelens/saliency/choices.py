@@ -28,6 +28,17 @@ class NothingToShow(GazelensError):
 
 
 class Choices(BaseModel):
+    """What the user chose on a page: which two maps to compare, and how.
+
+    One map is the `reference`, usually gaze, and the other is the `subject`, usually a run. Most
+    other choices are qualifiers that hold for every source on the page. `applied` adds them to a
+    source, so under `?condition=nr&pieces=max`, `gaze:total_time` stands for
+    `gaze:total_time,condition=nr`, and `run:ID` for `run:ID,pieces=max`. A qualifier that is
+    written in the source wins. So a view takes its maps from `map`, and not from `Maps.get`.
+
+    A view with more choices has a subclass. The fields are also the parameters of its JSON twin.
+    """
+
     gaze: str | None = Field(None, description="The reference map; any source will do.")
     run: str | None = Field(None, description="The map to compare with it; any source will do.")
     condition: str | None = Field(None, description="A condition, or * to pool them.")
@@ -64,67 +75,87 @@ class Choices(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _empty_is_default(cls, given: Any) -> Any:
-        """An HTML form sends a field that was left empty as an empty string."""
-        if isinstance(given, dict):
-            return {key: value for key, value in given.items() if value != "" or key == "condition"}
-        return given
+    def _empty_is_default(cls, values: Any) -> Any:
+        """An HTML form sends a field that was left empty as an empty string. But a condition's
+        name may really be empty."""
+        if not isinstance(values, dict):
+            return values
+        return {key: value for key, value in values.items() if value != "" or key == "condition"}
 
     @classmethod
-    def parsed(cls, given: Mapping[str, Any]) -> Self:
-        """From outside a route. A misspelt choice would silently give other numbers."""
-        if unknown := sorted(given.keys() - cls.model_fields.keys()):
+    def parsed(cls, values: Mapping[str, Any]) -> Self:
+        """For callers other than a route. It refuses an unknown name, since a misspelt choice would
+        silently give other numbers."""
+        if unknown := sorted(values.keys() - cls.model_fields.keys()):
             known = ", ".join(cls.model_fields)
             raise GazelensError(f"There is no choice {unknown[0]!r}. Choose from: {known}.")
         try:
-            return cls.model_validate(dict(given))
+            return cls.model_validate(dict(values))
         except ValidationError as error:
             raise GazelensError(explain_invalid(error.errors())) from None
 
     def narrowed(self, maps: Maps) -> Maps:
-        """Without the runs that `among` leaves out, and with the others in its order."""
+        """The same maps with only the runs that `among` names, in its order."""
         if self.among is None:
             return maps
         by_id = {run.id: run for run in maps.runs}
-        runs = [by_id[each] for each in dict.fromkeys(self.among.split(",")) if each in by_id]
+        named = dict.fromkeys(self.among.split(","))
+        runs = [by_id[run_id] for run_id in named if run_id in by_id]
         if runs == maps.runs:
             return maps
-        fewer = Maps(maps.session, maps.corpus, maps.keys)
-        fewer.runs = runs
-        return fewer
+        restricted = Maps(maps.session, maps.corpus, maps.keys)
+        restricted.runs = runs
+        return restricted
 
     def applied(self, maps: Maps, source: Source) -> Source:
-        """A source with these choices as qualifiers, where it has none of its own."""
-        shared: dict[str, str | int | None] = {}
+        """The source with these choices as qualifiers, wherever it does not set them itself."""
+        qualifiers: dict[str, str | int | None] = {}
         if source.kind == "gaze":
-            conditions = maps.corpus.conditions
-            first = conditions[0] if conditions and maps.corpus.implied_condition is None else None
-            shared["condition"] = first if self.condition is None else self.condition
-            shared |= self.model_dump(include={"repetition", "group", "correct", "where"})
-            shared["skipped"] = None if self.skipped == "zero" else self.skipped
+            qualifiers = self._gaze_qualifiers(maps)
         elif source.kind == "run":
-            run = maps.run(source.name)
-            shared["pieces"] = None if self.pieces == "sum" or run.is_surprisal else self.pieces
-            shared |= {
-                name: getattr(self, name)
-                for name, size in run.sizes.items()
-                if size and name not in self.beyond(maps, run)
-            }
-        return source.qualified(**{**shared, **dict(source.qualifiers)})
+            qualifiers = self._run_qualifiers(maps, maps.run(source.name))
+        qualifiers.update(source.qualifiers)
+        return source.qualified(**qualifiers)
 
-    def beyond(self, maps: Maps, run: Run) -> list[str]:
-        """Of the chosen layer and head, those that only a larger model here has."""
-        return [
-            name
-            for name, size in run.sizes.items()
-            if 0 < size < (chosen := abs(getattr(self, name) or 0))
-            and any(chosen <= other.sizes[name] for other in maps.runs)
-        ]
+    def _gaze_qualifiers(self, maps: Maps) -> dict[str, str | int | None]:
+        condition = self.condition
+        if condition is None and maps.corpus.conditions and maps.corpus.implied_condition is None:
+            condition = maps.corpus.conditions[0]  # conditions are pooled only on request
+        return {
+            "condition": condition,
+            "repetition": self.repetition,
+            "group": self.group,
+            "correct": self.correct,
+            "where": self.where,
+            "skipped": None if self.skipped == "zero" else self.skipped,
+        }
+
+    def _run_qualifiers(self, maps: Maps, run: Run) -> dict[str, str | int | None]:
+        qualifiers: dict[str, str | int | None] = {}
+        if self.pieces != "sum" and not run.is_surprisal:
+            qualifiers["pieces"] = self.pieces
+        too_high = self.too_high_for(maps, run)
+        for name, size in run.sizes.items():
+            if size and name not in too_high:
+                qualifiers[name] = getattr(self, name)
+        return qualifiers
+
+    def too_high_for(self, maps: Maps, run: Run) -> list[str]:
+        """Which of "layer" and "head" are chosen higher than this run goes, though a larger
+        model on the corpus goes that high. The run then keeps its default."""
+        names = []
+        for name, size in run.sizes.items():
+            chosen = abs(getattr(self, name) or 0)
+            if 0 < size < chosen and any(chosen <= other.sizes[name] for other in maps.runs):
+                names.append(name)
+        return names
 
     def map(self, maps: Maps, source: Source) -> SaliencyMap:
+        """A source's map under these choices."""
         return maps.get(self.applied(maps, source))
 
     def reference(self, maps: Maps) -> SaliencyMap:
+        """The map that others are compared with: `gaze`, or else the corpus's first measure."""
         if self.gaze:
             return self.map(maps, Source.parse(self.gaze))
         if not maps.corpus.measures:
@@ -132,6 +163,7 @@ class Choices(BaseModel):
         return self.map(maps, Source("gaze", maps.corpus.measures[0]))
 
     def subject(self, maps: Maps) -> SaliencyMap | None:
+        """The map that is compared: `run`, or else the `default_run`. None if there is no run."""
         if self.run:
             return self.map(maps, Source.parse(self.run))
         run = self.default_run([run for run in maps.runs if not run.is_control])
@@ -139,32 +171,40 @@ class Choices(BaseModel):
 
     def default_run(self, runs: Sequence[Run]) -> Run | None:
         """The newest gradient run, else the newest of any method."""
-        return next(reversed([run for run in runs if run.row.method == "gradient"] or runs), None)
+        candidates = [run for run in runs if run.row.method == "gradient"] or runs
+        return candidates[-1] if candidates else None
 
     def extra_control(self, maps: Maps, metric: str = "partial") -> SaliencyMap | None:
-        holds = self.control and metric == "partial"
-        return self.map(maps, Source.parse(self.control or "")) if holds else None
+        """The map of `control`, if one is chosen and the metric holds anything fixed."""
+        if not self.control or metric != "partial":
+            return None
+        return self.map(maps, Source.parse(self.control))
 
     def held_fixed(self, maps: Maps) -> str:
+        """Such as "length and frequency held fixed"."""
         extra = self.extra_control(maps.nothing)
         names = f"length, frequency and “{extra.title}”" if extra else "length and frequency"
         return f"{names} held fixed"
 
     def compared(self, saliency: SaliencyMap, metric: str) -> Floats:
-        """A correlation takes a map as it is, so that with skipping it comes out negative.
+        """(words,): the values that a metric takes of a map.
 
-        What was measured in people, such as an EEG amplitude, always keeps its sign there.
+        A distance takes its importance. A correlation takes the map as it is, so that with skipping
+        it comes out negative. Only a run's signed scores are made absolute, if `sign` says so. What
+        was measured in people, such as an EEG amplitude, always keeps its sign there.
         """
-        by_size = saliency.signed and saliency.source.kind == "run" and self.sign == "absolute"
-        if METRICS[metric].is_distance or by_size:
+        is_signed_run = saliency.signed and saliency.source.kind == "run"
+        if METRICS[metric].is_distance or (is_signed_run and self.sign == "absolute"):
             return saliency.importance
         return saliency.values
 
 
 class MetricChoices(Choices):
+    """The choices of a view that compares by one metric at a time."""
+
     metric: Literal["spearman", "partial", "sd", "js"] = "spearman"
 
     def metric_name(self, maps: Maps) -> str:
-        """As a sentence has it."""
+        """The metric's name for use in a sentence."""
         name = METRICS[self.metric].name
         return f"{name} (with {self.held_fixed(maps)})" if self.metric == "partial" else name

@@ -9,42 +9,53 @@ _PHASES = {"reading": "before the first keystroke", "writing": "from the first k
 
 
 def gaze_marks(corpus: Corpus, source: Source | None = None) -> list[str]:
-    condition = source and source.get("condition")
-    if source and condition is None:
-        condition = corpus.implied_condition
-    where = ((source and source.get("where")) or "").split(";")
-    marks = ["simulated"] * corpus.simulated
+    """Labels for what is not ordinary reading gaze in a source's trials, or in a whole corpus:
+    simulated readers, a mouse pointer, or the gaze of translators."""
+    condition, where = None, []
+    if source:
+        condition = source.get("condition")
+        if condition is None:
+            condition = corpus.implied_condition
+        where = (source.get("where") or "").split(";")
+    marks = []
+    if corpus.simulated:
+        marks.append("simulated")
     if corpus.has_pointer_data:
-        only = condition == POINTER or corpus.conditions == (POINTER,)
-        if only or f"{RECORDED_WITH}={POINTER}" in where:
+        only_pointer = condition == POINTER or corpus.conditions == (POINTER,)
+        if only_pointer or f"{RECORDED_WITH}={POINTER}" in where:
             marks.append("pointer data")
         elif condition in (None, EVERY) or POINTER not in corpus.conditions:
             marks.append("includes pointer data")
     untranslated = {f"{TARGET_LANGUAGE}={corpus.about.language}", "task=copying"}
     if corpus.translations and condition != POINTER and not untranslated.intersection(where):
-        some = corpus.about.language in corpus.levels(TARGET_LANGUAGE)
-        marks.append("includes " * some + "translation gaze")
+        is_mixed = corpus.about.language in corpus.levels(TARGET_LANGUAGE)
+        marks.append("includes translation gaze" if is_mixed else "translation gaze")
     return marks
 
 
 def gaze_title(corpus: Corpus, source: Source, name: str | None = None) -> str:
+    """Such as "Fixation count, condition nr, simulated". `name` replaces the measure's title."""
     name = name or measure_named(source.name).title
-    details = [
-        f"all {key}s" if value == EVERY else f"{key} {value or 'unnamed'}"
-        for key, value in source.qualifiers
-        if key not in ("skipped", "where", "correct", "phase")
-        if (key, value) != ("condition", POINTER) or not corpus.has_pointer_data
-    ]
+    details = []
+    for key, value in source.qualifiers:
+        if key in ("skipped", "where", "correct", "phase"):  # these are worded below
+            continue
+        if (key, value) == ("condition", POINTER) and corpus.has_pointer_data:  # a mark says so
+            continue
+        details.append(f"all {key}s" if value == EVERY else f"{key} {value or 'unnamed'}")
     if where := source.get("where"):
         details += where.replace("=", " ").split(";")
     if correct := source.get("correct"):
         details.append(f"readers' {'right' if correct == 'true' else 'wrong'} answers")
     if len(corpus.repetitions) > 1 and source.get("repetition") is None:
         details.append(f"repetition {corpus.repetitions[0]}")
-    details += ["skipped words left out"] * (source.get("skipped") == "omit")
-    details += [_PHASES[phase]] if (phase := source.get("phase")) else []
+    if source.get("skipped") == "omit":
+        details.append("skipped words left out")
+    if phase := source.get("phase"):
+        details.append(_PHASES[phase])
     return ", ".join([name[0].upper() + name[1:], *details, *gaze_marks(corpus, source)])
 
 
 def is_pointer_data(corpus: Corpus, source: Source) -> bool:
+    """Whether any of a source's trials were recorded with a mouse pointer instead of a tracker."""
     return source.kind == "gaze" and any(POINTER in mark for mark in gaze_marks(corpus, source))

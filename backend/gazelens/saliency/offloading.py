@@ -1,8 +1,9 @@
-"""Ways to keep heavy work from swelling the web process."""
+"""Running heavy work on one thread or in a child process, to bound the web process's memory."""
 
 import multiprocessing
 from collections.abc import Callable
 from concurrent.futures import Future
+from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from threading import BoundedSemaphore, Lock, Thread, current_thread
 from typing import Any, TypeVar
@@ -15,11 +16,11 @@ from gazelens.store.accounts.access import Access, access_of
 from gazelens.store.database import Store
 
 Value = TypeVar("Value")
-_processes = BoundedSemaphore(2)
+_process_slots = BoundedSemaphore(2)  # child processes at a time
 
 
-class OneThread:
-    """Runs calls one at a time while their callers wait.
+class SerialThread:
+    """One thread that runs calls one at a time, while their callers wait.
 
     A lock would not do: the allocator keeps the memory that a thread frees for that thread. Nor
     would an executor, which keeps the process from ending until its queue is empty.
@@ -28,44 +29,46 @@ class OneThread:
     def __init__(self) -> None:
         self._calls: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
         self._thread = Thread(target=self._work, daemon=True)
-        self._starting = Lock()
+        self._start_lock = Lock()
 
     def run(self, call: Callable[[], Value]) -> Value:
+        """Gives the call's value, or raises its exception. A call may itself call `run`."""
         if current_thread() is self._thread:
             return call()
-        with self._starting:
+        with self._start_lock:
             if not self._thread.is_alive():
                 self._thread.start()
-        outcome: Future[Value] = Future()
-        self._calls.put((call, outcome))
-        return outcome.result()
+        future: Future[Value] = Future()
+        self._calls.put((call, future))
+        return future.result()
 
     def _work(self) -> None:
         while True:
-            self._settle(*self._calls.get())
+            self._run_call(*self._calls.get())
 
     @staticmethod
-    def _settle(call: Callable[[], Value], outcome: Future[Value]) -> None:
+    def _run_call(call: Callable[[], Value], future: Future[Value]) -> None:
         try:
-            outcome.set_result(call())
+            future.set_result(call())
         except BaseException as error:
-            outcome.set_exception(error)
+            future.set_exception(error)
 
 
 def in_new_process(session: Session, call: Callable[[Session], Value]) -> Value:
-    """Its memory goes back to the system when it ends. The call and its value must pickle.
+    """Runs the call in a child process, whose memory goes back to the system when it ends.
 
-    The call gets a reading session of its own, for the same user.
+    The call gets a read-only session of its own, for the same user. The call and its value must
+    pickle.
     """
-    spawning = multiprocessing.get_context("spawn")
-    ours, theirs = spawning.Pipe(duplex=False)
-    arguments = (theirs, session.info["settings"], access_of(session), call)
-    process = spawning.Process(target=_answer, args=arguments, daemon=True)
-    with _processes, ours:
-        with theirs:
+    context = multiprocessing.get_context("spawn")
+    receiver, sender = context.Pipe(duplex=False)
+    arguments = (sender, session.info["settings"], access_of(session), call)
+    process = context.Process(target=_child_main, args=arguments, daemon=True)
+    with _process_slots, receiver:
+        with sender:
             process.start()
         try:
-            outcome: Value | Exception = ours.recv()
+            outcome: Value | Exception = receiver.recv()
         except EOFError:
             outcome = RuntimeError("A child process failed, or was ended for lack of memory.")
         finally:
@@ -75,11 +78,11 @@ def in_new_process(session: Session, call: Callable[[Session], Value]) -> Value:
     return outcome
 
 
-def _answer(
-    pipe: Any, settings: Settings, access: Access, call: Callable[[Session], object]
+def _child_main(
+    sender: Connection, settings: Settings, access: Access, call: Callable[[Session], object]
 ) -> None:
     with Store(settings, upgrade=False).acting_as(access).read() as session:
         try:
-            pipe.send(call(session))
+            sender.send(call(session))
         except (GazelensError, DatabaseDown) as error:
-            pipe.send(error)
+            sender.send(error)

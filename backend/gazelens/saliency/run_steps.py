@@ -18,6 +18,8 @@ OverSteps = Literal["max", "mean"]
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
+    """A run's scores for one output: a map of the source text for each word that was written."""
+
     written: Written
     values: Floats  # (output words, source words)
 
@@ -25,20 +27,26 @@ class Matrix:
 def run_matrices(
     session: Session, run: Run, items: Sequence[Item], pieces: Pooling
 ) -> Iterator[Matrix]:
+    """One for each output that the run has for these items, with tokens pooled by `pieces`."""
+    if not items:
+        return
     by_key = {item.key: item for item in items}
-    for written, scores in load_steps(session, run.row, list(by_key)) if items else ():
-        spans, words = by_key[written.item].text.spans, len(written.content.split())
-        yield Matrix(written, scores.on_words(spans, words, pieces))
+    for written, scores in load_steps(session, run.row, list(by_key)):
+        spans, n_steps = by_key[written.item].text.spans, len(written.content.split())
+        yield Matrix(written, scores.on_words(spans, n_steps, pieces))
 
 
-def _mean(rows: Floats) -> Floats:
+def _column_means(rows: Floats) -> Floats:
     return divide(np.nansum(rows, axis=0), (~np.isnan(rows)).sum(axis=0))
 
 
 def over_steps(matrices: Iterator[Matrix], items: Sequence[Item], how: OverSteps) -> list[Floats]:
-    """For each item. Where it has several outputs, their maps are averaged."""
+    """For each item, a value for each word: its maximum or mean over the steps.
+
+    Where an item has several outputs, their maps are averaged. Where it has none, its map is NaN.
+    """
     maps: dict[str, list[Floats]] = {item.key: [np.full(len(item.text), np.nan)] for item in items}
-    for each in matrices:
-        own = np.fmax.reduce(each.values) if how == "max" else _mean(each.values)
-        maps[each.written.item].append(own)
-    return [_mean(np.array(maps[item.key])) for item in items]
+    for matrix in matrices:
+        pooled = np.fmax.reduce(matrix.values) if how == "max" else _column_means(matrix.values)
+        maps[matrix.written.item].append(pooled)
+    return [_column_means(np.array(maps[item.key])) for item in items]

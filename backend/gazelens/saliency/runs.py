@@ -2,8 +2,12 @@
 
 import json
 import statistics
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NotRequired, cast
+
+from typing_extensions import TypedDict
 
 from gazelens.attribution.generation.options import DecodingOptions
 from gazelens.attribution.methods import METHODS
@@ -13,17 +17,19 @@ from gazelens.attribution.scores import Explanation, Prediction, misses_change
 from gazelens.store.imports.imported_maps import IMPORTED
 from gazelens.store.runs.scores import has_answers
 from gazelens.store.schema import RunRow
-from gazelens.tables import Json
+from gazelens.tables import AnyRow, Statistic
 from gazelens.wording import count
 
 OUTCOMES = ("right", "wrong", "neither", "left_out")
-_LIKELY_ANSWERS = 0.05
-_WRITING = ("decoding", "language", *DecodingOptions.model_fields)
-_QUOTED = 24  # characters of a prompt in a title
+_MIN_ANSWERS_SHARE = 0.05  # of a language model's probability, on all allowed answers together
+_WRITING_SETTINGS = ("decoding", "language", *DecodingOptions.model_fields)
+_MAX_QUOTED = 24  # characters of a prompt in a title
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
+    """A finished run: one model and one attribution method, applied to a corpus's items."""
+
     row: RunRow
     options: MethodOptions
     title: str
@@ -34,15 +40,18 @@ class Run:
 
     @property
     def is_span(self) -> bool:
+        """Whether the model answers by marking a span of the text."""
         return bool(self.row.provenance["task"] == "span")
 
     @property
     def random_weights(self) -> int | None:
-        """The seed of a control's weights."""
+        """The seed of a control's random weights; None for a trained model."""
         return self.row.provenance.get("random_weights")
 
     @property
     def is_control(self) -> bool:
+        """Whether the model's weights were made random, to show what the method gives without
+        training."""
         return self.random_weights is not None
 
     @property
@@ -51,7 +60,7 @@ class Run:
 
     @property
     def has_model(self) -> bool:
-        """One that a worker could load again."""
+        """Whether a worker could load its model again."""
         return not self.is_imported and not self.row.model.startswith(IN_MEMORY)
 
     @property
@@ -68,12 +77,12 @@ class Run:
 
     @property
     def decoding(self) -> str | None:
-        """free or forced, for a model that writes."""
+        """ "free" or "forced" for a model that writes, and otherwise None."""
         return self.row.provenance.get("decoding")
 
     @property
     def sizes(self) -> dict[str, int]:
-        """How many layers and heads it stores apart; 0 if it does not."""
+        """Under "layer" and "head", how many it stores separately; 0 if it does not."""
         return {name: self.row.provenance.get(f"{name}s", 0) for name in ("layer", "head")}
 
     @property
@@ -82,68 +91,83 @@ class Run:
         return (self.row.provenance.get("training") or {}).get("family")
 
     def title_with(self, details: Sequence[str]) -> str:
+        """The title, with these details after the method and before the model."""
         method, separator, model = self.title.partition(" · ")
         return ", ".join([method, *details]) + separator + model
 
     def setting(self) -> str:
-        """Equal for runs that ask the same of their models, whatever their seeds."""
-        asked = [self.row.provenance.get(name) for name in ("prompt", "answers", *_WRITING)]
-        meanings = self.row.label_map if self.options.target == "gold" else None
+        """A key that is equal for runs that ask the same of their models, whatever their seeds."""
+        task = [self.row.provenance.get(name) for name in ("prompt", "answers", *_WRITING_SETTINGS)]
+        label_map = self.row.label_map if self.options.target == "gold" else None
         options = self.options.model_dump(mode="json", exclude={"seed"})
-        return json.dumps([options, asked, meanings], sort_keys=True)
+        return json.dumps([options, task, label_map], sort_keys=True)
 
 
 def twin_of(run: Run, runs: Sequence[Run]) -> Run | None:
-    """A run's newest control with random weights, or the run that a control stands for."""
-    twins = [
-        other
-        for other in runs
-        if other.row.model == run.row.model or (run.family and other.family == run.family)
-        if other.is_control != run.is_control and other.setting() == run.setting()
-    ]
+    """A run's control with random weights, or the run that a control stands for.
+
+    Of several, one of the same model comes first, then one with the same seed, then the newest.
+    """
+
+    def is_twin(other: Run) -> bool:
+        is_related = other.row.model == run.row.model or (run.family and other.family == run.family)
+        if not is_related or other.is_control == run.is_control:
+            return False
+        return other.setting() == run.setting()
+
     return max(
-        reversed(twins),
+        filter(is_twin, reversed(runs)),
         key=lambda twin: (twin.row.model == run.row.model, twin.options.seed == run.options.seed),
         default=None,
     )
 
 
 def method_title(row: RunRow, options: MethodOptions, seeds: bool = True) -> str:
-    """The method, the options that are not its defaults, the prompt, and random weights."""
+    """The method, the options that are not its defaults, the prompt, and random weights.
+
+    Without `seeds`, runs that differ only in their seeds have the same title.
+    """
     if row.method == IMPORTED:
         return f"{row.model.replace('·', ' ')} (imported)"
-    usual, made = MethodOptions(method=options.method, variant=options.variant), row.provenance
-    # Where every layer is stored, the layer is a choice of the view, which then names it.
-    unnamed = ["layer"] * ("layers" in made) + ["seed"] * (not seeds)
-    details = ["thesis variant"] if options.variant == "thesis" else []
-    details += [
-        f"{name} {' − '.join(value) if isinstance(value, list) else value}"
-        for name, value in options
-        if value != getattr(usual, name) and name not in unnamed
-    ]
-    if decoding := made.get("decoding"):
-        details += [decoding] + [
-            f"{name} {made[name]}"
-            for name, value in DecodingOptions()
-            if made.get(name, value) != value
-        ]
-    if (prompt := made.get("prompt")) and not made.get("usual_prompt"):
+    provenance = row.provenance
+    details = _option_details(row, options, seeds)
+    if decoding := provenance.get("decoding"):
+        details.append(decoding)
+        for name, default in DecodingOptions():
+            if provenance.get(name, default) != default:
+                details.append(f"{name} {provenance[name]}")
+    if (prompt := provenance.get("prompt")) and not provenance.get("usual_prompt"):
         details.append(f"prompt “{_shortened(prompt)}”")
-    if answers := made.get("answers"):
+    if answers := provenance.get("answers"):
         details.append(f"answers {_shortened('/'.join(answers))}")
-    if (seed := made.get("random_weights")) is not None:
+    if (seed := provenance.get("random_weights")) is not None:
         details.append(f"random weights (seed {seed})" if seed and seeds else "random weights")
-    crosses = row.method == "attention" and made["task"] == "seq2seq"
-    return ", ".join(["Cross-attention" if crosses else METHODS[row.method].title, *details])
+    is_cross_attention = row.method == "attention" and provenance["task"] == "seq2seq"
+    method = "Cross-attention" if is_cross_attention else METHODS[row.method].title
+    return ", ".join([method, *details])
+
+
+def _option_details(row: RunRow, options: MethodOptions, seeds: bool) -> list[str]:
+    defaults = MethodOptions(method=options.method, variant=options.variant)
+    unnamed = set()
+    if "layers" in row.provenance:  # the layer is then a choice of the view, which names it
+        unnamed.add("layer")
+    if not seeds:
+        unnamed.add("seed")
+    details = ["thesis variant"] if options.variant == "thesis" else []
+    for name, value in options:
+        if value != getattr(defaults, name) and name not in unnamed:
+            details.append(f"{name} {' − '.join(value) if isinstance(value, list) else value}")
+    return details
 
 
 def _shortened(text: str) -> str:
     line = " ".join(text.replace("·", " ").split())  # in a title, the dot comes before the model
-    return line if len(line) <= _QUOTED else f"{line[: _QUOTED - 1].rstrip()}…"
+    return line if len(line) <= _MAX_QUOTED else f"{line[: _MAX_QUOTED - 1].rstrip()}…"
 
 
 def name_runs(rows: Sequence[RunRow]) -> list[Run]:
-    """A title also gives the model, if there are several."""
+    """The runs with distinct titles. A title also gives the model, if there are several."""
     runs: list[Run] = []
     one_model = len({row.model for row in rows if row.method != IMPORTED}) == 1
     for row in rows:
@@ -158,10 +182,12 @@ def name_runs(rows: Sequence[RunRow]) -> list[Run]:
 
 
 def is_incomplete(explanation: Explanation) -> bool:
+    """Whether integrated gradients fail the completeness axiom by more than the tolerance."""
     return misses_change(explanation.diagnostics)
 
 
 def outcome_of(prediction: Prediction | None) -> str | None:
+    """One of OUTCOMES, or None without a prediction. "neither" has no true answer to judge by."""
     if prediction is None:
         return None
     if prediction.left_out:
@@ -169,67 +195,129 @@ def outcome_of(prediction: Prediction | None) -> str | None:
     return {True: "right", False: "wrong", None: "neither"}[prediction.correct]
 
 
-def prediction_row(key: str, explanation: Explanation) -> Json:
+class PredictionRow(TypedDict):
+    """A run's answer to one item. Its columns are None where the model gave no answer."""
+
+    item_id: str
+    prediction: str | None  # a label of the model, or the words of a span
+    label: str | None  # the corpus's name for that label
+    probability: Statistic
+    correct: bool | None
+    gold_probability: Statistic
+    left_out_because: str | None  # why the answer does not count towards the accuracy
+    windows: int  # more than 1 if the text is longer than the model takes
+    no_scores_because: str | None
+    # The method's diagnostics come here. These are those of integrated gradients.
+    completeness_error: NotRequired[Statistic]
+    target_change: NotRequired[Statistic]
+    steps: NotRequired[int]
+    answers_share: NotRequired[float]  # of a language model's probability, on the allowed answers
+
+
+def prediction_row(key: str, explanation: Explanation) -> PredictionRow:
+    """The row of the item with this key."""
     prediction = explanation.prediction
-    share = prediction and prediction.answers_share
-    return {
+    row: PredictionRow = {
         "item_id": key,
-        "prediction": prediction and prediction.answer,
-        "label": prediction and prediction.label,
-        "probability": prediction and prediction.probability,
-        "correct": prediction and prediction.correct,
-        "gold_probability": prediction and prediction.gold_probability,
-        "left_out_because": prediction and prediction.left_out,
+        "prediction": prediction.answer if prediction else None,
+        "label": prediction.label if prediction else None,
+        "probability": prediction.probability if prediction else None,
+        "correct": prediction.correct if prediction else None,
+        "gold_probability": prediction.gold_probability if prediction else None,
+        "left_out_because": prediction.left_out if prediction else None,
         "windows": explanation.windows,
         "no_scores_because": explanation.reason,
-        **explanation.diagnostics,
-        **({} if share is None else {"answers_share": share}),
     }
+    row = cast(PredictionRow, {**row, **explanation.diagnostics})  # which are stored JSON
+    if prediction and prediction.answers_share is not None:
+        row["answers_share"] = prediction.answers_share
+    return row
 
 
-def unlikely_answers_warning(predictions: Sequence[Json]) -> list[str]:
+def unlikely_answers_warning(predictions: Sequence[PredictionRow]) -> list[str]:
+    """A warning if a prompted language model would rather say something else than any answer."""
     shares = [row["answers_share"] for row in predictions if "answers_share" in row]
-    if not shares or (usual := statistics.median(shares)) >= _LIKELY_ANSWERS:
+    if not shares:
+        return []
+    median = statistics.median(shares)
+    if median >= _MIN_ANSWERS_SHARE:
         return []
     return [
-        f"The model usually gives all the answers together only {usual:.2%} of its probability, "
+        f"The model usually gives all the answers together only {median:.2%} of its probability, "
         "so it would say something else. Check their case, or end the prompt where an answer fits."
     ]
 
 
-def lost_warning(outputs: Sequence[Json]) -> list[str]:
-    """From the diagnostics of each output of a run."""
-    stopped = [about["lost_words"] for about in outputs if about.get("lost_words")]
-    lost = [about for about in outputs if about.get("lost")]
-    older = sum("lost_words" not in about for about in lost)
+def lost_warning(outputs: Sequence[AnyRow]) -> list[str]:
+    """Warnings about written texts that a model finds no likelier than random words, from some
+    word on or throughout. It takes the diagnostics of each output of a run."""
+    lost_words = [output["lost_words"] for output in outputs if output.get("lost_words")]
+    lost = [output for output in outputs if output.get("lost")]
+    # Earlier releases did not store the word from which an output was lost.
+    unlocated = sum("lost_words" not in output for output in lost)
+    throughout = len(lost) - unlocated
+    all_texts = count(len(outputs), "written text")
     warnings = []
-    if stopped:
+    if lost_words:
         warnings.append(
-            f"In {len(stopped):,} of {count(len(outputs), 'written text')}, the model loses its "
+            f"In {len(lost_words):,} of {all_texts}, the model loses its "
             "thread and finds the words about as unlikely as random ones (t5-small does after 114 "
-            f"tokens). The {count(sum(stopped), 'word')} from there on are left out."
+            f"tokens). The {count(sum(lost_words), 'word')} from there on are left out."
         )
-    if older:
+    if unlocated:
         warnings.append(
-            f"{older:,} of {count(len(outputs), 'written text')} are left out, since the model "
+            f"{unlocated:,} of {all_texts} are left out, since the model "
             "loses its thread somewhere in them. Run it again to keep their beginnings."
         )
-    if never := len(lost) - older:
+    if throughout:
         warnings.append(
-            f"The model finds {never:,} of {count(len(outputs), 'written text')} about as unlikely "
+            f"The model finds {throughout:,} of {all_texts} about as unlikely "
             "as random words. Their maps show how it reads a text that it cannot write itself, "
             "perhaps one in another language."
         )
     return warnings
 
 
-def run_summary(explanations: Iterable[Explanation]) -> Json:
-    summary = dict.fromkeys(("items", *OUTCOMES, "without_scores", "windowed", "incomplete"), 0)
+class OutcomeColumns(TypedDict):
+    """The number of items with each of OUTCOMES."""
+
+    right: int
+    wrong: int
+    neither: int
+    left_out: int
+
+
+class RunSummaryRow(OutcomeColumns):
+    """A run's numbers of items, and its accuracy."""
+
+    items: int
+    without_scores: int
+    windowed: int  # longer than the model takes
+    incomplete: int  # see `is_incomplete`
+    accuracy: float | None  # among the right and the wrong; None if there are none
+
+
+def run_summary(explanations: Iterable[Explanation]) -> RunSummaryRow:
+    """In one pass. An item without a prediction counts as "neither"."""
+    outcomes: Counter[str] = Counter()
+    without_scores = windowed = incomplete = 0
     for explanation in explanations:
-        summary["items"] += 1
-        summary[outcome_of(explanation.prediction) or "neither"] += 1
-        summary["without_scores"] += explanation.reason is not None
-        summary["windowed"] += explanation.windows > 1
-        summary["incomplete"] += is_incomplete(explanation)
-    judged = summary["right"] + summary["wrong"]
-    return {**summary, "accuracy": summary["right"] / judged if judged else None}
+        outcomes[outcome_of(explanation.prediction) or "neither"] += 1
+        if explanation.reason is not None:
+            without_scores += 1
+        if explanation.windows > 1:
+            windowed += 1
+        if is_incomplete(explanation):
+            incomplete += 1
+    judged = outcomes["right"] + outcomes["wrong"]
+    return {
+        "items": outcomes.total(),
+        "right": outcomes["right"],
+        "wrong": outcomes["wrong"],
+        "neither": outcomes["neither"],
+        "left_out": outcomes["left_out"],
+        "without_scores": without_scores,
+        "windowed": windowed,
+        "incomplete": incomplete,
+        "accuracy": outcomes["right"] / judged if judged else None,
+    }

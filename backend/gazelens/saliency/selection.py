@@ -19,4 +19,5 @@ def gaze_source(maps: Maps, choices: Choices) -> Source:
 
 
 def no_trials() -> NothingToShow:
+    """The empty state to raise when a source's filters leave no trial."""
     return NothingToShow("trials", "No trial has this measure and passes these filters.")

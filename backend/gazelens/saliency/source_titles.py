@@ -11,24 +11,32 @@ from gazelens.text.syntax import Token, has_heads
 
 
 def _has_heads(maps: Maps) -> bool:
-    """Judged by one parse, since every page asks."""
+    """Whether the corpus has dependency parses. Judged by one parse, since every page asks."""
     query = select(AnnotationRow.values).filter_by(layer="syntax").join(TextRow)
     parse = maps.session.scalar(query.where(TextRow.corpus_id == maps.corpus.id).limit(1))
     return any(has_heads([Token(*token) for token in sentence]) for sentence in parse or ())
 
 
 def source_titles(maps: Maps, choices: Choices | None = None) -> dict[str, dict[str, str]]:
-    """Every source that a form offers, by group. A run is named with the page's layer and head."""
-    nothing = maps.nothing
+    """The title of every source that a form offers, by group and then by the source's name.
+
+    Given a page's choices, a run's title has their layer and head.
+    """
 
     def title(source: Source) -> str:
         if choices and source.kind == "run":
-            return choices.map(nothing, source).title
-        return nothing.get(source).title
+            return choices.map(maps.nothing, source).title
+        return maps.nothing.get(source).title
 
+    baselines = [baseline(name) for name in BASELINES]
+    if _has_heads(maps):
+        baselines.append(integration_cost())
     groups = {
-        "People": nothing.gaze_sources(),
-        "Models": nothing.run_sources(),
-        "Baselines": [*map(baseline, BASELINES), *[integration_cost()] * _has_heads(maps)],
+        "People": maps.nothing.gaze_sources(),
+        "Models": maps.nothing.run_sources(),
+        "Baselines": baselines,
     }
-    return {group: {str(s): title(s) for s in sources} for group, sources in groups.items()}
+    return {
+        group: {str(source): title(source) for source in sources}
+        for group, sources in groups.items()
+    }

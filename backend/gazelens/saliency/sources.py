@@ -20,13 +20,27 @@ _ESCAPES = str.maketrans({"%": "%25", ",": "%2C"})
 
 @dataclass(frozen=True)
 class Source:
-    kind: str
-    name: str
-    qualifiers: tuple[tuple[str, str], ...] = ()
+    """The name of a saliency map. It holds no values: `Maps.get` computes them for a corpus.
+
+    It is written the same way in addresses, options, exports and stored results:
+
+        gaze:total_time,condition=nr    a gaze measure, as the mean over readers
+        run:ID,layer=3,pieces=max       the scores that a model and a method gave
+        baseline:length                 a property of the text
+
+    A gaze source's qualifiers select trials, and say how skipped words count. A run's say which of
+    its stored scores to take, and how tokens are pooled into words. `QUALIFIERS` lists them. They
+    are kept in that order, so that a source has one spelling and can be the key of a cache.
+    """
+
+    kind: str  # gaze, run or baseline
+    name: str  # of the measure or the baseline, or the run's id
+    qualifiers: tuple[tuple[str, str], ...] = ()  # (name, value); set them with `qualified`
 
     @classmethod
     def parse(cls, written: str) -> "Source":
-        head, *rest = written.strip().split(",")
+        """The reverse of `str`. It checks the form alone, and not what a corpus has."""
+        head, *assignments = written.strip().split(",")
         kind, _, name = head.partition(":")
         if kind == CEILING:
             raise GazelensError(
@@ -39,26 +53,29 @@ class Source:
                 "as gaze:fixation_count."
             )
         qualifiers: dict[str, str] = {}
-        for part in rest:
-            key, equals, value = part.strip().partition("=")
+        for assignment in assignments:
+            key, equals, value = assignment.strip().partition("=")
             if not equals or key not in QUALIFIERS[kind] or key in qualifiers:
                 raise GazelensError(
-                    f"{written!r} has a wrong qualifier, {part!r}. A {kind} source takes each of "
-                    f"these once, as name=value: {', '.join(QUALIFIERS[kind])}."
+                    f"{written!r} has a wrong qualifier, {assignment!r}. A {kind} source takes "
+                    f"each of these once, as name=value: {', '.join(QUALIFIERS[kind])}."
                 )
             qualifiers[key] = unquote(value)
         return cls(kind, name).qualified(**qualifiers)
 
     def get(self, key: str) -> str | None:
+        """A qualifier's value, or None if it is not set."""
         return dict(self.qualifiers).get(key)
 
     def whole_number(self, key: str, default: int) -> int:
+        """A qualifier's value as an integer, or the default if it is not set."""
         try:
             return int(self.get(key) or default)
         except ValueError:
             raise GazelensError(f"In {self}, {key} must be a whole number.") from None
 
     def one_of(self, key: str, allowed: Sequence[Value], default: Value) -> Value:
+        """The allowed value that a qualifier spells, or the default if it is not set."""
         written = self.get(key)
         if written is None:
             return default
@@ -72,8 +89,8 @@ class Source:
         """With these qualifiers set, or removed if None."""
         merged = {**dict(self.qualifiers), **changes}
         ordered = [(key, merged.get(key)) for key in QUALIFIERS[self.kind]]
-        kept = tuple((key, str(value)) for key, value in ordered if value is not None)
-        return Source(self.kind, self.name, kept)
+        qualifiers = tuple((key, str(value)) for key, value in ordered if value is not None)
+        return Source(self.kind, self.name, qualifiers)
 
     def __str__(self) -> str:
         qualifiers = (f",{key}={value.translate(_ESCAPES)}" for key, value in self.qualifiers)
@@ -81,13 +98,15 @@ class Source:
 
 
 def baseline(name: str) -> Source:
+    """The source of the baseline with this name, such as length or frequency."""
     return Source("baseline", name)
 
 
 def integration_cost(at: str = "dependent") -> Source:
-    """A baseline that needs the corpus's parses."""
+    """The baseline that needs the corpus's parses. `at` says which of a dependency's two words
+    bears its cost: the dependent, or the later."""
     return baseline("integration-cost").qualified(at=None if at == "dependent" else at)
 
 
-# Beside every model's score.
+# Shown beside every model's score.
 STANDARD_BASELINES = tuple(map(baseline, ("uniform", "length", "frequency")))

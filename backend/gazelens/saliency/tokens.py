@@ -1,8 +1,7 @@
-"""A corpus as the feature table of the language experiments."""
+"""A corpus as a table of tokens with their gaze and lexical features, as in Barrett (2018)."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 from sqlalchemy import select
@@ -25,21 +24,35 @@ from gazelens.text.syntax import UNKNOWN_HEAD, plain_parse
 from gazelens.text.word_tables import WordTable, word_type
 from gazelens.text.words import Item, split_words
 
+_TOKEN_COLUMNS = {
+    "text_id": str,
+    "sentence": int,
+    "word_index": int,
+    "token": str,
+    "tag": str,
+    "head": int,
+    "relation": str,
+}
+
 
 def pooled_conditions(corpus: Corpus, condition: str | None) -> list[str]:
-    """The named one, or else all; pointer data never joins gaze."""
+    """The named condition, or else all of them. Pointer data is never pooled with gaze."""
     if condition is None:
         return [name for name in corpus.conditions if name != POINTER] or list(corpus.conditions)
     if condition not in corpus.conditions:
         named = ", ".join(filter(None, corpus.conditions))
-        cure = f"Choose from: {named}." if named else "It has only one, so leave this out."
-        raise GazelensError(f"{corpus.name} has no condition {condition!r}. {cure}")
+        advice = f"Choose from: {named}." if named else "It has only one, so leave this out."
+        raise GazelensError(f"{corpus.name} has no condition {condition!r}. {advice}")
     return [condition]
 
 
 def first_readings(maps: Maps, condition: str | None) -> Iterator[tuple[Item, Trial]]:
+    """Each trial in the `pooled_conditions` that is a first reading and has gaze on words, with
+    its raw data and its item."""
     conditions = pooled_conditions(maps.corpus, condition)
-    for part in maps.parts() if maps.corpus.measures else ():
+    if not maps.corpus.measures:
+        return
+    for part in maps.parts():
         items = {item.key: item for item in part.items}
         for trial in load_trials(maps.session, maps.corpus.id, part.keys, raw=True):
             if trial.has_words and trial.repetition == 1 and trial.condition in conditions:
@@ -47,59 +60,68 @@ def first_readings(maps: Maps, condition: str | None) -> Iterator[tuple[Item, Tr
 
 
 def has_fixation_order(maps: Maps) -> bool:
-    own = select(TrialRow.id).join(ReaderRow).where(ReaderRow.corpus_id == maps.corpus.id)
-    query = own.join(RecordingRow).where(RecordingRow.fixations.is_not(None)).limit(1)
+    """Whether any trial has its fixations, and not only word measures."""
+    trials = select(TrialRow.id).join(ReaderRow).where(ReaderRow.corpus_id == maps.corpus.id)
+    query = trials.join(RecordingRow).where(RecordingRow.fixations.is_not(None)).limit(1)
     return maps.cached("has order", lambda: maps.session.scalar(query) is not None)
 
 
 def offered_features(maps: Maps) -> list[str]:
-    """Those of a made-up trial that has what the corpus has, which spares a scan."""
+    """The names of the gaze features that the corpus can give. They are those of a made-up trial
+    with the corpus's measures, which spares a scan."""
     if not maps.corpus.measures:
         return []
     words = split_words("a b c")
     order = Fixations(np.ones(3), words[:, 0]) if has_fixation_order(maps) else None
     measures = dict.fromkeys((FIXATED, *maps.corpus.measures), np.ones(3))
     known = ~np.isnan(trial_features(Trial("", "", measures, fixations=order), words))
-    return list(compress(FEATURES, map(any, known.T)))
+    return [name for name, column in zip(FEATURES, known.T, strict=True) if column.any()]
 
 
 def _mean_features(maps: Maps, condition: str | None) -> dict[str, Floats]:
-    """By text key, over its readers."""
-    sums: dict[str, Floats] = {}
+    """By text key, (words, features): the means over readers. NaN where no reader has a value."""
+    totals: dict[str, Floats] = {}  # (2, words, features): sums and counts
     for item, trial in first_readings(maps, condition):
-        own = trial_features(trial, item.text.spans)
-        counted = np.array([np.nan_to_num(own), ~np.isnan(own)])
-        sums[item.text.key] = sums.get(item.text.key, 0) + counted
-    return {key: total / np.where(n > 0, n, np.nan) for key, (total, n) in sums.items()}
+        features = trial_features(trial, item.text.spans)
+        sum_and_count = np.array([np.nan_to_num(features), ~np.isnan(features)])
+        totals[item.text.key] = totals.get(item.text.key, 0) + sum_and_count
+    return {
+        key: sums / np.where(counts > 0, counts, np.nan) for key, (sums, counts) in totals.items()
+    }
 
 
 @dataclass(frozen=True)
 class Annotated:
+    """A corpus's tokens, and where their parses came from."""
+
     tokens: Tokens
     annotators: list[str]  # empty if the tokens are only words without their punctuation
-    left_out: int  # texts
+    left_out: int  # texts, for want of a parse
 
     @property
     def is_gold(self) -> bool:
+        """Whether all parses came with the corpus, and none from a tagger."""
         return self.annotators == [CORPUS_TAGS]
 
 
 def load_tokens(maps: Maps, condition: str | None = None, tagged: bool = False) -> Annotated:
-    """With `tagged`, only texts that have a parse; gold ones alone, if there are any."""
+    """Each text's tokens once, with their gaze features as means over first readings.
+
+    With `tagged`, only texts that have a parse; gold ones alone, if there are any.
+    """
     parses, gaze = load_parses(maps.session, maps.corpus.id), _mean_features(maps, condition)
     if tagged:
-        parses = {key: own for key, own in parses.items() if own[0] == CORPUS_TAGS} or parses
-    items = {i.text.key: i for part in maps.parts() for i in part.items if len(i.text)}
+        gold = {key: parse for key, parse in parses.items() if parse[0] == CORPUS_TAGS}
+        parses = gold or parses
+    items = {item.text.key: item for part in maps.parts() for item in part.items if len(item.text)}
     names = list(FEATURES) if gaze else []
-    texts = [
-        (
-            item,
-            parses[key][1] if key in parses else plain_parse(item.text),
-            gaze[key] if key in gaze else np.full((len(item.text), len(names)), np.nan),
-        )
-        for key, item in items.items()
-        if key in parses or not tagged
-    ]
+    texts = []
+    for key, item in items.items():
+        if tagged and key not in parses:
+            continue
+        sentences = parses[key][1] if key in parses else plain_parse(item.text)
+        features = gaze[key] if key in gaze else np.full((len(item.text), len(names)), np.nan)
+        texts.append((item, sentences, features))
     return Annotated(
         Tokens.of(texts, names, maps.corpus.about.language),
         sorted({annotator for annotator, _ in parses.values()}),
@@ -108,31 +130,46 @@ def load_tokens(maps: Maps, condition: str | None = None, tagged: bool = False) 
 
 
 def feature_table(maps: Maps, by_type: bool, condition: str | None = None) -> Table:
-    """For export. A gaze feature that the corpus cannot give has no column."""
+    """For export: a row for each token, or with `by_type` the means of each word type.
+
+    A gaze feature that the corpus cannot give has no column.
+    """
     tokens = load_tokens(maps, condition).tokens
     names = [*tokens.features, *LEXICAL]
-    values = (
-        np.hstack([tokens.gaze, tokens.lexical()]) if len(tokens) else np.zeros((0, len(names)))
+    values: Floats = np.zeros((0, len(names)))
+    if len(tokens):
+        values = np.hstack([tokens.gaze, tokens.lexical()])
+    flags = {}  # the same in every row
+    if maps.corpus.simulated:
+        flags["simulated"] = True
+    if pooled_conditions(maps.corpus, condition) == [POINTER]:
+        flags["pointer_data"] = True
+    value_columns = {**dict.fromkeys(flags, bool), **dict.fromkeys(names, float)}
+    if not by_type:
+        rows = _token_rows(tokens, list(flags.values()), values)
+        return Table({**_TOKEN_COLUMNS, **value_columns}, rows)
+    types = WordTable("features", "", names, tokens.forms, values).by_type()
+    _, counts = np.unique(list(map(word_type, tokens.forms)), return_counts=True)
+    means_by_type = zip(types.words, counts.tolist(), types.values.tolist(), strict=True)
+    return Table(
+        {"word": str, "tokens": int, **value_columns},
+        ((word, count, *flags.values(), *means) for word, count, means in means_by_type),
     )
-    pointed = pooled_conditions(maps.corpus, condition) == [POINTER]
-    marks = ["simulated"] * maps.corpus.simulated + ["pointer_data"] * pointed
-    rest = {**dict.fromkeys(marks, bool), **dict.fromkeys(names, float)}
-    marked = [True] * len(marks)
-    if by_type:
-        types = WordTable("features", "", names, tokens.forms, values).by_type()
-        counts = np.unique(list(map(word_type, tokens.forms)), return_counts=True)[1].tolist()
-        means = zip(types.words, counts, types.values.tolist(), strict=True)
-        return Table(
-            {"word": str, "tokens": int, **rest}, ((w, n, *marked, *own) for w, n, own in means)
-        )
+
+
+def _token_rows(
+    tokens: Tokens, flags: list[bool], values: Floats
+) -> Iterator[tuple[str | float | None, ...]]:
     places = zip(tokens.text.tolist(), tokens.sentence.tolist(), tokens.word.tolist(), strict=True)
-    rows = (
-        (
-            *(tokens.items[text].text.key, sentence, word if word >= 0 else None, token.form),
-            *(token.tag or None, None if token.head == UNKNOWN_HEAD else token.head),
-            *(token.relation or None, *marked, *own.tolist()),
+    for (text, sentence, word), token, features in zip(places, tokens.tokens, values, strict=True):
+        yield (
+            tokens.items[text].text.key,
+            sentence,
+            word if word >= 0 else None,
+            token.form,
+            token.tag or None,
+            None if token.head == UNKNOWN_HEAD else token.head,
+            token.relation or None,
+            *flags,
+            *features.tolist(),
         )
-        for (text, sentence, word), token, own in zip(places, tokens.tokens, values, strict=True)
-    )
-    columns = {"text_id": str, "sentence": int, "word_index": int, "token": str, "tag": str}
-    return Table({**columns, "head": int, "relation": str, **rest}, rows)

@@ -1,4 +1,7 @@
-"""The units of a corpus's texts: from its files or a segmenter, and sentences by rule."""
+"""How a corpus's texts divide into words, sentences or elementary discourse units (EDUs).
+
+Units come from the corpus's files or from a segmenter. Sentences are otherwise found by rule.
+"""
 
 import numpy as np
 
@@ -13,16 +16,16 @@ def segmentations(part: Maps, unit: Unit) -> dict[str, Ints]:
     """By item key, the number of each word's unit. An item without discourse units is absent."""
     if unit == "word":
         return {item.key: np.arange(len(item.text)) for item in part.items}
-    stored, found = load_tags(part.session, part.corpus.id, part.keys, unit), {}
+    stored, by_item = load_tags(part.session, part.corpus.id, part.keys, unit), {}
     for item in part.items:
         if item.text.key in stored:
-            found[item.key] = np.array(stored[item.text.key][1], dtype=int)
+            by_item[item.key] = np.array(stored[item.text.key][1], dtype=int)
         elif unit == "sentence":
-            found[item.key] = sentences(item.text)
-    return found
+            by_item[item.key] = sentences(item.text)
+    return by_item
 
 
 def edu_origins(maps: Maps) -> list[str]:
-    """As a sentence names them; empty if no text has discourse units."""
+    """Who made the discourse units, for use in a sentence. Empty if no text has any."""
     names = annotators(maps.session, maps.corpus.id, "edu")
     return ["the corpus's own files" if name == CORPUS_TAGS else name for name in names]

@@ -1,6 +1,6 @@
-"""A kind of view. Each has a page, a JSON twin and a CSV twin."""
+"""How a feature declares a view, and what is added to every view when it is computed."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -12,13 +12,17 @@ from gazelens.saliency.maps import Maps
 from gazelens.saliency.mentions import sources_in
 from gazelens.saliency.runs import Run
 from gazelens.saliency.views import Streamed, View
-from gazelens.tables import Json, TemplateValues
+from gazelens.tables import AnyRow, TemplateValues
 from gazelens.wording import count, some
 
 
 @dataclass(frozen=True)
 class ViewKind:
-    """A feature's view. Its template is frontend/features/FEATURE/NAME.html."""
+    """A feature's view, from which the shells make a page and its JSON and CSV twins.
+
+    Its template is frontend/features/FEATURE/NAME.html. Where a function below takes `Any`, that
+    is an instance of `choices`, and then the `View` that `compute` gave.
+    """
 
     name: str  # the end of its address
     title: str
@@ -28,70 +32,95 @@ class ViewKind:
     runs: Literal["none", "chosen", "all"] = "chosen"  # those that it shows
     scans: bool = True  # whether it needs the whole corpus
     question: Question = "Compare"  # the tab that it is under
-    follows_gaze: bool = True  # whether the chosen gaze source says what gaze its tables have
-    filters_trials: bool = False  # whether it has a measure and a condition even so
+    follows_gaze: bool = True  # whether its tables have the gaze of the chosen gaze source
+    filters_trials: bool = False  # if not, whether a measure and a condition still select trials
+    # The values that it used for choices that were left open.
     defaults: Callable[[Maps, Any, Any], Mapping[str, object]] = defaults.of_run
     # Choices whose default depends on the others, and so is found anew when those change.
     following: tuple[str, ...] = ()
-    resets: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # see PageState.resets
-    unshared: tuple[str, ...] = ()  # inherited choices that mean something else here
-    # Whether it takes up the run of another tab. None stands for a source that is no run.
+    # For a choice, the others that lose their meaning when it changes.
+    resets: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # Choices that mean something else here than on other tabs, and so are not carried over.
+    unshared: tuple[str, ...] = ()
+    # Whether the run chosen on another tab is carried over. None is a source that is no run.
     takes_run: Callable[[Run | None], bool] = lambda run: True
     empty_page: Callable[[Maps], TemplateValues] | None = None  # for NAME-empty.html
     feature: str = ""  # set by the registry
 
     def view(self, maps: Maps, choices: Choices) -> View:
+        """What `compute` gives, with the warnings about its runs and the columns that a
+        downloaded table needs to be understood alone."""
         maps = choices.narrowed(maps)
         view = self.compute(maps, choices)
-        subject = choices.subject(maps.nothing) if self.runs == "chosen" else None
-        first = next(iter(view.tables.values()), None)  # the one that the finding rests on
-        named = {source.name for source in sources_in(first if isinstance(first, list) else [])}
-        if subject and not any(run.id in named for run in maps.runs):
-            named.add(subject.source.name)
-        shown = [run for run in maps.runs if self.runs != "none" and run.id in named]
-        smaller = [f"“{run.title}”" for run in shown if choices.beyond(maps, run)]
-        lacking = (
-            "Without the chosen layer or head, these keep their own layer or the mean of their "
-            f"heads: {some(smaller, 3)}."
-        )
-        warnings = [*view.warnings, *[lacking] * bool(smaller), *_outdated(maps, shown)]
-        tables = view.tables
-        if extra := choices.extra_control(maps.nothing):
-            tables = {name: _naming(str(extra.source), rows) for name, rows in tables.items()}
-        tables = {name: self.marked(maps, choices, rows) for name, rows in tables.items()}
+        runs = self._shown_runs(maps, choices, view)
+        warnings = [
+            *view.warnings,
+            *_missing_layer_warning(maps, choices, runs),
+            *_outdated_warnings(maps, runs),
+        ]
+        tables = dict(view.tables)
+        control = choices.extra_control(maps.nothing)
+        for name, rows in view.tables.items():
+            if control:
+                rows = _with_control_column(rows, str(control.source))
+            tables[name] = self.marked(maps, choices, rows)
         return replace(view, tables=tables, warnings=warnings)
 
-    def marked(self, maps: Maps, choices: Choices, rows: Any) -> Any:
+    def _shown_runs(self, maps: Maps, choices: Choices, view: View) -> list[Run]:
+        """Those that the finding's table names, or else the chosen one."""
+        if self.runs == "none":
+            return []
+        subject = choices.subject(maps.nothing) if self.runs == "chosen" else None
+        first_table = next(iter(view.tables.values()), None)
+        rows = first_table if isinstance(first_table, list) else []
+        named = {source.name for source in sources_in(rows)}
+        if subject and not any(run.id in named for run in maps.runs):
+            named.add(subject.source.name)
+        return [run for run in maps.runs if run.id in named]
+
+    def marked(self, maps: Maps, choices: Choices, rows: Iterable[AnyRow]) -> Iterable[AnyRow]:
+        """With the column `pointer_data`, if the corpus has any. A page says so in a badge, which
+        a downloaded table lacks. A list stays a list, and a `Streamed` table is not read."""
         if not (maps.corpus.has_pointer_data and self.follows_gaze and maps.corpus.measures):
             return rows
-        return _marking(is_pointer_data(maps.corpus, choices.reference(maps.nothing).source), rows)
+        is_pointer = is_pointer_data(maps.corpus, choices.reference(maps.nothing).source)
+
+        def with_column() -> Iterator[AnyRow]:
+            return ({**row, "pointer_data": is_pointer} for row in rows)
+
+        return Streamed(with_column) if isinstance(rows, Streamed) else list(with_column())
 
 
-def _marking(is_pointer: bool, rows: Any) -> Any:
-    """A downloaded table has no badge."""
+def _missing_layer_warning(maps: Maps, choices: Choices, runs: Sequence[Run]) -> list[str]:
+    smaller = [f"“{run.title}”" for run in runs if choices.too_high_for(maps, run)]
+    if not smaller:
+        return []
+    return [
+        "Without the chosen layer or head, these keep their own layer or the mean of their "
+        f"heads: {some(smaller, 3)}."
+    ]
 
-    def marked() -> Iterator[Json]:
-        return ({**row, "pointer_data": is_pointer} for row in rows)
 
-    return Streamed(marked) if isinstance(rows, Streamed) else list(marked())
-
-
-def _naming(control: str, rows: Any) -> Any:
+def _with_control_column(rows: Iterable[AnyRow], control: str) -> Iterable[AnyRow]:
     """A downloaded table must tell what its partial correlations hold fixed."""
     if not isinstance(rows, list) or not rows or "metric" not in rows[0]:
         return rows
     return [{**row, "control": control if row["metric"] == "partial" else None} for row in rows]
 
 
-def _outdated(maps: Maps, runs: Sequence[Run]) -> list[str]:
-    by_items: dict[int, list[str]] = {}
+def _outdated_warnings(maps: Maps, runs: Sequence[Run]) -> list[str]:
+    """Runs that miss the same number of items share a warning."""
+    titles_by_count: dict[int, list[str]] = {}
     for run in runs:
         if newer := maps.description.items_newer_than(run.row.corpus_revision):
-            by_items.setdefault(newer, []).append(run.title)
-    return [
-        f"{titles[0]} is out of date: {count(newer, 'item')} came or got a label or question "
-        "after it. Run it again, and delete this run on its page."
-        + f" So are: {some([f'“{title}”' for title in titles[1:]], 3)}."
-        * (len(titles) > 1)
-        for newer, titles in by_items.items()
-    ]
+            titles_by_count.setdefault(newer, []).append(run.title)
+    warnings = []
+    for newer, (first, *others) in titles_by_count.items():
+        warning = (
+            f"{first} is out of date: {count(newer, 'item')} came or got a label or question "
+            "after it. Run it again, and delete this run on its page."
+        )
+        if others:
+            warning += f" So are: {some([f'“{title}”' for title in others], 3)}."
+        warnings.append(warning)
+    return warnings

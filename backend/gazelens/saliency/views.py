@@ -1,4 +1,7 @@
-"""A view: from a corpus and the user's choices to a finding and tidy tables."""
+"""A view: what an analysis gives for a corpus and the user's choices, before it is drawn.
+
+Unlike a job's result, a view is computed on request and follows the corpus as it changes.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -14,8 +17,11 @@ Facts = TypeVar("Facts", bound=Mapping[str, Any], default=Mapping[str, Any], cov
 
 @dataclass(frozen=True)
 class Streamed(Generic[Row]):
-    """A table that grows with the corpus. Its rows, all with the same columns, are made as they
-    are read, so it lasts only as long as the session and is never cached."""
+    """A table that is too large to hold, because it grows with the corpus.
+
+    Its rows, all with the same columns, are made as they are read. So it lasts only as long as the
+    session, and is never cached.
+    """
 
     rows: Callable[[], Iterator[Row]]
 
@@ -25,9 +31,13 @@ class Streamed(Generic[Row]):
 
 @dataclass(frozen=True)
 class View(Generic[Tables, Facts]):
-    """What a page shows: its finding, its tidy tables and its warnings."""
+    """What a page shows: its finding, its tidy tables and its warnings.
 
-    finding: str
+    `Tables` and `Facts` are the feature's `TypedDict`s. The first table is the one that the finding
+    rests on.
+    """
+
+    finding: str  # a few sentences, computed from the data
     tables: Tables  # each a list of rows, or Streamed
     warnings: list[str] = field(default_factory=list)
     facts: Facts = field(default_factory=lambda: cast(Facts, {}))  # single values for its page

@@ -1,6 +1,7 @@
 """What people wrote on a corpus's texts, and the sources of a matrix for it.
 
-Such a source is `run:ID`, `gaze:key`, `gaze:fix`, or one of STEP_BASELINES.
+A matrix has a saliency map of the source text for each written word, or step, as in Ikhwantri
+(2024). Its source is `run:ID`, `gaze:key`, `gaze:fix`, or one of STEP_BASELINES.
 """
 
 import re
@@ -47,44 +48,53 @@ Before = Literal["omit", "count"]
 BEFORE_TITLES: dict[Before, str] = {"omit": "is left out", "count": "counts"}
 BEFORE_HELP = "Whether the reading before the first keystroke counts. The thesis leaves it out."
 COUNTS = Source("gaze", "fixation_count")
+# The columns of `matrix_rows`.
+CELL = {"step": int, "output_word": str, "word_index": int, "word": str, "value": float}
 _UNSPACED = re.compile(f"{UNSPACED_LETTER}{{2,}}")
 
 
 class WritingChoices(Choices):
+    """The choices of a view of writing."""
+
     before: Before = Field("omit", description=BEFORE_HELP)
 
     def default_run(self, runs: Sequence[Run]) -> Run | None:
         """The newest forced run, else the newest of a model that writes."""
         writing = [run for run in runs if run.decoding]
-        return next(reversed([r for r in writing if r.decoding == "forced"] or writing), None)
+        candidates = [run for run in writing if run.decoding == "forced"] or writing
+        return candidates[-1] if candidates else None
 
 
 def writing_runs(maps: Maps, decoding: str | None = None) -> list[Run]:
+    """The runs of models that write; only the "free" or the "forced" ones, if `decoding` says."""
     return [run for run in maps.runs if run.decoding and decoding in (None, run.decoding)]
 
 
 def run_warnings(maps: Maps, runs: Sequence[Run]) -> list[str]:
-    warnings = []
+    """About the written texts that each run lacks or cannot follow, under the run's title."""
+    titled = []
     for run in runs:
         outputs = scored_outputs(maps.session, run.row)
-        own = lost_warning([about for _, about in outputs])
+        warnings = lost_warning([diagnostics for _, diagnostics in outputs])
         if run.decoding == "forced":
-            people = written_by_people(maps, run.row.provenance.get("language"))
-            lacking = {each.author for each in people} - {each.author for each, _ in outputs}
-            own += [
-                f"It lacks {len(lacking):,} of the {count(len(people), 'written text')}, which "
-                "probably came after it. Run it again to compare them too."
-            ] * bool(lacking)
-        warnings += [f"“{run.title}”: {warning}" for warning in own]
-    return warnings
+            by_people = written_by_people(maps, run.row.provenance.get("language"))
+            scored = {written.author for written, _ in outputs}
+            if lacking := {written.author for written in by_people} - scored:
+                warnings.append(
+                    f"It lacks {len(lacking):,} of the {count(len(by_people), 'written text')}, "
+                    "which probably came after it. Run it again to compare them too."
+                )
+        titled += [f"“{run.title}”: {warning}" for warning in warnings]
+    return titled
 
 
 def is_unspaced(content: str) -> bool:
-    """Mostly, so that a quoted name does not count."""
+    """Whether most of a text is in a script without spaces. A quoted name is not enough."""
     return 2 * sum(map(len, _UNSPACED.findall(content))) > len("".join(content.split()))
 
 
 def unspaced_warning(texts: Iterable[str]) -> list[str]:
+    """A warning if any of the texts `is_unspaced`."""
     if not any(map(is_unspaced, texts)):
         return []
     return [
@@ -93,73 +103,84 @@ def unspaced_warning(texts: Iterable[str]) -> list[str]:
     ]
 
 
-def _conditions(maps: Maps) -> list[str]:
+def _writing_conditions(maps: Maps) -> list[str]:
     """Those in which somebody wrote."""
-    which = ("writing conditions", maps.corpus.revision)
-    found = maps.shared(which, lambda: set(writing_conditions(maps.session, maps.corpus.id)))
-    return [name for name in maps.corpus.conditions if name in found]
+    key = ("writing conditions", maps.corpus.revision)
+    names = maps.shared(key, lambda: set(writing_conditions(maps.session, maps.corpus.id)))
+    return [name for name in maps.corpus.conditions if name in names]
 
 
 def has_writers(maps: Maps, gaze: Source | None = None) -> bool:
-    """In the corpus, or in the condition of a gaze source."""
-    named = EVERY if gaze is None else gaze.get("condition")
-    condition = maps.corpus.implied_condition if named is None else named
-    return bool(_conditions(maps)) if condition in (None, EVERY) else condition in _conditions(maps)
+    """Whether anybody wrote in the corpus, or in the condition of a gaze source."""
+    condition = EVERY if gaze is None else gaze.get("condition")
+    if condition is None:
+        condition = maps.corpus.implied_condition
+    if condition in (None, EVERY):
+        return bool(_writing_conditions(maps))
+    return condition in _writing_conditions(maps)
 
 
 def among_writers(maps: Maps, choices: Choices) -> Source:
-    """The trials that the choices name, by default in a condition in which somebody wrote."""
+    """Fixation count on the trials that the choices name.
+
+    If they name no condition and there are several, this sets `choices.condition` to the first in
+    which somebody wrote.
+    """
     if not has_writers(maps):
         raise NothingToShow("writing", "Nobody wrote anything in this corpus.")
-    if choices.condition is None and maps.corpus.conditions[1:]:
-        choices.condition = _conditions(maps)[0]
+    if choices.condition is None and len(maps.corpus.conditions) > 1:
+        choices.condition = _writing_conditions(maps)[0]
     named = Source.parse(choices.gaze) if choices.gaze else COUNTS
-    own = COUNTS.qualified(**dict(named.qualifiers)) if named.kind == "gaze" else COUNTS
-    return choices.applied(maps, own).qualified(skipped=None, phase=None)
+    source = COUNTS.qualified(**dict(named.qualifiers)) if named.kind == "gaze" else COUNTS
+    return choices.applied(maps, source).qualified(skipped=None, phase=None)
 
 
 def admitted_trials(part: Maps, gaze: Source) -> set[str]:
     """The ids of those that pass a gaze source's filters, whether they have gaze or not."""
-    wanted = TrialFilter.of(replace(part.corpus, measures=(gaze.name,)), gaze)
-    return {trial.id for trial in compress(part.trials, wanted.admits(part.trials))}
+    trial_filter = TrialFilter.of(replace(part.corpus, measures=(gaze.name,)), gaze)
+    return {trial.id for trial in compress(part.trials, trial_filter.admits(part.trials))}
 
 
 def written_by_people(maps: Maps, language: str | None) -> list[Written]:
-    """In the language that a model writes, which by default is the corpus's."""
-    own = maps.corpus.about.language
-    found = written_in_trials(maps.session, maps.corpus.id, maps.keys)
-    return [each for each in found if (each.language or own) == (language or own)]
+    """The texts that people wrote on these items in a language; None is the corpus's."""
+    default = maps.corpus.about.language
+    texts = written_in_trials(maps.session, maps.corpus.id, maps.keys)
+    return [text for text in texts if (text.language or default) == (language or default)]
 
 
 def references_of(item: Item, written: list[Written]) -> list[str]:
-    """For ROUGE and for a summary's length."""
-    return list(item.references) or [each.content for each in written if each.item == item.key]
+    """The item's references, or else what people wrote on it: for ROUGE and a summary's length."""
+    return list(item.references) or [text.content for text in written if text.item == item.key]
 
 
 def texts_to_force(item: Item, written: list[Written]) -> list[Written]:
-    return [each for each in written if each.item == item.key] or [
+    """What people wrote on the item, or else its references: for forced decoding."""
+    if on_item := [text for text in written if text.item == item.key]:
+        return on_item
+    return [
         Written(item.key, f"reference {number}", content)
         for number, content in enumerate(item.references, 1)
     ]
 
 
 def referenced_share(maps: Maps, language: str | None) -> float:
-    """Of the items."""
-    keys = {each.item for each in written_by_people(maps, language)}
+    """The share of the items that have a reference, or a person's text in that language."""
+    keys = {text.item for text in written_by_people(maps, language)}
     keys |= {item.key for part in maps.parts() for item in part.items if item.references}
     return len(keys) / max(1, maps.corpus.items)
 
 
 def require_texts_to_force(maps: Maps, language: str | None) -> None:
+    """Refuses a corpus that has nothing for forced decoding in that language."""
     corpus = maps.corpus
     if has_references(maps.session, corpus.id) or written_by_people(maps, language):
         return
     written = written_in_trials(maps.session, corpus.id, None)
-    if others := sorted({each.language or corpus.about.language for each in written}):
+    if languages := sorted({text.language or corpus.about.language for text in written}):
         raise GazelensError(
-            f"The texts in {corpus.name} were written in {', '.join(others)}, and the model is "
+            f"The texts in {corpus.name} were written in {', '.join(languages)}, and the model is "
             f"taken to write {language or corpus.about.language}. Let it decode freely, or for a "
-            f"model that translates, set the language to {others[0]}."
+            f"model that translates, set the language to {languages[0]}."
         )
     raise GazelensError(
         f"{corpus.name} has no written texts and no references to force the model along. Import "
@@ -168,7 +189,8 @@ def require_texts_to_force(maps: Maps, language: str | None) -> None:
 
 
 def writing_trials(part: Maps, gaze: Source | None = None) -> Iterator[Trial]:
-    """With their raw data. Given a gaze source, only those that pass its filters."""
+    """The trials in which something was written, with their raw data. Given a gaze source, only
+    those that pass its filters."""
     wanted = admitted_trials(part, gaze) if gaze else None
     for trial in load_trials(part.session, part.corpus.id, part.keys, raw=True):
         if (trial.written or "").strip() and (wanted is None or trial.id in wanted):
@@ -176,7 +198,7 @@ def writing_trials(part: Maps, gaze: Source | None = None) -> Iterator[Trial]:
 
 
 def segments_title(maps: Maps, segmentation: str, gaze: Source | None = None) -> str:
-    """`gaze` says whose they are."""
+    """The title of a matrix of gaze. `gaze` says whose trials it is from."""
     name = f"Fixation count in {segmentation.capitalize()} segments"
     if gaze is None:
         return ", ".join([name, *gaze_marks(maps.corpus)])
@@ -186,6 +208,8 @@ def segments_title(maps: Maps, segmentation: str, gaze: Source | None = None) ->
 def trial_matrix(
     trial: Trial, item: Item, segmentation: Segmentation, before: Before
 ) -> Floats | None:
+    """(written words, source words): a trial's fixation counts in the segment of each written word.
+    None without keystrokes or timed fixations, or if either text `is_unspaced`."""
     if is_unspaced(trial.written or "") or is_unspaced(item.text.content):
         return None
     written = Text.split("", trial.written or "")
@@ -193,21 +217,26 @@ def trial_matrix(
 
 
 def baseline_matrix(name: str, item: Item, content: str, seed: int = 0) -> Floats:
+    """(words of `content`, source words) for one of STEP_BASELINES.
+
+    The random one depends on the seed and the two texts alone.
+    """
     steps, words = len(content.split()), len(item.text)
     if name == "random":
-        lots = [zlib.crc32(each.encode()) for each in (item.text.content, content)]
-        return np.random.default_rng([seed, *lots]).random((steps, words))
+        checksums = [zlib.crc32(text.encode()) for text in (item.text.content, content)]
+        return np.random.default_rng([seed, *checksums]).random((steps, words))
     if name == "diagonal":
-        step, word = ((np.arange(size) + 0.5) / size for size in (steps, words))
-        return np.asarray(1 - np.abs(step[:, None] - word))
+        step_position = (np.arange(steps) + 0.5) / steps
+        word_position = (np.arange(words) + 0.5) / words
+        return np.asarray(1 - np.abs(step_position[:, None] - word_position))
     return np.tile(BASELINES[name].values(item.text, "", seed), (steps, 1))
 
 
 def step_title(maps: Maps, source: Source) -> str:
-    """Refuses what has no steps."""
+    """The title of a source of matrices. Refuses any other source."""
     if source.kind == "run" and maps.run(source.name).decoding:
-        details = maps.run_details(source)
-        return maps.run(source.name).title_with([d for d in details if "over steps" not in d])
+        details = [detail for detail in maps.run_details(source) if "over steps" not in detail]
+        return maps.run(source.name).title_with(details)
     if not source.qualifiers and source.kind == "gaze" and source.name in SEGMENTATION_TITLES:
         return segments_title(maps, source.name)
     if not source.qualifiers and source.kind == "baseline" and source.name in STEP_BASELINES:
@@ -220,12 +249,14 @@ def step_title(maps: Maps, source: Source) -> str:
 
 
 def gaze_segments(maps: Maps) -> list[Source]:
-    has_gaze = has_writers(maps) and bool(maps.corpus.measures)
-    return [Source("gaze", name) for name in SEGMENTATION_TITLES if has_gaze]
+    """`gaze:key` and `gaze:fix`, if the corpus has both writers and gaze."""
+    if not has_writers(maps) or not maps.corpus.measures:
+        return []
+    return [Source("gaze", name) for name in SEGMENTATION_TITLES]
 
 
 def step_titles(maps: Maps) -> dict[str, str]:
-    """Every source that has a matrix for people's texts."""
+    """The title of every source that has a matrix for people's texts, by the source's name."""
     runs = [Source("run", run.id) for run in writing_runs(maps, "forced")]
     sources = [*gaze_segments(maps), *runs, *map(baseline, STEP_BASELINES)]
     return {str(source): step_title(maps, source) for source in sources}
@@ -234,18 +265,19 @@ def step_titles(maps: Maps) -> dict[str, str]:
 def step_matrices(
     part: Maps, source: Source, before: Before = "omit", seed: int = 0
 ) -> Iterator[tuple[Written, Floats]]:
-    """For each output that the source has. A baseline has one for every human text."""
+    """Each output that the source has, with its (written words, source words) matrix. A baseline
+    has one for every human text."""
     items = {item.key: item for item in part.items}
     if source.kind == "run":
         run, pieces, *_ = part.run_view(source)
-        for each in run_matrices(part.session, run, part.items, pieces):
-            if source.get("reader") in (None, each.written.reader):
-                yield each.written, each.values
+        for matrix in run_matrices(part.session, run, part.items, pieces):
+            if source.get("reader") in (None, matrix.written.reader):
+                yield matrix.written, matrix.values
     elif source.kind == "baseline":
         written = list(written_in_trials(part.session, part.corpus.id, part.keys))
         for item in part.items:
-            for own in texts_to_force(item, written):
-                yield own, baseline_matrix(source.name, item, own.content, seed)
+            for text in texts_to_force(item, written):
+                yield text, baseline_matrix(source.name, item, text.content, seed)
     else:
         segmentation: Segmentation = "key" if source.name == "key" else "fix"
         for trial in writing_trials(part):
@@ -261,6 +293,3 @@ def matrix_rows(
     for step, (output_word, row) in enumerate(zip(content.split(), values.tolist(), strict=True)):
         for index, (word, value) in enumerate(zip(item.text.words, row, strict=True)):
             yield step, output_word, index, word, value
-
-
-CELL = {"step": int, "output_word": str, "word_index": int, "word": str, "value": float}

@@ -1,1 +1,1 @@
-"""What a view concludes, beside its yardsticks and under other choices."""
+"""What a view concludes: scores beside their baselines and ceiling, tests, and sensitivity."""

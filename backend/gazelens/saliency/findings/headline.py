@@ -26,25 +26,28 @@ from gazelens.stats.systems import Scores
 from gazelens.wording import decimal
 
 Key = TypeVar("Key")
-_KEPT = {
+_PARTIAL_CLAUSES = {
     1: "some likeness is clearly left beyond length and frequency",
     0: "no likeness is clearly left beyond length and frequency",
     -1: "what is left beyond length and frequency goes the opposite way",
 }
-_KEPT_BRIEFLY = {
+_SHORT_PARTIAL_CLAUSES = {
     1: "some likeness is left",
     0: "no likeness is clearly left",
     -1: "what is left goes the opposite way",
     None: "too few texts for an interval or a test",
 }
-_BASELINE = {1: "does worse", 0: "is not clearly different", -1: "does better"}
+_BASELINE_CLAUSES = {1: "does worse", 0: "is not clearly different", -1: "does better"}
 
 
 def closest(closenesses: Mapping[Key, Floats]) -> Key | None:
-    """From each one's values by item. One that lacks most items does not win on the few left."""
-    items = {key: np.count_nonzero(~np.isnan(values)) for key, values in closenesses.items()}
-    fit = [key for key, number in items.items() if 2 * number > max(items.values())]
-    return max(fit, key=lambda key: float(np.nanmean(closenesses[key])), default=None)
+    """The key with the highest mean of its values by item; None if all are NaN.
+
+    One that has at most half as many items as the fullest does not win on the few left.
+    """
+    counts = {key: np.count_nonzero(~np.isnan(values)) for key, values in closenesses.items()}
+    eligible = [key for key, count in counts.items() if 2 * count > max(counts.values())]
+    return max(eligible, key=lambda key: float(np.nanmean(closenesses[key])), default=None)
 
 
 def over_seeds(values: Floats, texts: Ints, alpha: float = ALPHA) -> Estimate:
@@ -57,17 +60,28 @@ def over_seeds(values: Floats, texts: Ints, alpha: float = ALPHA) -> Estimate:
 
 
 def with_interval(effect: Effect) -> str:
+    """Such as "0.230 (95% interval 0.120 to 0.340)", or the mean alone if it has no interval."""
     if math.isnan(effect.low):
         return decimal(effect.mean)
     return f"{decimal(effect.mean)} (95% interval {decimal(effect.low)} to {decimal(effect.high)})"
 
 
-def of_ceiling(found: Sequence[Score], seeds: Sequence[Source], metric: str) -> str:
-    """A clause to follow a score, or nothing where the readers give no ceiling."""
-    ceiling = best_score(found, CEILING, metric)
+def of_ceiling(scores: Sequence[Score], seeds: Sequence[Source], metric: str) -> str:
+    """A clause to follow the score of these sources, such as ", 40% of the ceiling of 0.900".
+
+    It is empty where the readers give no ceiling.
+    """
+    ceiling = best_score(scores, CEILING, metric)
     named = set(map(str, seeds))
-    shares = [s.share_of_ceiling for s in found if s.source in named and s.metric == metric]
-    if ceiling is None or not shares or math.isnan(share := float(np.mean(shares))):
+    shares = [
+        score.share_of_ceiling
+        for score in scores
+        if score.source in named and score.metric == metric
+    ]
+    if ceiling is None or not shares:
+        return ""
+    share = float(np.mean(shares))
+    if math.isnan(share):
         return ""
     percent, value = f"{decimal(100 * share, 0)}%", decimal(ceiling.estimate.mean)
     if share <= 0:
@@ -78,6 +92,7 @@ def of_ceiling(found: Sequence[Score], seeds: Sequence[Source], metric: str) -> 
 
 
 def direction_sentences(reference: SaliencyMap, metric: str) -> list[str]:
+    """How to read a score against skipping, where higher means less attention; else nothing."""
     if reference.direction > 0:
         return []
     if METRICS[metric].is_distance:
@@ -87,12 +102,13 @@ def direction_sentences(reference: SaliencyMap, metric: str) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Headline:
-    """Of the subjects of a setting, which are one map or one model's seeds."""
+    """The numbers and sentences of a finding about the subjects of a setting, which are one map or
+    one model's seeds. A method that takes a setting can be asked about an alternative."""
 
     maps: Maps
     chosen: Setting
     candidates: int = 1  # among which the subject was picked
-    items: Mask | bool = True
+    items: Mask | bool = True  # those that count
 
     def _estimate(self, by_seed: Sequence[Floats], picked_from: int) -> Estimate:
         values = np.where(self.items, by_seed, np.nan)
@@ -101,73 +117,81 @@ class Headline:
     def _effect(self, by_seed: Sequence[Floats]) -> Effect:
         return Effect.of(self._estimate(by_seed, self.candidates))
 
-    def _named(self, quantity: str) -> str:
+    def _quantity_title(self, quantity: str) -> str:
         """Other measures stand beside skipping, so an effect is higher where it is closer."""
         is_reversed = self.maps.nothing.get(self.chosen.reference).direction < 0
         return f"{quantity}, with skipping's sign reversed" if is_reversed else quantity
 
     def _closeness(self, setting: Setting, metric: str) -> list[Floats]:
         reference, subjects = setting.maps(self.maps)
-        return [closeness(self.maps, m, reference, metric, setting.choices) for m in subjects]
+        return [
+            closeness(self.maps, subject, reference, metric, setting.choices)
+            for subject in subjects
+        ]
 
     def score(self, metric: str) -> str:
-        """The subject's mean with its interval."""
+        """The subject's mean with its interval, as text."""
         reference, (subject, *_) = self.chosen.maps(self.maps.nothing)
         effect = self._effect(self._closeness(self.chosen, metric))
         return with_interval(in_range(effect.times(direction(metric, subject, reference)), metric))
 
-    def kept(self, setting: Setting) -> Effect:
+    def partial_effect(self, setting: Setting) -> Effect:
+        """The partial correlation, with its sign turned so that higher is closer."""
         return in_range(self._effect(self._closeness(setting, "partial")), "partial")
 
     @property
     def has_partial(self) -> bool:
-        return not math.isnan(self.kept(self.chosen).mean)
+        return not math.isnan(self.partial_effect(self.chosen).mean)
 
     def kept_conclusion(self) -> Conclusion:
-        return Conclusion(
-            self._named("Likeness left beyond length and frequency"), self.kept, _KEPT
-        )
+        """Whether any likeness is left beyond length and frequency."""
+        quantity = self._quantity_title("Likeness left beyond length and frequency")
+        return Conclusion(quantity, self.partial_effect, _PARTIAL_CLAUSES)
 
-    def kept_sentence(self, name: str, found: Sequence[Score] = ()) -> str:
-        """`name` is what the sentence calls the subject; `found` has its share of the ceiling."""
+    def kept_sentence(self, name: str, scores: Sequence[Score] = ()) -> str:
+        """The sentence on the partial correlation. `name` is what it calls the subject, and
+        `scores` have its share of the ceiling."""
         held = self.chosen.choices.held_fixed(self.maps)
         reference = self.maps.nothing.get(self.chosen.reference)
-        share = of_ceiling(found, self.chosen.subjects, "partial")
-        verdict = _KEPT_BRIEFLY[self.kept(self.chosen).verdict]
+        share = of_ceiling(scores, self.chosen.subjects, "partial")
+        verdict = _SHORT_PARTIAL_CLAUSES[self.partial_effect(self.chosen).verdict]
         return (
             f"With {held}, {name} keeps a correlation of {self.score('partial')} with "
             f"“{reference.title}”{share}: {verdict}."
         )
 
     def _baselines(self, setting: Setting, metric: str) -> dict[SaliencyMap, Floats]:
-        """Those that have a score, on the words that the subject has."""
+        """The closeness by item of each standard baseline that has a score, on the words that the
+        subject has."""
         reference, (subject, *_) = setting.maps(self.maps)
-        found = {}
+        closenesses = {}
         for source in STANDARD_BASELINES:
-            plain = self.maps.get(source).limited_to(subject)
-            values = closeness(self.maps, plain, reference, metric, setting.choices)
+            baseline = self.maps.get(source).limited_to(subject)
+            values = closeness(self.maps, baseline, reference, metric, setting.choices)
             values = np.where(self.items, values, np.nan)
             if source not in (*setting.subjects, setting.reference) and not np.isnan(values).all():
-                found[plain] = values
-        return found
+                closenesses[baseline] = values
+        return closenesses
 
     def gain(self, setting: Setting, metric: str) -> Effect:
-        """Over the best baseline, text by text.
+        """The subject's lead over the best baseline, paired by text.
 
-        Picking the subject makes its lead look too high, and picking the baseline too low.
+        Picking the subject makes its lead look too high, and picking the baseline too low. So the
+        lower bound is corrected for the number of candidates, and the upper for that of baselines.
         """
         baselines = self._baselines(setting, metric)
         if (best := closest(baselines)) is None:
             return Effect(math.nan, math.nan, math.nan, None)
         gains = [values - baselines[best] for values in self._closeness(setting, metric)]
-        found = self._estimate(gains, self.candidates)
-        return Effect.of(replace(found, high=self._estimate(gains, len(baselines)).high))
+        estimate = self._estimate(gains, self.candidates)
+        return Effect.of(replace(estimate, high=self._estimate(gains, len(baselines)).high))
 
     def gain_conclusion(self, metric: str, rival: str = "baseline") -> Conclusion:
+        """Whether the best baseline does worse. `rival` is what the sentences call it."""
         return Conclusion(
             f"Lead over the best {rival} in {METRICS[metric].name}",
             lambda setting: self.gain(setting, metric),
-            {verdict: f"the best {rival} {words}" for verdict, words in _BASELINE.items()},
+            {verdict: f"the best {rival} {words}" for verdict, words in _BASELINE_CLAUSES.items()},
         )
 
     def baseline_clause(self, metric: str) -> str:
@@ -178,26 +202,25 @@ class Headline:
         sign = direction(metric, best, self.maps.nothing.get(self.chosen.reference))
         mean = decimal(sign * float(np.nanmean(baselines[best])))
         verdict = self.gain(self.chosen, metric).verdict
-        outcome = (
-            f"has {mean}, with too few texts to test the difference"
-            if verdict is None
-            else f"{_BASELINE[verdict]} ({mean})"
-        )
+        if verdict is None:
+            outcome = f"has {mean}, with too few texts to test the difference"
+        else:
+            outcome = f"{_BASELINE_CLAUSES[verdict]} ({mean})"
         return f"best baseline, {best.title.lower()}, {outcome}"
 
     def conclusions(self, metric: str) -> list[Conclusion]:
-        """Those of a finding by this metric. A distance and a correlation never share one."""
-        found = []
+        """Those of a finding by this metric. A finding by a distance has no partial correlation."""
+        conclusions = []
         if not METRICS[metric].is_distance and self.has_partial:
-            found.append(self.kept_conclusion())
+            conclusions.append(self.kept_conclusion())
         if self._baselines(self.chosen, metric):
-            found.append(self.gain_conclusion(metric))
-        return found
+            conclusions.append(self.gain_conclusion(metric))
+        return conclusions
 
     def likeness_conclusion(self, metric: str) -> Conclusion:
         """For a baseline, which has only chance to beat."""
         return Conclusion(
-            self._named(f"Likeness by {METRICS[metric].name}"),
+            self._quantity_title(f"Likeness by {METRICS[metric].name}"),
             lambda setting: self._effect(self._closeness(setting, metric)),
             {1: "the two are alike", 0: "the two are not clearly alike", -1: "the two are opposed"},
         )
@@ -210,9 +233,16 @@ def pick_closest(
     metric: str,
     choices: Choices,
 ) -> SaliencyMap | None:
-    """Among correlations, by what is left beyond length and frequency, where that is defined."""
-    for each in [metric] if METRICS[metric].is_distance else ["partial", metric]:
-        found = {first: closeness(maps, first, reference, each, choices) for first in candidates}
-        if best := closest(found):
+    """The candidate that is most like the reference; None if none has a score.
+
+    For a correlation it goes by the partial correlation, where that is defined.
+    """
+    criteria = [metric] if METRICS[metric].is_distance else ["partial", metric]
+    for criterion in criteria:
+        closenesses = {
+            candidate: closeness(maps, candidate, reference, criterion, choices)
+            for candidate in candidates
+        }
+        if best := closest(closenesses):
             return best
     return None

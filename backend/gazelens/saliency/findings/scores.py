@@ -10,23 +10,45 @@ import numpy as np
 from gazelens.arrays import Mask
 from gazelens.gaze.measures import is_imported
 from gazelens.saliency.choices import Choices
-from gazelens.saliency.comparison import direction, left_out_columns, likeness_in, scoring_in
+from gazelens.saliency.comparison import (
+    LeftOutColumns,
+    direction,
+    left_out_columns,
+    likeness_in,
+    scoring_in,
+)
 from gazelens.saliency.findings.sensitivity import Effect
 from gazelens.saliency.maps import Maps, SaliencyMap
 from gazelens.saliency.metrics.ceiling import Ceiling, SplitHalves, noise_ceiling, split_halves
 from gazelens.saliency.metrics.likeness import METRICS, Gap, PerText
 from gazelens.saliency.metrics.reader_maps import ReaderMaps
+from gazelens.saliency.saliency_map import SourceColumns
 from gazelens.saliency.sources import CEILING, STANDARD_BASELINES, Source
 from gazelens.stats.intervals import Estimate, mean_estimates
-from gazelens.tables import Json
+from gazelens.tables import Statistic
 
 READERS, READERS_TITLE = "readers", "One reader against the others"
 CEILING_TITLE = "Ceiling: a perfect map"
 Bounded = TypeVar("Bounded", Estimate, Effect)
 
 
+class ScoreRow(SourceColumns, LeftOutColumns):
+    """A `Score` in a table."""
+
+    metric: str  # a key of METRICS
+    mean: Statistic
+    low: Statistic  # of the 95% interval
+    high: Statistic
+    texts: int  # the items that have a value
+    units: int  # the independent ones among them
+    share_of_ceiling: Statistic
+    direction: int  # -1 if a lower value is closer
+
+
 @dataclass(frozen=True, eq=False)
 class Score:
+    """How alike one source and the reference are by one metric: the mean over items."""
+
     source: str
     kind: str  # run, baseline, gaze, readers or ceiling
     title: str
@@ -34,43 +56,51 @@ class Score:
     per_text: PerText  # of the ceiling: the agreement of the halves
     estimate: Estimate
     direction: int = 1  # -1 if a lower value is closer
-    share_of_ceiling: float = math.nan
+    share_of_ceiling: float = math.nan  # 0 for a uniform map, 1 for a perfect one
 
     @property
     def closeness(self) -> float:
+        """The mean, with its sign turned so that higher is closer."""
         return self.direction * self.estimate.mean
 
-    def row(self) -> Json:
+    def row(self) -> ScoreRow:
         return {
             "source": self.source,
             "kind": self.kind,
             "title": self.title,
             "metric": self.metric,
-            **vars(self.estimate),
+            "mean": self.estimate.mean,
+            "low": self.estimate.low,
+            "high": self.estimate.high,
+            "texts": self.estimate.texts,
+            "units": self.estimate.units,
             **left_out_columns(self.per_text),
             "share_of_ceiling": self.share_of_ceiling,
             "direction": self.direction,
         }
 
 
-def in_range(found: Bounded, metric: str) -> Bounded:
-    """On few texts, an interval may reach beyond the values that the metric can take."""
+def in_range(estimate: Bounded, metric: str) -> Bounded:
+    """With its interval clipped to the values that the metric can take, which on few texts it may
+    exceed."""
     lowest, highest = METRICS[metric].range
-    low, high = np.clip([found.low, found.high], lowest, highest).tolist()
-    return replace(found, low=low, high=high)
+    low, high = np.clip([estimate.low, estimate.high], lowest, highest).tolist()
+    return replace(estimate, low=low, high=high)
 
 
 def has_readers(reference: Source) -> bool:
+    """Whether the reference is a mean over readers, so that their agreement can be measured."""
     return reference.kind == "gaze" and not reference.get("reader")
 
 
 def splits_for(maps: Maps) -> int:
-    """Texts split their readers differently, so the more texts, the fewer splits each needs."""
+    """How often to split the readers in half. Texts split their readers differently, so the more
+    texts, the fewer splits each needs."""
     return 2 * min(10, math.ceil(500 / max(1, maps.corpus.items)))
 
 
 def ceiling_score(ceiling: Ceiling, metric: str, reference: SaliencyMap) -> Score:
-    """On the side on which maps of attention lie, which against skipping is the negative."""
+    """The ceiling as a score. Against skipping, a perfect map's correlation is negative."""
     estimate, sign = ceiling.estimate, METRICS[metric].direction
     if reference.direction < 0 and not METRICS[metric].is_distance:
         estimate = replace(estimate, mean=-estimate.mean, low=-estimate.high, high=-estimate.low)
@@ -79,6 +109,7 @@ def ceiling_score(ceiling: Ceiling, metric: str, reference: SaliencyMap) -> Scor
 
 
 def with_share(score: Score, ceiling: Ceiling) -> Score:
+    """The score with its `share_of_ceiling`."""
     if score.kind == "gaze":  # another measure of the same readers shares their noise
         return score
     sign = 1 if METRICS[score.metric].is_distance else score.direction
@@ -92,10 +123,15 @@ class _Comparison:
         self, maps: Maps, compared: Sequence[SaliencyMap], reference: Source, metrics: Sequence[str]
     ) -> None:
         self.maps, self.metrics = maps, metrics
-        self.reference = maps.nothing.get(reference)
-        self.firsts = list({m.source: m for m in compared if m.source != reference}.values())
+        self.reference = maps.nothing.get(reference)  # without values: each part has those
+        by_source = {saliency.source: saliency for saliency in compared}
+        by_source.pop(reference, None)
+        self.compared = list(by_source.values())
         items = len(maps.rows)
-        self.found = {m: [PerText.empty(items) for _ in self.firsts] for m in metrics}
+        # Each by metric, and the first then by map.
+        self.likeness = {
+            metric: [PerText.empty(items) for _ in self.compared] for metric in metrics
+        }
         self.one_reader = {metric: PerText.empty(items) for metric in metrics}
         self.halves: dict[str, list[SplitHalves]] = {metric: [] for metric in metrics}
 
@@ -104,11 +140,11 @@ class _Comparison:
         # A part has the trials at hand, so no gaze measure needs a pass of its own.
         reference = part.get(source) if source.kind == "gaze" else part.cut(maps.get(source))
         for metric in self.metrics:
-            for first, whole in zip(self.firsts, self.found[metric], strict=True):
-                found = likeness_in(maps, part, part.cut(first), reference, metric, choices)
-                whole.fill(part.item_range, found)
+            for saliency, per_text in zip(self.compared, self.likeness[metric], strict=True):
+                in_part = likeness_in(maps, part, part.cut(saliency), reference, metric, choices)
+                per_text.fill(part.item_range, in_part)
         if has_readers(source):
-            known = ~np.isnan(reference.limited_to(lead and part.cut(lead)).values)
+            known = ~np.isnan(reference.limited_to(part.cut(lead) if lead else None).values)
             self._fill_readers(part, part.reader_maps(source).only(known), choices)
 
     def _fill_readers(self, part: Maps, measured: ReaderMaps, choices: Choices) -> None:
@@ -136,23 +172,23 @@ class _Comparison:
     def _scores_by(self, metric: str, items: Mask) -> list[Score]:
         reference, texts = self.reference, self.maps.texts
 
-        def score(source: str, kind: str, title: str, found: PerText, sign: int) -> Score:
-            found = found.among(items, Gap.OTHER_HALF)
-            found.gaps[~items] = Gap.OTHER_HALF
-            (estimate,) = mean_estimates(found.values[None], texts)
-            return Score(source, kind, title, metric, found, in_range(estimate, metric), sign)
+        def make_score(source: str, kind: str, title: str, per_text: PerText, sign: int) -> Score:
+            per_text = per_text.among(items, Gap.OTHER_HALF)
+            per_text.gaps[~items] = Gap.OTHER_HALF
+            (estimate,) = mean_estimates(per_text.values[None], texts)
+            return Score(source, kind, title, metric, per_text, in_range(estimate, metric), sign)
 
-        scores = [
-            score(str(m.source), m.source.kind, m.title, found, direction(metric, m, reference))
-            for m, found in zip(self.firsts, self.found[metric], strict=True)
-        ]
+        scores = []
+        for saliency, per_text in zip(self.compared, self.likeness[metric], strict=True):
+            source, sign = saliency.source, direction(metric, saliency, reference)
+            scores.append(make_score(str(source), source.kind, saliency.title, per_text, sign))
         if not has_readers(reference.source):
             return scores
         sign = METRICS[metric].direction
-        scores.append(score(READERS, READERS, READERS_TITLE, self.one_reader[metric], sign))
+        scores.append(make_score(READERS, READERS, READERS_TITLE, self.one_reader[metric], sign))
         halves = SplitHalves.joined(self.halves[metric]).among(items, Gap.OTHER_HALF)
         ceiling = noise_ceiling(halves, metric, texts)
-        scores = [with_share(each, ceiling) for each in scores]
+        scores = [with_share(score, ceiling) for score in scores]
         return [*scores, ceiling_score(ceiling, metric, reference)]
 
 
@@ -164,13 +200,14 @@ def scores(
     lead: SaliencyMap | None,
     held_out: Mask | None = None,
 ) -> list[list[Score]]:
-    """Against each reference, by the metrics named with it, in one pass over the corpus.
+    """For each reference, the scores by the metrics named with it, in one pass over the corpus.
 
-    The yardsticks are computed on the words that `lead` has. With `held_out`, only those items
-    count.
+    After the compared maps come the standard baselines and, against a mean over readers, one reader
+    against the others and the noise ceiling. All these are computed on the words that `lead` has.
+    With `held_out`, a mask of items, only those count.
     """
-    everyone = [*compared, *(maps.get(source).limited_to(lead) for source in STANDARD_BASELINES)]
-    comparisons = [_Comparison(maps, everyone, *reference) for reference in references]
+    all_maps = [*compared, *(maps.get(source).limited_to(lead) for source in STANDARD_BASELINES)]
+    comparisons = [_Comparison(maps, all_maps, *reference) for reference in references]
     for part in maps.parts():
         for comparison in comparisons:
             comparison.fill(part, lead, choices)
@@ -178,6 +215,11 @@ def scores(
     return [comparison.scores(items) for comparison in comparisons]
 
 
-def best_score(found: Sequence[Score], kind: str, metric: str) -> Score | None:
-    fitting = [s for s in found if s.kind == kind and s.metric == metric and s.estimate.defined]
-    return max(fitting, key=lambda score: score.closeness, default=None)
+def best_score(scores: Sequence[Score], kind: str, metric: str) -> Score | None:
+    """The closest of that kind by that metric; None if none is defined."""
+    candidates = [
+        score
+        for score in scores
+        if score.kind == kind and score.metric == metric and score.estimate.defined
+    ]
+    return max(candidates, key=lambda score: score.closeness, default=None)

@@ -19,8 +19,10 @@ DEFAULT_SMOOTHING = 0.01
 
 @dataclass(frozen=True)
 class Metric:
+    """A way to say how alike two maps of one text are."""
+
     name: str
-    short: str
+    short: str  # its symbol
     higher_is_closer: bool
     range: tuple[float, float] = (-1, 1)
 
@@ -99,36 +101,44 @@ REASONS = {
 
 @dataclass(frozen=True, eq=False)
 class PerText:
+    """A statistic for each text, with the reason wherever it is undefined."""
+
     values: Floats  # NaN wherever there is a gap
-    gaps: Ints
+    gaps: Ints  # values of Gap
 
     @classmethod
     def empty(cls, texts: int, why: Gap = Gap.NO_WORDS) -> "PerText":
+        """So many texts, none with a value."""
         return cls(np.full(texts, np.nan), np.full(texts, why, dtype=np.int8))
 
     def fill(self, texts: slice, part: "PerText") -> None:
+        """Sets these texts' values in place."""
         self.values[texts], self.gaps[texts] = part.values, part.gaps
 
     def among(self, texts: Mask, otherwise: Gap) -> "PerText":
-        """Without the other texts. Those that had a gap keep its reason."""
+        """Without the other texts, which are left out for the reason `otherwise`. Those that had a
+        gap keep its reason."""
         dropped = ~texts & (self.gaps == Gap.NONE)
         return PerText(
             np.where(texts, self.values, np.nan), np.where(dropped, otherwise, self.gaps)
         )
 
     def mean(self) -> float:
+        """Over the texts that have a value; NaN if none has."""
         known = self.values[~np.isnan(self.values)]
         return float(known.mean()) if len(known) else np.nan
 
     def left_out(self) -> dict[str, int]:
+        """The number of texts for each reason, with the commonest first."""
         counts = Counter(self.gaps[self.gaps != Gap.NONE].tolist())
         return {REASONS[Gap(gap)]: number for gap, number in counts.most_common()}
 
 
 def shares(rows: Rows, values: Floats) -> Floats:
-    """Scaled to sum to 1 in each row. A row with negative values starts from its lowest."""
-    lifted = values - np.minimum(rows.min(values), 0)[rows.row]
-    return divide(lifted, rows.sum(lifted)[rows.row])
+    """Scaled to sum to 1 in each row. A row with negative values is first shifted so that its
+    lowest is 0. A row of zeros becomes NaN."""
+    shifted = values - np.minimum(rows.min(values), 0)[rows.row]
+    return divide(shifted, rows.sum(shifted)[rows.row])
 
 
 def min_max_shares(rows: Rows, values: Floats) -> Floats:
@@ -140,8 +150,10 @@ def min_max_shares(rows: Rows, values: Floats) -> Floats:
 class Pair:
     """A map and the reference that it is compared with, usually a model and gaze.
 
+    Both are flat, with a value or NaN for each word of `rows`. Each metric gives a value per text.
+
     Distances treat both alike. With `min_max` they take the form of Ikhwantri (2024, 3.6.1), which
-    min-max scales the first map alone, and so sets a map apart from itself.
+    min-max scales the first map alone, so that even a map's distance from itself is not 0.
     """
 
     def __init__(self, rows: Rows, first: Floats, reference: Floats, min_max: bool = False) -> None:
@@ -152,12 +164,14 @@ class Pair:
 
     @cached_property
     def p(self) -> Floats:
+        """The first map as a distribution over each text's shared words."""
         if self.min_max:
             return min_max_shares(self.rows, self.first)
         return shares(self.rows, self.first)
 
     @cached_property
     def q(self) -> Floats:
+        """The reference as a distribution over the same words."""
         return shares(self.rows, self.reference)
 
     @cached_property
@@ -173,13 +187,16 @@ class Pair:
         return self.rows.centre(self.rows.rank(values))
 
     def _result(self, metric: str, values: Floats, *gaps: tuple[Mask, Gap]) -> PerText:
+        """`gaps` are masks of texts with their reasons, of which the first that applies is
+        given."""
         lengths = self.rows.lengths
         gaps = ((lengths == 0, Gap.NO_WORDS), (lengths < MIN_WORDS[metric], Gap.FEW_WORDS), *gaps)
         gap = np.select([where for where, _ in gaps], [int(why) for _, why in gaps], 0)
         return PerText(np.where(gap == Gap.NONE, values, np.nan), gap)
 
     def saliency_distance(self, smoothing: float = DEFAULT_SMOOTHING) -> PerText:
-        """KL(first, reference) in nats, with this share of each map spread evenly.
+        """Ikhwantri's (2024) saliency distance: KL(first, reference) in nats, with the share
+        `smoothing` of each map spread evenly.
 
         Without smoothing, a text is left out if the reference has any zero, even where the first
         map happens to be zero there too. All sources are then scored on the same texts.
@@ -201,6 +218,7 @@ class Pair:
         return self._result("js", divergence, (np.isnan(divergence), Gap.NO_MASS))
 
     def spearman(self) -> PerText:
+        """The rank correlation. Tied words share their mean rank."""
         correlation = self._cosine(*self._ranks)
         return self._result("spearman", correlation, (np.isnan(correlation), Gap.CONSTANT))
 
@@ -208,7 +226,7 @@ class Pair:
         """The correlation of the ranks that is left when the controls' ranks are regressed out."""
         columns = [control[self.shared] for control in controls]
         unknown = self.rows.sum(np.isnan(np.sum(columns, axis=0))) > 0
-        basis: list[Floats] = []
+        basis: list[Floats] = []  # made orthogonal within each text, by Gram-Schmidt
         for column in columns:
             basis.append(self._residual(self._centred_ranks(np.nan_to_num(column)), basis))
         correlation = self._cosine(*(self._residual(ranks, basis) for ranks in self._ranks))
@@ -221,22 +239,24 @@ class Pair:
         )
 
     def partial_with(self, controls: Sequence[Floats], extra: Floats) -> PerText:
-        """With one more control, on the words that it has."""
-        *usual, own = (control[self.shared] for control in [*controls, extra])
-        fewer = Pair(self.rows, np.where(np.isnan(own), np.nan, self.first), self.reference)
-        found = fewer.partial([*usual, own])
-        if (explained := found.gaps == Gap.EXPLAINED).any():
-            found.gaps[explained & (fewer.partial(usual).gaps == Gap.NONE)] = Gap.CONTROL_EXPLAINS
-        fewest = MIN_WORDS["partial"]
-        found.gaps[self.rows.lengths < fewest] = Gap.FEW_WORDS
-        found.gaps[self.rows.lengths == 0] = Gap.NO_WORDS
-        found.gaps[(self.rows.lengths >= fewest) & (fewer.rows.lengths < fewest)] = (
-            Gap.CONTROL_LACKS
-        )
-        return found
+        """The partial correlation with one more control, on the words that this control has."""
+        controls, extra = [control[self.shared] for control in controls], extra[self.shared]
+        covered = Pair(self.rows, np.where(np.isnan(extra), np.nan, self.first), self.reference)
+        per_text = covered.partial([*controls, extra])
+        explained = per_text.gaps == Gap.EXPLAINED
+        if explained.any():
+            defined_without_extra = covered.partial(controls).gaps == Gap.NONE
+            per_text.gaps[explained & defined_without_extra] = Gap.CONTROL_EXPLAINS
+        too_short = self.rows.lengths < MIN_WORDS["partial"]
+        too_few_covered = covered.rows.lengths < MIN_WORDS["partial"]
+        per_text.gaps[too_short] = Gap.FEW_WORDS
+        per_text.gaps[self.rows.lengths == 0] = Gap.NO_WORDS
+        per_text.gaps[too_few_covered & ~too_short] = Gap.CONTROL_LACKS
+        return per_text
 
     def difference(self) -> Floats:
-        """Per word, the first map's share minus the reference's."""
+        """Per word, the first map's share minus the reference's. NaN where either lacks the
+        word."""
         difference = np.full(len(self.shared), np.nan)
         difference[self.shared] = self.p - self.q
         return difference
@@ -266,6 +286,7 @@ class Scoring:
     extra_control: Floats | None = None
 
     def score(self, rows: Rows, first: Floats, reference: Floats) -> PerText:
+        """The metric for each row of two flat maps."""
         pair = Pair(rows, first, reference, self.min_max)
         if self.metric == "sd":
             return pair.saliency_distance(self.smoothing)
@@ -277,8 +298,8 @@ class Scoring:
             return pair.partial(self.controls)
         return pair.partial_with(self.controls, self.extra_control)
 
-    def picking(self, words: Ints) -> "Scoring":
-        """For maps that consist of these words."""
+    def for_words(self, words: Ints) -> "Scoring":
+        """For maps that consist of the words at these indices."""
         extra = None if self.extra_control is None else self.extra_control[words]
         controls = [control[words] for control in self.controls]
         return replace(self, controls=controls, extra_control=extra)

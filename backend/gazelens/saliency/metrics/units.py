@@ -14,7 +14,8 @@ CLIP = 0.999
 
 
 def unit_means(values: Floats, units: Ints) -> Floats:
-    """Along the last axis: each unit's mean over those of its words that have a value."""
+    """(..., words) to (..., units): each unit's mean over those of its words that have a value.
+    `units` numbers each word's unit, in rising order."""
     if not len(units):
         return values
     known, starts = ~np.isnan(values), np.flatnonzero(np.diff(units, prepend=-1))
@@ -27,18 +28,19 @@ def unit_means(values: Floats, units: Ints) -> Floats:
 
 
 def row_correlations(first: Floats, second: Floats) -> PerText:
-    """Spearman's, for each row of two matrices."""
+    """Spearman's correlation for each row of two matrices of one shape."""
     rows = Rows(np.full(len(first), first.shape[1]))
     return Pair(rows, first.ravel(), second.ravel()).spearman()
 
 
 def to_z(correlations: Floats) -> Floats:
+    """Fisher's z, after clipping the correlations just short of ±1."""
     z: Floats = np.arctanh(np.clip(correlations, -CLIP, CLIP))
     return z
 
 
 def fisher_means(correlations: Floats, groups: Ints, size: int) -> Floats:
-    """The mean of each group by Fisher's z, leaving out NaN."""
+    """The mean of each of `size` groups by Fisher's z, leaving out NaN."""
     known = ~np.isnan(correlations)
     totals = np.bincount(groups[known], to_z(correlations[known]), size).astype(float)
     means: Floats = np.tanh(divide(totals, np.bincount(groups[known], minlength=size)))
@@ -46,12 +48,14 @@ def fisher_means(correlations: Floats, groups: Ints, size: int) -> Floats:
 
 
 def fisher_mean(correlations: Floats) -> float:
+    """The mean of correlations by Fisher's z, leaving out NaN. NaN if there are none."""
     return float(fisher_means(correlations, np.zeros(len(correlations), dtype=int), 1)[0])
 
 
 def fisher_estimates(correlations: Floats, clusters: Ints) -> list[Estimate]:
-    """For each row of (statistics, texts). Means and intervals are found in z."""
+    """The mean correlation of each row of (statistics, texts). Means and intervals are found in
+    Fisher's z, and turned back."""
     return [
-        Estimate(math.tanh(each.mean), math.tanh(each.low), math.tanh(each.high), each.texts)
-        for each in mean_estimates(to_z(correlations), clusters)
+        Estimate(math.tanh(z.mean), math.tanh(z.low), math.tanh(z.high), z.texts)
+        for z in mean_estimates(to_z(correlations), clusters)
     ]
