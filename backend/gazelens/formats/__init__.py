@@ -1,1 +1,1 @@
-"""One reader per file format. Nothing outside this package knows a format."""
+"""Parsers, one for each file format. Nothing outside this package knows a format."""

@@ -20,6 +20,7 @@ from gazelens.text.words import Item
 NO_AREA = -1
 SOURCE_ID = "source_id"  # the variable that keeps an item's own id, where its key had to differ
 UNRECORDED = "unrecorded_responses"  # an item's variable: READER=RESPONSE for those without a trial
+CONDITION_NAMES = ("condition", "cond")  # of a column in a table of texts
 TableKind = Literal[
     "fixations",
     "samples",
@@ -59,10 +60,11 @@ class Hints(BaseModel):
 
     @property
     def pixels_per_degree(self) -> float | None:
-        """No hint of its own: the user gives it once, among the settings of detection."""
+        """Not a field: the user gives it once, among the settings of fixation detection."""
         return self._pixels_per_degree
 
     def with_scale(self, pixels_per_degree: float | None) -> "Hints":
+        """A copy that carries `pixels_per_degree`."""
         scaled = self.model_copy()
         scaled._pixels_per_degree = pixels_per_degree
         return scaled
@@ -111,7 +113,7 @@ class Recording:
     # One value for each of the stimulus's areas. Those of MEASURES are 0 where it was skipped.
     measures: Mapping[str, Floats] | None = None
     messages: Sequence[tuple[float, str]] = ()  # on the clock of the fixations' onsets
-    shown: tuple[float, float] = (-math.inf, math.inf)  # the stimulus, if the file times it
+    shown: tuple[float, float] = (-math.inf, math.inf)  # the stimulus's onset and offset, if timed
     aborted: bool = False  # by the experiment, so that its unread words were not skipped
     keystrokes: Keystrokes | None = None
     written: str | None = None
@@ -120,11 +122,11 @@ class Recording:
 
 @dataclass(frozen=True, eq=False)
 class Segmented:
-    """A text in pieces, which may be spaced differently from the text that they stand for."""
+    """A text split into units, whose white space may differ from the text's."""
 
     item: Item  # what is added if the corpus lacks the text
     pieces: Mapping[str, Sequence[str]]  # by unit: "edu", "sentence"
-    # If there are any, these are added in its place, and not if the corpus has the whole.
+    # A document's sentences. They are added instead of `item`, unless the corpus has the document.
     parts: Sequence["Segmented"] = ()
 
 
@@ -144,11 +146,11 @@ class NumberedWords:
 
 @dataclass(frozen=True, eq=False)
 class ScoredTokens:
-    """What another tool made of one input, which may have a prompt around the text."""
+    """Another tool's token scores for one input, which may have a prompt around the text."""
 
     whose: str  # the map's name
     content: str  # as the tokens spell it
-    spans: Spans
+    spans: Spans  # of the tokens in `content`
     values: Floats  # (steps, tokens)
 
 
@@ -166,6 +168,8 @@ class TableGuess:
 
 @dataclass
 class Contents:
+    """All that a parser read from one file. A format fills only the fields that it has."""
+
     format: str  # such as "eyelink-asc"
     recordings: list[Recording] = field(default_factory=list)
     stimuli: list[Stimulus] = field(default_factory=list)  # word boxes that come without gaze
@@ -186,6 +190,3 @@ class Contents:
     questions: dict[str, str] = field(default_factory=dict)
     base_is_guessed: bool = False  # of the fixated words' numbers; their text may confirm it
     notes: Counter[str] = field(default_factory=Counter)  # what was dropped or mended: how often
-
-
-CONDITION_NAMES = ("condition", "cond")  # of a column in a table of texts

@@ -26,16 +26,19 @@ OPENING_BYTES = 4 * 2**20  # a preview reads the rows that begin in the first ha
 
 
 class BadFile(GazelensError):
+    """A file that cannot be read. The message names the file, line, problem and cure."""
+
     guess: TableGuess | None = None  # of a table's columns, from which the user can correct them
 
     def __init__(self, name: str, problem: str, cure: str, line: int | None = None) -> None:
         """`problem` and `cure` are sentences without their last full stop."""
-        super().__init__(f"{name}{f', line {line:,}' if line else ''}: {problem}. {cure}.")
+        place = f"{name}, line {line:,}" if line else name
+        super().__init__(f"{place}: {problem}. {cure}.")
 
 
 @dataclass(frozen=True, eq=False)
 class InputFile:
-    """Already unpacked, so its name has no .gz. It can be opened many times."""
+    """A file to parse, which can be opened many times. It is unpacked, so its name has no .gz."""
 
     name: str  # with forward slashes, if it came in a folder or an archive
     open: Callable[[], BinaryIO]
@@ -43,6 +46,7 @@ class InputFile:
 
     @classmethod
     def of(cls, name: str, content: bytes) -> "InputFile":
+        """A file held in memory."""
         return cls(name, lambda: io.BytesIO(content))
 
     @property
@@ -51,7 +55,7 @@ class InputFile:
 
     @cached_property
     def head(self) -> bytes:
-        """The opening, by which a format is recognised."""
+        """The first HEAD_BYTES, by which a format is recognised."""
         with self.open() as stream:
             return stream.read(HEAD_BYTES)
 
@@ -61,6 +65,7 @@ class InputFile:
         return self.head.replace(b"\0", b"").decode("latin-1").lstrip("\xef\xbb\xbf\xff\xfe")
 
     def read_all(self) -> bytes:
+        """Raises BadFile beyond MAX_IN_MEMORY_BYTES."""
         with self.open() as stream:
             content = stream.read(MAX_IN_MEMORY_BYTES + 1)
         if len(content) > MAX_IN_MEMORY_BYTES:

@@ -5,7 +5,7 @@ from collections.abc import Container
 
 
 def free_name(wanted: str, taken: Container[str]) -> str:
-    """3, then 3 (2), then 3 (3)."""
+    """`wanted`, tidied and cut to 100 characters, and numbered if it is taken: "a", "a (2)"."""
     wanted = " ".join(wanted.split())[:100] or "text"
     key, number = wanted, 1
     while key in taken:
@@ -15,12 +15,13 @@ def free_name(wanted: str, taken: Container[str]) -> str:
 
 
 class UniqueNames:
-    """3, then 3-2, then 3-3."""
+    """Hands out names, numbering the repeats: "a", "a-2", "a-3"."""
 
     def __init__(self) -> None:
         self.uses: Counter[tuple[str, str]] = Counter()
 
     def claim(self, wanted: str, scope: str = "") -> str:
+        """A name that has not yet been handed out within `scope`."""
         name = wanted
         while self.uses[scope, name]:
             self.uses[scope, wanted] += 1

@@ -22,12 +22,14 @@ def opening_rows(file: InputFile) -> bytes | None:
         return None
     encoding, _ = find_encoding(InputFile.of(file.name, content))
     lines = io.StringIO(content.decode(encoding, "replace"), newline="").readlines()
-    kept = max(1, len(lines) // 2)
+    kept_lines = max(1, len(lines) // 2)
     if table := sniff(file, first_lines(lines)):
-        with suppress(BadFile):  # its reader will say so, if the fault is in what is kept
-            starts = (line for line, _ in Splitter("", lines, table[0]).rows(table[1].cells))
-            kept = next((line - 1 for line in starts if line > kept), kept)
-    return "".join(lines[:kept]).encode(encoding, "replace")
+        dialect, header = table
+        # Cut between two rows, since a quoted cell can span several lines.
+        with suppress(BadFile):  # the parser will report it, if the fault is in what is kept
+            row_starts = (line for line, _ in Splitter("", lines, dialect).rows(header.cells))
+            kept_lines = next((line - 1 for line in row_starts if line > kept_lines), kept_lines)
+    return "".join(lines[:kept_lines]).encode(encoding, "replace")
 
 
 def opening_parquet(file: InputFile) -> bytes | None:
@@ -36,7 +38,8 @@ def opening_parquet(file: InputFile) -> bytes | None:
         source = pq.ParquetFile(stream)
         rows = _PARQUET_CELLS // max(1, source.metadata.num_columns) + 1
         if source.metadata.num_rows > rows:
-            first = next(source.iter_batches(rows, use_threads=False))
-            pq.write_table(pa.table(first), content := io.BytesIO())
+            first_batch = next(source.iter_batches(rows, use_threads=False))
+            content = io.BytesIO()
+            pq.write_table(pa.table(first_batch), content)
             return content.getvalue()
     return None

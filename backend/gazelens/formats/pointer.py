@@ -43,55 +43,67 @@ class PointerRecording(BaseModel):
 
 
 def _words_at(x: Floats, y: Floats, boxes: Floats) -> Ints:
+    """The index of the first box, of shape (words, 4), that holds each point; -1 if none does."""
     word = np.full(len(x), -1)
     for start in range(0, len(x), 256):
-        own = slice(start, start + 256)
-        inside = (boxes[:, 0] <= x[own, None]) & (x[own, None] < boxes[:, 2])
-        inside &= (boxes[:, 1] <= y[own, None]) & (y[own, None] < boxes[:, 3])
-        word[own] = np.where(inside.any(axis=1), inside.argmax(axis=1), -1)
+        batch = slice(start, start + 256)
+        inside = (boxes[:, 0] <= x[batch, None]) & (x[batch, None] < boxes[:, 2])
+        inside &= (boxes[:, 1] <= y[batch, None]) & (y[batch, None] < boxes[:, 3])
+        word[batch] = np.where(inside.any(axis=1), inside.argmax(axis=1), -1)
     return word
 
 
-def _stays(sent: PointerRecording, layout: Layout, boxes: Floats) -> Fixations:
-    time, x, y = np.array(sent.path, dtype=float).reshape(-1, 3).T
-    lasting = np.diff(time, append=sent.end)
-    if (lasting < 0).any():
+def _stays(recording: PointerRecording, layout: Layout, boxes: Floats) -> Fixations:
+    """Runs of samples on one word, each at its mean position weighted by time."""
+    time, x, y = np.array(recording.path, dtype=float).reshape(-1, 3).T
+    sample_duration = np.diff(time, append=recording.end)
+    if (sample_duration < 0).any():
         raise GazelensError("The pointer's times do not rise. Reload the page and read again.")
     word = _words_at(x, y, boxes)
-    firsts = np.flatnonzero(np.diff(word, prepend=-2))
-    stay = np.cumsum(np.diff(word, prepend=-2) != 0) - 1
-    duration = np.bincount(stay, lasting, len(firsts)).astype(float)
-    kept = (word[firsts] >= 0) & (duration >= SHORTEST_STAY)
-    x, y = (np.bincount(stay, own * lasting, len(firsts))[kept] / duration[kept] for own in (x, y))
-    offset = layout.spans[word[firsts][kept], 0].astype(np.int64)
-    return Fixations(duration[kept], offset, time[firsts][kept], x=x, y=y)
+    starts_stay = np.diff(word, prepend=-2) != 0
+    starts = np.flatnonzero(starts_stay)
+    stay = np.cumsum(starts_stay) - 1
+    duration = np.bincount(stay, sample_duration, len(starts)).astype(float)
+    kept = (word[starts] >= 0) & (duration >= SHORTEST_STAY)
+    mean_x = np.bincount(stay, x * sample_duration, len(starts))[kept] / duration[kept]
+    mean_y = np.bincount(stay, y * sample_duration, len(starts))[kept] / duration[kept]
+    offset = layout.spans[word[starts][kept], 0].astype(np.int64)
+    return Fixations(duration[kept], offset, time[starts][kept], x=mean_x, y=mean_y)
 
 
-def _typing(sent: PointerRecording) -> tuple[Keystrokes, str]:
-    text, last, entries = "", 0.0, list[tuple[float, int, int, int]]()
-    if sum(len(edit[3]) for edit in sent.edits) > MAX_TYPED:
+def _replay_edits(recording: PointerRecording) -> tuple[Keystrokes, str]:
+    """A keystroke for each character deleted or inserted, and the text that results."""
+    if sum(len(added) for *_, added in recording.edits) > MAX_TYPED:
         raise GazelensError(f"More than {MAX_TYPED:,} characters were typed. Write a shorter text.")
-    for time, position, removed, added in sent.edits:
-        if position + removed > len(text) or not last <= time <= sent.end:
+    text, previous_time = "", 0.0
+    entries: list[tuple[float, int, int, int]] = []  # time, position, code point, deleted
+    for time, position, removed, added in recording.edits:
+        if position + removed > len(text) or not previous_time <= time <= recording.end:
             raise GazelensError("The keys do not fit together. Reload the page and write again.")
-        entries += [(time, position, ord(each), 1) for each in text[position : position + removed]]
-        entries += [(time, position + n, ord(each), 0) for n, each in enumerate(added)]
-        text, last = text[:position] + added + text[position + removed :], time
+        for character in text[position : position + removed]:
+            entries.append((time, position, ord(character), 1))
+        for index, character in enumerate(added):
+            entries.append((time, position + index, ord(character), 0))
+        text = text[:position] + added + text[position + removed :]
+        previous_time = time
     return Keystrokes.of(entries), text
 
 
-def pointer_trial(sent: PointerRecording, item: Item, reader: str, writes: bool) -> Trial:
-    """Without its measures, which depend on the corpus's recipe."""
-    if len(sent.boxes) != len(item.text):
+def pointer_trial(recording: PointerRecording, item: Item, reader: str, writes: bool) -> Trial:
+    """The recording as a trial, without measures, which depend on the corpus's recipe.
+
+    `writes` says whether the study has a writing box.
+    """
+    if len(recording.boxes) != len(item.text):
         raise GazelensError("The page shows another text than the study has. Reload it.")
-    if sent.edits and not writes:
+    if recording.edits and not writes:
         raise GazelensError("This study has no box to write in. Reload the page.")
-    boxes = np.array(sent.boxes, dtype=float)
+    boxes = np.array(recording.boxes, dtype=float)
     layout = Layout(item.text.spans, boxes=boxes)
-    stays = _stays(sent, layout, boxes)
+    stays = _stays(recording, layout, boxes)
     if not len(stays):
         raise GazelensError("The pointer has not rested on any word. Move it along as you read.")
-    keys, written = _typing(sent) if writes else (None, None)
+    keys, written = _replay_edits(recording) if writes else (None, None)
     return Trial(
         item.key,
         reader,

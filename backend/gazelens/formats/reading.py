@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal, Protocol
+from typing import Annotated, Literal, NamedTuple, Protocol
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from gazelens.errors import GazelensError
 from gazelens.formats import inseq, tables
 from gazelens.formats.annotations import chunks, conllu, dictionary, edus
-from gazelens.formats.contents import Contents, Hints, TableGuess
+from gazelens.formats.contents import Contents, Hints, TableGuess, TableKind
 from gazelens.formats.corrections import before_columns_were_added, signature
 from gazelens.formats.eyekit import eyekit
 from gazelens.formats.eyelink import asc, ias
@@ -34,6 +34,8 @@ REMEMBERED = "A table was read with the columns and units that you chose for its
 
 
 class Format(Protocol):
+    """A parser: a module with these two functions."""
+
     def recognises(self, file: InputFile) -> bool: ...
     def read(self, file: InputFile, hints: Hints) -> Contents: ...
 
@@ -87,6 +89,8 @@ class ImportSettings(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class ReadFile:
+    """One file after parsing: its contents, or else the error that it gave."""
+
     name: str
     upload: int  # the given file that it came from
     sha256: str
@@ -98,6 +102,7 @@ class ReadFile:
 
 
 def read_file(file: InputFile, hints: Hints) -> Contents:
+    """Parse a file in the first format that recognises it. Raises BadFile."""
     refuse_unread(file)
     if not file.head.strip():
         raise BadFile(file.name, "it is empty", "Export it again")
@@ -125,62 +130,98 @@ def _opening(file: InputFile) -> bytes | None:
     return opening_rows(file) if _has_row_per_line(file) else None
 
 
-def _with(base: Hints, over: Hints) -> Hints:
-    changes = over.model_dump(exclude_defaults=True)
-    return base.model_copy(update={**changes, "columns": {**base.columns, **over.columns}})
+def _merge_hints(base: Hints, overrides: Hints) -> Hints:
+    changes = overrides.model_dump(exclude_defaults=True)
+    return base.model_copy(update={**changes, "columns": {**base.columns, **overrides.columns}})
 
 
-def _attempt(
-    file: InputFile, scale: float | None, hints: Hints
-) -> tuple[Contents | None, BadFile | None, TableGuess | None]:
+class _Attempt(NamedTuple):
+    contents: Contents | None
+    error: BadFile | None
+    guess: TableGuess | None
+
+
+def _attempt(file: InputFile, pixels_per_degree: float | None, hints: Hints) -> _Attempt:
     try:
-        contents = read_file(file, hints.with_scale(scale))
+        contents = read_file(file, hints.with_scale(pixels_per_degree))
     except BadFile as error:
-        return None, error, error.guess
-    return contents, None, contents.guess
+        return _Attempt(None, error, error.guess)
+    return _Attempt(contents, None, contents.guess)
 
 
-def _read(
+def _came_with_others(file: InputFile, source: Given) -> bool:
+    """Whether it was found in a folder or an archive, which holds other things than data too."""
+    chosen_by_name = source.named and source.name.startswith(file.name)
+    return "/" in file.name and not chosen_by_name
+
+
+def _passed_over(file: InputFile, upload: int, error: BadFile | None) -> ReadFile:
+    note = f"{file.name} is no data that Gazelens reads, and was passed over."
+    if isinstance(error, UnknownFormat) and error.format:
+        note += f" It is {error.format}."
+    return ReadFile(file.name, upload, "", Contents("other", warnings=[note]))
+
+
+def _earlier_correction(
+    header_signature: str,
+    guess: TableGuess | None,
+    kind: TableKind | None,
+    settings: ImportSettings,
+    remembered: Mapping[str, Hints],
+) -> Hints | None:
+    """What the user chose for this header before, unless that was for another `kind` of table."""
+    earlier = remembered.get(header_signature)
+    if guess and earlier is None:
+        earlier = before_columns_were_added(guess, {**remembered, **settings.tables})
+    if earlier is None:
+        return None
+    earlier_kind = earlier.kind or (guess.kind if guess else None)
+    return earlier if kind in (None, earlier_kind) else None
+
+
+def _read_corrected(
     file: InputFile,
     upload: int,
     source: Given,
     settings: ImportSettings,
     remembered: Mapping[str, Hints],
 ) -> ReadFile:
-    role, attempt = source.role, partial(_attempt, file, settings.detection.pixels_per_degree)
-    given = settings.hints if role == "auto" else Hints(encoding=settings.hints.encoding)
-    forced = Hints() if role == "auto" else Hints(kind=role)
-    contents, error, guess = attempt(_with(given, forced))
-    if "/" in file.name and not (
-        source.named and source.name.startswith(file.name)
-    ):  # a folder or an archive holds other things too
-        if error and role != "auto" and (unforced := attempt(given))[0]:
-            (contents, error, guess), forced = unforced, Hints()
+    """Parse a file, and again whenever its header shows that more of the user's hints apply."""
+    attempt = partial(_attempt, file, settings.detection.pixels_per_degree)
+    has_role = source.role != "auto"
+    if source.role == "auto":
+        hints, role_hints = settings.hints, Hints()
+    else:
+        hints, role_hints = Hints(encoding=settings.hints.encoding), Hints(kind=source.role)
+    contents, error, guess = attempt(_merge_hints(hints, role_hints))
+
+    if _came_with_others(file, source):
+        if error and has_role:
+            without_role = attempt(hints)
+            if without_role.contents:
+                contents, error, guess = without_role
+                role_hints = Hints()
         if isinstance(error, UnknownFormat) or file.stem.upper() in _NOT_DATA:
-            note = f"{file.name} is no data that Gazelens reads, and was passed over."
-            if isinstance(error, UnknownFormat) and error.format:
-                note += f" It is {error.format}."
-            return ReadFile(file.name, upload, "", Contents("other", warnings=[note]))
-    key = signature(guess.header) if guess else ""
-    ids = settings.hints.columns.get("text_id")
-    if role != "auto" and ids and guess and set(ids.split("+")) <= set(guess.header):
-        given = _with(given, Hints(columns={"text_id": ids}))  # both sides must name texts alike
-        contents, error, guess = attempt(_with(given, forced))
-    if role != "auto" and contents and contents.questions:  # it must be able to hear the answers
-        given = _with(given, Hints(**settings.hints.model_dump(include={"sheet", "index_base"})))
-        contents, error, guess = attempt(_with(given, forced))
-    correction = _with(given, settings.tables.get(key, Hints()))
-    earlier = remembered.get(key)
-    if guess and not earlier:
-        earlier = before_columns_were_added(guess, {**remembered, **settings.tables})
-    if earlier and (correction.kind or forced.kind) not in (
-        None,
-        earlier.kind or (guess and guess.kind),
-    ):
-        earlier = None  # it was for another kind of table
-    if earlier or key in settings.tables:
-        correction = _with(earlier or Hints(), correction)
-        contents, error, guess = attempt(_with(forced, correction))
+            return _passed_over(file, upload, error)
+    header_signature = signature(guess.header) if guess else ""
+
+    # A table of texts or areas must name its texts as the recordings do.
+    text_id = settings.hints.columns.get("text_id")
+    if has_role and text_id and guess and set(text_id.split("+")) <= set(guess.header):
+        hints = _merge_hints(hints, Hints(columns={"text_id": text_id}))
+        contents, error, guess = attempt(_merge_hints(hints, role_hints))
+    # If it leaves something open, the user's answers are among the general hints.
+    if has_role and contents and contents.questions:
+        answers = Hints(**settings.hints.model_dump(include={"sheet", "index_base"}))
+        hints = _merge_hints(hints, answers)
+        contents, error, guess = attempt(_merge_hints(hints, role_hints))
+
+    correction = _merge_hints(hints, settings.tables.get(header_signature, Hints()))
+    kind = correction.kind or role_hints.kind
+    earlier = _earlier_correction(header_signature, guess, kind, settings, remembered)
+    if earlier or header_signature in settings.tables:
+        correction = _merge_hints(earlier or Hints(), correction)
+        contents, error, guess = attempt(_merge_hints(role_hints, correction))
     if earlier and contents:
         contents.warnings.append(REMEMBERED)
     with file.open() as stream:
@@ -196,38 +237,40 @@ def read_files(
     progress: Callable[[float, str], None] = lambda share, name: None,
     only_openings: bool = False,
 ) -> Iterator[ReadFile]:
-    """A file that cannot be read comes back with its error, so that a preview can show them all.
+    """Unpack and parse the files. One that cannot be read comes back with its error.
 
-    With `only_openings`, large tables and trackers' exports are read up to some row, which may be
-    in the middle of a trial.
+    `remembered` holds earlier corrections by header signature. With `only_openings`, large tables
+    and trackers' exports are read up to some row, which may be in the middle of a trial.
     """
     # Each upload unpacks under its own number, which says later where a file came from.
     try:
-        numbered = [(f"{n}/{file.name}", file.path) for n, file in enumerate(given)]
-        unpacked = unpack(numbered, scratch, lambda f: only_openings and _has_row_per_line(f))
+        numbered = [(f"{number}/{file.name}", file.path) for number, file in enumerate(given)]
+        unpacked = unpack(numbered, scratch, lambda file: only_openings and _has_row_per_line(file))
     except BadFile as error:
         raise GazelensError(str(error).partition("/")[2]) from None
     siblings: dict[str, InputFile] = {}
     uploads, shortened = {}, set()
     for file in unpacked:
         number, _, name = file.name.partition("/")
-        name = file.name if name in siblings else name
+        if name in siblings:
+            name = file.name
         if only_openings and (opening := _opening(file)) is not None:
             file = InputFile.of(name, opening)
             shortened.add(name)
-        siblings[name], uploads[name] = InputFile(name, file.open, siblings), int(number)
+        siblings[name] = InputFile(name, file.open, siblings)
+        uploads[name] = int(number)
     for done, (name, file) in enumerate(siblings.items()):
         progress(done / len(siblings), name)
-        read = _read(file, uploads[name], given[uploads[name]], settings, remembered)
+        read = _read_corrected(file, uploads[name], given[uploads[name]], settings, remembered)
         yield replace(read, is_opening=name in shortened)
 
 
 def corrected_tables(files: Sequence[ReadFile]) -> dict[str, Hints]:
     """By signature, the corrections that will hold for the next table with that header."""
-    lasting = {"kind", "columns", "time_unit", "index_base"}
-    return {
-        signature(file.guess.header): Hints(**kept)
-        for file in files
-        if file.guess
-        and (kept := file.correction.model_dump(include=lasting, exclude_defaults=True))
-    }
+    remembered_fields = {"kind", "columns", "time_unit", "index_base"}
+    corrections = {}
+    for file in files:
+        changes = file.correction.model_dump(include=remembered_fields, exclude_defaults=True)
+        if file.guess and changes:
+            corrections[signature(file.guess.header)] = Hints(**changes)
+    return corrections

@@ -1,4 +1,4 @@
-"""Formats that Gazelens knows by sight and does not read. None of them may pass for a text."""
+"""Formats that Gazelens recognises but does not read, so that none is taken for a text."""
 
 import re
 
@@ -10,7 +10,7 @@ _INTEGERS = re.compile(r"\s*(-?\d{1,12}\s+){11,}-?\d{1,12}\s*")
 
 
 class UnknownFormat(BadFile):
-    """Passed over where it is one file of a folder."""
+    """A file in no format that Gazelens reads. As one file of a folder, it is passed over."""
 
     def __init__(self, name: str, problem: str, cure: str, format: str | None = None) -> None:
         super().__init__(name, problem, cure)
@@ -18,6 +18,7 @@ class UnknownFormat(BadFile):
 
 
 def refuse_unread(file: InputFile) -> None:
+    """Raise BadFile, with what to do instead, for an EDF, DA1, Ibex or E-Prime file."""
     if file.head.startswith(b"SR_RESEARCH"):
         raise BadFile(
             file.name,
@@ -43,4 +44,7 @@ def _is_da1(opening: str) -> bool:
     if not lines or not all(map(_INTEGERS.fullmatch, lines)):
         return False
     rows = [list(map(int, line.split())) for line in lines]
-    return any(all(len(row) == at + 1 + 4 * row[at] for row in rows) for at in range(5, 9))
+    return any(
+        all(len(row) == count_column + 1 + 4 * row[count_column] for row in rows)
+        for count_column in range(5, 9)
+    )

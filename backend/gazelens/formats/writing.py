@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 from gazelens.errors import GazelensError
 from gazelens.scratch import scratch_folder
-from gazelens.tables import Json
+from gazelens.tables import AnyRow
 
 Cell = str | float | bool | None
 _EXCEL_ROWS = 1_048_576
@@ -22,18 +21,25 @@ _FORMULA = re.compile(r"'*\s*(?![-+=@]+$|[-+]?\d*\.?\d+$)[-+=@]")
 
 @dataclass(frozen=True)
 class Table:
+    """Column names with their types, and rows, which may be streamed. None or NaN is missing."""
+
     columns: Mapping[str, type]
     rows: Iterable[Sequence[Cell]]
 
     @classmethod
-    def of(cls, records: Sequence[Mapping[str, Any]]) -> "Table":
+    def of(cls, records: Sequence[AnyRow]) -> "Table":
         """For CSV, which needs no types. A list becomes one cell."""
         columns = list(dict.fromkeys(name for record in records for name in record))
-        rows: list[list[Any]] = [[record.get(name) for name in columns] for record in records]
-        joined = (
-            ["; ".join(map(str, c)) if isinstance(c, list) else c for c in row] for row in rows
-        )
-        return cls(dict.fromkeys(columns, object), joined)
+        rows = [[_as_cell(record.get(name)) for name in columns] for record in records]
+        return cls(dict.fromkeys(columns, object), rows)
+
+
+def _as_cell(value: Cell | list[object]) -> Cell:
+    return "; ".join(map(str, value)) if isinstance(value, list) else value
+
+
+def _is_missing(cell: Cell) -> bool:
+    return cell is None or cell != cell  # only NaN differs from itself
 
 
 def _batches(rows: Iterable[Sequence[Cell]], size: int) -> Iterator[list[Sequence[Cell]]]:
@@ -46,15 +52,16 @@ def _csv_cell(cell: Cell) -> Cell:
         return "TRUE" if cell else "FALSE"  # as Excel and R both read them
     if isinstance(cell, str):
         return f"'{cell}" if _FORMULA.match(cell) else cell
-    return None if cell != cell else cell
+    return None if _is_missing(cell) else cell
 
 
 def unguarded(cell: str) -> str:
-    """A cell of our CSV as it was before it was written."""
+    """A cell of our CSV without the apostrophe that keeps it from being run as a formula."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
 
 
 def csv_chunks(table: Table) -> Iterator[bytes]:
+    """Stream the table as UTF-8 CSV, with an apostrophe before text that looks like a formula."""
     yield "\ufeff".encode()  # without the mark, Excel takes UTF-8 for a local encoding
     for batch in _batches(chain([list(table.columns)], table.rows), 5000):
         buffer = io.StringIO()
@@ -83,7 +90,7 @@ def _write_excel(table: Table, path: Path) -> None:
             for column, cell in enumerate(row):
                 if isinstance(cell, str):
                     sheet.write_string(number, column, cell)
-                elif cell is not None and cell == cell:
+                elif not _is_missing(cell):
                     sheet.write(number, column, cell)
 
 
@@ -92,23 +99,22 @@ def _write_parquet(table: Table, path: Path) -> None:
     from pyarrow.parquet import ParquetWriter
 
     types = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
-    schema = pa.schema([(name, types[kind]) for name, kind in table.columns.items()])
+    schema = pa.schema([(name, types[cell_type]) for name, cell_type in table.columns.items()])
 
-    def as_arrow(batch: list[Sequence[Cell]]) -> Any:
-        columns = [
-            [None if cell is None or cell != cell else kind(cell) for cell in column]
-            for kind, column in zip(table.columns.values(), zip(*batch, strict=True), strict=True)
-        ]
+    def as_arrow(batch: list[Sequence[Cell]]) -> pa.Table:
+        columns = []
+        for cell_type, cells in zip(table.columns.values(), zip(*batch, strict=True), strict=True):
+            columns.append([None if _is_missing(cell) else cell_type(cell) for cell in cells])
         return pa.table(columns, schema=schema)
 
     # A row group of 100,000 rows is put together from pieces: Python's objects are far larger.
     pieces = map(as_arrow, _batches(table.rows, 5000))
-    with ParquetWriter(path, schema) as writer:
+    with ParquetWriter(path, schema) as parquet_file:
         while group := list(islice(pieces, 20)):
-            writer.write_table(pa.concat_tables(group))
+            parquet_file.write_table(pa.concat_tables(group))
 
 
-WRITERS: dict[str, Callable[[Table, Path], None]] = {
+_WRITE_BY_SUFFIX: dict[str, Callable[[Table, Path], None]] = {
     ".csv": _write_csv,
     ".xlsx": _write_excel,
     ".parquet": _write_parquet,
@@ -116,10 +122,12 @@ WRITERS: dict[str, Callable[[Table, Path], None]] = {
 
 
 def write_table(table: Table, path: Path) -> None:
-    """The file appears whole or not at all."""
-    write = WRITERS.get(path.suffix.lower())
+    """Write in the format that the path's suffix names. The file appears whole or not at all."""
+    write = _WRITE_BY_SUFFIX.get(path.suffix.lower())
     if write is None:
-        raise GazelensError(f"Cannot write {path}: its name must end in {', '.join(WRITERS)}.")
+        raise GazelensError(
+            f"Cannot write {path}: its name must end in {', '.join(_WRITE_BY_SUFFIX)}."
+        )
     try:
         with scratch_folder(path.parent) as scratch:
             write(table, scratch / path.name)
@@ -131,12 +139,18 @@ def write_table(table: Table, path: Path) -> None:
         ) from error
 
 
-def typed_table(records: Sequence[Json]) -> Table:
+def typed_table(records: Sequence[AnyRow]) -> Table:
     """A view's rows, with the types that Excel and Parquet need."""
     table = Table.of(records)
     rows = [[str(cell) if isinstance(cell, dict) else cell for cell in row] for row in table.rows]
-    columns: dict[str, type] = {}
-    for number, name in enumerate(table.columns):
-        kinds = {type(row[number]) for row in rows} - {type(None)}
-        columns[name] = kinds.pop() if len(kinds) == 1 else float if kinds <= {int, float} else str
+    columns = {
+        name: _column_type(row[index] for row in rows) for index, name in enumerate(table.columns)
+    }
     return Table(columns, rows)
+
+
+def _column_type(cells: Iterable[Cell]) -> type:
+    types = {type(cell) for cell in cells if cell is not None}
+    if len(types) == 1:
+        return types.pop()
+    return float if types <= {int, float} else str

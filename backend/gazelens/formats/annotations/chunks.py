@@ -27,16 +27,18 @@ def _is_token(cells: list[str]) -> bool:
 
 
 def recognises(file: InputFile) -> bool:
+    """Whether most of its opening lines are a word, a tag and a chunk label."""
     rows = [line.split() for line in opening_lines(file) if not _HEADER.fullmatch(line.strip())]
     chunks = [cells[2] for cells in rows if _is_token(cells)]
     return len(chunks) > 0.7 * len(rows) and set(chunks) != {"O"}
 
 
 def read(file: InputFile, hints: Hints) -> Contents:
+    """A text and a parse for each sentence, with the tags of Universal Dependencies."""
     encoding, warning = find_encoding(file, hints.encoding)
     contents = Contents("conll2000", warnings=[warning] if warning else [])
     contents.wants_texts = hints.kind == "texts"
-    unknown = []
+    unknown_tags = []
     for number, (line, rows) in enumerate(_sentences(file, encoding), 1):
         key, content = f"{file.stem}-{number}", " ".join(row[0] for row in rows)
         if len(content) > MAX_TEXT_CHARACTERS:
@@ -47,30 +49,32 @@ def read(file: InputFile, hints: Hints) -> Contents:
             Token(start, start + len(form), form, universal_tag(tag), chunk=chunk)
             for start, (form, tag, chunk) in zip(starts, rows, strict=False)
         ]
-        unknown += [row[1] for row, token in zip(rows, tokens, strict=True) if not token.tag]
+        unknown_tags += [row[1] for row, token in zip(rows, tokens, strict=True) if not token.tag]
         contents.items.append(Item(key, Text.split(key, content)))
         contents.parses[key] = [tokens]
-    if unknown:
+    if unknown_tags:
         contents.warnings.append(
-            f"{file.name}: {count(len(unknown), 'token')} got no part of speech, as these tags "
-            f"are neither the Penn Treebank's nor Universal Dependencies': {some(unknown)}"
+            f"{file.name}: {count(len(unknown_tags), 'token')} got no part of speech, as these "
+            f"tags are neither the Penn Treebank's nor Universal Dependencies': "
+            f"{some(unknown_tags)}"
         )
     return contents
 
 
 def _sentences(file: InputFile, encoding: str) -> Iterator[tuple[int, list[list[str]]]]:
-    """Each with its first line. There are no comments: # is the pound sign's token."""
+    """Each sentence's first line and its rows. There are no comments: # is the pound sign."""
     rows: list[list[str]] = []
-    first = 0
+    first_line = 0
     for number, line in numbered_lines(file, encoding):
         if _is_token(cells := line.split()):
-            first = first if rows else number
+            if not rows:
+                first_line = number
             rows.append([_unescape(cells[0]), *cells[1:]])
         elif cells and not _HEADER.fullmatch(line.strip()):
             cure = "Write a word, its tag and its chunk (B-NP, I-NP or O), with spaces between them"
             raise BadFile(file.name, "this is not a line of a chunk file", cure, number)
         elif rows:
-            yield first, rows
+            yield first_line, rows
             rows = []
     if rows:
-        yield first, rows
+        yield first_line, rows

@@ -19,10 +19,12 @@ _FROM_PENN = {
     "VERB": "VB VBD VBG VBN VBP VBZ",
     "X": "FW LS ADD GW XX",
 }
-_TAGS = {tag: own for own, penn in _FROM_PENN.items() for tag in (own, *penn.split())}
+_TAGS = {
+    tag: universal for universal, penn in _FROM_PENN.items() for tag in (universal, *penn.split())
+}
 _TAGS["CONJ"] = "CCONJ"  # its name in the first version
 
 
 def universal_tag(tag: str) -> str:
-    """Empty for a tag of another set."""
+    """The Universal Dependencies tag for one of its own or a Penn tag; empty for any other."""
     return _TAGS.get(tag, "")

@@ -1,5 +1,6 @@
 """Word vectors as text: GloVe's files, and word2vec's and fastText's, which open with counts."""
 
+import codecs
 import gzip
 import zlib
 from collections.abc import Iterator
@@ -12,39 +13,45 @@ from gazelens.arrays import Floats
 from gazelens.errors import GazelensError
 from gazelens.formats.files import MAX_LINE_BYTES, BadFile
 
-_LAYOUT = "Give a text file with a word and its numbers on each line, such as glove.6B.300d.txt"
-_AGAIN = "Download it again"
+_GIVE_TEXT_FILE = (
+    "Give a text file with a word and its numbers on each line, such as glove.6B.300d.txt"
+)
+_DOWNLOAD_AGAIN = "Download it again"
 
 
 def read_vectors(path: Path, limit: int = 400_000) -> tuple[list[str], Floats]:
-    """The first `limit` distinct words and their vectors. A repeated word keeps its first."""
+    """The first `limit` distinct words, and their float32 vectors of shape (words, dimensions).
+
+    A repeated word keeps its first vector. The file may be gzipped.
+    """
     lines = _lines(path)
-    stated, width = None, 0
-    if opening := next(lines, None):
-        if b"\r" in opening[1]:
+    announced_words, dimensions = None, 0
+    if first_line := next(lines, None):
+        number, line = first_line
+        if b"\r" in line:
             raise BadFile(path.name, "its lines end in CR alone", "Save it with Unix line ends")
-        cells = opening[1].split()
+        cells = line.split()
         if len(cells) == 2 and all(cell.isdigit() and len(cell) < 12 for cell in cells):
-            stated, width = map(int, cells)
+            announced_words, dimensions = map(int, cells)
         else:
-            width = len(list(takewhile(_is_number, reversed(cells[1:]))))
-            lines = chain([opening], lines)
-        if not width:
-            raise BadFile(path.name, "this is not a word with its vector", _LAYOUT, opening[0])
+            dimensions = len(list(takewhile(_is_number, reversed(cells[1:]))))
+            lines = chain([first_line], lines)
+        if not dimensions:
+            raise BadFile(path.name, "this is not a word with its vector", _GIVE_TEXT_FILE, number)
     vectors: dict[str, Floats] = {}
-    read = 0
+    lines_read = 0
     for number, line in lines:
         if len(vectors) >= limit:
             break
-        read += 1  # noqa: SIM113 (needed after the loop, even an empty one)
-        word, vector = _entry(path.name, number, line, width)
+        lines_read += 1  # noqa: SIM113 (needed after the loop, even an empty one)
+        word, vector = _word_and_vector(path.name, number, line, dimensions)
         vectors.setdefault(word, vector)
     else:
-        if stated and read < stated:
-            problem = f"it announces {stated:,} words and ends after {read:,}"
-            raise BadFile(path.name, problem, f"{_AGAIN}, or delete its first line")
+        if announced_words and lines_read < announced_words:
+            problem = f"it announces {announced_words:,} words and ends after {lines_read:,}"
+            raise BadFile(path.name, problem, f"{_DOWNLOAD_AGAIN}, or delete its first line")
     if not vectors:
-        raise BadFile(path.name, "it has no vectors", _LAYOUT)
+        raise BadFile(path.name, "it has no vectors", _GIVE_TEXT_FILE)
     return list(vectors), np.stack(list(vectors.values()))
 
 
@@ -60,11 +67,13 @@ def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
             stream = gzip.GzipFile(fileobj=file) if magic.startswith(b"\x1f\x8b") else file
             for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES), b""), 1):
                 if b"\0" in line or len(line) == MAX_LINE_BYTES:
-                    raise BadFile(path.name, "this is not UTF-8 text", _LAYOUT, number)
-                if line := (line.removeprefix(b"\xef\xbb\xbf") if number == 1 else line).rstrip():
+                    raise BadFile(path.name, "this is not UTF-8 text", _GIVE_TEXT_FILE, number)
+                if number == 1:
+                    line = line.removeprefix(codecs.BOM_UTF8)
+                if line := line.rstrip():
                     yield number, line
     except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise BadFile(path.name, "it is damaged or cut short", _AGAIN) from None
+        raise BadFile(path.name, "it is damaged or cut short", _DOWNLOAD_AGAIN) from None
     except OSError as error:
         raise GazelensError(f"Could not read {path}: {error.strerror}. Check the path.") from None
 
@@ -77,20 +86,22 @@ def _is_number(cell: bytes) -> bool:
     return True
 
 
-def _entry(name: str, number: int, line: bytes, width: int) -> tuple[str, Floats]:
+def _word_and_vector(name: str, number: int, line: bytes, dimensions: int) -> tuple[str, Floats]:
     # From the right, because glove.840B has words with spaces, such as ". . .".
-    word, *cells = line.rsplit(None, width)
+    word, *cells = line.rsplit(None, dimensions)
     parts = word.split()
-    surplus = len(parts) > 1 and b"." in parts[-1] and _is_number(parts[-1])
-    if len(cells) != width or surplus:
-        problem = f"this is not a word and {width} numbers, as the first line leads one to expect"
-        raise BadFile(name, problem, f"{_AGAIN}, or delete this line", number)
+    has_extra_number = len(parts) > 1 and b"." in parts[-1] and _is_number(parts[-1])
+    if len(cells) != dimensions or has_extra_number:
+        problem = (
+            f"this is not a word and {dimensions} numbers, as the first line leads one to expect"
+        )
+        raise BadFile(name, problem, f"{_DOWNLOAD_AGAIN}, or delete this line", number)
     try:
         with np.errstate(over="ignore"):
             vector = np.array(cells, dtype=np.float32)
     except ValueError:
         vector = np.full(1, np.nan, dtype=np.float32)
     if not np.isfinite(vector).all():
-        problem = f"its last {width} values are not all finite numbers"
-        raise BadFile(name, problem, f"Correct or delete this line. {_LAYOUT}", number)
+        problem = f"its last {dimensions} values are not all finite numbers"
+        raise BadFile(name, problem, f"Correct or delete this line. {_GIVE_TEXT_FILE}", number)
     return word.decode(errors="replace"), vector

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gazelens.formats.eyelink.lines import Lines, measured, milliseconds
+from gazelens.formats.eyelink.lines import Lines, measurement, milliseconds
 from gazelens.formats.files import MAX_ROWS, BadFile
 
 EYES = ("left", "right")  # in the order of a sample's columns
 FIXATION_COLUMNS = 5  # onset, duration, x, y, pupil
 _EYE = {"L": "left", "R": "right"}
 # A duration is its end less its start plus one sample, and no tracker is slower than 50 Hz.
-_LONGEST_SAMPLE = 20
+_MAX_SAMPLE_INTERVAL_MS = 20
 _MESSAGE = re.compile(r"\s*MSG\s+(\S+)\s+(?:([-+]?\d{1,9})\s+(?=\S))?(.*)", re.ASCII)
 _CALIBRATION = re.compile(r"(?:!CAL|.*>>>)\s+CALIBRATION\s+\(?(HV?)\d", re.ASCII)
 _VALIDATION = re.compile(r"!CAL\s+VALIDATION\s+\S+\s+\S+\s+(LEFT|RIGHT)\s+\S+\s+ERROR\s+(\S+)")
@@ -27,14 +27,16 @@ _HOUSEKEEPING = re.compile(
 
 
 class Message(NamedTuple):
+    """A MSG line."""
+
     line: int
-    time: float  # less its offset
+    time: float  # ms, less the offset that the message states
     text: str
 
 
 @dataclass(eq=False)
 class Block:
-    """From START to END."""
+    """One recording, from START to END. Times are the tracker's, in ms."""
 
     line: int
     start: float
@@ -42,27 +44,31 @@ class Block:
     horizontal: bool  # calibrated on one row of targets, so y means nothing
     end: float = math.inf
     end_line: float = math.inf
-    rate: float = math.nan
+    rate: float = math.nan  # Hz
     sample_unit: str = "GAZE"
     fixations: dict[str, "array[float]"] = field(default_factory=dict)  # by eye, row after row
 
 
 @dataclass
 class Events:
+    """All of a file but its samples."""
+
     blocks: list[Block] = field(default_factory=list)
     messages: list[Message] = field(default_factory=list)
     screens: dict[str, list[tuple[int, int]]] = field(default_factory=dict)  # DISPLAY or GAZE
-    errors: dict[str, list[float]] = field(default_factory=dict)  # by eye: degrees per validation
+    validation_errors: dict[str, list[float]] = field(default_factory=dict)  # degrees, by eye
     resolutions: list[float] = field(default_factory=list)  # pixels per degree across, by block
-    faults: Counter[str] = field(default_factory=Counter)
-    first_lines: dict[str, int] = field(default_factory=dict)  # of each fault
+    notes: Counter[str] = field(default_factory=Counter)  # what was dropped or mended: how often
+    first_lines: dict[str, int] = field(default_factory=dict)  # where each note first applied
 
-    def fault(self, what: str, line: int, count: int = 1) -> None:
-        self.faults[what] += count
+    def note(self, what: str, line: int, count: int = 1) -> None:
+        """Count something that was dropped or mended, for the user's warnings."""
+        self.notes[what] += count
         self.first_lines.setdefault(what, line)
 
 
 def read_events(lines: Lines) -> Events:
+    """Scan the file once. Damaged lines are counted in `notes` and left out."""
     scanner = _Scanner(lines.file.name)
     handlers: dict[str, Callable[[int, list[str]], None]] = {
         "EFIX": scanner.fixation,
@@ -83,55 +89,66 @@ def read_events(lines: Lines) -> Events:
             handlers[keyword](number, fields)
         elif keyword.startswith(">>>"):
             scanner.housekeeping(line)
-    scanner.abandon(math.inf)
+    scanner.close_unended(math.inf)
     return scanner.events
 
 
 class _Scanner:
+    """A handler for each kind of line, which takes its number and its fields or text."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.events = Events()
-        self.open: Block | None = None
+        self.open_block: Block | None = None
         self.horizontal = False
 
     def start(self, number: int, fields: list[str]) -> None:
         time = milliseconds(fields[1]) if len(fields) > 1 else math.nan
         if not math.isnan(time):  # or it is a word of a message that ran over its line
-            self.abandon(number)
+            self.close_unended(number)
             self._begin(number, time, _eyes(fields))
 
     def end(self, number: int, fields: list[str]) -> None:
-        if self.open and len(fields) > 1 and (time := milliseconds(fields[1])) >= self.open.start:
-            self.open.end, self.open.end_line = time, number
-            self.open = None
-        if "RES" in fields[:-1] and (scale := measured(fields[fields.index("RES") + 1])) > 0:
+        if (
+            self.open_block
+            and len(fields) > 1
+            and (time := milliseconds(fields[1])) >= self.open_block.start
+        ):
+            self.open_block.end, self.open_block.end_line = time, number
+            self.open_block = None
+        if "RES" in fields[:-1] and (scale := measurement(fields[fields.index("RES") + 1])) > 0:
             self.events.resolutions.append(scale)
 
-    def abandon(self, number: float) -> None:
-        if self.open:
-            self.open.end_line = number
-            self.events.fault("recordings without an END, read as far as they go", self.open.line)
+    def close_unended(self, number: float) -> None:
+        if self.open_block:
+            self.open_block.end_line = number
+            self.events.note(
+                "recordings without an END, read as far as they go", self.open_block.line
+            )
 
     def settings(self, number: int, fields: list[str]) -> None:
         """These lines say what the block holds; the RECCFG message can disagree with it."""
-        if not self.open or len(fields) < 2:
+        if not self.open_block or len(fields) < 2:
             return
         if "RATE" in fields[:-1]:
-            self.open.rate = measured(fields[fields.index("RATE") + 1])
+            self.open_block.rate = measurement(fields[fields.index("RATE") + 1])
         if fields[0] == "SAMPLES":
-            self.open.eyes, self.open.sample_unit = _eyes(fields) or self.open.eyes, fields[1]
+            self.open_block.eyes = _eyes(fields) or self.open_block.eyes
+            self.open_block.sample_unit = fields[1]
         elif fields[1] == "HREF":
             problem = "its fixations are in head-referenced units, not in pixels"
             raise BadFile(self.name, problem, "Convert it again without edf2asc's -eh", number)
 
     def fixation(self, number: int, fields: list[str]) -> None:
-        whole = len(fields) >= 8 and fields[1] in _EYE
-        onset, end, duration = map(milliseconds, fields[2:5]) if whole else [math.nan] * 3
-        if not (duration > 0 and onset >= 0 and abs(end - onset - duration) <= _LONGEST_SAMPLE):
-            self.events.fault("damaged fixation lines, left out", number)
+        is_complete = len(fields) >= 8 and fields[1] in _EYE
+        onset, end, duration = map(milliseconds, fields[2:5]) if is_complete else [math.nan] * 3
+        if not (
+            duration > 0 and onset >= 0 and abs(end - onset - duration) <= _MAX_SAMPLE_INTERVAL_MS
+        ):
+            self.events.note("damaged fixation lines, left out", number)
             return
         rows = self._block_at(number, onset).fixations.setdefault(_EYE[fields[1]], array("d"))
-        rows.extend((onset, duration, *map(measured, fields[5:8])))
+        rows.extend((onset, duration, *map(measurement, fields[5:8])))
 
     def message(self, number: int, line: str) -> None:
         match = _MESSAGE.match(line)
@@ -139,7 +156,7 @@ class _Scanner:
             return
         time = milliseconds(match[1]) - int(match[2] or 0)
         if math.isnan(time):
-            self.events.fault("messages without a time, left out", number)
+            self.events.note("messages without a time, left out", number)
         elif _HOUSEKEEPING.match(text):
             self.housekeeping(text)
         elif screen := _SCREEN.match(text):
@@ -150,26 +167,28 @@ class _Scanner:
     def housekeeping(self, text: str) -> None:
         if calibration := _CALIBRATION.match(text):
             self.horizontal = calibration[1] == "H"
-        elif (check := _VALIDATION.match(text)) and (error := measured(check[2])) >= 0:
-            self.events.errors.setdefault(check[1].lower(), []).append(error)
+        elif (validation := _VALIDATION.match(text)) and (error := measurement(validation[2])) >= 0:
+            self.events.validation_errors.setdefault(validation[1].lower(), []).append(error)
 
     def _screen(self, match: re.Match[str]) -> None:
-        left, top, right, bottom = (measured(each.rstrip(",")) for each in match.groups()[1:])
+        left, top, right, bottom = (
+            measurement(coordinate.rstrip(",")) for coordinate in match.groups()[1:]
+        )
         if right > left and bottom > top:
-            size = _pixels(right - left), _pixels(bottom - top)
+            size = _screen_side(right - left), _screen_side(bottom - top)
             self.events.screens.setdefault(match[1], []).append(size)
 
     def _begin(self, number: int, time: float, eyes: tuple[str, ...]) -> Block:
-        self.open = Block(number, time, eyes, self.horizontal)
-        self.events.blocks.append(self.open)
-        return self.open
+        self.open_block = Block(number, time, eyes, self.horizontal)
+        self.events.blocks.append(self.open_block)
+        return self.open_block
 
     def _block_at(self, number: int, onset: float) -> Block:
-        if self.open:
-            return self.open
+        if self.open_block:
+            return self.open_block
         if self.events.blocks and (last := self.events.blocks[-1]).start <= onset <= last.end:
             return last
-        self.events.fault("recordings without a START, read from their first fixation", number)
+        self.events.note("recordings without a START, read from their first fixation", number)
         return self._begin(number, onset, ())
 
 
@@ -177,6 +196,6 @@ def _eyes(fields: list[str]) -> tuple[str, ...]:
     return tuple(eye for eye in EYES if eye.upper() in fields)
 
 
-def _pixels(extent: float) -> int:
+def _screen_side(extent: float) -> int:
     """The last pixel (1023) should be given, but many scripts give the size (1024)."""
     return round(extent) + round(extent) % 2

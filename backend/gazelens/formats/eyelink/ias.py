@@ -19,17 +19,19 @@ _OPENING_LINES = 5
 
 
 def recognises(file: InputFile) -> bool:
-    lines = [line for line in re.split(r"[\r\n]+", file.head_text) if _counts(line)]
+    """Whether one of its first lines defines an interest area."""
+    lines = [line for line in re.split(r"[\r\n]+", file.head_text) if _has_content(line)]
     if len(lines) > 1 and _is_header(*lines[:2]):
         return False  # a table, which may have more columns than such a file has
     return any(_LINE.match(line) for line in lines[:_OPENING_LINES])
 
 
 def read(file: InputFile, hints: Hints) -> Contents:
+    """One stimulus, named for the file, with its areas in reading order."""
     encoding, warning = find_encoding(file, hints.encoding)
     contents = Contents("eyelink-ias", warnings=[warning] if warning else [])
-    found, times = _areas(file, encoding, contents)
-    areas = in_order(found)
+    written, times = _areas(file, encoding, contents)
+    areas = in_order(written)
     if ids_repeat(areas):
         contents.warnings.append("Some areas share an id, so all are numbered again as written.")
     if len(times) > 1:
@@ -37,8 +39,8 @@ def read(file: InputFile, hints: Hints) -> Contents:
             "Its areas appear at different times, but are all used for the whole trial. Check "
             "that they belong to one screen."
         )
-    if rounded := sum(not area.rectangular for area in areas):
-        contents.notes["ellipses and polygons replaced by the box around them"] = rounded
+    if not_rectangular := sum(not area.rectangular for area in areas):
+        contents.notes["ellipses and polygons replaced by the box around them"] = not_rectangular
     contents.stimuli.append(Stimulus(file.stem, areas=as_areas(areas)))
     return contents
 
@@ -49,17 +51,20 @@ def _is_header(line: str, below: str) -> bool:
     return len(names) == len(below.split("\t")) and len(known) >= 5
 
 
-def _counts(line: str) -> bool:
+def _has_content(line: str) -> bool:
     return bool(line.strip()) and not line.lstrip().startswith(_COMMENTS)
 
 
 def _areas(file: InputFile, encoding: str, contents: Contents) -> tuple[list[Area], set[str]]:
-    """A damaged area is an error, as its word would be missing from the text."""
+    """The areas, and the distinct times at which they appear.
+
+    A damaged area is an error, as its word would be missing from the text.
+    """
     areas: list[Area] = []
     times = set()
     for number, line in enumerate(text_lines(file, encoding), 1):
         line = line.rstrip("\r\n").replace("\0", "")
-        if not _counts(line):
+        if not _has_content(line):
             continue
         match = _LINE.match(line)
         if match and (area := parse_area(match[2])):

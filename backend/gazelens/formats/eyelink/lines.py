@@ -12,8 +12,8 @@ _BLOCK = min(2**18, MAX_LINE_BYTES)
 # Only samples start with a digit. A pattern that opens with a literal is scanned for quickly.
 _EVENT = re.compile(r"\n([^0-9\n][^\n]*)")
 # Converters write 1e8 for a lost position; no screen or pupil comes near this.
-_LOST = 1e7
-_LATEST = 1e15
+_LOST_POSITION = 1e7
+_MAX_TIME = 1e15
 
 
 class Lines:
@@ -33,8 +33,9 @@ class Lines:
                 yield number, self._decoded(match[1].replace("\0", ""))
 
     def samples(self) -> Iterator[tuple[int, str]]:
-        for before, block in self._blocks():
-            for number, line in enumerate(block.split("\n"), before):
+        """The lines that start with a digit."""
+        for lines_before, block in self._blocks():
+            for number, line in enumerate(block.split("\n"), lines_before):
                 if line[:1].isdigit():
                     yield number, line
 
@@ -49,18 +50,20 @@ class Lines:
             return raw.decode(self.encoding, "replace")
 
     def _blocks(self) -> Iterator[tuple[int, str]]:
-        """Whole lines, each after a line break, and the number of lines before them."""
-        before, rest = 0, "\n"
+        """The number of lines before each block, and its whole lines, each after a line break."""
+        lines_before, unfinished = 0, "\n"
         for text in self._texts():
-            block = rest + text
-            second = block.find("\n", 1)
-            if (second if second > 0 else len(block)) > MAX_LINE_BYTES + 1:
+            block = unfinished + text
+            first_line_end = block.find("\n", 1)
+            if (first_line_end if first_line_end > 0 else len(block)) > MAX_LINE_BYTES + 1:
                 problem = f"a line is longer than {MAX_LINE_BYTES:,} characters"
-                raise BadFile(self.file.name, problem, "Convert it again with edf2asc", before + 1)
+                raise BadFile(
+                    self.file.name, problem, "Convert it again with edf2asc", lines_before + 1
+                )
             end = block.rfind("\n")
-            yield before, block[:end]
-            before, rest = before + block.count("\n", 0, end), block[end:]
-        yield before, rest
+            yield lines_before, block[:end]
+            lines_before, unfinished = lines_before + block.count("\n", 0, end), block[end:]
+        yield lines_before, unfinished
 
     def _texts(self) -> Iterator[str]:
         encoding = "latin-1" if self.warning else self.encoding
@@ -79,10 +82,10 @@ def milliseconds(field: str) -> float:
         value = float(field.replace(",", "."))
     except ValueError:
         return math.nan
-    return value if abs(value) < _LATEST else math.nan
+    return value if abs(value) < _MAX_TIME else math.nan
 
 
-def measured(field: str) -> float:
+def measurement(field: str) -> float:
     """A position or a pupil size, NaN where the tracker lost it."""
     value = milliseconds(field)
-    return value if abs(value) < _LOST else math.nan
+    return value if abs(value) < _LOST_POSITION else math.nan

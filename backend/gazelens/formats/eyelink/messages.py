@@ -13,7 +13,7 @@ from gazelens.formats.eyelink.areas import (
     in_order,
     parse_area,
     parse_character,
-    spell,
+    spell_text,
 )
 from gazelens.formats.eyelink.events import Events, Message
 
@@ -34,7 +34,9 @@ _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d{1,20})?", re.ASCII)
 
 
 @dataclass
-class Description:
+class TrialDescription:
+    """What a trial's messages say. Times are the tracker's, in ms."""
+
     variables: dict[str, Value] = field(default_factory=dict)
     messages: list[tuple[float, str]] = field(default_factory=list)
     characters: list[Area] = field(default_factory=list)
@@ -48,18 +50,24 @@ class Description:
     def layout(self) -> tuple[str | None, Areas | None]:
         """The text, if its characters are given, and the areas."""
         if self.characters:
-            return spell(self.characters)
-        return None, as_areas(in_order(self.areas)) if self.areas else None
+            return spell_text(self.characters)
+        if self.areas:
+            return None, as_areas(in_order(self.areas))
+        return None, None
 
     def variable(self, *names: str) -> str | None:
-        found = {name.lower(): str(value) for name, value in self.variables.items()}
-        return next((found[name] for name in names if name in found), None)
+        """The value of the first of these lower-case names that the trial has, as text."""
+        by_name = {name.lower(): str(value) for name, value in self.variables.items()}
+        return next((by_name[name] for name in names if name in by_name), None)
 
     def answer(self) -> tuple[str | None, bool | None]:
-        """A variable named `correct` is left alone: it is as often the right key as the score."""
-        pressed, right = self.variable("trial_result"), self.variable("question_answer")
-        if pressed is not None and right is not None:
-            return pressed, pressed == right
+        """The response and whether it was correct, each None if unknown.
+
+        A variable named `correct` is left alone: it is as often the right key as the score.
+        """
+        pressed, expected = self.variable("trial_result"), self.variable("question_answer")
+        if pressed is not None and expected is not None:
+            return pressed, pressed == expected
         score = (self.variable("accuracy", "acc", "is_correct") or "").lower()
         scores = {"1": True, "true": True, "0": False, "false": False}
         return self.variable("response"), scores.get(score)
@@ -71,83 +79,98 @@ class Description:
             lengths = [later - time for time, later in pairwise(times)]
             return shown[lengths.index(max(lengths))][1]
         values = map(str, self.variables.values())
-        named = {_base(value).stem for value in values if _PICTURE.fullmatch(value)}
-        return named.pop() if len(named) == 1 else None
+        names = {_file_name(value).stem for value in values if _PICTURE.fullmatch(value)}
+        return names.pop() if len(names) == 1 else None
 
 
 def variable_labels(events: Events) -> list[str]:
-    """The older way to write variables names them once, and gives each trial a row of values."""
-    found = (_LABELS.match(message.text) for message in events.messages)
-    return next((match[1].split() for match in found if match), [])
+    """The names in TRIAL_VAR_LABELS, the older form, under which each trial has a row of values."""
+    matches = (_LABELS.match(message.text) for message in events.messages)
+    return next((match[1].split() for match in matches if match), [])
 
 
-def describe(name: str, messages: list[Message], labels: list[str], events: Events) -> Description:
-    found = Description()
-    if coded := _EYETRACK_ID.fullmatch(name):
-        found.variables |= {
-            "condition": coded[1],
-            "item": int(coded[2]),
-            "dependent": int(coded[3]),
+def describe_trial(
+    name: str, messages: list[Message], labels: list[str], events: Events
+) -> TrialDescription:
+    """Interpret a trial's messages, and note damaged ones in `events`.
+
+    `labels` are the file's `variable_labels`.
+    """
+    description = TrialDescription()
+    if eyetrack_id := _EYETRACK_ID.fullmatch(name):
+        description.variables |= {
+            "condition": eyetrack_id[1],
+            "item": int(eyetrack_id[2]),
+            "dependent": int(eyetrack_id[3]),
         }
-        found.item = name.rpartition("D")[0]
+        description.item = name.rpartition("D")[0]
     for message in messages:
-        if not (_variables(found, message, labels, events) or _display(found, message, events)):
-            _event(found, message, events)
-    found.messages.sort(key=lambda message: message[0])
-    return found
+        if not (
+            _take_variables(description, message, labels, events)
+            or _take_display(description, message, events)
+        ):
+            _take_event(description, message, events)
+    description.messages.sort(key=lambda message: message[0])
+    return description
 
 
-def _variables(found: Description, message: Message, labels: list[str], events: Events) -> bool:
+def _take_variables(
+    description: TrialDescription, message: Message, labels: list[str], events: Events
+) -> bool:
+    """Whether the message sets variables, which are then recorded."""
     if single := _VARIABLE.match(message.text):
         if single[2]:
-            found.variables[single[1]] = _value(single[2])
+            description.variables[single[1]] = _value(single[2])
     elif row := _VALUES.match(message.text):
         if len(values := row[1].split()) == len(labels):
-            found.variables.update(zip(labels, map(_value, values), strict=True))
+            description.variables.update(zip(labels, map(_value, values), strict=True))
         else:
-            events.fault("rows of variables that do not fit their labels, left out", message.line)
+            events.note("rows of variables that do not fit their labels, left out", message.line)
     else:
         return False
     return True
 
 
-def _display(found: Description, message: Message, events: Events) -> bool:
+def _take_display(description: TrialDescription, message: Message, events: Events) -> bool:
+    """Whether the message defines characters or interest areas, which are then recorded."""
     if _CHARACTER.match(message.text):
-        _character(found, message, events)
-    elif named := _AREA_FILE.match(message.text):
-        found.area_files.append((message.time, _base(named[1]).name))
-    elif defined := _AREA.match(message.text):
-        if area := parse_area(defined[1]):
-            found.areas.append(area)
+        _take_character(description, message, events)
+    elif area_file := _AREA_FILE.match(message.text):
+        description.area_files.append((message.time, _file_name(area_file[1]).name))
+    elif definition := _AREA.match(message.text):
+        if area := parse_area(definition[1]):
+            description.areas.append(area)
         else:
-            events.fault("damaged interest areas, left out", message.line)
+            events.note("damaged interest areas, left out", message.line)
     else:
         return False
     return True
 
 
-def _character(found: Description, message: Message, events: Events) -> None:
+def _take_character(description: TrialDescription, message: Message, events: Events) -> None:
     if not (character := parse_character(message.text)):
-        events.fault("damaged REGION CHAR messages, left out", message.line)
-    elif character not in found.characters[-1:]:
-        if found.characters and character.id <= found.characters[-1].id:
-            events.fault("texts replaced within a trial, of which the last is used", message.line)
-            found.characters.clear()
-        found.characters.append(character)
+        events.note("damaged REGION CHAR messages, left out", message.line)
+    elif character not in description.characters[-1:]:
+        if description.characters and character.id <= description.characters[-1].id:
+            events.note("texts replaced within a trial, of which the last is used", message.line)
+            description.characters.clear()
+        description.characters.append(character)
 
 
-def _event(found: Description, message: Message, events: Events) -> None:
+def _take_event(description: TrialDescription, message: Message, events: Events) -> None:
     text = message.text
     if outcome := _OUTCOME.match(text):
-        found.variables[outcome[1].lower()] = _value(outcome[2])
+        description.variables[outcome[1].lower()] = _value(outcome[2])
     elif _ABORTED.match(text):
-        found.variables["aborted"], found.aborted = 1, True
-        events.fault("trials that the experiment aborted, imported as excluded", message.line)
+        description.variables["aborted"], description.aborted = 1, True
+        events.note("trials that the experiment aborted, imported as excluded", message.line)
     elif image := _IMAGE.match(text):
         picture = _PICTURE.match(image[1])
-        found.images.append((message.time, _base(picture[0] if picture else image[1]).stem))
+        description.images.append(
+            (message.time, _file_name(picture[0] if picture else image[1]).stem)
+        )
     if _marks_time(text):
-        found.messages.append((message.time, text))
+        description.messages.append((message.time, text))
 
 
 def _marks_time(text: str) -> bool:
@@ -155,7 +178,7 @@ def _marks_time(text: str) -> bool:
     return not text.startswith("!V") or bool(_IMAGE.match(text))
 
 
-def _base(path: str) -> PureWindowsPath:
+def _file_name(path: str) -> PureWindowsPath:
     return PureWindowsPath(re.split(r"[/\\]", path.strip("\"' "))[-1])
 
 

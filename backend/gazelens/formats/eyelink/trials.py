@@ -16,7 +16,7 @@ _SUBJECT = re.compile(
 )
 # Some scripts start the recording first and name the trial straight afterwards.
 _LATE_NAME_MS = 500
-_AHEAD = "variables or areas written between trials, given to the trial that follows"
+_WRITTEN_AHEAD = "variables or areas written between trials, given to the trial that follows"
 _EITHER_SIDE = (
     "variables or areas both before the first trial and after the last, so that those between two "
     "trials were given to the earlier one"
@@ -24,6 +24,8 @@ _EITHER_SIDE = (
 
 
 class Stretch(NamedTuple):
+    """A span of time in one recording block, in ms."""
+
     block: Block
     start: float  # inclusive; infinite at the block's own ends
     end: float
@@ -31,6 +33,8 @@ class Stretch(NamedTuple):
 
 @dataclass(eq=False)
 class TrialSpan:
+    """The messages and the recorded time that belong to one trial."""
+
     name: str
     index: int
     line: int
@@ -43,63 +47,66 @@ def find_trials(events: Events) -> list[TrialSpan]:
 
     In a file without TRIALID, each recording block is a trial.
     """
-    named = _named_trials(events)
-    trials = named or [
+    named_trials = _named_trials(events)
+    trials = named_trials or [
         TrialSpan(str(index), index, block.line, [], [Stretch(block, -math.inf, math.inf)])
         for index, block in enumerate(events.blocks, 1)
     ]
     if trials and events.blocks:
-        _deal_messages(events, trials, named=bool(named))
+        _assign_messages(events, trials, named=bool(named_trials))
     return trials
 
 
 def _named_trials(events: Events) -> list[TrialSpan]:
     trials: list[TrialSpan] = []
-    turns: list[tuple[Message, TrialSpan | None]] = []  # who has the recording from then on
+    boundaries: list[tuple[Message, TrialSpan | None]] = []  # with the trial that runs from there
     for message in events.messages:
-        if named := _TRIAL_ID.match(message.text):
+        if trial_id := _TRIAL_ID.match(message.text):
             index = len(trials) + 1
-            trials.append(TrialSpan(named[1] or str(index), index, message.line))
-            turns.append((message, trials[-1]))
+            trials.append(TrialSpan(trial_id[1] or str(index), index, message.line))
+            boundaries.append((message, trials[-1]))
         elif trials and _RESULT.match(message.text):
-            turns.append((message, None))
-    lines = [message.line for message, _ in turns]
+            boundaries.append((message, None))
+    lines = [message.line for message, _ in boundaries]
     for block in events.blocks:
         first, last = bisect_left(lines, block.line), bisect_left(lines, block.end_line)
-        _share(block, turns[first - 1][1] if first else None, turns[first:last])
+        _divide_block(block, boundaries[first - 1][1] if first else None, boundaries[first:last])
     return trials
 
 
-def _share(
-    block: Block, owner: TrialSpan | None, turns: list[tuple[Message, TrialSpan | None]]
+def _divide_block(
+    block: Block, current: TrialSpan | None, boundaries: list[tuple[Message, TrialSpan | None]]
 ) -> None:
-    """One long recording can hold many trials."""
+    """Give each trial its stretch of a block. `current` is the one running as the block starts."""
     start = -math.inf
-    for place, (message, successor) in enumerate(turns):
-        unclaimed = place == 0 and (owner is None or bool(owner.stretches))
-        if not (unclaimed and successor and message.time - block.start <= _LATE_NAME_MS):
+    for index, (message, successor) in enumerate(boundaries):
+        is_unclaimed = index == 0 and (current is None or bool(current.stretches))
+        is_named_late = is_unclaimed and successor and message.time - block.start <= _LATE_NAME_MS
+        if not is_named_late:
+            # The time of a TRIAL_RESULT still belongs to the trial that it ends.
             end = max(start, message.time if successor else math.nextafter(message.time, math.inf))
-            if owner:
-                owner.stretches.append(Stretch(block, start, end))
+            if current:
+                current.stretches.append(Stretch(block, start, end))
             start = end
-        owner = successor
-    if owner:
-        owner.stretches.append(Stretch(block, start, math.inf))
+        current = successor
+    if current:
+        current.stretches.append(Stretch(block, start, math.inf))
 
 
-def _deal_messages(events: Events, trials: list[TrialSpan], named: bool) -> None:
+def _assign_messages(events: Events, trials: list[TrialSpan], named: bool) -> None:
+    """Give each message to a trial. `named` says whether the file marks trials with TRIALID."""
     lines = [trial.line for trial in trials]
     ahead = _written_ahead(events, trials)
     closed = -1  # the last trial whose TRIAL_RESULT has passed
     for message in events.messages:
-        place = bisect_right(lines, message.line) - 1
-        over = not named and place == closed and _subject(message) is None
-        if _subject(message) in ahead or over or (not named and place < 0):
-            place += 1
+        index = bisect_right(lines, message.line) - 1
+        is_after_result = not named and index == closed and _subject(message) is None
+        if _subject(message) in ahead or is_after_result or (not named and index < 0):
+            index += 1
         elif _RESULT.match(message.text):
-            closed = place
-        if 0 <= place < len(trials):
-            trials[place].messages.append(message)
+            closed = index
+        if 0 <= index < len(trials):
+            trials[index].messages.append(message)
 
 
 def _subject(message: Message) -> str | None:
@@ -109,7 +116,10 @@ def _subject(message: Message) -> str | None:
 
 
 def _written_ahead(events: Events, trials: list[TrialSpan]) -> set[str]:
-    """Between two trials, a message could describe either. The file's two ends tell which."""
+    """The subjects of messages that the script writes before their trial, not after it.
+
+    Between two trials, a message could describe either. The file's two ends tell which.
+    """
     lines = [trial.line for trial in trials]
     before: set[str] = set()
     inside: set[str] = set()
@@ -118,19 +128,21 @@ def _written_ahead(events: Events, trials: list[TrialSpan]) -> set[str]:
     for message in events.messages:
         if not (subject := _subject(message)):
             continue
-        place = bisect_right(lines, message.line) - 1
-        if place < 0:
+        index = bisect_right(lines, message.line) - 1
+        if index < 0:
             before.add(subject)
-        elif message.line < _last_line(trials[place]):
+        elif message.line < _last_line(trials[index]):
             inside.add(subject)
+        elif index == len(trials) - 1:
+            after.setdefault(subject, message.line)
         else:
-            (after if place == len(trials) - 1 else between).setdefault(subject, message.line)
-    doubtful = (before - inside) & after.keys()
-    ahead = before - inside - doubtful
-    for line in sorted(after[subject] for subject in doubtful):
-        events.fault(_EITHER_SIDE, line)
+            between.setdefault(subject, message.line)
+    ambiguous = (before - inside) & after.keys()
+    ahead = before - inside - ambiguous
+    for line in sorted(after[subject] for subject in ambiguous):
+        events.note(_EITHER_SIDE, line)
     for line in sorted(between[subject] for subject in ahead & between.keys()):
-        events.fault(_AHEAD, line)
+        events.note(_WRITTEN_AHEAD, line)
     return ahead
 
 
@@ -139,13 +151,12 @@ def _last_line(trial: TrialSpan) -> float:
     return trial.stretches[-1].block.end_line if trial.stretches else trial.line
 
 
-def cut(stretches: list[Stretch], times: list[float]) -> list[list[Stretch]]:
+def split_stretches(stretches: list[Stretch], times: list[float]) -> list[list[Stretch]]:
     """The stretches before the first of some rising times, between each two, and after the last."""
-    return [
-        [
-            Stretch(block, max(start, low), min(end, high))
-            for block, start, end in stretches
-            if max(start, low) < min(end, high)
+    parts = []
+    for low, high in pairwise([-math.inf, *times, math.inf]):
+        clipped = [
+            Stretch(block, max(start, low), min(end, high)) for block, start, end in stretches
         ]
-        for low, high in pairwise([-math.inf, *times, math.inf])
-    ]
+        parts.append([stretch for stretch in clipped if stretch.start < stretch.end])
+    return parts

@@ -22,12 +22,12 @@ from gazelens.text.word_tables import WordTable
 from gazelens.wording import some
 
 MAX_WORD_SECONDS = 30
-RATES = (8_000, 192_000)
-# As the Montreal Forced Aligner, FAVE and WebMAUS write them.
-_WORDS = re.compile(r"(.*?)(?<![a-z])(words?|ort(-mau)?)", re.IGNORECASE)
-_PHONES = re.compile(r"(.*?)(?<![a-z])(?<!-)(phones?|phonemes?|mau)", re.IGNORECASE)
+SAMPLE_RATES = (8_000, 192_000)
+# Names and labels of the Montreal Forced Aligner, FAVE and WebMAUS. Group 1 names the speaker.
+_WORD_TIER = re.compile(r"(.*?)(?<![a-z])(words?|ort(-mau)?)", re.IGNORECASE)
+_PHONE_TIER = re.compile(r"(.*?)(?<![a-z])(?<!-)(phones?|phonemes?|mau)", re.IGNORECASE)
 _SILENCE = re.compile(r"|sp|sil|[#_]|<(eps|sil|p:?)>", re.IGNORECASE)
-_NO_WORD = re.compile(r"spn|<.*>|\{.*\}|\[.*\]")
+_NOISE = re.compile(r"spn|<.*>|\{.*\}|\[.*\]")
 _SLACK_SECONDS = 0.05
 _NO_EGEMAPS = (
     "The 88 eGeMAPS features were left out. To get them, install the extra gazelens[audio] (in a "
@@ -44,37 +44,44 @@ def _is_textgrid(file: InputFile) -> bool:
     return bool(re.match(r"(?s).{0,200}oo(Text|Binary)File.{0,60}TextGrid", file.head_text))
 
 
-def _partner(file: InputFile, suffix: str, anywhere: bool = True) -> InputFile | None:
+def _same_stem(file: InputFile, suffix: str, anywhere: bool = True) -> InputFile | None:
     """The file of the same stem: beside it, or else the only one in another folder."""
     path = PurePosixPath(file.name)
     for spelling in (suffix, suffix.lower(), suffix.upper()):
-        if found := file.siblings.get(str(path.with_suffix(spelling))):
-            return found
-    wanted = f"/{path.stem}{suffix}".lower()
-    names = [n for n in file.siblings if f"/{n.lower()}".endswith(wanted)] if anywhere else []
+        if sibling := file.siblings.get(str(path.with_suffix(spelling))):
+            return sibling
+    if not anywhere:
+        return None
+    ending = f"/{path.stem}{suffix}".lower()
+    names = [name for name in file.siblings if f"/{name.lower()}".endswith(ending)]
     return file.siblings[names[0]] if len(names) == 1 else None
 
 
 def _is_transcript(file: InputFile) -> bool:
     """An aligner's input, which says nothing that the TextGrids do not."""
     if (name := PurePosixPath(file.name).name.lower()) == "metadata.csv":
-        return any(other.lower().endswith(".textgrid") for other in file.siblings)
-    return name.endswith((".lab", ".txt")) and bool(_partner(file, ".TextGrid", anywhere=False))
+        return any(sibling.lower().endswith(".textgrid") for sibling in file.siblings)
+    return name.endswith((".lab", ".txt")) and bool(_same_stem(file, ".TextGrid", anywhere=False))
 
 
 def recognises(file: InputFile) -> bool:
+    """Whether it is a TextGrid, a WAV file, or a transcript that comes with TextGrids."""
     return _is_wav(file) or _is_textgrid(file) or _is_transcript(file)
 
 
 def read(file: InputFile, hints: Hints) -> Contents:
+    """From a TextGrid, a table of prosodic features for each speaker's words.
+
+    A WAV file is read along with its TextGrid, so it gives nothing by itself.
+    """
     if _is_textgrid(file):
         return _read_words(file, hints)
     if not _is_wav(file):
         contents = Contents("transcript")
         contents.notes["transcripts passed over, as the TextGrids have their words"] += 1
         return contents
-    alone = f"{file.name} has no {file.stem}.TextGrid with its words, and was passed over."
-    return Contents("wav", warnings=[] if _partner(file, ".TextGrid") else [alone])
+    no_textgrid = f"{file.name} has no {file.stem}.TextGrid with its words, and was passed over."
+    return Contents("wav", warnings=[] if _same_stem(file, ".TextGrid") else [no_textgrid])
 
 
 def _read_words(file: InputFile, hints: Hints) -> Contents:
@@ -84,7 +91,7 @@ def _read_words(file: InputFile, hints: Hints) -> Contents:
     encoding, warning = find_encoding(file, hints.encoding)
     contents = Contents("textgrid", warnings=[warning] if warning else [])
     speakers = _speakers(file.name, read_tiers(file.name, whole_text(file, encoding)))
-    sound = _partner(file, ".wav")
+    sound = _same_stem(file, ".wav")
     audio = _read_audio(sound) if sound else None
     if audio is None:
         contents.warnings.append(
@@ -94,12 +101,14 @@ def _read_words(file: InputFile, hints: Hints) -> Contents:
         contents.warnings.append(_NO_EGEMAPS)
     for words, phones in speakers:
         _check_times(file.name, words, audio)
-        kept = [n for n, word in enumerate(words) if not _NO_WORD.fullmatch(word.label)]
+        kept = [index for index, word in enumerate(words) if not _NOISE.fullmatch(word.label)]
         contents.notes["noises and unknown words left out"] += len(words) - len(kept)
         if kept:
-            features = {name: each[kept] for name, each in prosody.timing(words, phones).items()}
-            features |= _acoustics(audio, [words[n] for n in kept]) if audio else {}
-            labels = [unicodedata.normalize("NFC", words[n].label) for n in kept]
+            timing = prosody.timing(words, phones)
+            features = {name: column[kept] for name, column in timing.items()}
+            if audio:
+                features |= _acoustics(audio, [words[index] for index in kept])
+            labels = [unicodedata.normalize("NFC", words[index].label) for index in kept]
             values = np.column_stack(list(features.values()))
             contents.word_tables.append(
                 WordTable("features", file.name, list(features), labels, values)
@@ -113,13 +122,24 @@ def _speakers(
     name: str, tiers: Sequence[tuple[str, list[Interval]]]
 ) -> list[tuple[list[Interval], list[Interval] | None]]:
     """Each tier of words with its tier of phones, both without their silences."""
-    spoken = [(t.strip(), [i for i in own if not _SILENCE.fullmatch(i.label)]) for t, own in tiers]
-    phones = {match[1]: own for title, own in spoken if (match := _PHONES.fullmatch(title))}
-    words = [(match[1], own) for title, own in spoken if (match := _WORDS.fullmatch(title))]
-    if not words and (len(spoken) != 1 or phones):
-        problem = f"none of its tiers ({some([title for title, _ in spoken])}) is named words"
-        raise BadFile(name, problem, "Give that name to the tier with an interval for each word")
-    return [(own, phones.get(speaker)) for speaker, own in words or spoken]
+    titles = [title.strip() for title, _ in tiers]
+    word_tiers = []
+    phones_by_speaker = {}
+    for title, intervals in tiers:
+        if match := _PHONE_TIER.fullmatch(title.strip()):
+            phones_by_speaker[match[1]] = _without_silences(intervals)
+        if match := _WORD_TIER.fullmatch(title.strip()):
+            word_tiers.append((match[1], _without_silences(intervals)))
+    if word_tiers:
+        return [(words, phones_by_speaker.get(speaker)) for speaker, words in word_tiers]
+    if len(tiers) == 1 and not phones_by_speaker:  # an only tier has the words, whatever its name
+        return [(_without_silences(tiers[0][1]), None)]
+    problem = f"none of its tiers ({some(titles)}) is named words"
+    raise BadFile(name, problem, "Give that name to the tier with an interval for each word")
+
+
+def _without_silences(intervals: Sequence[Interval]) -> list[Interval]:
+    return [interval for interval in intervals if not _SILENCE.fullmatch(interval.label)]
 
 
 def _check_times(name: str, words: Sequence[Interval], audio: Audio | None) -> None:
@@ -140,13 +160,13 @@ def _acoustics(audio: Audio, words: Sequence[Interval]) -> dict[str, Floats]:
 
 
 def _read_audio(file: InputFile) -> Audio:
-    cure = f"Save it as uncompressed (PCM) WAV at {RATES[0]:,} to {RATES[1]:,} Hz"
+    cure = f"Save it as uncompressed (PCM) WAV at {SAMPLE_RATES[0]:,} to {SAMPLE_RATES[1]:,} Hz"
     try:
         with warnings.catch_warnings(action="ignore", category=wavfile.WavFileWarning):
             rate, samples = wavfile.read(io.BytesIO(file.read_all()))
     except (ValueError, TypeError, ZeroDivisionError, UnboundLocalError, struct.error):
         raise BadFile(file.name, "it is damaged, compressed or no WAV file", cure) from None
-    if not RATES[0] <= rate <= RATES[1]:
+    if not SAMPLE_RATES[0] <= rate <= SAMPLE_RATES[1]:
         raise BadFile(file.name, f"it has {rate:,} samples a second", cure)
     if samples.dtype.kind == "f" and not np.isfinite(samples).all():
         raise BadFile(file.name, "some of its samples are no numbers", cure)

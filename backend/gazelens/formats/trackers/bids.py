@@ -5,9 +5,8 @@ The tables have no header, so here the standard's file names are part of the con
 
 import math
 from array import array
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -15,10 +14,26 @@ from gazelens.arrays import Floats
 from gazelens.formats.contents import Contents, Hints
 from gazelens.formats.files import BadFile, InputFile
 from gazelens.formats.tables.files.grid import is_missing
-from gazelens.formats.trackers.bids_layout import Name, companions, parse_name, sidecar, tables
-from gazelens.formats.trackers.rows import ABSENT, Rows, plain
+from gazelens.formats.trackers.bids_layout import (
+    BidsName,
+    Sidecar,
+    companions,
+    parse_name,
+    sample_tables,
+    sidecar,
+)
+from gazelens.formats.trackers.bids_sidecars import (
+    CORRECT_SIDECAR,
+    column_unit,
+    describes_gaze,
+    display_scale,
+    ms_per_unit,
+    recorded_eye,
+    stated_number,
+    table_metadata,
+)
+from gazelens.formats.trackers.rows import ABSENT, ExportRows, normalise_name
 from gazelens.formats.trackers.tracks import (
-    COMBINED,
     MS_PER,
     Fixation,
     Track,
@@ -30,34 +45,44 @@ from gazelens.formats.trackers.tracks import (
     screen_for_fractions,
     screen_size,
 )
-from gazelens.gaze.detection import pixels_per_degree
 
-_OWN = {"physio", "physioevents"}
-_OTHER = {"events", "scans", "sessions", "channels", "electrodes", "coordsystem", "eeg", "meg"}
+_GAZE_SUFFIXES = {"physio", "physioevents"}
+_OTHER_SUFFIXES = {
+    "events",
+    "scans",
+    "sessions",
+    "channels",
+    "electrodes",
+    "coordsystem",
+    "eeg",
+    "meg",
+}
 _TOP_LEVEL = {"participants", "README", "CHANGES", "LICENSE", "CITATION", ".bidsignore"}
-_UNIT_WORDS = {"sec": "s", "second": "s", "millisecond": "ms", "microsecond": "us", "µs": "us"}
-_FIX_SIDECAR = "Correct its .json sidecar"
 
 
 def recognises(file: InputFile) -> bool:
+    """Whether it is named as a BIDS recording, or as a file that accompanies one."""
     name = parse_name(file.name)
-    if name.suffix in _OWN and name.extension in (".tsv", ".json"):
+    if name.suffix in _GAZE_SUFFIXES and name.extension in (".tsv", ".json"):
         return bool(name.entities)
     if name.suffix == "description":
         return '"BIDSVersion"' in file.head_text
     # These names mean nothing by themselves: they are BIDS only beside a recording.
-    if (name.suffix in _OTHER and name.entities) or file.stem in _TOP_LEVEL:
-        return any(parse_name(t.name).folder.startswith(name.folder) for t in tables(file))
+    if (name.suffix in _OTHER_SUFFIXES and name.entities) or file.stem in _TOP_LEVEL:
+        return any(
+            parse_name(table.name).folder.startswith(name.folder) for table in sample_tables(file)
+        )
     return False
 
 
 def read(file: InputFile, hints: Hints) -> Contents:
+    """The recordings of one run, from the chosen eye's table. Its other files give nothing."""
     contents, name = Contents("bids"), parse_name(file.name)
     if (name.suffix, name.extension) != ("physio", ".tsv"):
-        _check_partner(file, name)
+        _require_samples(file, name)
         return contents
-    described = _described(file)
-    if not _is_gaze(described):
+    metadata = table_metadata(file)
+    if not describes_gaze(metadata):
         contents.warnings.append(f"{file.name} was left out: it is not a recording of gaze.")
         return contents
     if _chosen_eye(file, hints, contents) is not file:
@@ -67,12 +92,12 @@ def read(file: InputFile, hints: Hints) -> Contents:
     return add_recordings(contents, run.tracks(), file, hints.model_copy(update={"eye": None}))
 
 
-def _check_partner(file: InputFile, name: Name) -> None:
+def _require_samples(file: InputFile, name: BidsName) -> None:
     if (name.suffix, name.extension) == ("physioevents", ".tsv"):
         if companions(file, "physio", ".tsv"):
-            _described(file)
+            table_metadata(file)
             return
-    elif tables(file):
+    elif sample_tables(file):
         return
     problem = "it belongs to a BIDS recording whose table of samples is missing"
     raise BadFile(
@@ -80,33 +105,13 @@ def _check_partner(file: InputFile, name: Name) -> None:
     )
 
 
-def _described(file: InputFile) -> dict[str, Any]:
-    described = sidecar(file, parse_name(file.name).suffix)
-    if not described:
-        problem = "a BIDS table has no header, and the sidecar that names its columns is missing"
-        raise BadFile(file.name, problem, f"Add {file.stem}.json")
-    columns = described.get("Columns")
-    if not (columns and isinstance(columns, list) and all(isinstance(c, str) for c in columns)):
-        raise BadFile(file.name, "its sidecar has no list of Columns", _FIX_SIDECAR)
-    return described
-
-
-def _is_gaze(described: dict[str, Any]) -> bool:
-    return described.get("PhysioType") == "eyetrack" or "x_coordinate" in described["Columns"]
-
-
-def _eye(described: dict[str, Any]) -> str:
-    eye = str(described.get("RecordedEye")).lower()
-    return eye if eye in ("left", "right") else COMBINED
-
-
 def _chosen_eye(file: InputFile, hints: Hints, contents: Contents) -> InputFile:
     """Every eye's file comes to the same choice, and only the chosen one says so."""
     run = parse_name(file.name).run
     eyes: dict[str, InputFile] = {}
-    for table in tables(file):
-        if parse_name(table.name).run == run and _is_gaze(described := _described(table)):
-            eyes.setdefault(_eye(described), table)
+    for table in sample_tables(file):
+        if parse_name(table.name).run == run and describes_gaze(metadata := table_metadata(table)):
+            eyes.setdefault(recorded_eye(metadata), table)
     amounts = dict.fromkeys(eyes, 1)
     if len(eyes) > 1 and hints.eye not in eyes:
         amounts = {
@@ -119,41 +124,18 @@ def _chosen_eye(file: InputFile, hints: Hints, contents: Contents) -> InputFile:
     if chosen.name != file.name:
         contents.notes["files of another eye, left out"] += 1
         return chosen
-    contents.warnings += [w.replace(" has both", "'s recording has both") for w in warnings]
+    contents.warnings += [
+        warning.replace(" has both", "'s recording has both") for warning in warnings
+    ]
     return file
 
 
-def _number(described: dict[str, Any], key: str) -> float:
-    value = described.get(key)
-    return float(value) if isinstance(value, int | float) and abs(value) < 1e15 else math.nan
-
-
-def _unit(described: dict[str, Any], column: str) -> str:
-    entry = described.get(column)
-    return str(entry.get("Units") or "").lower() if isinstance(entry, dict) else ""
-
-
-def _ms_per(described: dict[str, Any], column: str) -> float | None:
-    unit = _unit(described, column).replace("μ", "µ")
-    return MS_PER.get(_UNIT_WORDS.get(unit) or _UNIT_WORDS.get(unit.removesuffix("s"), unit))
-
-
-def _scale(shown: dict[str, Any], screen: tuple[int, int] | None) -> float | None:
-    size, distance = shown.get("ScreenSize"), shown.get("ScreenDistance")
-    if isinstance(distance, list) and distance:  # the screen's place, as x, y and z
-        distance = distance[-1]
-    if screen is None or not isinstance(size, list) or not size:
-        return None
-    sizes = {"width": size[0], "distance": distance}
-    return pixels_per_degree(screen[0], _number(sizes, "width"), _number(sizes, "distance"))
-
-
-def _text(cells: list[str], *places: int) -> str:
-    return next((cells[p].strip() for p in places if not is_missing(cells[p])), "")
+def _first_filled(cells: list[str], *columns: int) -> str:
+    return next((cells[column].strip() for column in columns if not is_missing(cells[column])), "")
 
 
 @dataclass(frozen=True)
-class _Showing:
+class _Presentation:
     start: float
     end: float
     stimulus: str
@@ -164,64 +146,65 @@ class _Run:
 
     def __init__(self, file: InputFile, hints: Hints, contents: Contents) -> None:
         self.file, self.hints, self.contents = file, hints, contents
-        self.described = _described(file)
-        self.rate = _number(self.described, "SamplingFrequency")
+        self.metadata = table_metadata(file)
+        self.rate = stated_number(self.metadata, "SamplingFrequency")
         self.messages: list[tuple[float, str]] = []
         self.samples = array("d")
         self._read_samples()
         self.table = as_table(self.samples)
-        self.scale = self._time_scale()
-        self.table[:, 0] *= self.scale
+        self.ms_per_tick = self._time_scale()
+        self.table[:, 0] *= self.ms_per_tick
         self._to_screen()
         timed = self.table[np.isfinite(self.table[:, 0])]
         self.table = timed[np.argsort(timed[:, 0], kind="stable")]
         self.start = float(self.table[0, 0]) if len(self.table) else 0.0
 
-    def _rows(self, file: InputFile, described: dict[str, Any]) -> Rows:
-        return Rows(file, self.hints, self.contents, described["Columns"])
+    def _rows(self, file: InputFile, metadata: Sidecar) -> ExportRows:
+        return ExportRows(file, self.hints, self.contents, metadata["Columns"])
 
     def _read_samples(self) -> None:
-        rows = self._rows(self.file, self.described)
-        places = [rows.column(name) for name in ("xcoordinate", "ycoordinate", "pupilsize")]
-        if ABSENT in places[:2]:
+        rows = self._rows(self.file, self.metadata)
+        columns = [rows.column(name) for name in ("xcoordinate", "ycoordinate", "pupilsize")]
+        if ABSENT in columns[:2]:
             problem = "its Columns lack x_coordinate or y_coordinate"
-            raise BadFile(self.file.name, problem, _FIX_SIDECAR)
-        self.clock = rows.column("timestamp")
+            raise BadFile(self.file.name, problem, CORRECT_SIDECAR)
+        self.time_column = rows.column("timestamp")
         for count, cells in enumerate(rows.body()):
-            time = count if self.clock == ABSENT else rows.time(cells[self.clock])
-            self.samples.extend((time, *(rows.number(cells[place]) for place in places)))
+            time = count if self.time_column == ABSENT else rows.time(cells[self.time_column])
+            self.samples.extend((time, *(rows.number(cells[column]) for column in columns)))
 
     def _time_scale(self) -> float:
-        if self.clock != ABSENT and (scale := _ms_per(self.described, "timestamp")):
+        """Milliseconds per unit of timestamp: as stated, or else what fits the sampling rate."""
+        if self.time_column != ABSENT and (scale := ms_per_unit(self.metadata, "timestamp")):
             return scale
-        if self.clock != ABSENT and self.hints.time_unit:
+        if self.time_column != ABSENT and self.hints.time_unit:
             return MS_PER[self.hints.time_unit]
         interval = self._interval()
         steps = np.diff(self.table[:, 0])
-        if self.clock == ABSENT or not (steps > 0).any():
+        if self.time_column == ABSENT or not (steps > 0).any():
             return interval
         step = max(float(np.median(steps[steps > 0])), 1e-12)
         return min(MS_PER.values(), key=lambda scale: abs(math.log(step * scale / interval)))
 
     def _interval(self) -> float:
         if not self.rate > 1e-3:
-            raise BadFile(self.file.name, "its sidecar has no SamplingFrequency", _FIX_SIDECAR)
+            raise BadFile(self.file.name, "its sidecar has no SamplingFrequency", CORRECT_SIDECAR)
         return 1000 / self.rate
 
     def _to_screen(self) -> None:
-        shown = sidecar(self.file, "events").get("StimulusPresentation")
-        shown = shown if isinstance(shown, dict) else {}
-        stated = screen_size(str(shown.get("ScreenResolution")).replace(".0", ""))
+        display = sidecar(self.file, "events").get("StimulusPresentation")
+        display = display if isinstance(display, dict) else {}
+        stated = screen_size(str(display.get("ScreenResolution")).replace(".0", ""))
         self.contents.screen = self.hints.screen or stated
-        self.contents.pixels_per_degree = _scale(shown, self.contents.screen)
-        system = self.described.get("SampleCoordinateSystem", "gaze-on-screen")
-        unit = _unit(self.described, "x_coordinate")
+        self.contents.pixels_per_degree = display_scale(display, self.contents.screen)
+        system = self.metadata.get("SampleCoordinateSystem", "gaze-on-screen")
+        unit = column_unit(self.metadata, "x_coordinate")
         if system != "gaze-on-screen" or (unit and not unit.startswith(("pix", "px", "norm"))):
             problem = f"its gaze is {str(system)[:40]!r}, with the unit {unit[:40]!r}"
             raise BadFile(self.file.name, problem, "Convert it to pixels on the screen")
         if unit.startswith("norm"):
             self.table[:, 1:3] *= screen_for_fractions(self.file, self.hints, self.contents)
-        origin = shown.get("ScreenOrigin")
+        origin = display.get("ScreenOrigin")
         if isinstance(origin, list) and origin != ["top", "left"]:
             self._move_origin([str(word) for word in origin])
 
@@ -245,22 +228,30 @@ class _Run:
 
     def tracks(self) -> list[Track]:
         """One for each stimulus that the task's events name, or one for the whole run."""
-        name, eye = parse_name(self.file.name), _eye(self.described)
+        name, eye = parse_name(self.file.name), recorded_eye(self.metadata)
         entities = dict(name.entities)
         fixations = sorted(self._fixations())
-        showings = self._showings() or [_Showing(-math.inf, math.inf, entities.get("task", ""))]
+        presentations = self._presentations() or [
+            _Presentation(-math.inf, math.inf, entities.get("task", ""))
+        ]
         self.messages.sort()
         onsets = np.array([fixation.onset for fixation in fixations])
-        moments = np.array([time for time, _ in self.messages])
-        trial = "_".join(f"{k}-{v}" for k, v in name.entities if k not in ("sub", "recording"))
+        message_times = np.array([time for time, _ in self.messages])
+        trial = "_".join(
+            f"{key}-{value}" for key, value in name.entities if key not in ("sub", "recording")
+        )
         tracks: list[Track] = []
-        for showing in showings:
-            track = Track(entities.get("sub", self.file.stem), trial or "1", showing.stimulus)
-            track.variables = {k: entities[k] for k in ("ses", "task", "run") if k in entities}
-            track.shown = showing.start, showing.end
-            track.fixations[eye] = fixations[_during(onsets, showing)]
-            track.messages = self.messages[_during(moments, showing, with_end=True)]
-            track.samples[eye].frombytes(self.table[_during(self.table[:, 0], showing)].tobytes())
+        for presentation in presentations:
+            track = Track(entities.get("sub", self.file.stem), trial or "1", presentation.stimulus)
+            track.variables = {
+                key: entities[key] for key in ("ses", "task", "run") if key in entities
+            }
+            track.shown = presentation.start, presentation.end
+            track.fixations[eye] = fixations[_during(onsets, presentation)]
+            track.messages = self.messages[_during(message_times, presentation, with_end=True)]
+            track.samples[eye].frombytes(
+                self.table[_during(self.table[:, 0], presentation)].tobytes()
+            )
             add_track(tracks, track, self.file)
         kept = sum(len(track.fixations[eye]) for track in tracks)
         self.contents.notes["fixations while no stimulus was shown, left out"] += (
@@ -269,77 +260,103 @@ class _Run:
         return tracks
 
     def _fixations(self) -> list[Fixation]:
-        found = companions(self.file, "physioevents", ".tsv")
-        if not found:
+        event_files = companions(self.file, "physioevents", ".tsv")
+        if not event_files:
             return []
-        described = _described(found[-1])
-        rows = self._rows(found[-1], described)
-        onset_at, length, kind, message = map(
+        metadata = table_metadata(event_files[-1])
+        rows = self._rows(event_files[-1], metadata)
+        onset_column, duration_column, type_column, message_column = map(
             rows.column, ("onset", "duration", "trialtype", "message")
         )
-        zero, scale = self._event_clock(described)
-        per_duration = _ms_per(described, "duration") or MS_PER["s"]
+        zero, scale = self._event_clock(metadata)
+        ms_per_duration_unit = ms_per_unit(metadata, "duration") or MS_PER["s"]
         spans = []
         for cells in rows.body():
-            onset, label = zero + rows.time(cells[onset_at]) * scale, plain(cells[kind])
+            onset, label = (
+                zero + rows.time(cells[onset_column]) * scale,
+                normalise_name(cells[type_column]),
+            )
             if math.isnan(onset):
                 self.contents.notes["events without an onset, left out"] += 1
                 continue
             if label == "fixation":
-                spans.append((onset, rows.number(cells[length]) * per_duration))
-            movement = label in ("fixation", "saccade", "blink")
-            if text := _text(cells, message, ABSENT if movement else kind):
+                spans.append((onset, rows.number(cells[duration_column]) * ms_per_duration_unit))
+            is_eye_movement = label in ("fixation", "saccade", "blink")
+            if text := _first_filled(
+                cells, message_column, ABSENT if is_eye_movement else type_column
+            ):
                 self.messages.append((onset, text))
-        return _locate(np.array(spans).reshape(-1, 2), self.table)
+        return _locate_fixations(np.array(spans).reshape(-1, 2), self.table)
 
-    def _event_clock(self, described: dict[str, Any]) -> tuple[float, float]:
+    def _event_clock(self, metadata: Sidecar) -> tuple[float, float]:
         """The time of onset 0, and the milliseconds in one step of onset."""
-        if described.get("OnsetSource") == "n/a":  # Onsets count rows of the samples.
+        if metadata.get("OnsetSource") == "n/a":  # Onsets count rows of the samples.
             return self.start, self._interval()
-        if self.clock == ABSENT:
-            return self.start, _ms_per(described, "onset") or MS_PER["s"]
-        return 0.0, _ms_per(described, "onset") or self.scale
+        if self.time_column == ABSENT:
+            return self.start, ms_per_unit(metadata, "onset") or MS_PER["s"]
+        return 0.0, ms_per_unit(metadata, "onset") or self.ms_per_tick
 
-    def _showings(self) -> list[_Showing]:
-        """Also keeps the task's events as messages. They count seconds from the run's start."""
-        found = companions(self.file, "events", ".tsv")
-        if not found:
+    def _presentations(self) -> list[_Presentation]:
+        """When each stimulus was shown, by the task's events, which are also kept as messages.
+
+        Their onsets count seconds from the start of the run.
+        """
+        event_files = companions(self.file, "events", ".tsv")
+        if not event_files:
             return []
-        rows = Rows(found[-1], self.hints, self.contents, lambda row: "onset" in map(plain, row))
-        onset_at, length, kind, value, shown = map(
+        rows = ExportRows(
+            event_files[-1],
+            self.hints,
+            self.contents,
+            lambda row: "onset" in map(normalise_name, row),
+        )
+        onset_column, duration_column, type_column, value_column, stimulus_column = map(
             rows.column, ("onset", "duration", "trialtype", "value", "stimfile")
         )
-        zero = self.start - float(np.nan_to_num(_number(self.described, "StartTime"))) * 1000
-        showings = []
+        zero = self.start - float(np.nan_to_num(stated_number(self.metadata, "StartTime"))) * 1000
+        presentations = []
         for cells in rows.body():
-            if math.isnan(onset := zero + rows.number(cells[onset_at]) * 1000):
+            if math.isnan(onset := zero + rows.number(cells[onset_column]) * 1000):
                 continue
-            if text := _text(cells, kind, value, shown):
+            if text := _first_filled(cells, type_column, value_column, stimulus_column):
                 self.messages.append((onset, text))
-            if stimulus := _text(cells, shown):
-                duration = rows.number(cells[length]) * 1000
+            if stimulus := _first_filled(cells, stimulus_column):
+                duration = rows.number(cells[duration_column]) * 1000
                 end = onset + duration if duration > 0 else math.inf
-                showings.append(_Showing(onset, end, stimulus.rpartition("/")[2]))
-        showings.sort(key=lambda showing: showing.start)
-        ended = [_Showing(a.start, min(a.end, b.start), a.stimulus) for a, b in pairwise(showings)]
-        return [showing for showing in ended if showing.end > showing.start] + showings[-1:]
+                presentations.append(_Presentation(onset, end, stimulus.rpartition("/")[2]))
+        presentations.sort(key=lambda presentation: presentation.start)
+        ended = [
+            replace(current, end=min(current.end, following.start))
+            for current, following in pairwise(presentations)
+        ]
+        return [
+            presentation for presentation in ended if presentation.end > presentation.start
+        ] + presentations[-1:]
 
 
-def _during(times: Floats, showing: _Showing, with_end: bool = False) -> slice:
-    end = np.searchsorted(times, showing.end, "right" if with_end else "left")
-    return slice(int(np.searchsorted(times, showing.start)), int(end))
+def _during(times: Floats, presentation: _Presentation, with_end: bool = False) -> slice:
+    end = np.searchsorted(times, presentation.end, "right" if with_end else "left")
+    return slice(int(np.searchsorted(times, presentation.start)), int(end))
 
 
-def _locate(spans: Floats, samples: Floats) -> list[Fixation]:
-    """Events have no position, so it is the mean of the valid samples during each."""
+def _locate_fixations(spans: Floats, samples: Floats) -> list[Fixation]:
+    """Fixations at the mean of their valid samples, since BIDS events have no position.
+
+    `spans` has shape (n, 2): onset and duration in ms. `samples` has shape (m, 4), in order of
+    time.
+    """
     onset, duration = spans[np.argsort(spans[:, 0], kind="stable")].T
     # Rounded onsets make events overlap; a sample counts for the later one.
     end = np.minimum(onset + np.nan_to_num(duration), np.append(onset[1:], np.inf)[: len(onset)])
-    seen = samples[np.isfinite(samples[:, 1:3]).all(axis=1)]
+    valid = samples[np.isfinite(samples[:, 1:3]).all(axis=1)]
     # A microsecond of slack, as 0.3 s is not exactly 300 ms in floating point.
-    first, last = (np.searchsorted(seen[:, 0], times - 1e-3) for times in (onset, end))
+    firsts, stops = (np.searchsorted(valid[:, 0], times - 1e-3) for times in (onset, end))
     fixations = []
-    for start, length, a, b in zip(onset.tolist(), duration.tolist(), first, last, strict=True):
-        x, y, pupil = seen[a:b, 1:].mean(axis=0).tolist() if b > a else [math.nan] * 3
+    for start, length, first, stop in zip(
+        onset.tolist(), duration.tolist(), firsts, stops, strict=True
+    ):
+        x, y, pupil = (
+            valid[first:stop, 1:].mean(axis=0).tolist() if stop > first else [math.nan] * 3
+        )
         fixations.append(Fixation(start, length, x, y, pupil))
     return fixations

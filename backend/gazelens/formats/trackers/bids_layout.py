@@ -1,14 +1,19 @@
 """How the files of a BIDS dataset find each other: by their names, and by inheritance."""
 
 import json
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from gazelens.formats.decoding import find_encoding, whole_text
 from gazelens.formats.files import MAX_FILES, BadFile, InputFile
 
+Sidecar = Mapping[str, Any]  # JSON with whatever keys the dataset's authors wrote
 
-class Name(NamedTuple):
+
+class BidsName(NamedTuple):
+    """The parts of a BIDS file name."""
+
     folder: str  # with its last slash, or empty
     entities: tuple[tuple[str, str], ...]  # such as ("sub", "01")
     suffix: str
@@ -21,47 +26,57 @@ class Name(NamedTuple):
 
 
 @lru_cache(maxsize=MAX_FILES)
-def parse_name(name: str) -> Name:
+def parse_name(name: str) -> BidsName:
+    """Split a path such as sub-01/sub-01_task-read_physio.tsv. Any name can be split."""
     folder, slash, base = name.rpartition("/")
     stem, dot, extension = base.rpartition(".")
     *parts, suffix = (stem if dot else base).split("_")
     pairs = (part.partition("-") for part in parts)
     entities = tuple((key, value) for key, _, value in pairs if value)
-    return Name(folder + slash, entities, suffix, f".{extension.lower()}" if dot else "")
+    return BidsName(folder + slash, entities, suffix, f".{extension.lower()}" if dot else "")
 
 
-def tables(file: InputFile) -> list[InputFile]:
+def sample_tables(file: InputFile) -> list[InputFile]:
     """The tables of samples that came with this file, in the order of their names."""
-    return _ending(file, "_physio.tsv")
+    return _siblings_ending(file, "_physio.tsv")
 
 
-def _ending(file: InputFile, end: str) -> list[InputFile]:
+def _siblings_ending(file: InputFile, end: str) -> list[InputFile]:
     files = file.siblings or {file.name: file}
     return [files[name] for name in sorted(name for name in files if name.lower().endswith(end))]
 
 
 def companions(file: InputFile, suffix: str, extension: str) -> list[InputFile]:
-    """Those in this folder or above whose entities this file shares, the most specific last."""
-    own = parse_name(file.name)
-    found = [
-        (len(name.folder), len(name.entities), other)
-        for other in _ending(file, suffix + extension)
-        if (name := parse_name(other.name)).suffix == suffix
-        and own.folder.startswith(name.folder)
-        and set(name.entities) <= set(own.entities)
-    ]
-    return [other for *_, other in sorted(found, key=lambda entry: entry[:2])]
+    """The files with this suffix that apply to `file` by inheritance, the most specific last.
+
+    They lie in its folder or above, and have no entity that it lacks.
+    """
+    file_name = parse_name(file.name)
+
+    def applies(candidate: InputFile) -> bool:
+        name = parse_name(candidate.name)
+        return (
+            name.suffix == suffix
+            and file_name.folder.startswith(name.folder)
+            and set(name.entities) <= set(file_name.entities)
+        )
+
+    def specificity(companion: InputFile) -> tuple[int, int]:
+        name = parse_name(companion.name)
+        return len(name.folder), len(name.entities)
+
+    return sorted(filter(applies, _siblings_ending(file, suffix + extension)), key=specificity)
 
 
-def sidecar(file: InputFile, suffix: str) -> dict[str, Any]:
+def sidecar(file: InputFile, suffix: str) -> Sidecar:
     """The keys of every sidecar that applies; the more specific one wins."""
     merged: dict[str, Any] = {}
-    for other in companions(file, suffix, ".json"):
-        merged |= _load(other)
+    for companion in companions(file, suffix, ".json"):
+        merged.update(_load(companion))
     return merged
 
 
-def _load(file: InputFile) -> dict[str, Any]:
+def _load(file: InputFile) -> Sidecar:
     cure = "Correct it; the BIDS validator shows how"
     try:
         content = json.loads(whole_text(file, find_encoding(file)[0]))

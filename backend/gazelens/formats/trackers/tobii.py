@@ -16,8 +16,8 @@ import numpy as np
 
 from gazelens.formats.contents import NO_AREA, Contents, Hints
 from gazelens.formats.files import InputFile
-from gazelens.formats.trackers.rows import ABSENT, Rows, has_header, named
-from gazelens.formats.trackers.tobii_columns import Columns, Point, product
+from gazelens.formats.trackers.rows import ABSENT, ExportRows, has_header, name_in_cell
+from gazelens.formats.trackers.tobii_columns import Columns, PointColumns, tobii_format
 from gazelens.formats.trackers.tracks import (
     COMBINED,
     MS_PER,
@@ -26,10 +26,10 @@ from gazelens.formats.trackers.tracks import (
     add_recordings,
     add_track,
     as_table,
-    leave_to_twin,
+    find_twin,
     screen_for_fractions,
     screen_size,
-    twin,
+    skip_for_twin,
 )
 from gazelens.gaze.detection import pixels_per_degree
 
@@ -38,13 +38,15 @@ _INVALID = ("2", "3", "4", "invalid")
 
 
 def recognises(file: InputFile) -> bool:
+    """Whether it has the header of Tobii Pro Lab or Tobii Studio."""
     text = file.head_text.lower()
-    return ("gaze" in text or "fixation" in text) and has_header(file, product)
+    return ("gaze" in text or "fixation" in text) and has_header(file, tobii_format)
 
 
 def read(file: InputFile, hints: Hints) -> Contents:
-    if (other := twin(file, "fixation-data", "all-data")) and recognises(other):
-        return leave_to_twin(Contents("tobii-studio"), file, other)
+    """A recording for each participant and stimulus, with samples only if needed or asked for."""
+    if (twin := find_twin(file, "fixation-data", "all-data")) and recognises(twin):
+        return skip_for_twin(Contents("tobii-studio"), file, twin)
     export = _Export(file, hints, hints.samples)
     export.read()
     if not export.events and not hints.samples:
@@ -54,125 +56,135 @@ def read(file: InputFile, hints: Hints) -> Contents:
 
 
 @dataclass
-class _Share:
+class _FixationPart:
     """The rows of a fixation that fall in one trial."""
 
     x: float
     y: float
-    hits: list[int]  # places in Columns.areas
+    hits: list[int]  # the columns of the areas that it lies in
     rows: int = 0
 
 
 @dataclass
-class _Event:
+class _FixationEvent:
     """A fixation, with times in the file's own unit."""
 
     first: float
     last: float
     duration: float
     opens_recording: bool
-    shares: dict[Track, _Share] = field(default_factory=dict)
+    parts: dict[Track, _FixationPart] = field(default_factory=dict)
 
 
 class _Export:
+    """One pass over the rows, which collects tracks and fixations."""
+
     def __init__(self, file: InputFile, hints: Hints, with_samples: bool) -> None:
         self.file, self.hints, self.with_samples = file, hints, with_samples
         self.contents = Contents("")
-        self.rows = Rows(file, hints, self.contents, product)
-        self.contents.format = product(self.rows.header) or ""
+        self.rows = ExportRows(file, hints, self.contents, tobii_format)
+        self.contents.format = tobii_format(self.rows.header) or ""
         stated = screen_size(self.rows.preamble.get("screenresolution", ""))
         self.contents.screen = hints.screen or stated
         self.columns = Columns(self.rows)
         self.tracks: list[Track] = []
-        self.events: dict[tuple[object, ...], _Event] = {}
-        self._active: dict[Track, list[int]] = {}  # the areas on each trial's stimulus
-        self._owner: tuple[str, str] | None = None  # participant and recording
+        self.events: dict[tuple[object, ...], _FixationEvent] = {}
+        self._areas_by_track: dict[Track, list[int]] = {}  # the columns of its stimulus's areas
+        self._session: tuple[str, str] | None = None  # participant and recording
         self._track: Track | None = None
-        self._waiting: list[tuple[float, str]] = []  # messages since the last sample
-        self._gaze_rows = self._breaks = 0
+        self._pending_messages: list[tuple[float, str]] = []  # messages since the last sample
+        self._gaze_rows = self._non_fixation_rows = 0
         self._geometry = array("d")  # rows of Columns.geometry
 
     def read(self) -> None:
-        at = self.columns
-        in_seconds = (at.time_unit or self.hints.time_unit) == "s"
-        read_time = self.rows.time if in_seconds else self.rows.whole
+        columns = self.columns
+        in_seconds = (columns.time_unit or self.hints.time_unit) == "s"
+        read_time = self.rows.time if in_seconds else self.rows.whole_number
         for cells in self.rows.body():
-            self._follow_owner(cells)
-            time = read_time(cells[at.time])
-            messages = at.messages(cells)
+            self._follow_session(cells)
+            time = read_time(cells[columns.time])
+            messages = columns.messages(cells)
             for message in messages:
-                self._waiting.append((time, message))
+                self._pending_messages.append((time, message))
                 if self._track:
                     self._track.messages.append((time, message))
-            if at.is_gaze(cells, bool(messages)):
+            if columns.is_gaze(cells, bool(messages)):
                 track = self._follow_stimulus(time, cells)
                 self._add_fixation(track, time, cells)
                 self._gaze_rows += 1
                 if self.with_samples:
                     self._add_samples(track, time, cells)
 
-    def _follow_owner(self, cells: list[str]) -> None:
-        at, preamble = self.columns, self.rows.preamble
-        recording = cells[at.recording].strip()
-        person = normalize("NFC", cells[at.participant].strip()) or preamble.get("subject")
-        if self._owner and not (cells[at.participant].strip() or recording):
+    def _follow_session(self, cells: list[str]) -> None:
+        columns, preamble = self.columns, self.rows.preamble
+        recording = cells[columns.recording].strip()
+        person = normalize("NFC", cells[columns.participant].strip()) or preamble.get("subject")
+        if self._session and not (cells[columns.participant].strip() or recording):
             return
-        owner = (person or preamble.get("participant") or recording or self.file.stem, recording)
-        if owner != self._owner:
-            self._owner, self._track, self._waiting, self._gaze_rows = owner, None, [], 0
+        session = (person or preamble.get("participant") or recording or self.file.stem, recording)
+        if session != self._session:
+            self._session = session
+            self._track = None
+            self._pending_messages = []
+            self._gaze_rows = 0
 
     def _follow_stimulus(self, time: float, cells: list[str]) -> Track:
         """A message between two stimuli goes to both: it may end one or begin the other."""
-        at, (reader, recording) = self.columns, self._owner or ("", "")
-        shown = None if at.stimulus == ABSENT else named(cells[at.stimulus]) or NO_STIMULUS
-        if self._track is None or shown != self._track.stimulus:
-            trial = shown or recording or self.rows.preamble.get("recording") or "1"
-            track = Track(reader, trial, shown, messages=self._waiting)
+        reader, recording = self._session or ("", "")
+        stimulus = None
+        if self.columns.stimulus != ABSENT:
+            stimulus = name_in_cell(cells[self.columns.stimulus]) or NO_STIMULUS
+        if self._track is None or stimulus != self._track.stimulus:
+            trial = stimulus or recording or self.rows.preamble.get("recording") or "1"
+            track = Track(reader, trial, stimulus, messages=self._pending_messages)
             track.variables = {"recording": recording} if recording else {}
-            if shown not in (None, NO_STIMULUS) and math.isfinite(time):
+            if stimulus not in (None, NO_STIMULUS) and math.isfinite(time):
                 track.shown = time, math.inf
             if self._track and math.isfinite(time):
                 self._track.shown = self._track.shown[0], time
             self._track = add_track(self.tracks, track, self.file)
             self._note_geometry(cells)
-        self._waiting = []
+        self._pending_messages = []
         return self._track
 
     def _note_geometry(self, cells: list[str]) -> None:
-        at = self.columns
-        sides = " ".join(cells[place] for place in at.resolution)
+        columns = self.columns
+        sides = " ".join(cells[index] for index in columns.resolution)
         self.contents.screen = self.contents.screen or screen_size(sides)
-        if any(abs(self.rows.number(cells[place])) > 0 for place in at.media_corner):
+        if any(abs(self.rows.number(cells[index])) > 0 for index in columns.media_corner):
             self.contents.warnings.append(
                 f"In {self.file.name}, a stimulus did not start at the screen's top left corner. "
                 "Positions are on the screen, so word boxes must be too, not on the image."
             )
 
     def _add_fixation(self, track: Track, time: float, cells: list[str]) -> None:
-        at = self.columns
-        if not at.is_fixation(cells):
-            self._breaks += 1
+        columns = self.columns
+        if not columns.is_fixation(cells):
+            self._non_fixation_rows += 1
             return
-        duration = self.rows.whole(cells[at.duration])
-        index = self.rows.whole(cells[at.index])
-        # Without an index, a fixation is a run of rows with one duration and one position.
-        known = (self._breaks, at.fixation and cells[at.fixation.x]) if math.isnan(index) else index
-        key = (self._owner, known, str(duration))
+        duration = self.rows.whole_number(cells[columns.duration])
+        index = self.rows.whole_number(cells[columns.index])
+        identity: object = index
+        if math.isnan(index):  # then a fixation is a run of rows with one duration and position
+            x = cells[columns.fixation.x] if columns.fixation else None
+            identity = (self._non_fixation_rows, x)
+        key = (self._session, identity, str(duration))
         if (event := self.events.get(key)) is None:
-            event = self.events[key] = _Event(time, time, duration, self._gaze_rows == 0)
+            event = self.events[key] = _FixationEvent(time, time, duration, self._gaze_rows == 0)
         event.first, event.last = min(event.first, time), max(event.last, time)
-        if (share := event.shares.get(track)) is None or math.isnan(share.x):
-            share = event.shares[track] = self._share(track, cells, share.rows if share else 0)
-        share.rows += 1
+        if (part := event.parts.get(track)) is None or math.isnan(part.x):
+            part = event.parts[track] = self._part(track, cells, part.rows if part else 0)
+        part.rows += 1
 
-    def _share(self, track: Track, cells: list[str], rows: int) -> _Share:
+    def _part(self, track: Track, cells: list[str], rows: int) -> _FixationPart:
         x, y = self._position(self.columns.fixation, cells)
         hits = self.columns.area_hits(cells, track.stimulus)
-        self._active.setdefault(track, list(hits))
-        return _Share(x, y, [area for area, hit in hits.items() if hit], rows)
+        self._areas_by_track.setdefault(track, list(hits))
+        return _FixationPart(x, y, [area for area, hit in hits.items() if hit], rows)
 
     def _add_samples(self, track: Track, time: float, cells: list[str]) -> None:
-        self._geometry.extend(self.rows.number(cells[at]) for at in self.columns.geometry or ())
+        if self.columns.geometry:
+            self._geometry.extend(self.rows.number(cells[index]) for index in self.columns.geometry)
         for eye, (point, validity, pupil) in self.columns.eyes.items():
             x, y = self._position(point, cells)
             # Studio writes lost gaze as zeros, or as a point far off with a validity code of 4.
@@ -180,34 +192,35 @@ class _Export:
                 x = math.nan
             track.samples[eye].extend((time, x, y, self.rows.number(cells[pupil])))
 
-    def _position(self, point: Point | None, cells: list[str]) -> tuple[float, float]:
+    def _position(self, point: PointColumns | None, cells: list[str]) -> tuple[float, float]:
         if point is None:
             return math.nan, math.nan
-        number, at = self.rows.number, self.columns
+        number, columns = self.rows.number, self.columns
         x, y = number(cells[point.x]), number(cells[point.y])
         if point.fraction and not math.isnan(x):
-            width, height = (number(cells[place]) for place in at.media_size)
+            width, height = (number(cells[index]) for index in columns.media_size)
             if not (point.on_media and width > 0 and height > 0):
                 width, height = screen_for_fractions(self.file, self.hints, self.contents)
             x, y = x * width, y * height
         if point.on_media:
-            left, top = (number(cells[place]) for place in at.media_corner)
+            left, top = (number(cells[index]) for index in columns.media_corner)
             if not math.isnan(left + top):
                 return x + left, y + top
         return x, y
 
     def finish(self) -> list[Track]:
         """Brings the times to milliseconds and gives each fixation to one trial."""
-        scale = MS_PER[self.columns.time_unit or self.hints.time_unit or self._guess_unit()]
+        ms_per_unit = MS_PER[self.columns.time_unit or self.hints.time_unit or self._guess_unit()]
         has_names = any(track.stimulus not in (None, NO_STIMULUS) for track in self.tracks)
         for track in self.tracks:
-            track.stimulus = track.stimulus if has_names else None
-            track.messages = [(time * scale, text) for time, text in track.messages]
-            track.shown = track.shown[0] * scale, track.shown[1] * scale
+            if not has_names:
+                track.stimulus = None
+            track.messages = [(time * ms_per_unit, text) for time, text in track.messages]
+            track.shown = track.shown[0] * ms_per_unit, track.shown[1] * ms_per_unit
             for values in track.samples.values():
-                as_table(values)[:, 0] *= scale
+                as_table(values)[:, 0] *= ms_per_unit
         self.contents.pixels_per_degree = self._pixels_per_degree()
-        self._place_fixations(scale)
+        self._place_fixations(ms_per_unit)
         point = self.columns.fixation
         if self.events and point and point.on_media and ABSENT in self.columns.media_corner:
             self.contents.warnings.append(
@@ -227,10 +240,17 @@ class _Export:
     def _guess_unit(self) -> str:
         """Pro Lab exports either unit under the same name; durations are milliseconds in both."""
         events = [event for event in self.events.values() if event.duration > 0]
-        ratios = [(e.last - e.first) / e.duration for e in events if e.last > e.first]
-        ratios = ratios or [
-            (b.first - a.first) / a.duration for a, b in pairwise(events) if b.first > a.first
+        ratios = [
+            (event.last - event.first) / event.duration
+            for event in events
+            if event.last > event.first
         ]
+        if not ratios:  # each fixation has one row
+            ratios = [
+                (following.first - event.first) / event.duration
+                for event, following in pairwise(events)
+                if following.first > event.first
+            ]
         if ratios:
             return "us" if statistics.median(ratios) > 100 else "ms"
         for track in self.tracks:
@@ -240,30 +260,34 @@ class _Export:
                     return "us" if np.median(steps[steps > 0]) > 200 else "ms"
         return "ms"
 
-    def _place_fixations(self, scale: float) -> None:
+    def _place_fixations(self, ms_per_unit: float) -> None:
         notes = self.contents.notes
-        hits = Counter(a for e in self.events.values() for s in e.shares.values() for a in s.hits)
-        numbers = {
+        hit_counts: Counter[int] = Counter()
+        for event in self.events.values():
+            for part in event.parts.values():
+                hit_counts.update(part.hits)
+        area_numbers = {
             track: {area: number for number, area in enumerate(areas)}
-            for track, areas in self._active.items()
+            for track, areas in self._areas_by_track.items()
         }
-        for track, areas in self._active.items():
+        for track, areas in self._areas_by_track.items():
             track.labels = [self.columns.area_label(area, track.stimulus) for area in areas]
         for event in self.events.values():
-            track, share = max(event.shares.items(), key=lambda pair: pair[1].rows)
-            notes["fixations across two stimuli, given to the longer part"] += len(event.shares) > 1
-            notes["fixations in several areas, given to the least visited"] += len(share.hits) > 1
+            track, part = max(event.parts.items(), key=lambda pair: pair[1].rows)
+            notes["fixations across two stimuli, given to the longer part"] += len(event.parts) > 1
+            notes["fixations in several areas, given to the least visited"] += len(part.hits) > 1
             # Of nested areas, the one with fewer fixations is the inner one: the word.
-            area = numbers[track].get(min(share.hits, key=hits.__getitem__, default=-1), NO_AREA)
+            innermost = min(part.hits, key=hit_counts.__getitem__, default=ABSENT)
+            area = area_numbers[track].get(innermost, NO_AREA)
             duration = event.duration * MS_PER[self.columns.duration_unit]
-            onset = _onset(event, duration, scale)
-            track.fixations[COMBINED].append(Fixation(onset, duration, share.x, share.y, area=area))
+            onset = _onset(event, duration, ms_per_unit)
+            track.fixations[COMBINED].append(Fixation(onset, duration, part.x, part.y, area=area))
 
 
-def _onset(event: _Event, duration: float, scale: float) -> float:
+def _onset(event: _FixationEvent, duration: float, ms_per_unit: float) -> float:
     """An export can begin in the middle of a fixation, whose start is then reckoned back."""
-    first, last = event.first * scale, event.last * scale
-    rows = sum(share.rows for share in event.shares.values())
+    first, last = event.first * ms_per_unit, event.last * ms_per_unit
+    rows = sum(part.rows for part in event.parts.values())
     if event.opens_recording and rows > 1:
         step = (last - first) / (rows - 1)
         if duration > last - first + 3 * step > 0:

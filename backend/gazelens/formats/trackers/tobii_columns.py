@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gazelens.formats.tables.files.grid import is_missing
-from gazelens.formats.trackers.rows import ABSENT, Rows, named, plain
+from gazelens.formats.trackers.rows import ABSENT, ExportRows, name_in_cell, normalise_name
 from gazelens.formats.trackers.tracks import COMBINED
 
 _UNIT = re.compile(r"[\[(]([^\[\]()]*)[\])]\s*$")
@@ -25,14 +25,14 @@ _EVENTS = (
 def _name_and_unit(column: str) -> tuple[str, str]:
     unit = _UNIT.search(column)
     if unit is None:
-        return plain(column), ""
+        return normalise_name(column), ""
     # Whatever an encoding has made of the micro sign, it is not ASCII, or it is a question mark.
     micro = re.sub(r"[^\x00-\x7f]+|\?", "u", unit[1])
-    return plain(column[: unit.start()]), plain(micro)
+    return normalise_name(column[: unit.start()]), normalise_name(micro)
 
 
-def product(header: Sequence[str]) -> str | None:
-    """The format whose row of column names this is."""
+def tobii_format(header: Sequence[str]) -> str | None:
+    """ "tobii-studio" or "tobii-pro-lab" for one of their headers, else None."""
     columns = [_name_and_unit(column) for column in header]
     names = {name for name, _ in columns}
     gaze = not names.isdisjoint({"gazepointx", "gazepointleftx", "gazepointrightx"})
@@ -46,19 +46,23 @@ def product(header: Sequence[str]) -> str | None:
 
 
 @dataclass(frozen=True)
-class Point:
+class PointColumns:
+    """The indices of a position's two columns, and how to read their values."""
+
     x: int
     y: int
     on_media: bool  # from the stimulus's corner, not the screen's
-    fraction: bool
+    fraction: bool  # of the stimulus or the screen, not pixels
 
 
 class Columns:
-    def __init__(self, rows: Rows) -> None:
+    """The index of each column that is read, or ABSENT. Raises BadFile if they hold no gaze."""
+
+    def __init__(self, rows: ExportRows) -> None:
         self._rows = rows
-        self._places: dict[str, dict[str, int]] = {}  # by name, then by unit
-        for place, (name, unit) in enumerate(map(_name_and_unit, rows.header)):
-            self._places.setdefault(name, {}).setdefault(unit, place)
+        self._indices: dict[str, dict[str, int]] = {}  # by name, then by unit
+        for index, (name, unit) in enumerate(map(_name_and_unit, rows.header)):
+            self._indices.setdefault(name, {}).setdefault(unit, index)
         find = self._find
         self.participant = find("participantname")
         self.recording = find("recordingname")
@@ -73,51 +77,61 @@ class Columns:
         self.resolution = (find("recordingresolutionwidth"), find("recordingresolutionheight"))
         if find("recordingresolution") != ABSENT:
             self.resolution = (find("recordingresolution"), ABSENT)
-        self.media_size = [find(f"presentedmedia{s}", f"media{s}") for s in ("width", "height")]
-        self.media_corner = [find(f"presentedmediaposition{a}", f"mediapos{a}") for a in "xy"]
+        self.media_size = [
+            find(f"presentedmedia{side}", f"media{side}") for side in ("width", "height")
+        ]
+        self.media_corner = [
+            find(f"presentedmediaposition{axis}", f"mediapos{axis}") for axis in "xy"
+        ]
         self.fixation = self._point("fixationpoint{}", "mappedfixationpoint{}")
         self.eyes = self._eyes()
         self.geometry = self._geometry()
         self._type = find("eyemovementtype", "gazeeventtype")
         self._sensor = find("sensor")
-        self._events = [[find(n) for n in names] for names in _EVENTS if names[0] in self._places]
+        self._events = [
+            [find(name) for name in names] for names in _EVENTS if names[0] in self._indices
+        ]
         self._areas = {
-            place: named(area[1] or area[2]) or ""
-            for place, column in enumerate(rows.header)
+            index: name_in_cell(area[1] or area[2]) or ""
+            for index, column in enumerate(rows.header)
             if (area := _AREA.fullmatch(column))
         }
-        self._fixations = self._has_fixations()
-        if not (self._fixations or (self.eyes and self.time != ABSENT)):
+        self._has_fixations = self._can_give_fixations()
+        if not (self._has_fixations or (self.eyes and self.time != ABSENT)):
             problem = "it has neither fixations with a duration and a place nor timed gaze points"
             cure = (
                 "Export it again with the timestamp, the eye movement's type, index and duration, "
                 "and the fixation point"
             )
-            raise rows.bad(problem, cure)
+            raise rows.error(problem, cure)
 
-    def _has_fixations(self) -> bool:
-        placed = self.fixation is not None or bool(self._areas)
-        marked = self._type != ABSENT or "fixationindex" in self._places or self.fixation
-        return self.duration != ABSENT and placed and bool(marked)
+    def _can_give_fixations(self) -> bool:
+        has_position = self.fixation is not None or bool(self._areas)
+        is_marked = self._type != ABSENT or "fixationindex" in self._indices or self.fixation
+        return self.duration != ABSENT and has_position and bool(is_marked)
 
     def _find(self, *names: str) -> int:
-        return next((min(self._places[n].values()) for n in names if n in self._places), ABSENT)
+        """The leftmost column, in any unit, with the first of these names that the header has."""
+        for name in names:
+            if name in self._indices:
+                return min(self._indices[name].values())
+        return ABSENT
 
-    def _time_unit(self, place: int) -> str | None:
-        unit = "" if place == ABSENT else _name_and_unit(self._rows.header[place])[1]
+    def _time_unit(self, index: int) -> str | None:
+        unit = "" if index == ABSENT else _name_and_unit(self._rows.header[index])[1]
         return unit if unit in ("s", "ms", "us") else None
 
-    def _point(self, *patterns: str) -> Point | None:
+    def _point(self, *patterns: str) -> PointColumns | None:
         """Pixels on the screen if there are any, then on the stimulus, then fractions."""
         for unit in ("", "px", "dacspx", "adcspx", "mcspx", "mcsnorm", "dacsnorm"):
             for pattern in patterns:
-                x, y = (self._places.get(pattern.format(axis), {}).get(unit) for axis in "xy")
+                x, y = (self._indices.get(pattern.format(axis), {}).get(unit) for axis in "xy")
                 if x is not None and y is not None:
                     on_media = unit.startswith("mcs") or pattern.startswith("mapped")
-                    return Point(x, y, on_media, unit.endswith("norm"))
+                    return PointColumns(x, y, on_media, unit.endswith("norm"))
         return None
 
-    def _eyes(self) -> dict[str, tuple[Point, int, int]]:
+    def _eyes(self) -> dict[str, tuple[PointColumns, int, int]]:
         """Each eye's gaze, validity and pupil size; the combined gaze if there is no other."""
         eyes = {}
         for eye in ("left", "right"):
@@ -131,52 +145,57 @@ class Columns:
     def _geometry(self) -> list[int] | None:
         """One eye's gaze across the screen in pixels and in millimetres, and its distance."""
         for eye in ("left", "right"):
-            gaze = self._places.get(f"gazepoint{eye}x", {})
-            places = [
+            gaze = self._indices.get(f"gazepoint{eye}x", {})
+            indices = [
                 next(
                     (gaze[unit] for unit in ("dacspx", "adcspx", "px", "") if unit in gaze), ABSENT
                 ),
                 next((gaze[unit] for unit in ("dacsmm", "adcsmm") if unit in gaze), ABSENT),
                 self._find(f"eyeposition{eye}z", f"distance{eye}", f"eyepos{eye}z"),
             ]
-            if ABSENT not in places:
-                return places
+            if ABSENT not in indices:
+                return indices
         return None
 
     def messages(self, cells: list[str]) -> list[str]:
-        return [
-            " ".join(cells[place].strip() for place in places if _filled(cells[place]))
-            for places in self._events
-            if _filled(cells[places[0]])
-        ]
+        """The row's events, each joined with its value."""
+        messages = []
+        for indices in self._events:
+            if _is_filled(cells[indices[0]]):
+                parts = [cells[index].strip() for index in indices if _is_filled(cells[index])]
+                messages.append(" ".join(parts))
+        return messages
 
     def is_gaze(self, cells: list[str], has_message: bool) -> bool:
-        """Rows of events and of other sensors can repeat a fixation, but name no stimulus."""
-        if _filled(cells[self._sensor]):
-            return plain(cells[self._sensor]) == "eyetracker"
-        return not has_message or any(_filled(cells[gaze[0].x]) for gaze in self.eyes.values())
+        """Whether it is a gaze sample. Other rows can repeat a fixation, but name no stimulus."""
+        if _is_filled(cells[self._sensor]):
+            return normalise_name(cells[self._sensor]) == "eyetracker"
+        return not has_message or any(_is_filled(cells[gaze[0].x]) for gaze in self.eyes.values())
 
     def is_fixation(self, cells: list[str]) -> bool:
-        if not self._fixations:
+        if not self._has_fixations:
             return False
         if self._type != ABSENT:
             return cells[self._type].strip().lower() == "fixation"
-        if "fixationindex" in self._places:
-            return _filled(cells[self.index]) or _filled(cells[self.duration])
-        return self.fixation is not None and _filled(cells[self.fixation.x])
+        if "fixationindex" in self._indices:
+            return _is_filled(cells[self.index]) or _is_filled(cells[self.duration])
+        return self.fixation is not None and _is_filled(cells[self.fixation.x])
 
     def area_hits(self, cells: list[str], stimulus: str | None) -> dict[int, bool]:
-        """By column, for this stimulus's areas. One that is not on show is empty or -1."""
-        own = [p for p, name in self._areas.items() if name.startswith(f"{stimulus} - ")]
-        values = {place: self._rows.number(cells[place]) for place in own or self._areas}
-        return {place: value > 0 for place, value in values.items() if value >= 0}
+        """By column, whether each area of this stimulus is hit. A hidden one is empty or -1."""
+        of_stimulus = [
+            index for index, name in self._areas.items() if name.startswith(f"{stimulus} - ")
+        ]
+        values = {index: self._rows.number(cells[index]) for index in of_stimulus or self._areas}
+        return {index: value > 0 for index, value in values.items() if value >= 0}
 
-    def area_label(self, place: int, stimulus: str | None) -> str:
-        name = self._areas[place]
+    def area_label(self, index: int, stimulus: str | None) -> str:
+        """The area's name without the stimulus's, which Pro Lab puts before it."""
+        name = self._areas[index]
         if name.startswith(f"{stimulus} - "):
             return name.removeprefix(f"{stimulus} - ")
         return name.partition(" - ")[2] or name
 
 
-def _filled(cell: str) -> bool:
+def _is_filled(cell: str) -> bool:
     return bool(cell) and not is_missing(cell)

@@ -6,7 +6,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,8 @@ MAX_TRIALS = 10 * MAX_FILES
 
 
 class Fixation(NamedTuple):
+    """Times in ms, positions in pixels; NaN where missing."""
+
     onset: float
     duration: float
     x: float
@@ -37,7 +39,7 @@ class Track:
     trial: str
     stimulus: str | None = None
     labels: list[str] = field(default_factory=list)  # of the areas, by Fixation.area
-    variables: dict[str, Any] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
     messages: list[tuple[float, str]] = field(default_factory=list)
     shown: tuple[float, float] = (-math.inf, math.inf)
     fixations: dict[str, list[Fixation]] = field(default_factory=lambda: defaultdict(list))
@@ -48,6 +50,7 @@ class Track:
 
 
 def add_track(tracks: list[Track], track: Track, file: InputFile) -> Track:
+    """Append the track and return it. Raises BadFile beyond MAX_TRIALS."""
     if len(tracks) >= MAX_TRIALS:
         problem = f"it has more than {MAX_TRIALS:,} trials"
         raise BadFile(file.name, problem, "Check that its rows are in the order of time")
@@ -62,8 +65,8 @@ def add_recordings(
     by_reader: dict[str, list[Track]] = defaultdict(list)
     for track in tracks:
         by_reader[track.reader].append(track)
-    for own in by_reader.values():
-        _add_reader(contents, own, file, hints)
+    for reader_tracks in by_reader.values():
+        _add_reader(contents, reader_tracks, file, hints)
     if not contents.recordings:
         cure = "Export it again with the fixations or the gaze positions"
         raise BadFile(file.name, "it holds no fixations and no valid gaze samples", cure)
@@ -73,17 +76,17 @@ def add_recordings(
 
 
 def _add_reader(contents: Contents, tracks: Sequence[Track], file: InputFile, hints: Hints) -> None:
-    fixated: dict[str, float] = defaultdict(float)
-    sampled: dict[str, float] = defaultdict(float)
+    fixation_time: dict[str, float] = defaultdict(float)
+    valid_samples: dict[str, float] = defaultdict(float)
     for track in tracks:
-        for name, rows in track.fixations.items():
-            fixated[name] += sum(row.duration for row in rows if row.duration > 0)
-        for name, values in track.samples.items():
-            sampled[name] += count_valid(values)
-    fixation_eye = choose_eye(fixated, "fixation time", file, hints, contents.warnings)
+        for eye_name, rows in track.fixations.items():
+            fixation_time[eye_name] += sum(row.duration for row in rows if row.duration > 0)
+        for eye_name, values in track.samples.items():
+            valid_samples[eye_name] += count_valid(values)
+    fixation_eye = choose_eye(fixation_time, "fixation time", file, hints, contents.warnings)
     sample_eye = None
     if fixation_eye is None or hints.samples:
-        sample_eye = choose_eye(sampled, "valid samples", file, hints, contents.warnings)
+        sample_eye = choose_eye(valid_samples, "valid samples", file, hints, contents.warnings)
     index = 0
     for track in tracks:
         fixations = _fixations(track, fixation_eye, contents.notes)
@@ -125,7 +128,10 @@ def _recording(
 def choose_eye(
     amounts: Mapping[str, float], what: str, file: InputFile, hints: Hints, warnings: list[str]
 ) -> str | None:
-    """The eye that was asked for, else the one with more data, else the right one."""
+    """The eye that was asked for, else the one with more data, else the right one; None if no data.
+
+    `amounts` gives the data by eye, and `what` names it for the warning that is appended.
+    """
     eyes = [eye for eye in ("right", "left") if amounts.get(eye, 0) > 0]
     if hints.eye in eyes:
         return hints.eye
@@ -153,48 +159,50 @@ def _fixations(track: Track, eye: str | None, notes: Counter[str]) -> Fixations 
         return None
     table = np.array(kept, dtype=float)
     onset, duration, x, y, pupil, area = table[np.argsort(table[:, 0], kind="stable")].T
-    placed = np.isfinite(x) & np.isfinite(y)
-    notes["fixations without a position"] += int((~placed).sum())
+    has_position = np.isfinite(x) & np.isfinite(y)
+    notes["fixations without a position"] += int((~has_position).sum())
     return Fixations(
         duration=duration,
         offset=np.full(len(kept), OFF_TEXT),
-        onset=_if_any(onset),
-        x=_if_any(np.where(placed, x, np.nan)),
-        y=_if_any(np.where(placed, y, np.nan)),
-        pupil=_if_any(np.where(pupil > 0, pupil, np.nan)),
+        onset=_none_if_all_missing(onset),
+        x=_none_if_all_missing(np.where(has_position, x, np.nan)),
+        y=_none_if_all_missing(np.where(has_position, y, np.nan)),
+        pupil=_none_if_all_missing(np.where(pupil > 0, pupil, np.nan)),
         area=area.astype(int) if track.labels else None,
     )
 
 
 def as_table(values: "array[float]") -> Floats:
-    """A view, with one row for each sample."""
+    """A view of shape (samples, 4): time, x, y, pupil."""
     return np.frombuffer(values).reshape(-1, 4)
 
 
 def count_valid(values: "array[float]") -> int:
+    """How many samples have a time and a position."""
     return int(np.isfinite(as_table(values)[:, :3]).all(axis=1).sum())
 
 
 def make_samples(values: "array[float]", notes: Counter[str]) -> Samples | None:
-    """Times rise strictly, as velocities need. None if the gaze was never found."""
+    """Samples in strictly rising time, as velocities need. None if none has a position."""
     table = as_table(values)
     timed = table[np.isfinite(table[:, 0])]
-    time, x, y, pupil = timed[np.unique(timed[:, 0], return_index=True)[1]].T
+    _, first_at_each_time = np.unique(timed[:, 0], return_index=True)
+    time, x, y, pupil = timed[first_at_each_time].T
     if dropped := len(table) - len(time):
         notes["samples with no time or a repeated one, left out"] += dropped
-    seen = np.isfinite(x) & np.isfinite(y)
-    if not seen.any():
+    is_valid = np.isfinite(x) & np.isfinite(y)
+    if not is_valid.any():
         return None
-    x, y = np.where(seen, x, np.nan), np.where(seen, y, np.nan)
-    return Samples(time, x, y, _if_any(np.where(pupil > 0, pupil, np.nan)))
+    x, y = np.where(is_valid, x, np.nan), np.where(is_valid, y, np.nan)
+    return Samples(time, x, y, _none_if_all_missing(np.where(pupil > 0, pupil, np.nan)))
 
 
-def _if_any(values: Floats) -> Floats | None:
+def _none_if_all_missing(values: Floats) -> Floats | None:
     return values if np.isfinite(values).any() else None
 
 
 def screen_size(text: str) -> tuple[int, int] | None:
-    """From "1280 x 1024" and its like."""
+    """Width and height in pixels from "1280 x 1024" and its like, or None."""
     sides = re.findall(r"\d+", text)
     if len(sides) == 2 and all(len(side) < 6 and int(side) > 0 for side in sides):
         return int(sides[0]), int(sides[1])
@@ -202,7 +210,10 @@ def screen_size(text: str) -> tuple[int, int] | None:
 
 
 def screen_for_fractions(file: InputFile, hints: Hints, contents: Contents) -> tuple[int, int]:
-    """What to multiply them by. If the size is unknown they stay, and the import asks for it."""
+    """The width and height by which to multiply positions that are fractions of the screen.
+
+    If the size is unknown it is (1, 1), and `contents` is marked so that the import asks for it.
+    """
     if hints.screen and not all(0 < side < 100_000 for side in hints.screen):
         problem = "the screen size given for it is not possible"
         raise BadFile(file.name, problem, "Give the width and height in pixels")
@@ -211,17 +222,18 @@ def screen_for_fractions(file: InputFile, hints: Hints, contents: Contents) -> t
     return contents.screen or (1, 1)
 
 
-def twin(file: InputFile, own: str, other: str) -> InputFile | None:
-    """The export of the same recording whose name has `other` where this one's has `own`."""
-    before, found, after = file.name.lower().rpartition(own)
-    if not found or "/" in after:
+def find_twin(file: InputFile, marker: str, twin_marker: str) -> InputFile | None:
+    """The other export of this recording: its name has `twin_marker` in place of `marker`."""
+    before, has_marker, after = file.name.lower().rpartition(marker)
+    if not has_marker or "/" in after:
         return None
-    wanted = before + other + after
-    return next((found for name, found in file.siblings.items() if name.lower() == wanted), None)
+    wanted = before + twin_marker + after
+    return next((twin for name, twin in file.siblings.items() if name.lower() == wanted), None)
 
 
-def leave_to_twin(contents: Contents, file: InputFile, other: InputFile) -> Contents:
+def skip_for_twin(contents: Contents, file: InputFile, twin: InputFile) -> Contents:
+    """`contents` with a warning that the file was left out in favour of its twin."""
     contents.warnings.append(
-        f"{file.name} was left out: {other.name} holds the same recording, which would count twice."
+        f"{file.name} was left out: {twin.name} holds the same recording, which would count twice."
     )
     return contents

@@ -26,20 +26,24 @@ _TEXTS = {"Subject", "SourceTextUTF8", "TargetTextUTF8", "FinalText", "FinalText
 _CHARACTER_LISTS = {"SourceTextChar", "TargetTextChar", "TranslationChar", "FinalTextChar"}
 # .NET writes references to control characters, which XML 1.0 forbids.
 _CONTROL = re.compile(r"&#x(?:[0-8BCEF]|1[0-9A-F]);")
-_ORIGINAL = "Use the log as Translog-II saved it"
+_USE_ORIGINAL = "Use the log as Translog-II saved it"
 
 
-class Fix(NamedTuple):
+class FixEvent(NamedTuple):
+    """A <Fix> element: the start or the end of a piece of a fixation. Times are ms."""
+
     is_start: bool
     time: float
-    window: int
-    cursor: int | None
+    window: int  # 1 for the source, 2 for the target
+    cursor: int | None  # the character that Translog says was fixated
     x: float
     y: float
-    duration: float
+    duration: float  # NaN if the element has none
 
 
 class Edit(NamedTuple):
+    """What one key removed and added at a character offset. The time is in ms."""
+
     time: float
     cursor: int
     removed: str
@@ -47,17 +51,21 @@ class Edit(NamedTuple):
 
 
 class Character(NamedTuple):
+    """A character with its box on the screen, in pixels."""
+
     value: str
     box: tuple[float, float, float, float]  # left, top, width, height
 
 
 @dataclass
 class Log:
+    """A log's elements, in the order of the file."""
+
     languages: dict[str, str] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)
     # By list and cursor. Some logs have a list twice over.
     characters: dict[str, dict[int, Character]] = field(default_factory=lambda: defaultdict(dict))
-    fixes: list[Fix] = field(default_factory=list)
+    fixes: list[FixEvent] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
     key_events: int = 0
     messages: list[tuple[float, str]] = field(default_factory=list)
@@ -69,6 +77,7 @@ class Log:
 
 
 def parse(file: InputFile, hints: Hints, contents: Contents, with_samples: bool) -> Log:
+    """Stream the XML, refusing DTDs and entities. A warning on its encoding goes to `contents`."""
     encoding = _encoding(file, hints, contents)
     parser = DefusedExpatParser(forbid_dtd=True)
     handler = _Handler(file, parser, with_samples)
@@ -83,7 +92,9 @@ def parse(file: InputFile, hints: Hints, contents: Contents, with_samples: bool)
         cure = "Mend it in a text editor, or use the log as Translog-II saved it"
         raise BadFile(file.name, problem, cure, error.getLineNumber()) from None
     except DefusedXmlException:
-        raise handler.bad("it declares a DTD or entities, which are refused", _ORIGINAL) from None
+        raise handler.bad_file(
+            "it declares a DTD or entities, which are refused", _USE_ORIGINAL
+        ) from None
     except UnicodeError:
         cure = "Name its encoding, or save it again as UTF-8"
         raise BadFile(file.name, f"part of it is not {encoding} text", cure) from None
@@ -104,9 +115,9 @@ def _encoding(file: InputFile, hints: Hints, contents: Contents) -> str:
 def _feed(stream: io.TextIOBase, parser: DefusedExpatParser, handler: "_Handler") -> None:
     first = True
     while block := stream.read(_BLOCK) + stream.readline(_BLOCK):
-        handler.quiet_blocks += 1
-        if handler.quiet_blocks > _MAX_TAG_BLOCKS:
-            raise handler.bad("one tag goes on for megabytes", _ORIGINAL)
+        handler.blocks_without_event += 1
+        if handler.blocks_without_event > _MAX_TAG_BLOCKS:
+            raise handler.bad_file("one tag goes on for megabytes", _USE_ORIGINAL)
         parser.feed(_CONTROL.sub("\ufffd", block.lstrip() if first else block))
         first = False
     parser.close()
@@ -117,20 +128,20 @@ class _Handler(ContentHandler):
         super().__init__()
         self.log = Log()
         self.path: list[str] = []
-        self.quiet_blocks = 0
+        self.blocks_without_event = 0
         self._file, self._parser, self._with_samples = file, parser, with_samples
         self._elements = self._typed = 0
 
-    def bad(self, problem: str, cure: str) -> BadFile:
+    def bad_file(self, problem: str, cure: str) -> BadFile:
         return BadFile(self._file.name, problem, cure, self._parser.getLineNumber())
 
     def startElement(self, name: str, attrs: AttributesImpl) -> None:
         parent = self.path[-1] if self.path else ""
         self.path.append(name)
         self._elements += 1
-        self.quiet_blocks = 0
+        self.blocks_without_event = 0
         if self._elements > MAX_ROWS or len(self.path) > _MAX_DEPTH:
-            raise self.bad("it has more elements, or deeper ones, than any log", _ORIGINAL)
+            raise self.bad_file("it has more elements, or deeper ones, than any log", _USE_ORIGINAL)
         if name in _TEXTS:
             self.log.texts[name] = ""
         elif parent == "Events":
@@ -144,7 +155,7 @@ class _Handler(ContentHandler):
         self.path.pop()
 
     def characters(self, content: str) -> None:
-        self.quiet_blocks = 0
+        self.blocks_without_event = 0
         if (name := self.path[-1]) in _TEXTS:
             self.log.texts[name] += content
             self._check_length(len(self.log.texts[name]))
@@ -152,7 +163,7 @@ class _Handler(ContentHandler):
     def _check_length(self, length: int) -> None:
         if length > MAX_TEXT_CHARACTERS:
             problem = f"a text in it is longer than {MAX_TEXT_CHARACTERS:,} characters"
-            raise self.bad(problem, "Record shorter texts")
+            raise self.bad_file(problem, "Record shorter texts")
 
     def _number(self, attrs: AttributesImpl, name: str, default: float = 0.0) -> float:
         """Translog leaves out an attribute whose value is 0."""
@@ -165,28 +176,32 @@ class _Handler(ContentHandler):
         if not abs(value) < 1e15:
             if self.path[-1] == "Eye":
                 return math.nan
-            raise self.bad(f"{name}={text[:40]!r} is not a number", "Correct that attribute")
+            raise self.bad_file(f"{name}={text[:40]!r} is not a number", "Correct that attribute")
         return value
 
     def _cursor(self, attrs: AttributesImpl) -> int:
         return int(max(-1, min(self._number(attrs, "Cursor"), 2**31 - 1)))
 
-    def _character(self, found: dict[int, Character], attrs: AttributesImpl) -> None:
-        left, top, width, height = (self._number(attrs, n) for n in ("X", "Y", "Width", "Height"))
+    def _character(self, characters: dict[int, Character], attrs: AttributesImpl) -> None:
+        left, top, width, height = (
+            self._number(attrs, attribute) for attribute in ("X", "Y", "Width", "Height")
+        )
         # One character for one cursor position, so that offsets stay true.
         value = (attrs.get("Value") or " ")[-1]
-        found.setdefault(self._cursor(attrs), Character(value, (left, top, width, height)))
-        self._check_length(len(found))
+        characters.setdefault(self._cursor(attrs), Character(value, (left, top, width, height)))
+        self._check_length(len(characters))
 
     def _event(self, name: str, attrs: AttributesImpl) -> None:
         if name == "Eye" and self._with_samples:
             self._sample(attrs)
         elif name == "Fix":
-            time, window, x, y = (self._number(attrs, n) for n in ("Time", "Win", "X", "Y"))
+            time, window, x, y = (
+                self._number(attrs, attribute) for attribute in ("Time", "Win", "X", "Y")
+            )
             cursor = self._cursor(attrs) if "Cursor" in attrs else None
             duration = self._number(attrs, "Dur", math.nan)
             is_start = "Block" in attrs or "Dur" in attrs
-            self.log.fixes.append(Fix(is_start, time, int(window), cursor, x, y, duration))
+            self.log.fixes.append(FixEvent(is_start, time, int(window), cursor, x, y, duration))
         elif name == "Key":
             self._key(attrs)
         elif name == "System":
@@ -206,7 +221,7 @@ class _Handler(ContentHandler):
         self._typed += len(removed) + len(added)
         if self._typed > MAX_KEYSTROKES:
             problem = f"more than {MAX_KEYSTROKES:,} characters were typed or deleted in it"
-            raise self.bad(problem, "Record shorter sessions")
+            raise self.bad_file(problem, "Record shorter sessions")
         if removed or added:
             time = self._number(attrs, "Time")
             self.log.edits.append(Edit(time, max(0, self._cursor(attrs)), removed, added))
@@ -218,6 +233,9 @@ def _change(attrs: AttributesImpl) -> tuple[str, str]:
     if kind == "edit":
         pasted = attrs.get("Paste") or ""
         is_cut = value.lower() in ("[ctrl+x]", "[shift+delete]")
-        return (selected if pasted or is_cut else ""), pasted.replace("\r\n", "\n")
+        removed = selected if pasted or is_cut else ""
+        return removed, pasted.replace("\r\n", "\n")
     added = {"insert": value, "return": "\n", "delete": ""}.get(kind)
-    return ("", "") if added is None else (selected, added)
+    if added is None:  # a key that only moves the cursor
+        return "", ""
+    return selected, added
