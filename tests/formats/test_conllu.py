@@ -1,6 +1,5 @@
 import gzip
 
-import conllu as library
 import pytest
 
 from gazelens.formats.annotations import conllu
@@ -53,6 +52,11 @@ def test_sentences_without_blank_lines_or_tags():
     assert [item.text.content for item in contents.items] == ["Im", "Ja"]
 
 
+def test_two_spaces_in_a_form_do_not_shift_the_columns():
+    contents = read(word(1, "1  000", "NUM", head=0, relation="root"))
+    assert contents.parses["bank-1"][0][0][2:6] == ("1  000", "NUM", 0, "root")
+
+
 def test_documents_become_articles():
     one = word(1, "Ja")
     contents = read(one, "", "# newdoc id = a", one, "", one, "", "# newdoc", one)
@@ -64,6 +68,9 @@ def test_documents_become_articles():
     [
         ([(1, 0), (2, 3)], "line 2: the head is word 3, in a sentence of 2 words"),
         ([(1, 0), (2, "x")], "line 2: the head 'x' is no word's number"),
+        ([(1, 0), (2, -1)], "line 2: the head '-1' is no word's number"),
+        ([(1, 0), (2, "9" * 5000)], "line 2: the head '9+' is no word's number"),
+        ([(1, 0), ("2.0", 1)], "line 2: this is not a line of CoNLL-U"),
         ([(1, 0), (2, 3), (3, 2)], "line 2: the heads lead from “w” back to it"),
         ([(1, 1)], "line 1: the heads lead"),
         ([(1, 0), (3, 1)], "line 2: word 2 of the sentence has the number 3"),
@@ -84,12 +91,22 @@ def test_a_table_of_ten_numbers_is_not_recognised():
 
 
 @pytest.mark.parametrize("name", ["en_ewt-ud-dev", "de_gsd-ud-test"])
-def test_treebanks_against_the_conllu_library(real_data, name):
+def test_real_treebanks_against_their_raw_lines(real_data, name):
+    """The expectation is cut from the lines, as the parser itself uses the conllu library."""
     content = gzip.decompress((real_data / f"ud/{name}.conllu.gz").read_bytes()).decode()
     contents = read(content)
     assert not contents.warnings
-    for item, sentence in zip(contents.items, library.parse(content), strict=True):
-        assert item.text.content == sentence.metadata["text"]
-        words = [token for token in sentence if isinstance(token["id"], int)]
-        expected = [(each["form"], each["upos"], each["head"], each["deprel"]) for each in words]
-        assert [token[2:6] for token in contents.parses[item.key][0]] == expected
+    for item, block in zip(contents.items, content.strip().split("\n\n"), strict=True):
+        lines = block.split("\n")
+        assert f"# text = {item.text.content}" in lines
+        rows = [line.split("\t") for line in lines if not line.startswith("#")]
+        expected = [(row[1], row[3], int(row[6]), row[7]) for row in rows if row[0].isdigit()]
+        [words] = contents.parses[item.key]
+        assert [token[2:6] for token in words] == expected
+        # A word's span spells its form, or that of the multiword token which holds it.
+        surface_forms = [form for form, *_ in expected]
+        for row in rows:
+            if "-" in row[0]:
+                first, last = map(int, row[0].split("-"))
+                surface_forms[first - 1 : last] = [row[1]] * (last - first + 1)
+        assert [item.text.content[token.start : token.end] for token in words] == surface_forms
