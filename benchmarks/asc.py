@@ -29,7 +29,8 @@ FIXATIONS_PER_TRIAL = 100
 HEADER = "** CONVERTED FROM generated.edf\n**\nMSG\t1 DISPLAY_COORDS 0 0 1279 1023\n"
 
 
-def trial(number: int, chance: random.Random) -> Iterator[str]:
+def trial(number: int, rng: random.Random) -> Iterator[str]:
+    """The lines of one trial: fixations and saccades, with a sample for each millisecond."""
     now = 1_000_000 + number * 60_000
     yield f"MSG\t{now} TRIALID {number}\nMSG\t{now} RECCFG CR 1000 2 1 L\n"
     yield f"MSG\t{now} GAZE_COORDS 0.00 0.00 1279.00 1023.00\n"
@@ -37,33 +38,39 @@ def trial(number: int, chance: random.Random) -> Iterator[str]:
     for kind in ("EVENTS", "SAMPLES"):
         yield f"{kind}\tGAZE\tLEFT\tRATE\t1000.00\tTRACKING\tCR\tFILTER\t2\n"
     for _ in range(FIXATIONS_PER_TRIAL):
-        place = f"{chance.uniform(0, 1279):7.1f}\t{chance.uniform(0, 1023):7.1f}"
-        for kind, length in (("FIX", chance.randint(100, 340)), ("SACC", 30)):
+        position = f"{rng.uniform(0, 1279):7.1f}\t{rng.uniform(0, 1023):7.1f}"
+        for kind, length in (("FIX", rng.randint(100, 340)), ("SACC", 30)):
             yield f"S{kind} L   {now}\n"
-            yield "".join(f"{now + step}\t{place}\t 1000.0\t...\n" for step in range(length))
-            rest = "   1000" if kind == "FIX" else f"{place}\t   2.00\t    200"
-            yield f"E{kind} L   {now}\t{now + length - 1}\t{length}\t{place}\t{rest}\n"
+            yield "".join(f"{now + step}\t{position}\t 1000.0\t...\n" for step in range(length))
+            ending = "   1000" if kind == "FIX" else f"{position}\t   2.00\t    200"
+            yield f"E{kind} L   {now}\t{now + length - 1}\t{length}\t{position}\t{ending}\n"
             now += length
     yield f"END\t{now} \tSAMPLES\tEVENTS\tRES\t  35.00\t  35.00\n"
     yield f"MSG\t{now} !V TRIAL_VAR item {number}\nMSG\t{now} TRIAL_RESULT 0\n"
 
 
 def generate(path: Path, megabytes: int) -> None:
-    chance, number = random.Random(0), 0
+    """Write an ASC file of at least this size."""
+    rng, number = random.Random(0), 0
     with path.open("w", encoding="ascii") as stream:
         size = stream.write(HEADER)
         while size < megabytes * 10**6:
-            size += stream.write("".join(trial(number, chance)))
+            size += stream.write("".join(trial(number, rng)))
             number += 1
 
 
 def with_gazelens(path: Path) -> Floats:
+    """The onsets of the file's fixations, in ms."""
     contents = asc.read(InputFile(path.name, lambda: path.open("rb")), Hints())
-    fixations = [each.fixations for each in contents.recordings if each.fixations]
-    return np.concatenate([each.onset for each in fixations if each.onset is not None])
+    onsets = []
+    for recording in contents.recordings:
+        if recording.fixations and recording.fixations.onset is not None:
+            onsets.append(recording.fixations.onset)
+    return np.concatenate(onsets)
 
 
 def with_pymovements(path: Path) -> Floats:
+    """The onsets of the file's fixations, in ms."""
     with warnings.catch_warnings(action="ignore"):
         frame = pymovements.gaze.from_asc(path, events=True).events.frame
     onsets = frame.filter(frame["name"] == "fixation_eyelink")["onset"]
@@ -71,11 +78,12 @@ def with_pymovements(path: Path) -> Floats:
 
 
 def compare(path: Path) -> None:
-    sides = {"Gazelens": with_gazelens, "pymovements": with_pymovements}
-    seconds: dict[str, list[float]] = {name: [] for name in sides}
+    """Check that both parsers find the same onsets, and print their median times."""
+    parsers = {"Gazelens": with_gazelens, "pymovements": with_pymovements}
+    seconds: dict[str, list[float]] = {name: [] for name in parsers}
     onsets = {}
-    for _ in range(ROUNDS):  # interleaved, so that a busy moment hits every side
-        for name, read in sides.items():
+    for _ in range(ROUNDS):  # interleaved, so that a busy moment hits both parsers
+        for name, read in parsers.items():
             start = time.perf_counter()
             onsets[name] = read(path)
             seconds[name].append(time.perf_counter() - start)
@@ -87,6 +95,7 @@ def compare(path: Path) -> None:
 
 
 def show_memory(path: Path) -> None:
+    """Print Gazelens's time and peak memory for the file."""
     start = time.perf_counter()
     count = len(with_gazelens(path))
     seconds = time.perf_counter() - start
@@ -99,6 +108,7 @@ def show_memory(path: Path) -> None:
 
 
 def main(megabytes: int = 50, large_megabytes: int = 1000) -> None:
+    """Compare the parsers on the smaller file, then show the memory for both sizes."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "generated.asc"
         generate(path, megabytes)

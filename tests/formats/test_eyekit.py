@@ -29,7 +29,13 @@ def block(text="ab c", **settings):
 
 def names(contents):
     return [
-        (r.reader, r.trial, r.index, r.stimulus and r.stimulus.name) for r in contents.recordings
+        (
+            recording.reader,
+            recording.trial,
+            recording.index,
+            recording.stimulus and recording.stimulus.name,
+        )
+        for recording in contents.recordings
     ]
 
 
@@ -45,8 +51,8 @@ def test_a_trial_among_the_users_keys():
     assert (recording.reader, recording.stimulus.name) == ("s1", "4")
     assert (recording.condition, recording.correct) == ("hard", False)
     assert set(recording.variables) == {"Subject ID", "item", "Condition", "correct"}
-    found = recording.fixations
-    columns = [found.x, found.y, found.onset, found.duration, found.pupil]
+    actual = recording.fixations
+    columns = [actual.x, actual.y, actual.onset, actual.duration, actual.pupil]
     np.testing.assert_array_equal(columns, [[1, 5], [2, 6], [10, 300], [100, 150], [np.nan, 800]])
     assert contents.notes == {"fixations marked as discarded, left out": 1}
 
@@ -79,21 +85,26 @@ def test_readers_trials_and_texts_are_named(data, expected):
     ],
 )
 def test_fixations_as_lists(kept, discarded, onset):
-    found = read(sequence(kept, discarded)).recordings[0].fixations
-    assert found.duration.tolist() == [100]
-    np.testing.assert_equal(found.onset, onset)
+    actual = read(sequence(kept, discarded)).recordings[0].fixations
+    assert actual.duration.tolist() == [100]
+    np.testing.assert_equal(actual.onset, onset)
 
 
 def test_texts_are_named_by_their_keys():
     contents = read({"a": block(), "b": {"title": "B", "body": block()}, "c": {"text": block()}})
-    assert [each.name for each in contents.stimuli] == ["a", "b", "c"]
+    assert [stimulus.name for stimulus in contents.stimuli] == ["a", "b", "c"]
     contents = read({key: {"text": block(), "question": block()} for key in "ab"})
-    assert [each.name for each in contents.stimuli] == ["a", "a/question", "b", "b/question"]
+    assert [stimulus.name for stimulus in contents.stimuli] == [
+        "a",
+        "a/question",
+        "b",
+        "b/question",
+    ]
 
 
 def test_a_text_beside_its_fixations_belongs_to_them():
     contents = read([{"reader": "r", "text": block(text), "seq": sequence()} for text in "ab"])
-    assert [each.stimulus.content for each in contents.recordings] == ["a", "b"]
+    assert [recording.stimulus.content for recording in contents.recordings] == ["a", "b"]
     assert contents.stimuli == []
 
 
@@ -163,15 +174,18 @@ def test_other_files_are_not_recognised(content):
 def test_real_examples(real_data):
     recordings = read((real_data / "eyekit/example_data.json").read_bytes()).recordings
     texts = read((real_data / "eyekit/example_texts.json").read_bytes()).stimuli
-    assert [len(each.fixations) for each in recordings] == [219, 135, 137]
-    assert {each.stimulus.name for each in recordings} <= {each.name for each in texts}
+    assert [len(recording.fixations) for recording in recordings] == [219, 135, 137]
+    assert {recording.stimulus.name for recording in recordings} <= {text.name for text in texts}
 
 
 def test_real_lines_are_where_the_gold_fixations_lie(real_data):
-    texts = {s.name: s for s in read((real_data / "drift/passages.json").read_bytes()).stimuli}
+    texts = {
+        stimulus.name: stimulus
+        for stimulus in read((real_data / "drift/passages.json").read_bytes()).stimuli
+    }
     gold = read(gzip.decompress((real_data / "drift/fixations/gold.json.gz").read_bytes()))
-    assert (len(texts), len({each.reader for each in gold.recordings})) == (12, 48)
-    assert sum(len(each.fixations) for each in gold.recordings) == 10_245 - 255
+    assert (len(texts), len({recording.reader for recording in gold.recordings})) == (12, 48)
+    assert sum(len(recording.fixations) for recording in gold.recordings) == 10_245 - 255
     for recording in gold.recordings:
         boxes = texts[recording.stimulus.name].areas.boxes
         assert set(recording.fixations.y) <= set(boxes[:, 1::2].mean(axis=1))

@@ -68,15 +68,17 @@ def read(tmp_path, monkeypatch):
 
 
 def durations(file):
-    return [value for each in file.contents.recordings for value in each.fixations.duration]
+    return [
+        value for recording in file.contents.recordings for value in recording.fixations.duration
+    ]
 
 
 @pytest.mark.parametrize("form", SAVED)
 def test_the_opening_has_the_first_rows_whole(read, tmp_path, form):
     file = read(SAVED[form])
-    found = durations(file)
-    assert file.is_opening and 500 < len(found) < ROWS / 2
-    assert found == list(range(100, 100 + len(found)))
+    actual = durations(file)
+    assert file.is_opening and 500 < len(actual) < ROWS / 2
+    assert actual == list(range(100, 100 + len(actual)))
     assert all(path.stat().st_size == SIZE for path in tmp_path.glob("scratch/*"))
 
 

@@ -36,8 +36,8 @@ def file_of(text, encoding="utf-8-sig"):
 
 
 def read(events, rest="", **hints):
-    [found] = recordings(translog, file_of(log(events, rest)), **hints)
-    return found
+    [recording] = recordings(translog, file_of(log(events, rest)), **hints)
+    return recording
 
 
 def fix(start, end, x, y, more='Win="1"'):
@@ -47,9 +47,9 @@ def fix(start, end, x, y, more='Win="1"'):
     )
 
 
-def replay(found):
-    text = list(found.variables.get("initial_target", ""))
-    keys = found.keystrokes
+def replay(recording):
+    text = list(recording.variables.get("initial_target", ""))
+    keys = recording.keystrokes
     for position, code, deleted in zip(keys.position, keys.character, keys.deleted, strict=True):
         text[position : position + deleted] = "" if deleted else chr(code)
     return "".join(text)
@@ -57,27 +57,27 @@ def replay(found):
 
 def test_names_language_and_boxes_that_tile_the_text():
     contents = translog.read(file_of(log(TYPED, characters("ab cd"))), Hints())
-    [found] = contents.recordings
-    assert (found.reader, found.stimulus.name, contents.language) == ("P01", "T1", "en")
-    assert (found.stimulus.content, found.variables["task"]) == ("ab cd", "translating")
-    assert found.stimulus.areas.boxes[[0, 4]].tolist() == [
+    [recording] = contents.recordings
+    assert (recording.reader, recording.stimulus.name, contents.language) == ("P01", "T1", "en")
+    assert (recording.stimulus.content, recording.variables["task"]) == ("ab cd", "translating")
+    assert recording.stimulus.areas.boxes[[0, 4]].tolist() == [
         [100, 35, 110, 95],
         [110, 95, 128, 155],
     ]
-    assert found.stimulus.areas.spans[4].tolist() == [4, 5]
+    assert recording.stimulus.areas.spans[4].tolist() == [4, 5]
 
 
 def test_pieces_merge_across_short_gaps_but_long_pauses_do_not_count():
     stray_end = '<Fix Time="1" X="9" Y="9" />'
     pieces = fix(100, 140, 105, 60) + fix(158, 300, 105, 60) + fix(900, 950, 105, 60)
-    found = read(stray_end + pieces + fix(1000, 1100, 115, 60)).fixations
-    assert (found.onset.tolist(), found.duration.tolist()) == ([100, 1000], [250, 100])
+    fixations = read(stray_end + pieces + fix(1000, 1100, 115, 60)).fixations
+    assert (fixations.onset.tolist(), fixations.duration.tolist()) == ([100, 1000], [250, 100])
 
 
 def test_overlapping_fixations_find_their_own_ends_and_dur_comes_first():
     (a, a_end), (b, b_end) = (fix(*f).splitlines() for f in [(0, 110, 1, 1), (100, 300, 2, 2)])
-    found = read(a + b + a_end + b_end + fix(400, 500, 3, 3, 'Dur="95"')).fixations
-    assert found.duration.tolist() == [110, 200, 95]
+    fixations = read(a + b + a_end + b_end + fix(400, 500, 3, 3, 'Dur="95"')).fixations
+    assert fixations.duration.tolist() == [110, 200, 95]
 
 
 def test_only_source_fixations_have_offsets():
@@ -90,10 +90,10 @@ def test_only_source_fixations_have_offsets():
         (106, 60, 'Win="2" Cursor="33"'),
         (107, 60, 'Win="0"'),
     ]
-    found = read("".join(fix(n * 99, n * 99 + 50, *e) for n, e in enumerate(events))).fixations
-    assert found.screen.tolist() == [0, 0, 0, 0, 0, 1, 2]
-    assert found.offset.tolist() == [4, 1, 3, *[OFF_TEXT] * 4]
-    assert found.area.tolist() == [4, 1, 3, NO_AREA, NO_AREA, 33, NO_AREA]
+    fixations = read("".join(fix(n * 99, n * 99 + 50, *e) for n, e in enumerate(events))).fixations
+    assert fixations.screen.tolist() == [0, 0, 0, 0, 0, 1, 2]
+    assert fixations.offset.tolist() == [4, 1, 3, *[OFF_TEXT] * 4]
+    assert fixations.area.tolist() == [4, 1, 3, NO_AREA, NO_AREA, 33, NO_AREA]
 
 
 @pytest.mark.parametrize("cursor", ["", 'Cursor="1"'])
@@ -105,20 +105,20 @@ def test_a_fixation_between_two_lines_goes_to_the_nearer(cursor):
 
 
 def test_empty_space_under_the_text_is_no_word():
-    found = read(fix(0, 50, 115, 400, 'Win="1" Cursor="4"')).fixations
-    assert found.offset.tolist() == [OFF_TEXT]
+    fixations = read(fix(0, 50, 115, 400, 'Win="1" Cursor="4"')).fixations
+    assert fixations.offset.tolist() == [OFF_TEXT]
 
 
 def test_the_cursors_of_a_remapped_log_hold():
     events = [(115, 100, 'Win="1" Cursor="1"'), (105, 60, 'Win="1" Cursor="3"')]
-    found = read("".join(fix(n * 99, n * 99 + 50, *e) for n, e in enumerate(events))).fixations
-    assert found.offset.tolist() == [1, 3]
+    fixations = read("".join(fix(n * 99, n * 99 + 50, *e) for n, e in enumerate(events))).fixations
+    assert fixations.offset.tolist() == [1, 3]
 
 
 def test_a_copyist_looks_at_the_word_being_typed(real_data, tmp_path):
-    [found] = recordings(translog, real(real_data / "translog/ACS08/P01_C2.xml.gz", tmp_path))
-    gaze, keys = found.fixations, found.keystrokes
-    starts = split_words(found.stimulus.content)[:, 0]
+    [recording] = recordings(translog, real(real_data / "translog/ACS08/P01_C2.xml.gz", tmp_path))
+    gaze, keys = recording.fixations, recording.keystrokes
+    starts = split_words(recording.stimulus.content)[:, 0]
     typing = (gaze.offset >= 0) & (gaze.onset > keys.time[0]) & (gaze.onset < keys.time[-1])
     typed = keys.position[np.searchsorted(keys.time, gaze.onset[typing]) - 1]
     ahead = np.searchsorted(starts, gaze.offset[typing], "right") - np.searchsorted(
@@ -139,9 +139,9 @@ def test_keys_replay_to_the_final_text():
         'Type="delete" Cursor="2" Text="你" Value="[Back]"',
     ]
     events = "".join(f'<Key Time="{n}" {key} />' for n, key in enumerate(keys))
-    found = read(events, characters("old", "TargetTextChar") + "<FinalText>b\n好d</FinalText>")
-    assert replay(found) == found.written == "b\n好d"
-    assert (found.variables["key_events"], len(found.keystrokes)) == (8, 9)
+    recording = read(events, characters("old", "TargetTextChar") + "<FinalText>b\n好d</FinalText>")
+    assert replay(recording) == recording.written == "b\n好d"
+    assert (recording.variables["key_events"], len(recording.keystrokes)) == (8, 9)
 
 
 def test_keys_that_do_not_give_the_final_text_are_reported():
@@ -155,8 +155,12 @@ def test_without_fixations_there_are_samples_of_one_eye():
         '<Eye Time="32" TT="7" Xl="5" Yl="6" Xr="-1284" Yr="-1096" pl="3.1" pr="-1" />'
     )
     contents = translog.read(file_of(log(events)), Hints())
-    [found] = contents.recordings
-    assert (found.fixations, found.eye, found.samples.x.tolist()) == (None, "left", [1, 5])
+    [recording] = contents.recordings
+    assert (recording.fixations, recording.eye, recording.samples.x.tolist()) == (
+        None,
+        "left",
+        [1, 5],
+    )
     assert "has no fixations" in contents.warnings[-1]
     np.testing.assert_equal(read(events, eye="right").samples.x, [3, np.nan])
     assert read(events + fix(0, 9, 1, 1)).samples is None
@@ -201,13 +205,15 @@ def test_real_logs_match_their_counts(real_data, tmp_path):
     rows = [row for row in listed if row["version"]]
     assert len(rows) == 64
     for row in rows:
-        [found] = recordings(translog, real(folder / row["file"], tmp_path))
-        assert len(found.fixations or ()) == int(row["starts_merged"]), row["file"]
-        assert found.fixations or len(found.samples) > 0.99 * int(row["eye_samples"])
-        assert found.variables["key_events"] == int(row["keys"])
-        assert len(found.written) == int(row["final_chars"])
-        assert int(row["source_chars"]) / len(found.stimulus.content) in (1, 2)
-        assert (replay(found) == found.written) == (row["replay_gives_final"] == "yes"), row["file"]
+        [recording] = recordings(translog, real(folder / row["file"], tmp_path))
+        assert len(recording.fixations or ()) == int(row["starts_merged"]), row["file"]
+        assert recording.fixations or len(recording.samples) > 0.99 * int(row["eye_samples"])
+        assert recording.variables["key_events"] == int(row["keys"])
+        assert len(recording.written) == int(row["final_chars"])
+        assert int(row["source_chars"]) / len(recording.stimulus.content) in (1, 2)
+        assert (replay(recording) == recording.written) == (row["replay_gives_final"] == "yes"), (
+            row["file"]
+        )
 
 
 def test_the_real_broken_log(real_data, tmp_path):

@@ -32,10 +32,10 @@ def upload(tmp_path_factory):
 
 
 def test_gzip_is_recognised_by_content_and_loses_its_suffix(upload):
-    found = upload(
+    unpacked = upload(
         ("a.asc.GZ", gzip.compress(b"a")), ("b.asc", gzip.compress(b"b")), ("c.asc.gz", b"c")
     )
-    assert found == {"a.asc": b"a", "b.asc": b"b", "c.asc": b"c"}
+    assert unpacked == {"a.asc": b"a", "b.asc": b"b", "c.asc": b"c"}
 
 
 def test_a_zip_gives_its_data_files_and_those_of_the_archives_in_it(upload):
@@ -58,9 +58,9 @@ def test_spreadsheets_stay_whole(upload, members):
     assert upload(("book", book), ("s.zip", zipped({"b": book}))) == {"book": book, "s.zip/b": book}
 
 
-def test_equal_names_stay_apart_and_keep_their_stems(upload):
-    found = upload(("p.asc", b"1"), ("p.asc.gz", gzip.compress(b"2")), ("p.asc", b"3"))
-    assert found == {"p.asc": b"1", "(2)/p.asc": b"2", "(3)/p.asc": b"3"}
+def test_equal_names_stay_distinct_and_keep_their_stems(upload):
+    unpacked = upload(("p.asc", b"1"), ("p.asc.gz", gzip.compress(b"2")), ("p.asc", b"3"))
+    assert unpacked == {"p.asc": b"1", "(2)/p.asc": b"2", "(3)/p.asc": b"3"}
 
 
 def test_members_know_each_other_and_their_paths_are_never_used(tmp_path):

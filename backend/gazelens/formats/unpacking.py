@@ -171,7 +171,7 @@ class _Unpacker:
                     break
         return Path(path)
 
-    def _has_enough(self, name: str, path: Path) -> bool:
+    def _opening_is_enough(self, name: str, path: Path) -> bool:
         return self.opening_suffices(InputFile(_unpacked_name(name), _opener(name, path)))
 
     def _check_size(self, name: str, total: int) -> None:

@@ -45,8 +45,7 @@ def recognises(file: InputFile) -> bool:
 def read(file: InputFile, hints: Hints) -> Contents:
     """One eye's recording for each trial, or for each screen of a trial that has several.
 
-    The reader is named for the file. Samples are parsed only if there are no fixations, or on
-    request.
+    The reader is named for the file. Samples are parsed on request, or if there are no fixations.
     """
     lines = Lines(file, hints.encoding)
     events = read_events(lines)

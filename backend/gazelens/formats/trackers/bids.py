@@ -342,8 +342,7 @@ def _during(times: Floats, presentation: _Presentation, with_end: bool = False) 
 def _locate_fixations(spans: Floats, samples: Floats) -> list[Fixation]:
     """Fixations at the mean of their valid samples, since BIDS events have no position.
 
-    `spans` has shape (n, 2): onset and duration in ms. `samples` has shape (m, 4), in order of
-    time.
+    `spans` is (n, 2): onset and duration in ms. `samples` is (m, 4), in order of time.
     """
     onset, duration = spans[np.argsort(spans[:, 0], kind="stable")].T
     # Rounded onsets make events overlap; a sample counts for the later one.

@@ -44,9 +44,7 @@ def _is_header(cells: Sequence[str]) -> bool:
 
 
 def read(file: InputFile, hints: Hints) -> Contents:
-    """A recording for each showing of a stimulus. Gazepoint's positions are fractions of the
-    screen.
-    """
+    """A recording for each showing of a stimulus. The file has fractions of the screen."""
     contents = Contents("gazepoint")
     if (twin := find_twin(file, "fixations", "all_gaze")) and recognises(twin):
         return skip_for_twin(contents, file, twin)
@@ -65,8 +63,7 @@ def read(file: InputFile, hints: Hints) -> Contents:
 def _infer_screen(rows: ExportRows) -> tuple[int, int] | None:
     """The screen's size in pixels, which no column holds, or None.
 
-    SACCADE_MAG is in pixels, so length² = (dx · width)² + (dy · height)² can be fitted by least
-    squares.
+    SACCADE_MAG is in pixels, so least squares can fit length² = (dx · width)² + (dy · height)².
     """
     columns = [rows.column(name) for name in ("fpogx", "fpogy", "saccademag")]
     if ABSENT in columns:

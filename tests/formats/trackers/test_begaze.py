@@ -37,10 +37,10 @@ Point of Regard Left Y [px]
 )
 def test_fixations_are_of_one_eye(clock, asked, used, onsets, durations):
     contents = read_file(table(EVENTS.replace("Trial Time", clock)), Hints(eye=asked))
-    [found] = contents.recordings
-    assert (found.reader, found.stimulus.name, found.eye) == ("Ann", "a.png", used)
-    assert found.fixations.onset.tolist() == onsets
-    assert found.fixations.duration.tolist() == durations
+    [recording] = contents.recordings
+    assert (recording.reader, recording.stimulus.name, recording.eye) == ("Ann", "a.png", used)
+    assert recording.fixations.onset.tolist() == onsets
+    assert recording.fixations.duration.tolist() == durations
     assert any(f"only {used!r} is read" in warning for warning in contents.warnings)
 
 
@@ -49,6 +49,6 @@ def test_fixations_are_of_one_eye(clock, asked, used, onsets, durations):
     [(None, "left", [100.5, 101.5, 102.5]), ("right", "right", [104.5, np.nan, 106.5])],
 )
 def test_samples_are_of_one_eye(asked, used, x):
-    [found] = read_file(table(SAMPLES), Hints(eye=asked)).recordings
-    assert (found.reader, found.stimulus.name, found.eye) == ("Ann", "a.png", used)
-    np.testing.assert_equal(found.samples.x, [np.nan, *x])
+    [recording] = read_file(table(SAMPLES), Hints(eye=asked)).recordings
+    assert (recording.reader, recording.stimulus.name, recording.eye) == ("Ann", "a.png", used)
+    np.testing.assert_equal(recording.samples.x, [np.nan, *x])

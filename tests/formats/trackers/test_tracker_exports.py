@@ -1,4 +1,4 @@
-"""What every reader of a tracker's export must do, whatever has happened to the file."""
+"""What every parser of a tracker's export must do, whatever has happened to the file."""
 
 import numpy as np
 import pytest
@@ -10,8 +10,9 @@ from gazelens.formats.files import BadFile, InputFile
 from gazelens.formats.tables.files import grid
 from gazelens.formats.trackers import bids, gazepoint, smi, tobii
 from gazelens.formats.translog import translog
-from tests.formats import test_gazepoint, test_smi, test_tobii, test_translog
+from tests.formats import test_translog
 from tests.formats.exports import RESAVED, recordings, summary, table
+from tests.formats.trackers import test_gazepoint, test_smi, test_tobii
 
 TABLES = {
     "pro lab": (tobii, test_tobii.PRO_LAB),
@@ -23,20 +24,20 @@ TABLES = {
 }
 LOG = test_translog.log(test_translog.TYPED + test_translog.fix(0, 90, 105, 60))
 EXPORTS = TABLES | {"translog": (translog, LOG)}
-READERS = (translog, tobii, smi, gazepoint, bids)
+PARSERS = (translog, tobii, smi, gazepoint, bids)
 HEADER = "FixationIndex|Timestamp|FixationDuration|MappedFixationPointX|MappedFixationPointY\n"
 PIECES = [b"", b"\t", b"\n", b'"', b",", b"-", b"nan", b"inf", b"1e308", b"\0", b"\xff", b"9" * 30]
 
 
 @pytest.mark.parametrize("kind", EXPORTS)
-def test_one_reader_recognises_each_export(kind):
+def test_one_parser_recognises_each_export(kind):
     module, text = EXPORTS[kind]
-    assert [reader for reader in READERS if reader.recognises(table(text))] == [module]
+    assert [parser for parser in PARSERS if parser.recognises(table(text))] == [module]
 
 
-def test_ordinary_tables_are_left_to_the_reader_of_tables():
+def test_ordinary_tables_are_left_to_the_parser_of_tables():
     file = table("participant|timestamp|fixation_index|fixation_duration|gaze_point_x\n1|2|3|4|5\n")
-    assert not any(reader.recognises(file) for reader in READERS)
+    assert not any(parser.recognises(file) for parser in PARSERS)
 
 
 @pytest.mark.parametrize("kind", TABLES)
@@ -52,16 +53,16 @@ def test_saving_it_again_changes_nothing(kind, way):
     ("onset", "x"), [("12,345", "0.5"), ("12.345", "0,5"), ("12 345", "0,5"), ("12345", " .5 ")]
 )
 def test_thousands_are_told_from_fractions(onset, x):
-    [found] = recordings(tobii, table(f"{HEADER}1|{onset}|200|{x}|1\n"))
-    assert (found.fixations.onset[0], found.fixations.x[0]) == (12_345, 0.5)
+    [recording] = recordings(tobii, table(f"{HEADER}1|{onset}|200|{x}|1\n"))
+    assert (recording.fixations.onset[0], recording.fixations.x[0]) == (12_345, 0.5)
 
 
 def test_a_number_that_reads_two_ways_needs_the_decimal_mark():
     file = table(f"{HEADER}1|0|1,250|1|1\n")
     with pytest.raises(BadFile, match="line 2: 1,250 could be a fraction or thousands"):
         recordings(tobii, file)
-    found = [recordings(tobii, file, decimal=mark)[0].fixations.duration[0] for mark in ".,"]
-    assert found == [1250, 1.25]
+    durations = [recordings(tobii, file, decimal=mark)[0].fixations.duration[0] for mark in ".,"]
+    assert durations == [1250, 1.25]
 
 
 @pytest.mark.parametrize(("duration", "x"), [("1.250", "1"), ("1,250", "0,5")])
@@ -71,8 +72,8 @@ def test_a_duration_is_never_silently_a_thousandth_of_itself(duration, x):
 
 
 def test_a_fixation_whose_index_was_lost_still_counts():
-    [found] = recordings(tobii, table(f"{HEADER}#N/A|0|200|1|1\n|300|100|2|2\n3|500|50|3|3\n"))
-    assert found.fixations.duration.tolist() == [200, 100, 50]
+    [recording] = recordings(tobii, table(f"{HEADER}#N/A|0|200|1|1\n|300|100|2|2\n3|500|50|3|3\n"))
+    assert recording.fixations.duration.tolist() == [200, 100, 50]
 
 
 @pytest.mark.parametrize("spelling", ["No\xa0media", "No media\0", " No  media"])
@@ -120,8 +121,8 @@ def test_damage_gives_a_result_or_a_clear_error(kind, edits):
         start = len(content) * place // 1000
         content[start : start + length] = piece
     try:
-        found = module.read(InputFile.of("f", bytes(content)), Hints(samples=True)).recordings
+        trials = module.read(InputFile.of("f", bytes(content)), Hints(samples=True)).recordings
     except BadFile as error:
         assert str(error).startswith("f")
     else:
-        assert all(np.isfinite(r.fixations.duration).all() for r in found if r.fixations)
+        assert all(np.isfinite(r.fixations.duration).all() for r in trials if r.fixations)

@@ -32,26 +32,26 @@ def read_all(changes=None, **hints):
 
 
 def test_the_recording_comes_once_with_positions_from_its_samples():
-    [found] = read_all({"dataset_description.json": '{"BIDSVersion": "1.11"}', "README": "Hi"})
-    assert (found.reader, found.eye, found.messages) == ("01", "left", [(5250, "go")])
-    assert found.fixations.duration.tolist() == [250, 125]
-    assert (found.fixations.x.tolist(), found.samples) == ([20, 70], None)
+    [recording] = read_all({"dataset_description.json": '{"BIDSVersion": "1.11"}', "README": "Hi"})
+    assert (recording.reader, recording.eye, recording.messages) == ("01", "left", [(5250, "go")])
+    assert recording.fixations.duration.tolist() == [250, 125]
+    assert (recording.fixations.x.tolist(), recording.samples) == ([20, 70], None)
 
 
 def test_without_events_there_are_samples():
-    [found] = read_all({f"{EYE}_physioevents.tsv": None})
-    np.testing.assert_equal(found.samples.x, [10, 30, np.nan, 70])
+    [recording] = read_all({f"{EYE}_physioevents.tsv": None})
+    np.testing.assert_equal(recording.samples.x, [10, 30, np.nan, 70])
 
 
 def test_sidecars_are_inherited_and_the_nearer_one_wins():
     inherited = {"task-read_physio.json": json.dumps(PHYSIO)}
-    [found] = read_all(inherited | {f"{EYE}_physio.json": '{"RecordedEye": "right"}'})
-    assert (found.eye, len(found.fixations)) == ("right", 2)
+    [recording] = read_all(inherited | {f"{EYE}_physio.json": '{"RecordedEye": "right"}'})
+    assert (recording.eye, len(recording.fixations)) == ("right", 2)
 
 
 def test_a_missing_time_unit_follows_from_the_sampling_frequency():
-    [found] = read_all({f"{EYE}_physio.json": json.dumps(PHYSIO | {"timestamp": {}})})
-    assert found.fixations.onset.tolist() == [5000, 5300]
+    [recording] = read_all({f"{EYE}_physio.json": json.dumps(PHYSIO | {"timestamp": {}})})
+    assert recording.fixations.onset.tolist() == [5000, 5300]
 
 
 def test_onsets_can_count_rows():
@@ -68,7 +68,7 @@ def test_only_one_of_two_eyes_is_imported(eye, used):
         f"{RUN}_recording-eye2_physio.tsv": "5000|1|2\n5100|n/a|n/a\n",
         f"{RUN}_recording-eye2_physio.json": json.dumps(PHYSIO | {"RecordedEye": "right"}),
     }
-    assert [found.eye for found in read_all(other, eye=eye)] == [used]
+    assert [recording.eye for recording in read_all(other, eye=eye)] == [used]
 
 
 def test_task_events_split_the_run_by_stimulus():
@@ -76,8 +76,8 @@ def test_task_events_split_the_run_by_stimulus():
         f"{RUN}_events.tsv": "onset|duration|stim_file\n1|n/a|x/a.png\n1.25|1|x/b.png\n",
         f"{EYE}_physio.json": json.dumps(PHYSIO | {"StartTime": 1}),
     }
-    found = [(r.stimulus.name, r.fixations.onset.tolist()) for r in read_all(changes)]
-    assert found == [("a.png", [5000]), ("b.png", [5300])]
+    actual = [(r.stimulus.name, r.fixations.onset.tolist()) for r in read_all(changes)]
+    assert actual == [("a.png", [5000]), ("b.png", [5300])]
 
 
 def with_origin(*origin):
@@ -136,7 +136,7 @@ def test_other_signals_are_left_out_and_other_tables_left_alone():
 def test_the_real_example(real_data, tmp_path):
     paths = [path for path in (real_data / "bids").rglob("*") if path.is_file()]
     files = unpack([(str(path.relative_to(real_data)), path) for path in paths], tmp_path)
-    [found] = [r for file in files for r in recordings(bids, file, samples=True)]
-    assert (len(found.fixations), len(found.samples), found.eye) == (3, 51, "left")
-    assert found.fixations.duration.sum() == pytest.approx(4700)
-    assert found.fixations.x[0] == pytest.approx(found.samples.x[3:21].mean())
+    [recording] = [r for file in files for r in recordings(bids, file, samples=True)]
+    assert (len(recording.fixations), len(recording.samples), recording.eye) == (3, 51, "left")
+    assert recording.fixations.duration.sum() == pytest.approx(4700)
+    assert recording.fixations.x[0] == pytest.approx(recording.samples.x[3:21].mean())

@@ -20,8 +20,13 @@ BPOGX|BPOGY|BPOGV|USER|
 def test_a_fixation_is_its_last_valid_row():
     one, two = recordings(gazepoint, table(ALL_GAZE, "Ann_all_gaze.csv"), screen=(800, 600))
     assert (one.reader, one.stimulus.name, one.messages) == ("Ann", "one", [(250, "go")])
-    found = one.fixations
-    assert [*found.onset, *found.duration, *found.x, *found.y] == [125, 375, 400, 150]
+    fixations = one.fixations
+    assert [*fixations.onset, *fixations.duration, *fixations.x, *fixations.y] == [
+        125,
+        375,
+        400,
+        150,
+    ]
     assert (two.index, two.fixations.x.tolist(), one.samples) == (2, [1200], None)
 
 
@@ -57,7 +62,7 @@ def test_the_two_real_exports_agree(real_data, tmp_path):
         for kind in ("all_gaze", "fixations")
     )
     assert summary(recordings(gazepoint, samples)) == summary(recordings(gazepoint, fixations))
-    [found] = recordings(gazepoint, samples, samples=True)
-    assert (len(found.fixations), len(found.samples)) == (48, 1165)
-    assert round(found.fixations.duration.sum()) == 16_029
+    [recording] = recordings(gazepoint, samples, samples=True)
+    assert (len(recording.fixations), len(recording.samples)) == (48, 1165)
+    assert round(recording.fixations.duration.sum()) == 16_029
     assert recordings(gazepoint, fixations, samples=True)[0].samples is None

@@ -44,22 +44,26 @@ SHORT = "{}|Eye movement type|{}|Eye movement type index|Fixation point X{}|Fixa
 
 
 def test_pro_lab_gives_a_recording_for_each_reader_and_stimulus():
-    found = recordings(tobii, table(PRO_LAB))
-    assert [(r.reader, r.stimulus.name, r.index) for r in found] == [
+    trials = recordings(tobii, table(PRO_LAB))
+    assert [(r.reader, r.stimulus.name, r.index) for r in trials] == [
         ("Ann", "one", 1),
         ("Ann", "two", 2),
         ("Bo", "two", 1),
     ]
-    first = found[0].fixations
+    first = trials[0].fixations
     assert (first.onset.tolist(), first.duration.tolist()) == ([1000, 1060], [40, 20])
     assert (first.x.tolist(), first.y.tolist()) == ([10.5, 91], [20, 20])
-    assert found[0].messages == [(990, "ImageStimulusStart one"), (1070, "KeyboardEvent space")]
-    assert found[0].samples is None
+    assert trials[0].messages == [(990, "ImageStimulusStart one"), (1070, "KeyboardEvent space")]
+    assert trials[0].samples is None
 
 
 def test_a_reader_is_one_however_the_accents_are_composed():
     text = PRO_LAB.replace("Ann", "Zoe\u0308", 3).replace("Ann", "Zoë")
-    assert [found.reader for found in recordings(tobii, table(text))] == ["Zoë", "Zoë", "Bo"]
+    assert [recording.reader for recording in recordings(tobii, table(text))] == [
+        "Zoë",
+        "Zoë",
+        "Bo",
+    ]
 
 
 def test_area_hits_are_those_of_the_stimulus_and_the_inner_area_wins():
@@ -88,16 +92,16 @@ def test_samples_are_of_one_eye():
 @pytest.mark.parametrize("repeat", ["", "5020000|Fixation|40|1|1|2\n"])
 def test_microseconds_become_milliseconds(time, duration, unit, repeat):
     rows = f"5000000|Fixation|40|1|1|2\n{repeat}5060000|Fixation|20|2|3|4\n"
-    [found] = recordings(tobii, table(SHORT.format(time, duration, unit, unit) + rows))
-    assert found.fixations.onset.tolist() == [5000, 5060]
-    assert found.fixations.duration.tolist() == [40, 20]
+    [recording] = recordings(tobii, table(SHORT.format(time, duration, unit, unit) + rows))
+    assert recording.fixations.onset.tolist() == [5000, 5060]
+    assert recording.fixations.duration.tolist() == [40, 20]
 
 
 @pytest.mark.parametrize("step", [20, 20_000])
 def test_an_export_of_gaze_alone_gives_samples(step):
     rows = "".join(f"{n * step}|5|6\n" for n in range(3))
-    [found] = recordings(tobii, table("Recording timestamp|Gaze point X|Gaze point Y\n" + rows))
-    assert (found.fixations, found.samples.time.tolist()) == (None, [0, 20, 40])
+    [recording] = recordings(tobii, table("Recording timestamp|Gaze point X|Gaze point Y\n" + rows))
+    assert (recording.fixations, recording.samples.time.tolist()) == (None, [0, 20, 40])
 
 
 def test_normalised_positions_need_the_screen():
@@ -115,9 +119,12 @@ def test_a_fixation_that_began_before_the_export_keeps_its_end():
 
 
 def test_studio_counts_a_fixation_once_and_places_it_on_the_screen():
-    [found] = recordings(tobii, table(STUDIO))
-    assert (found.stimulus.name, found.messages) == ("a.png", [(15, "ImageStart a.png")])
-    assert (found.fixations.x.tolist(), found.fixations.duration.tolist()) == ([140, 90], [60, 20])
+    [recording] = recordings(tobii, table(STUDIO))
+    assert (recording.stimulus.name, recording.messages) == ("a.png", [(15, "ImageStart a.png")])
+    assert (recording.fixations.x.tolist(), recording.fixations.duration.tolist()) == (
+        [140, 90],
+        [60, 20],
+    )
     with_samples = recordings(tobii, table(STUDIO), samples=True)[-1]
     np.testing.assert_equal(with_samples.samples.x, [140, np.nan, 90])
 
@@ -131,9 +138,13 @@ Cy|a.png|18|1|Fixation|16|5|6|1
 Cy|a.png|26||Saccade|8|||0
 """
     contents = tobii.read(table(text), Hints())
-    [found] = contents.recordings
-    assert (contents.format, found.reader, len(found.fixations)) == ("tobii-studio", "Cy", 1)
-    assert found.stimulus.areas.labels == ["cat"]
+    [recording] = contents.recordings
+    assert (contents.format, recording.reader, len(recording.fixations)) == (
+        "tobii-studio",
+        "Cy",
+        1,
+    )
+    assert recording.stimulus.areas.labels == ["cat"]
 
 
 def test_fixation_data_takes_its_reader_and_screen_from_the_preamble():
@@ -162,7 +173,7 @@ def test_an_export_without_positions_says_what_to_add():
     ],
 )
 def test_real_exports(real_data, tmp_path, path, samples, count, total):
-    found = recordings(tobii, real(real_data / "tobii" / path, tmp_path), samples=True)
-    durations = np.concatenate([r.fixations.duration for r in found if r.fixations])
+    trials = recordings(tobii, real(real_data / "tobii" / path, tmp_path), samples=True)
+    durations = np.concatenate([r.fixations.duration for r in trials if r.fixations])
     assert (len(durations), durations.sum()) == (count, total)
-    assert sum(len(r.samples or ()) for r in found) == samples
+    assert sum(len(r.samples or ()) for r in trials) == samples

@@ -103,8 +103,8 @@ def test_times_that_a_spreadsheet_rounded_are_refused():
 
 def test_real_exports(real_data, tmp_path):
     def read(name, **hints):
-        [found] = recordings(smi, real(real_data / "smi" / name, tmp_path), **hints)
-        return found
+        [recording] = recordings(smi, real(real_data / "smi" / name, tmp_path), **hints)
+        return recording
 
     left = read("smi_data_1_events.txt")
     assert (len(left.fixations), len(left.messages)) == (11, 12)

@@ -17,8 +17,8 @@ def test_one_text(encoding):
 
 
 def test_blank_lines_separate_texts():
-    found = texts(b"One\nline more.\n \t\nTwo.\r\r\rThree.")
-    assert found == {"tale-1": "One\nline more.", "tale-2": "Two.", "tale-3": "Three."}
+    actual = texts(b"One\nline more.\n \t\nTwo.\r\r\rThree.")
+    assert actual == {"tale-1": "One\nline more.", "tale-2": "Two.", "tale-3": "Three."}
 
 
 @pytest.mark.parametrize(
