@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gazelens.gaze.keys import word_times
+from gazelens.gaze.keystrokes import TYPING_FEATURES, typing_features, word_times
 from gazelens.gaze.trials import Keystrokes
 from gazelens.gaze.writing import gaze_matrix, phase_measures, writing_statistics
 from gazelens.text.words import Item, Text
@@ -49,16 +49,26 @@ def test_words_that_no_logged_key_wrote_have_no_time():
 def test_a_word_s_time_holds_the_keys_of_all_its_letters(presses):
     entries, text = [], []
     for time, (wanted, key) in enumerate(presses):
-        at = min(wanted, len(text))
+        cursor = min(wanted, len(text))
         if key != "<":
-            text.insert(at, (key, time))
-            entries.append((time, at, ord(key), 0))
-        elif at < len(text):
-            entries.append((time, at, ord(text.pop(at)[0]), 1))
+            text.insert(cursor, (key, time))
+            entries.append((time, cursor, ord(key), 0))
+        elif cursor < len(text):
+            entries.append((time, cursor, ord(text.pop(cursor)[0]), 1))
     written = Text.split("", "".join(key for key, _ in text))
     found = word_times(written, Keystrokes.of(entries))
     for (start, end), (first, last) in zip(written.spans, found, strict=True):
         assert all(first <= time <= last for _, time in text[start:end])
+
+
+def test_times_and_features_count_a_false_start_for_the_same_word():
+    keys, written = typed((0, 0, "a cat<<<dog ran"))
+    ratios = typing_features(written, keys)[:, TYPING_FEATURES.index("keypress_ratio")]
+    assert ratios.tolist() == [1, 9 / 3, 1]
+
+
+def test_thousands_of_corrections_in_one_place_are_replayed():
+    assert times((0, 0, "x<" * 5000 + "a")) == {"a": (0, 1_000_000)}
 
 
 @pytest.fixture
@@ -90,7 +100,7 @@ def test_the_phases_meet_at_the_first_keystroke(writing):
     counts = [
         phase_measures(trial, source.spans, p)["fixation_count"] for p in ("reading", "writing")
     ]
-    assert [each.tolist() for each in counts] == [[1, 1, 0], [1, 0, 2]]
+    assert [count.tolist() for count in counts] == [[1, 1, 0], [1, 0, 2]]
     assert phase_measures(replace(trial, keystrokes=None), source.spans, "writing") is None
 
 
