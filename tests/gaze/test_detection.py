@@ -15,12 +15,12 @@ STOPS = np.array([100.0, 170, 260, 190, 400])
 
 def reading(rate, noise=0.3, jitter=0.0):
     """Five fixations of 275 ms with saccades of 25 ms between them."""
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     time = np.arange(0, 1475, 1000 / rate)
-    time += random.uniform(0, jitter, len(time))
+    time += rng.uniform(0, jitter, len(time))
     corners = (300 * np.arange(5)[:, None] + [0, 275]).ravel()
-    x = np.interp(time, corners, STOPS.repeat(2)) + random.normal(0, noise, len(time))
-    return Samples(time + 5000, x, random.normal(300, noise, len(time)), np.full(len(time), 900.0))
+    x = np.interp(time, corners, STOPS.repeat(2)) + rng.normal(0, noise, len(time))
+    return Samples(time + 5000, x, rng.normal(300, noise, len(time)), np.full(len(time), 900.0))
 
 
 def detect(samples, method, **options):
@@ -32,21 +32,25 @@ def detect(samples, method, **options):
 @every_method
 @pytest.mark.parametrize("rate", [10, 30, 60, 120, 250, 300, 1000, 2000])
 def test_fixations_are_found_at_every_rate(method, rate):
-    found = detect(reading(rate), method)
+    fixations = detect(reading(rate), method)
     slack = max(1000 / rate, 28)
-    assert found.x == pytest.approx(STOPS, abs=3)
-    assert found.y == pytest.approx(np.full(5, 300), abs=1)
-    assert found.onset == pytest.approx(5000 + 300 * np.arange(5), abs=slack)
-    assert found.duration == pytest.approx(np.full(5, 275), abs=slack + 10)
-    assert found.pupil == pytest.approx(np.full(5, 900))
-    assert set(found.offset) == {OFF_TEXT}
+    assert fixations.x == pytest.approx(STOPS, abs=3)
+    assert fixations.y == pytest.approx(np.full(5, 300), abs=1)
+    assert fixations.onset == pytest.approx(5000 + 300 * np.arange(5), abs=slack)
+    assert fixations.duration == pytest.approx(np.full(5, 275), abs=slack + 10)
+    assert fixations.pupil == pytest.approx(np.full(5, 900))
+    assert set(fixations.offset) == {OFF_TEXT}
 
 
 @every_method
 def test_a_duration_counts_the_last_sample_as_an_eyelink_does(method):
     still = Samples(np.arange(0, 460, 4.0), np.full(115, 20.0), np.full(115, 30.0))
-    found = detect(still, method)
-    assert (found.onset.tolist(), found.duration.tolist(), found.pupil) == ([0], [460], None)
+    fixations = detect(still, method)
+    assert (fixations.onset.tolist(), fixations.duration.tolist(), fixations.pupil) == (
+        [0],
+        [460],
+        None,
+    )
 
 
 @every_method
@@ -57,9 +61,9 @@ def test_imperfect_clocks(method, clock):
     order = np.arange(len(time))
     if clock == "shuffled":
         np.random.default_rng(0).shuffle(order)
-    found = detect(Samples(time[order], samples.x[order], samples.y[order]), method)
-    assert found.x == pytest.approx(STOPS, abs=3)
-    assert found.duration == pytest.approx(np.full(5, 275), abs=35)
+    fixations = detect(Samples(time[order], samples.x[order], samples.y[order]), method)
+    assert fixations.x == pytest.approx(STOPS, abs=3)
+    assert fixations.duration == pytest.approx(np.full(5, 275), abs=35)
 
 
 @every_method
@@ -83,9 +87,9 @@ def test_a_saccade_within_a_brief_loss_is_noticed(method):
 @every_method
 def test_x_alone_decides_without_any_y(method):
     samples = reading(500)
-    found = detect(Samples(samples.time, samples.x, samples.y * np.nan), method)
-    assert found.x == pytest.approx(STOPS, abs=3)
-    assert np.isnan(found.y).all()
+    fixations = detect(Samples(samples.time, samples.x, samples.y * np.nan), method)
+    assert fixations.x == pytest.approx(STOPS, abs=3)
+    assert np.isnan(fixations.y).all()
 
 
 @every_method
@@ -93,8 +97,8 @@ def test_x_alone_decides_without_any_y(method):
     ("time", "x"), [([], []), ([1], [5]), ([1, 1, 1], [5, 5, 5]), ([0, 50, 100], [np.nan] * 3)]
 )
 def test_too_little_gives_no_fixations(method, time, x):
-    found = detect(Samples(*np.array([time, x, x], dtype=float)), method)
-    assert len(found) == len(found.x) == len(found.onset) == 0
+    fixations = detect(Samples(*np.array([time, x, x], dtype=float)), method)
+    assert len(fixations) == len(fixations.x) == len(fixations.onset) == 0
 
 
 def test_the_adaptive_threshold_rises_with_the_noise():
@@ -135,9 +139,9 @@ def test_an_impossible_scale_is_refused(value):
 )
 def test_fixations_never_overlap(method, rows):
     steps, x = np.array(rows, dtype=float).reshape(-1, 2).T
-    found = detect(Samples(steps.cumsum(), x, x), method, min_duration=0)
-    assert np.all(found.duration > 0) and np.isfinite(found.x).all()
-    assert np.all((found.onset + found.duration)[:-1] <= found.onset[1:])
+    fixations = detect(Samples(steps.cumsum(), x, x), method, min_duration=0)
+    assert np.all(fixations.duration > 0) and np.isfinite(fixations.x).all()
+    assert np.all((fixations.onset + fixations.duration)[:-1] <= fixations.onset[1:])
 
 
 def recorded(path, eye):
@@ -154,15 +158,15 @@ def recorded(path, eye):
     return Samples(*np.array(samples).T), np.array(fixations)
 
 
-def agreement(found, theirs):
+def agreement(fixations, reference):
     """F1 of the fixations that share over half their joint time, and their median excess in ms."""
-    ours = np.column_stack([found.onset, found.onset + found.duration])
-    starts = np.stack(np.broadcast_arrays(ours[:, :1], theirs[:, 0]))
-    ends = np.stack(np.broadcast_arrays(ours[:, 1:], theirs[:, 1]))
+    detected = np.column_stack([fixations.onset, fixations.onset + fixations.duration])
+    starts = np.stack(np.broadcast_arrays(detected[:, :1], reference[:, 0]))
+    ends = np.stack(np.broadcast_arrays(detected[:, 1:], reference[:, 1]))
     shared = (ends.min(axis=0) - starts.max(axis=0)) / (ends.max(axis=0) - starts.min(axis=0))
-    mine, other = np.nonzero(shared > 0.5)
-    excess = found.duration[mine] - np.diff(theirs[other]).ravel()
-    return 2 * len(mine) / (len(ours) + len(theirs)), np.median(excess)
+    matched, partner = np.nonzero(shared > 0.5)
+    excess = fixations.duration[matched] - np.diff(reference[partner]).ravel()
+    return 2 * len(matched) / (len(detected) + len(reference)), np.median(excess)
 
 
 @every_method
@@ -176,12 +180,12 @@ def agreement(found, theirs):
     ],
 )
 def test_agreement_with_eyelink(real_data, method, name, eye, pixels_per_degree):
-    samples, theirs = recorded(real_data / "eyelink-asc" / f"{name}.asc.gz", eye)
-    found = detect(samples, method, pixels_per_degree=pixels_per_degree)
-    f1, excess = agreement(found, theirs)
-    print(f"\n{name}, {method}: {len(found)} of {len(theirs)}, F1 {f1:.2f}, {excess:+.0f} ms")
+    samples, eyelink = recorded(real_data / "eyelink-asc" / f"{name}.asc.gz", eye)
+    fixations = detect(samples, method, pixels_per_degree=pixels_per_degree)
+    f1, excess = agreement(fixations, eyelink)
+    print(f"\n{name}, {method}: {len(fixations)} of {len(eyelink)}, F1 {f1:.2f}, {excess:+.0f} ms")
     # Of a dozen fixations, a third are cut short by the recording's end and barely reach 60 ms.
-    assert f1 >= (0.93 if len(theirs) > 100 else 0.7)
+    assert f1 >= (0.93 if len(eyelink) > 100 else 0.7)
     # An EyeLink counts the wobble after a saccade as fixation; the adaptive method does not.
     least, most = {"ivt": (0, 12), "idt": (0, 24), "adaptive": (-35, 0)}[method]
     assert least <= excess <= most
