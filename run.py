@@ -19,28 +19,33 @@ VENV = ROOT / ".venv"
 PYTHON = str(VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
 
 
-def say(message: str) -> None:
+def log(message: str) -> None:
+    """Prints to standard error, which leaves standard output to the command."""
     print(message, file=sys.stderr, flush=True)
 
 
-def try_to_fetch(what: str, otherwise: str, *arguments: str) -> None:
-    say(f"Fetching {what}.")
+def fetch_chromium() -> None:
+    """Downloads the browser for the tests, and goes on without it if that fails."""
+    log("Fetching Chromium.")
+    command = [PYTHON, "-m", "playwright", "install", "chromium"]
     try:
-        subprocess.run([PYTHON, "-m", *arguments], capture_output=True, timeout=300, check=True)
+        subprocess.run(command, capture_output=True, timeout=300, check=True)
     except (subprocess.CalledProcessError, subprocess.TimeoutExpired):
-        say(f"That is not to be had from here, so {otherwise}.")
+        log("That is not to be had from here, so the browser tests will skip.")
 
 
 def install(for_tests: bool) -> None:
     """Does nothing if this checkout's pinned versions are installed already."""
     pins = ROOT / "constraints.txt"
-    wanted = hashlib.sha256(
+    digest = hashlib.sha256(
         bytes(ROOT) + pins.read_bytes() + (ROOT / "pyproject.toml").read_bytes()
     ).hexdigest()
-    stamps = [VENV / "installed", *([VENV / "installed-for-tests"] if for_tests else [])]
-    if all(stamp.is_file() and stamp.read_text() == wanted for stamp in stamps):
+    stamps = [VENV / "installed"]
+    if for_tests:
+        stamps.append(VENV / "installed-for-tests")
+    if all(stamp.is_file() and stamp.read_text() == digest for stamp in stamps):
         return
-    say(f"Installing into {VENV}. This happens once and takes a few minutes.")
+    log(f"Installing into {VENV}. This happens once and takes a few minutes.")
     try:
         if not stamps[0].is_file():
             venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
@@ -52,16 +57,14 @@ def install(for_tests: bool) -> None:
             "The installation failed; the reason is above. On Debian or Ubuntu, Python needs the "
             "package python3-venv. Run this command again to go on."
         )
-    if not stamps[0].is_file():
-        spacy = ("spacy", "download", "en_core_web_sm")
-        try_to_fetch("spaCy's English model", "HanTa will tag parts of speech", *spacy)
     if for_tests and not (shutil.which("chromium") or os.environ.get("GAZELENS_TEST_CHROMIUM")):
-        try_to_fetch("Chromium", "the browser tests will skip", "playwright", "install", "chromium")
+        fetch_chromium()
     for stamp in stamps:
-        stamp.write_text(wanted)
+        stamp.write_text(digest)
 
 
 def main(arguments: list[str]) -> None:
+    """Installs if need be, then hands over to pytest or Gazelens. It never returns."""
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("Gazelens needs Python 3.11 or newer.")
     testing = arguments[:1] == ["test"]

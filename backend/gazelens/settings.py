@@ -9,6 +9,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
 class Settings(BaseSettings):
+    """One installation's settings, and the folders under its home."""
+
     model_config = SettingsConfigDict(env_prefix="GAZELENS_", env_ignore_empty=True)
 
     home: Path = Field(default_factory=lambda: user_data_path("gazelens", appauthor=False))
@@ -18,6 +20,7 @@ class Settings(BaseSettings):
     turn_seconds: float = Field(60, ge=1, le=10**7)
     log_to: Literal["file", "stderr"] = "file"
     device: str = "auto"
+    # A package name or a folder. No spaCy model runs unless it is named here: HanTa tags English.
     spacy_model: str | None = None
     github_mirror: str = "https://raw.githubusercontent.com"
 
@@ -52,7 +55,7 @@ class Settings(BaseSettings):
 
     @property
     def training(self) -> Path:
-        """What an unfinished training goes on from, in a folder for each job."""
+        """The checkpoints of unfinished training, in a folder for each job."""
         return self.home / "training"
 
     @property

@@ -2,8 +2,9 @@ import gzip
 import os
 
 import pytest
+import spacy
 
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, NoTagger
 from gazelens.text.tagging import find_tagger, hanta_tagger
 from gazelens.text.words import Text
 
@@ -12,10 +13,42 @@ from gazelens.text.words import Text
 def tagger(request):
     if request.param == "HanTa":
         return hanta_tagger()
-    found = find_tagger("en", os.environ.get("GAZELENS_TEST_SPACY_MODEL"))
-    if not found.name.startswith("spaCy"):
+    installed = [name for name in spacy.util.get_installed_models() if name.startswith("en_")]
+    model = os.environ.get("GAZELENS_TEST_SPACY_MODEL") or min(installed, default=None)
+    if not model:
         pytest.skip("no spaCy model is installed or named by GAZELENS_TEST_SPACY_MODEL")
-    return found
+    tagger = find_tagger("en", model)
+    assert tagger.name.startswith("spaCy")
+    return tagger
+
+
+@pytest.fixture
+def installed_models(tmp_path, monkeypatch):
+    """Untrained models for English and German, installed as packages are."""
+    for language in ("en", "de"):
+        name = f"{language}_tiny"
+        (tmp_path / f"{name}.py").write_text(
+            f"import spacy\n\ndef load(**overrides):\n    return spacy.blank({language!r})\n"
+        )
+        (metadata := tmp_path / f"{name}-1.dist-info").mkdir()
+        (metadata / "METADATA").write_text(f"Name: {name}\nVersion: 1\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(spacy.util, "get_installed_models", lambda: ["de_tiny", "en_tiny"])
+
+
+def test_an_installed_model_runs_only_when_it_is_named(installed_models):
+    assert find_tagger("en").name.startswith("HanTa")
+    assert find_tagger("en", "en_tiny").name.startswith("spaCy en_")
+    with pytest.raises(NoTagger, match="set GAZELENS_SPACY_MODEL"):
+        find_tagger("de")
+
+
+def test_a_named_folder_serves_its_language_only(tmp_path):
+    spacy.blank("de").to_disk(tmp_path)
+    assert find_tagger("de", str(tmp_path)).name.startswith("spaCy de_")
+    assert find_tagger("en", str(tmp_path)).name.startswith("HanTa")
+    with pytest.raises(NoTagger, match="language 'fr'"):
+        find_tagger("fr", str(tmp_path))
 
 
 def test_a_word_takes_the_tag_of_its_first_real_token(tagger):

@@ -1,4 +1,7 @@
-"""Universal part-of-speech tags and dependency trees, from the best tagger that is installed."""
+"""Universal part-of-speech tags from HanTa, or tags and dependency trees from a named spaCy model.
+
+A model that merely happens to be installed is never used, so results do not depend on the machine.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -36,15 +39,21 @@ _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 @dataclass(frozen=True)
 class Tagger:
-    name: str
+    """A loaded model."""
+
+    name: str  # with its version
     parse: Callable[[Text], Parse]
 
     def tag(self, text: Text) -> list[str]:
+        """The Universal Dependencies tag of each word."""
         return word_tags(self.parse(text), text)
 
 
 def find_tagger(language: str, spacy_model: str | None = None) -> Tagger:
-    """The named spaCy model, else an installed one for the language, else HanTa for English."""
+    """The spaCy model of this package name or folder, if it is for the language; else HanTa.
+
+    HanTa is for English only. Raises NoTagger if neither is for the language.
+    """
     if spacy_model:
         try:
             nlp = spacy.load(spacy_model, exclude=["ner", "lemmatizer"])
@@ -55,14 +64,12 @@ def find_tagger(language: str, spacy_model: str | None = None) -> Tagger:
             ) from error
         if nlp.lang == language:
             return _spacy_tagger(nlp)
-    for name in sorted(spacy.util.get_installed_models()):
-        if name.startswith(f"{language}_"):
-            return _spacy_tagger(spacy.load(name, exclude=["ner", "lemmatizer"]))
     if language == "en":
         return hanta_tagger()
     raise NoTagger(
-        f"No part-of-speech tagger is installed for the language {language!r}. Install one of "
-        "spaCy's models for it (https://spacy.io/models) and try again."
+        f"No part-of-speech tagger is set for the language {language!r}. Install one of spaCy's "
+        "models for it (https://spacy.io/models), set GAZELENS_SPACY_MODEL to its package name or "
+        "folder, and start Gazelens again."
     )
 
 
@@ -72,10 +79,13 @@ def _token(token: SpacyToken, content: str, tag: str) -> Token:
 
 
 def _sentences(nlp: spacy.language.Language, text: Text) -> list[list[SpacyToken]]:
-    """Without white space, which spaCy makes tokens of. Its models misparse didn’t, not didn't."""
-    document = nlp(text.content.translate(_PLAIN_QUOTES))
-    kept = ([token for token in sentence if not token.is_space] for sentence in document.sents)
-    return [tokens for tokens in kept if tokens]
+    """Each sentence's tokens, without those that spaCy makes of white space."""
+    document = nlp(text.content.translate(_PLAIN_QUOTES))  # its models misparse didn’t, not didn't
+    sentences = []
+    for sentence in document.sents:
+        if tokens := [token for token in sentence if not token.is_space]:
+            sentences.append(tokens)
+    return sentences
 
 
 def _spacy_tagger(nlp: spacy.language.Language) -> Tagger:
@@ -86,11 +96,14 @@ def _spacy_tagger(nlp: spacy.language.Language) -> Tagger:
     def convert(tokens: list[SpacyToken], content: str) -> Iterator[Token]:
         numbers = {token.i: number for number, token in enumerate(tokens, 1)}
         for token in tokens:
-            tag = "X" if token.pos_ in ("", "SPACE") else token.pos_
-            own = _token(token, content, tag)
-            head = next((numbers[each.i] for each in token.ancestors if each.i in numbers), 0)
-            relation = token.dep_.lower() if head else "root"
-            yield own._replace(head=head, relation=relation) if has_trees else own
+            tagged = _token(token, content, "X" if token.pos_ in ("", "SPACE") else token.pos_)
+            if not has_trees:
+                yield tagged
+                continue
+            # The head may be white space, which is left out: take the nearest ancestor that is not.
+            heads = (numbers[ancestor.i] for ancestor in token.ancestors if ancestor.i in numbers)
+            head = next(heads, 0)
+            yield tagged._replace(head=head, relation=token.dep_.lower() if head else "root")
 
     def parse(text: Text) -> Parse:
         return [list(convert(tokens, text.content)) for tokens in _sentences(nlp, text)]
@@ -99,18 +112,24 @@ def _spacy_tagger(nlp: spacy.language.Language) -> Tagger:
 
 
 def hanta_tagger() -> Tagger:
-    """It finds no heads."""
+    """The Hanover Tagger (Wartena 2019) for English, on spaCy's tokens. It finds no heads."""
     model = HanoverTagger("morphmodel_en.pgz")
     splitter = spacy.blank("en")
     splitter.add_pipe("sentencizer")
 
     def convert(tokens: list[SpacyToken], content: str) -> Iterator[Token]:
-        tags = model.tag_sent([token.text for token in tokens], taglevel=0)
-        for token, c5 in zip(tokens, tags, strict=True):
-            tag = next((_FROM_C5[c5[:n]] for n in (3, 2, 1) if c5[:n] in _FROM_C5), "X")
-            yield _token(token, content, "PUNCT" if token.is_punct else tag)
+        c5_tags = model.tag_sent([token.text for token in tokens], taglevel=0)
+        for token, c5_tag in zip(tokens, c5_tags, strict=True):
+            yield _token(token, content, "PUNCT" if token.is_punct else _universal_tag(c5_tag))
 
     def parse(text: Text) -> Parse:
         return [list(convert(tokens, text.content)) for tokens in _sentences(splitter, text)]
 
     return Tagger(f"HanTa {version('HanTa')}", parse)
+
+
+def _universal_tag(c5_tag: str) -> str:
+    for length in (3, 2, 1):
+        if c5_tag[:length] in _FROM_C5:
+            return _FROM_C5[c5_tag[:length]]
+    return "X"
