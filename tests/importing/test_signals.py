@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 import pytest
+from praatio.textgrid import openTextgrid
 from scipy.io import wavfile
 
 from gazelens.features.language.params.signal_tables import signal_table
@@ -18,10 +19,10 @@ PRESSES = [0, 50, 200, 330, 730, 900, 1200, 1400, 1500]
 
 
 def typing_log(letters=True):
-    rows = [
-        f"7\t1\tHi you\tHi you\t{10**12 + time}\t{10**12 + time + 60 + n}\t{key * letters}\t{code}"
-        for n, ((key, code), time) in enumerate(zip(KEYS, PRESSES, strict=True))
-    ]
+    rows = []
+    for n, ((key, code), time) in enumerate(zip(KEYS, PRESSES, strict=True)):
+        press, letter = 10**12 + time, key if letters else ""
+        rows.append(f"7\t1\tHi you\tHi you\t{press}\t{press + 60 + n}\t{letter}\t{code}")
     names = (
         "PARTICIPANT_ID TEST_SECTION_ID SENTENCE USER_INPUT PRESS_TIME RELEASE_TIME LETTER KEYCODE"
     )
@@ -75,7 +76,7 @@ def test_speech_gives_timing_loudness_and_pitch(lab, monkeypatch, short, encodin
     assert "gazelens[audio]" in report["warnings"]
     high, low = signals(lab).values()
     assert (low["duration"], low["pause_after"], high["pause_before"]) == (400, 200, 200)
-    assert (low["f0_mean"], high["f0_mean"]) == pytest.approx((120, 240), abs=0.5)
+    assert (low["f0_mean"], high["f0_mean"]) == pytest.approx((120, 240), abs=0.01)
     assert low["loudness"] - high["loudness"] == pytest.approx(20 * np.log10(2), abs=0.05)
 
 
@@ -112,12 +113,38 @@ def test_real_typing(lab, real_data):
     assert sum(trial.variables["key_events"] for trial in lab.corpus()[2]) == 30_736
 
 
+def semitones(hertz):
+    """From 27.5 Hz, as in eGeMAPS."""
+    return 12 * np.log2(hertz / 27.5)
+
+
 def test_real_pitch_agrees_with_opensmiles(lab, real_data):
+    """Roughly: given a word alone, openSMILE has no pitch for about 30 ms at either end."""
     lab.add(*sorted((real_data / "prosody").glob("LJ001-000[1-4].TextGrid")))
-    ours, theirs = np.array(
-        [
-            (12 * np.log2(own["f0_mean"] / 27.5), own["F0semitoneFrom27.5Hz_sma3nz_amean"])
-            for own in signals(lab).values()
-        ]
-    ).T
-    assert len(ours) > 40 and np.nanmedian(np.abs(ours - theirs)) < 1  # semitones
+    errors = [
+        semitones(row["f0_mean"]) - row["F0semitoneFrom27.5Hz_sma3nz_amean"]
+        for row in signals(lab).values()
+    ]
+    assert len(errors) > 40 and np.nanmedian(np.abs(errors)) < 1
+
+
+def test_real_pitch_agrees_closely_with_opensmiles_over_the_same_time(real_data):
+    import opensmile
+
+    smile = opensmile.Smile(
+        opensmile.FeatureSet.eGeMAPSv02, opensmile.FeatureLevel.LowLevelDescriptors
+    )
+    errors = []
+    for path in sorted((real_data / "prosody").glob("LJ001-000[1-4].TextGrid")):
+        rate, samples = wavfile.read(path.with_suffix(".wav"))
+        audio = prosody.Audio(samples[:, None], rate)
+        frames = smile.process_signal(samples.astype(np.float32) / 2**15, rate)
+        contour = frames["F0semitoneFrom27.5Hz_sma3nz"].to_numpy()  # 0 where unvoiced
+        # Its pitch comes from the 60 ms after a frame's start.
+        centres = frames.index.get_level_values("start").total_seconds().to_numpy() + 0.03
+        for word in openTextgrid(str(path), False).getTier("words").entries:
+            voiced = contour[(centres >= word.start) & (centres < word.end) & (contour > 0)]
+            if len(voiced):
+                f0 = prosody.acoustics(audio, prosody.Interval(*word))["f0_mean"]
+                errors.append(semitones(f0) - voiced.mean())
+    assert len(errors) > 60 and np.nanmedian(np.abs(errors)) < 0.5
