@@ -30,6 +30,7 @@ cat(sprintf("%.10g", c(s[[1]], deviance(m), t[, 1], t[, 2])))
 
 
 def main() -> None:
+    """Prints the time, deviance, coefficients and standard errors of both."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus")
     with Store(Settings()).read() as session:
@@ -37,24 +38,28 @@ def main() -> None:
         times = reading_times(maps, load_tokens(maps, tagged=True).tokens, None, "dependent", [])
     columns = times.covariates | {"cost": times.cost}
     known = ~np.isnan(list(columns.values())).any(axis=0)
-    columns = {name: own[known] - own[known].mean() for name, own in columns.items()}
+    columns = {name: values[known] - values[known].mean() for name, values in columns.items()}
     keys = {"time": times.time[known], "word": times.word[known], "reader": times.reader[known]}
     began = time.process_time()
     model = MixedModel(times.time[known], columns, times.word[known], times.reader[known], "cost")
     fit = model.fit(list(columns))
     seconds = time.process_time() - began
     with tempfile.TemporaryDirectory() as folder:
-        with (path := Path(folder) / "times.csv").open("w", newline="") as file:
+        path = Path(folder) / "times.csv"
+        with path.open("w", newline="") as file:
             table = keys | columns
             csv.writer(file).writerows([table, *np.column_stack(list(table.values())).tolist()])
         printed = subprocess.check_output(["Rscript", "-e", SCRIPT.replace("\n", ";")[1:], path])
-    their_seconds, deviance, *rest = map(float, printed.split())
-    print(f"{known.sum():,} first passes; {seconds:.2f} s against lme4's {their_seconds:.2f} s")
+    lme4_seconds, deviance, *estimates = map(float, printed.split())
+    print(f"{known.sum():,} first passes; {seconds:.2f} s against lme4's {lme4_seconds:.2f} s")
     print(f"{'deviance':22}{fit.deviance:12.3f}{deviance:12.3f}")
-    for name, theirs in zip(fit.coefficients, np.reshape(rest, (2, -1)).T, strict=True):
+    coefficients, standard_errors = np.reshape(estimates, (2, -1))
+    for name, coefficient, error in zip(
+        fit.coefficients, coefficients, standard_errors, strict=True
+    ):
         print(
-            f"{name:22}{fit.coefficients[name]:12.4f}{theirs[0]:12.4f}"
-            f"   standard error {fit.errors[name]:.4f} {theirs[1]:.4f}"
+            f"{name:22}{fit.coefficients[name]:12.4f}{coefficient:12.4f}"
+            f"   standard error {fit.errors[name]:.4f} {error:.4f}"
         )
 
 

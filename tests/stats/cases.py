@@ -1,8 +1,8 @@
 """Simulated studies with a known truth, one for each interval and test of gazelens.stats.
 
-A case takes a generator, a number of texts and an effect. It says whether the method set the data
-apart from what is true with no effect, or gives None if it declined. With no effect, that is an
-interval that misses or a false finding.
+A case takes a random generator, a number of texts and an effect. It says whether the method
+rejected the null hypothesis, or gives None if it declined. With no effect, a rejection is an
+interval that misses or a false positive.
 
     python -m tests.stats.cases
 
@@ -41,40 +41,40 @@ class Case:
         return f"{self.method.__qualname__}: {self.data}"
 
     def outcomes(self, texts, replications, effect=0.0):
-        random = np.random.default_rng([zlib.crc32(self.name.encode()), texts])
-        return [self.study(random, texts, effect) for _ in range(replications)]
+        rng = np.random.default_rng([zlib.crc32(self.name.encode()), texts])
+        return [self.study(rng, texts, effect) for _ in range(replications)]
 
 
 # Each has mean 0 and standard deviation 1.
 NOISE = {
-    "normal": lambda random, size: random.normal(size=size),
-    "gamma": lambda random, size: (random.gamma(2, size=size) - 2) / np.sqrt(2),
-    "exponential": lambda random, size: random.exponential(size=size) - 1,
-    "lognormal": lambda random, size: (random.lognormal(0, 0.5, size) - np.exp(0.125)) / 0.604,
+    "normal": lambda rng, size: rng.normal(size=size),
+    "gamma": lambda rng, size: (rng.gamma(2, size=size) - 2) / np.sqrt(2),
+    "exponential": lambda rng, size: rng.exponential(size=size) - 1,
+    "lognormal": lambda rng, size: (rng.lognormal(0, 0.5, size) - np.exp(0.125)) / 0.604,
 }
 
 
-def items_of(random, texts, kind):
+def items_of(rng, texts, kind):
     """The text of each item."""
     if "unequal" in kind:
-        return np.repeat(np.arange(texts), np.ceil(random.lognormal(0.7, 1, texts)).astype(int))
+        return np.repeat(np.arange(texts), np.ceil(rng.lognormal(0.7, 1, texts)).astype(int))
     return np.repeat(np.arange(texts), 3 if "clustered" in kind else 1)
 
 
-def values_of(random, text, kind):
+def values_of(rng, text, kind):
     """With mean 0. The items of a text share most of their variance."""
     noise = next((NOISE[name] for name in NOISE if name in kind), NOISE["gamma"])
-    shared = noise(random, text[-1] + 1)[text]
+    shared = noise(rng, text[-1] + 1)[text]
     if len(text) == text[-1] + 1:
         return shared
-    return 0.9 * shared + 0.44 * noise(random, len(text))
+    return 0.9 * shared + 0.44 * noise(rng, len(text))
 
 
-def answers_of(random, text, share):
+def answers_of(rng, text, share):
     """Right with this chance. The items of a text are mostly right or wrong together."""
-    lots = random.random(text[-1] + 1)[text]
-    lots = np.where(random.random(len(text)) < 0.8, lots, random.random(len(text)))
-    return (lots < share).astype(float)
+    draws = rng.random(text[-1] + 1)[text]
+    draws = np.where(rng.random(len(text)) < 0.8, draws, rng.random(len(text)))
+    return (draws < share).astype(float)
 
 
 def misses(low, high, truth=0.0):
@@ -85,167 +85,165 @@ def finds(p):
     return None if np.isnan(p) else bool(p < ALPHA)
 
 
-def either(test):
+def rejects(test):
     """A miss of the interval or a finding of the test counts."""
     return misses(test.low, test.high) or finds(test.p)
 
 
-def mean(kind, random, texts, effect):
-    text = items_of(random, texts, kind)
-    (found,) = intervals.mean_estimates(values_of(random, text, kind)[None] + effect, text)
-    return misses(found.low, found.high)
+def mean(kind, rng, texts, effect):
+    text = items_of(rng, texts, kind)
+    (result,) = intervals.mean_estimates(values_of(rng, text, kind)[None] + effect, text)
+    return misses(result.low, result.high)
 
 
-def accuracy(kind, share, random, texts, effect):
-    text = items_of(random, texts, kind)
-    right = answers_of(random, text, share - effect / 3)
-    (found,) = intervals.mean_estimates(right[None], text, bounds=RATE)
-    return misses(found.low, found.high, share)
+def accuracy(kind, share, rng, texts, effect):
+    text = items_of(rng, texts, kind)
+    right = answers_of(rng, text, share - effect / 3)
+    (result,) = intervals.mean_estimates(right[None], text, bounds=RATE)
+    return misses(result.low, result.high, share)
 
 
-def by_texts_and_writers(fewer, random, texts, effect):
+def by_texts_and_writers(fewer, rng, texts, effect):
     text, writer = np.divmod(np.arange(texts * fewer), fewer)
-    values = random.normal(size=texts)[text] + random.normal(0, 0.3, fewer)[writer]
-    values += random.normal(0, 0.5, len(text)) + 12 * effect
-    (found,) = intervals.mean_estimates(values[None], np.array([text, writer]))
-    return misses(found.low, found.high)
+    values = rng.normal(size=texts)[text] + rng.normal(0, 0.3, fewer)[writer]
+    values += rng.normal(0, 0.5, len(text)) + 12 * effect
+    (result,) = intervals.mean_estimates(values[None], np.array([text, writer]))
+    return misses(result.low, result.high)
 
 
-def correlations(random, texts, effect):
-    values = np.tanh(0.6 + effect / 3 + random.normal(0, 0.3, (1, texts)))
-    (found,) = fisher_estimates(values, np.arange(texts))
-    return misses(found.low, found.high, np.tanh(0.6))
+def correlations(rng, texts, effect):
+    values = np.tanh(0.6 + effect / 3 + rng.normal(0, 0.3, (1, texts)))
+    (result,) = fisher_estimates(values, np.arange(texts))
+    return misses(result.low, result.high, np.tanh(0.6))
 
 
-def best_of_many(random, texts, effect):
+def best_of_many(rng, texts, effect):
     """The best of 20 runs against a baseline, at a twentieth of the level."""
-    scores = NOISE["gamma"](random, (21, texts))
+    scores = NOISE["gamma"](rng, (21, texts))
     gains = scores[1:] - scores[0] + 1.5 * effect
-    (found,) = intervals.mean_estimates(gains[[gains.mean(axis=1).argmax()]], alpha=ALPHA / 20)
-    return misses(found.low, found.high)
+    (result,) = intervals.mean_estimates(gains[[gains.mean(axis=1).argmax()]], alpha=ALPHA / 20)
+    return misses(result.low, result.high)
 
 
-def ratio(kind, random, texts, effect):
-    words = np.bincount(items_of(random, texts, "unequal")).astype(float)
-    totals = words * (values_of(random, np.arange(texts), kind) + effect)
-    (found,) = intervals.ratio_estimates(totals[None], words[None])
-    return misses(found.low, found.high)
+def ratio(kind, rng, texts, effect):
+    words = np.bincount(items_of(rng, texts, "unequal")).astype(float)
+    totals = words * (values_of(rng, np.arange(texts), kind) + effect)
+    (result,) = intervals.ratio_estimates(totals[None], words[None])
+    return misses(result.low, result.high)
 
 
-def paired(kind, random, texts, effect):
-    text = items_of(random, texts, kind)
-    differences = values_of(random, text, kind) + effect
-    return either(intervals.paired_difference_tests(differences[None], text)[0])
+def paired(kind, rng, texts, effect):
+    text = items_of(rng, texts, kind)
+    differences = values_of(rng, text, kind) + effect
+    return rejects(intervals.paired_difference_tests(differences[None], text)[0])
 
 
-def paired_answers(kind, random, texts, effect):
-    text = items_of(random, texts, kind)
-    differences = answers_of(random, text, 0.8 - effect / 2) - answers_of(random, text, 0.8)
+def paired_answers(kind, rng, texts, effect):
+    text = items_of(rng, texts, kind)
+    differences = answers_of(rng, text, 0.8 - effect / 2) - answers_of(rng, text, 0.8)
     (test,) = intervals.paired_difference_tests(differences[None], text, bounds=RATE_DIFFERENCE)
-    return either(test)
+    return rejects(test)
 
 
-def family(kind, random, texts, effect):
+def family(kind, rng, texts, effect):
     """Whether any of six sources differs from a control."""
-    scores = NOISE[kind](random, (7, texts))
+    scores = NOISE[kind](rng, (7, texts))
     tests = intervals.paired_difference_tests(scores[1:] - scores[0] + effect)
     return finds(holm(np.array([test.p for test in tests])).min())
 
 
-def two_groups(kind, random, texts, effect):
+def two_groups(kind, rng, texts, effect):
     """The smaller group has this many texts, and twice the spread."""
-    text = items_of(random, texts + max(texts, 30), kind)
+    text = items_of(rng, texts + max(texts, 30), kind)
     in_first = text < texts
-    values = values_of(random, text, kind) * np.where(in_first, 2, 1) + 1.5 * effect * in_first
-    return either(relations.group_difference_test(values, in_first, text))
+    values = values_of(rng, text, kind) * np.where(in_first, 2, 1) + 1.5 * effect * in_first
+    return rejects(relations.group_difference_test(values, in_first, text))
 
 
-def right_against_wrong(random, texts, effect):
+def right_against_wrong(rng, texts, effect):
     """Every text has answers of both kinds, in a proportion of its own."""
     text = np.repeat(np.arange(texts), 6)
-    right = np.tile(np.arange(6), texts) < random.choice([1, 5], texts)[text]
-    distances = values_of(random, text, "gamma") + effect * right
-    return either(relations.group_difference_test(distances, right, text))
+    right = np.tile(np.arange(6), texts) < rng.choice([1, 5], texts)[text]
+    distances = values_of(rng, text, "gamma") + effect * right
+    return rejects(relations.group_difference_test(distances, right, text))
 
 
-def ranks(kind, random, texts, effect):
-    text = items_of(random, texts, kind)
-    x, y = (values_of(random, text, kind) for _ in "xy")
+def ranks(kind, rng, texts, effect):
+    text = items_of(rng, texts, kind)
+    x, y = (values_of(rng, text, kind) for _ in "xy")
     return finds(relations.rank_correlation_test(x, y + effect * x, text)[1])
 
 
-def band(kind, random, texts, effect):
+def band(kind, rng, texts, effect):
     """Fifty curves are held against one band, which is slow to draw."""
-    text = items_of(random, texts, kind)
-    right, sizes = answers_of(random, text, 0.7), sdpc.cutoff_sizes(len(text))
+    text = items_of(rng, texts, kind)
+    right, sizes = answers_of(rng, text, 0.7), sdpc.cutoff_sizes(len(text))
     performance = sdpc.mean_of(right)
-    found = permutation.random_band(lambda order: performance(order, sizes), text)
-    if np.isnan(found.low).any():
+    result = permutation.random_band(lambda order: performance(order, sizes), text)
+    if np.isnan(result.low).any():
         return None
-    distances = (values_of(random, text, kind) - 2 * effect * right for _ in range(50))
-    curves = np.array([sdpc.curve(each, performance) for each in distances])
-    return ((curves < found.low) | (curves > found.high)).any(axis=1).mean()
+    distances = (values_of(rng, text, kind) - 2 * effect * right for _ in range(50))
+    curves = np.array([sdpc.curve(distance, performance) for distance in distances])
+    return ((curves < result.low) | (curves > result.high)).any(axis=1).mean()
 
 
-def reader_groups(random, readers, effect, sampled=False):
+def reader_groups(rng, readers, effect, sampled=False):
     """Two groups of this many readers, but of no more than 12, as its time grows with them."""
     size = min(readers, 12)
     in_first = np.arange(2 * size) < size
-    maps = random.normal(size=30) + random.normal(size=(2 * size, 30)) * random.gamma(
-        4, 0.25, (2 * size, 1)
-    )
-    taus = np.corrcoef(maps + effect * np.outer(in_first, random.normal(size=30)))
+    maps = rng.normal(size=30) + rng.normal(size=(2 * size, 30)) * rng.gamma(4, 0.25, (2 * size, 1))
+    taus = np.corrcoef(maps + effect * np.outer(in_first, rng.normal(size=30)))
     np.fill_diagonal(taus, np.nan)
     if not sampled:
         return finds(permutation.group_agreement_test(taus, in_first)[2])
-    pairs = np.nonzero(np.triu(random.random(taus.shape) < 0.6, 1))
+    pairs = np.nonzero(np.triu(rng.random(taus.shape) < 0.6, 1))
     return finds(permutation.sparse_group_agreement_test(*pairs, taus[pairs], in_first)[2])
 
 
-def shuffles(random, texts, effect):
-    means = NOISE["gamma"](random, (201, texts)).mean(axis=1)
+def shuffles(rng, texts, effect):
+    means = NOISE["gamma"](rng, (201, texts)).mean(axis=1)
     return misses(*permutation.chance_range(means[1:]), means[0] + effect)
 
 
-def seeds_and_texts(kind, seeds, spread, random, texts, effect):
-    text = items_of(random, texts, kind)
-    values = values_of(random, text, kind) + random.normal(0, 0.5, (seeds, len(text)))
-    values += random.normal(0, spread / np.sqrt(texts), (seeds, 1)) + 12 * effect
-    return either(Scores.of(values, text).interval())
+def seeds_and_texts(kind, seeds, spread, rng, texts, effect):
+    text = items_of(rng, texts, kind)
+    values = values_of(rng, text, kind) + rng.normal(0, 0.5, (seeds, len(text)))
+    values += rng.normal(0, spread / np.sqrt(texts), (seeds, 1)) + 12 * effect
+    return rejects(Scores.of(values, text).interval())
 
 
-def f1_of_tags(random, prompts, effect):
+def f1_of_tags(rng, prompts, effect):
     tags = np.resize([1, -1], prompts)
     first, second = (
-        macro_f1(tags, np.where(random.random((3, prompts)) < share, tags, -tags))
+        macro_f1(tags, np.where(rng.random((3, prompts)) < share, tags, -tags))
         for share in (0.85, 0.85 - effect / 2)
     )
-    return either((first - second).interval(bounds=RATE_DIFFERENCE))
+    return rejects((first - second).interval(bounds=RATE_DIFFERENCE))
 
 
-def flags(random, texts, recall):
+def flags(rng, texts, recall):
     """F1 on texts of unequal length, in some of which the words are harder to find."""
-    positives = np.bincount(items_of(random, texts, "unequal")) + 1
+    positives = np.bincount(items_of(rng, texts, "unequal")) + 1
     while True:
-        hits = random.binomial(positives, random.beta(4 * recall, 4 * (1 - recall), texts))
-        flagged = hits + random.poisson(0.4 * positives)
+        hits = rng.binomial(positives, rng.beta(4 * recall, 4 * (1 - recall), texts))
+        flagged = hits + rng.poisson(0.4 * positives)
         yield Scores.of_ratio(2.0 * hits[None], (flagged + positives).astype(float))
 
 
-def f1_of_flags(random, texts, effect):
-    found = next(flags(random, texts, 0.6 - effect / 2)).interval(bounds=RATE)
-    return misses(found.low, found.high, 0.6)
+def f1_of_flags(rng, texts, effect):
+    result = next(flags(rng, texts, 0.6 - effect / 2)).interval(bounds=RATE)
+    return misses(result.low, result.high, 0.6)
 
 
-def f1_difference(random, texts, effect):
-    systems = flags(random, texts, 0.6)
+def f1_difference(rng, texts, effect):
+    systems = flags(rng, texts, 0.6)
     first, second = next(systems), next(systems)
     if effect:
-        second = next(flags(random, texts, 0.6 - effect / 2))
-    return either((first - second).interval())
+        second = next(flags(rng, texts, 0.6 - effect / 2))
+    return rejects((first - second).interval())
 
 
-def experiment(kind, design, random, units, effect):
+def experiment(kind, design, rng, units, effect):
     """Means of eight trials, with as many units again at the second level if they are nested."""
     unit = np.repeat(
         np.arange(units if design == "paired" else 3 * units), 16 if design == "paired" else 8
@@ -253,31 +251,31 @@ def experiment(kind, design, random, units, effect):
     level = np.arange(len(unit)) % 2 if design == "paired" else (unit >= units).astype(int)
     cell = np.unique(2 * unit + level, return_inverse=True)[1]
     if kind == "binary":
-        values = answers_of(random, unit, 0.3 + effect * level / 2)
-        values = np.where(random.random(len(unit)) < 0.5, values, random.random(len(unit)) < 0.3)
+        values = answers_of(rng, unit, 0.3 + effect * level / 2)
+        values = np.where(rng.random(len(unit)) < 0.5, values, rng.random(len(unit)) < 0.3)
     else:
-        values = NOISE[kind](random, cell.max() + 1)[cell] + NOISE[kind](random, len(unit))
+        values = NOISE[kind](rng, cell.max() + 1)[cell] + NOISE[kind](rng, len(unit))
         values += effect * level
-    return either(contrast(unit, level, values))
+    return rejects(contrast(unit, level, values))
 
 
-def readers_and_items(random, units, effect):
+def readers_and_items(rng, units, effect):
     """Items are nested in levels, and the effect varies by reader: F1 and F2 each miss half."""
     reader, item = np.divmod(np.arange(units * 2 * units), 2 * units)
     level = item % 2
-    values = NOISE["gamma"](random, 2 * units)[item] + random.normal(size=len(item))
-    values += level * (random.normal(0, 1.4, units)[reader] + 1.5 * effect)
+    values = NOISE["gamma"](rng, 2 * units)[item] + rng.normal(size=len(item))
+    values += level * (rng.normal(0, 1.4, units)[reader] + 1.5 * effect)
     return finds(min_f(contrast(reader, level, values), contrast(item, level, values))[2])
 
 
-def mixed(random, texts, effect):
+def mixed(rng, texts, effect):
     """Five readers, the fewest allowed, on texts of ten words, with skewed reading times."""
     word, reader = np.divmod(np.arange(texts * 10 * 5), 5)
-    cost = random.normal(size=texts * 10)[word]
-    time = (3 * effect + random.normal(0, 0.1, 5)[reader]) * cost + random.normal(size=5)[reader]
-    time += random.normal(0, 0.5, texts * 10)[word] + NOISE["gamma"](random, len(word))
+    cost = rng.normal(size=texts * 10)[word]
+    time = (3 * effect + rng.normal(0, 0.1, 5)[reader]) * cost + rng.normal(size=5)[reader]
+    time += rng.normal(0, 0.5, texts * 10)[word] + NOISE["gamma"](rng, len(word))
     model = MixedModel(time, {"cost": cost}, word, reader, "cost")
-    return either(model.effect(model.fit(["cost"])))
+    return rejects(model.effect(model.fit(["cost"])))
 
 
 _KINDS = (*NOISE, "clustered", "unequal clusters")
@@ -339,19 +337,19 @@ CASES = [
 ]
 
 
-def heavy_tail(random, texts, effect):
-    (found,) = intervals.mean_estimates(random.lognormal(0, 1, (1, texts)))
-    return misses(found.low, found.high, np.exp(0.5))
+def heavy_tail(rng, texts, effect):
+    (result,) = intervals.mean_estimates(rng.lognormal(0, 1, (1, texts)))
+    return misses(result.low, result.high, np.exp(0.5))
 
 
-def skewed_family(random, texts, effect):
-    tests = intervals.paired_difference_tests(NOISE["exponential"](random, (10, texts)))
+def skewed_family(rng, texts, effect):
+    tests = intervals.paired_difference_tests(NOISE["exponential"](rng, (10, texts)))
     return finds(holm(np.array([test.p for test in tests])).min())
 
 
-def skewed_effects(random, units, effect):
-    values = np.column_stack([np.zeros(units), NOISE["exponential"](random, units)]).ravel()
-    return either(contrast(*np.divmod(np.arange(2 * units), 2), values))
+def skewed_effects(rng, units, effect):
+    values = np.column_stack([np.zeros(units), NOISE["exponential"](rng, units)]).ravel()
+    return rejects(contrast(*np.divmod(np.arange(2 * units), 2), values))
 
 
 # Measured for the manual, which says that the promise does not reach this far.
@@ -363,10 +361,10 @@ BEYOND = [
 
 
 def rate(outcomes):
-    return np.mean([each for each in outcomes if each is not None])
+    return np.mean([outcome for outcome in outcomes if outcome is not None])
 
 
 if __name__ == "__main__":
     for case in CASES + BEYOND:
         rates = (rate(case.outcomes(texts, case.replications)) for texts in SIZES)
-        print(f"{case.name:60}", *(f"{each:6.1%}" for each in rates))
+        print(f"{case.name:60}", *(f"{share:6.1%}" for share in rates))

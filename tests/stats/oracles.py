@@ -7,8 +7,8 @@ from scipy import optimize, stats
 def widened_t_interval(values, alpha=0.05):
     n = len(values)
     t, skew = stats.t.isf(alpha / 2, n - 1), stats.skew(values, bias=False) / 6 / np.sqrt(n)
-    reaches = [side * (t + max(side * skew, 0.5 / n) * (2 * t**2 + 1)) for side in (-1, 1)]
-    return np.mean(values) + stats.sem(values) * np.array(reaches)
+    margins = [side * (t + max(side * skew, 0.5 / n) * (2 * t**2 + 1)) for side in (-1, 1)]
+    return np.mean(values) + stats.sem(values) * np.array(margins)
 
 
 def widened_t_p(values):

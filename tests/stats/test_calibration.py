@@ -49,22 +49,26 @@ def test_four_units_get_no_interval_and_no_p(case):
 
 
 def public_functions():
-    for found in pkgutil.iter_modules(gazelens.stats.__path__, "gazelens.stats."):
-        module = importlib.import_module(found.name)
+    for entry in pkgutil.iter_modules(gazelens.stats.__path__, "gazelens.stats."):
+        if entry.name == "gazelens.stats.ragged":  # arithmetic, with no inference
+            continue
+        module = importlib.import_module(entry.name)
         for name, member in vars(module).items():
-            if name[0] == "_" or getattr(member, "__module__", None) != found.name:
+            if name[0] == "_" or getattr(member, "__module__", None) != entry.name:
                 continue
             if inspect.isfunction(member):
                 yield member
             elif inspect.isclass(member):
-                names = (each for each in vars(member) if each[0] != "_")
-                yield from filter(inspect.isroutine, (getattr(member, each) for each in names))
+                attributes = (getattr(member, key) for key in vars(member) if key[0] != "_")
+                yield from filter(inspect.isroutine, attributes)
 
 
 def test_every_interval_and_test_has_a_case():
     # The others are built on `student`, which nothing outside the package may import.
     offered = {
-        each.__qualname__ for each in public_functions() if not each.__module__.endswith("student")
+        function.__qualname__
+        for function in public_functions()
+        if not function.__module__.endswith("student")
     }
     assert offered - PARTS == {case.method.__qualname__ for case in CASES}
 

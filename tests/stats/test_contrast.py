@@ -15,8 +15,8 @@ WORDS = ITEM.text.spans
 TRIAL = read(ITEM, "ana", [0, 2, 3, 2, 1, 3, 5, 2], [100, 110, 120, 130, 140, 150, 160, 170])
 
 
-def assert_same(found, expected):
-    assert (found.t, found.df, found.p, found.low, found.high) == pytest.approx(
+def assert_same(result, expected):
+    assert (result.t, result.df, result.p, result.low, result.high) == pytest.approx(
         (expected.statistic, expected.df, expected.pvalue, *expected.confidence_interval())
     )
 
@@ -25,24 +25,24 @@ def test_a_crossed_design_is_paired_on_the_means_of_complete_units():
     values = np.random.default_rng(0).normal(250, 40, (9, 2, 3))
     values[0, 1] = values[4, 0, 1] = np.nan
     unit, level, _ = np.indices(values.shape).reshape(3, -1)
-    found, means = contrast(unit, level, values.ravel()), np.nanmean(values[1:], axis=2)
-    assert (found.test, found.n_first, found.left_out) == ("paired", 8, 1)
-    assert (found.mean_first, found.mean_second) == pytest.approx(means.mean(axis=0))
-    assert_same(found, stats.ttest_rel(means[:, 1], means[:, 0]))
+    result, means = contrast(unit, level, values.ravel()), np.nanmean(values[1:], axis=2)
+    assert (result.test, result.n_first, result.left_out) == ("paired", 8, 1)
+    assert (result.mean_first, result.mean_second) == pytest.approx(means.mean(axis=0))
+    assert_same(result, stats.ttest_rel(means[:, 1], means[:, 0]))
 
 
 def test_a_nested_design_takes_welch_s_test_without_a_unit_that_is_in_both():
     values = np.random.default_rng(1).normal(250, [10] * 6 + [60] * 9)
     unit = np.array([*range(14), 0])
-    found = contrast(unit, (np.arange(15) >= 6).astype(int), values)
-    assert (found.test, found.n_first, found.n_second, found.left_out) == ("Welch", 5, 8, 1)
-    assert_same(found, stats.ttest_ind(values[6:14], values[1:6], equal_var=False))
+    result = contrast(unit, (np.arange(15) >= 6).astype(int), values)
+    assert (result.test, result.n_first, result.n_second, result.left_out) == ("Welch", 5, 8, 1)
+    assert_same(result, stats.ttest_ind(values[6:14], values[1:6], equal_var=False))
 
 
 def test_missing_values_do_not_turn_a_paired_design_into_an_unpaired_one():
     values = np.array([1, np.nan, 2, np.nan, np.nan, 5, np.nan, 7])
-    found = contrast(np.arange(8) // 2, np.arange(8) % 2, values)
-    assert (found.test, found.left_out) == ("paired", 4) and np.isnan(found.p)
+    result = contrast(np.arange(8) // 2, np.arange(8) % 2, values)
+    assert (result.test, result.left_out) == ("paired", 4) and np.isnan(result.p)
 
 
 @pytest.mark.parametrize(
@@ -55,17 +55,17 @@ def test_missing_values_do_not_turn_a_paired_design_into_an_unpaired_one():
 )
 def test_an_undefined_test_says_why(values, reason):
     places = np.arange(len(values))
-    found = contrast(places // 2, places % 2, np.array(values, dtype=float))
-    assert np.isnan([found.t, found.p, found.low]).all() and reason in found.undefined_because
+    result = contrast(places // 2, places % 2, np.array(values, dtype=float))
+    assert np.isnan([result.t, result.p, result.low]).all() and reason in result.undefined_because
 
 
 def test_min_f_follows_clark_s_formula():
-    some = contrast(np.arange(0), np.arange(0), np.empty(0))
-    by_readers, by_items = replace(some, t=4, df=23), replace(some, t=3, df=15)
+    undefined = contrast(np.arange(0), np.arange(0), np.empty(0))
+    by_readers, by_items = replace(undefined, t=4, df=23), replace(undefined, t=3, df=15)
     df = 25**2 / (16**2 / 15 + 9**2 / 23)
     assert min_f(by_readers, by_items) == pytest.approx((5.76, df, stats.f.sf(5.76, 1, df)))
     assert min_f(by_readers, replace(by_items, t=-3))[2] == 1
-    assert np.isnan(min_f(by_readers, some)).all()
+    assert np.isnan(min_f(by_readers, undefined)).all()
 
 
 def test_a_region_is_one_unit_and_not_the_sum_of_its_words():
@@ -85,8 +85,10 @@ def test_a_region_is_one_unit_and_not_the_sum_of_its_words():
 @pytest.mark.parametrize("fixations", [TRIAL.fixations, None])
 def test_a_region_of_one_word_is_that_word(fixations):
     for word in range(len(WORDS)):
-        found = measure_region(replace(TRIAL, fixations=fixations), WORDS, (word, word))
-        np.testing.assert_equal(found, {name: own[word] for name, own in TRIAL.measures.items()})
+        result = measure_region(replace(TRIAL, fixations=fixations), WORDS, (word, word))
+        np.testing.assert_equal(
+            result, {name: values[word] for name, values in TRIAL.measures.items()}
+        )
 
 
 def test_the_cleaned_fixations_count():

@@ -14,33 +14,33 @@ from tests.stats.oracles import widened_t_interval, widened_t_p
 def test_large_independent_groups_get_nearly_welch_s_test():
     values = np.random.default_rng(0).normal(0, np.repeat([2, 1], [400, 900]))
     in_first = np.arange(1300) < 400
-    found = group_difference_test(values, in_first, np.arange(1300))
+    result = group_difference_test(values, in_first, np.arange(1300))
     expected = stats.ttest_ind(values[in_first], values[~in_first], equal_var=False)
-    assert (found.low, found.high) == pytest.approx(expected.confidence_interval(), abs=0.003)
-    assert found.p == pytest.approx(expected.pvalue, abs=0.01)
+    assert (result.low, result.high) == pytest.approx(expected.confidence_interval(), abs=0.003)
+    assert result.p == pytest.approx(expected.pvalue, abs=0.01)
 
 
 def test_groups_that_share_every_text_get_the_paired_test():
     values = np.random.default_rng(1).gamma(2, size=(9, 2))
-    found = group_difference_test(values.ravel(), np.arange(18) % 2 == 0, np.arange(18) // 2)
-    assert found.p == pytest.approx(widened_t_p(values[:, 0] - values[:, 1]))
+    result = group_difference_test(values.ravel(), np.arange(18) % 2 == 0, np.arange(18) // 2)
+    assert result.p == pytest.approx(widened_t_p(values[:, 0] - values[:, 1]))
 
 
 def test_four_wrong_answers_or_many_on_four_texts_are_not_tested():
     values = np.random.default_rng(2).normal(size=100)
     for wrong, texts in ((4, np.arange(100)), (20, np.arange(100) // 5)):
-        found = group_difference_test(values, np.arange(100) >= wrong, texts)
-        assert found.texts == 4 and np.isnan([found.low, found.p]).all()
+        result = group_difference_test(values, np.arange(100) >= wrong, texts)
+        assert result.texts == 4 and np.isnan([result.low, result.p]).all()
 
 
 def test_the_rank_correlation_is_scipy_s_and_a_repeated_item_adds_no_evidence():
     x, noise = np.random.default_rng(2).normal(size=(2, 400))
     y, texts = np.round(0.1 * x + noise, 1), np.arange(400)
-    expected, found = stats.spearmanr(x, y), rank_correlation_test(x, y, texts)
-    assert found == (pytest.approx(expected[0]), pytest.approx(expected[1], abs=0.02))
-    assert rank_correlation_test(*(np.tile(each, 3) for each in (x, y, texts))) == pytest.approx(
-        found
-    )
+    expected, result = stats.spearmanr(x, y), rank_correlation_test(x, y, texts)
+    assert result == (pytest.approx(expected[0]), pytest.approx(expected[1], abs=0.02))
+    assert rank_correlation_test(
+        *(np.tile(column, 3) for column in (x, y, texts))
+    ) == pytest.approx(result)
 
 
 def test_seeds_and_texts_each_add_their_own_interval():

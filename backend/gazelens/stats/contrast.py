@@ -1,7 +1,8 @@
 """The difference between two levels of a factor, with readers or items as the unit."""
 
 import math
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -13,10 +14,10 @@ from gazelens.stats.minimum import FEWEST_UNITS
 
 @dataclass(frozen=True)
 class Contrast:
-    """The second level minus the first, with its 95% interval. NaN where undefined."""
+    """The second level minus the first, with its 95% interval and t test. NaN where undefined."""
 
     test: Literal["paired", "Welch"]
-    n_first: int
+    n_first: int  # units with a value at the first level
     n_second: int
     left_out: int  # units
     mean_first: float
@@ -31,59 +32,77 @@ class Contrast:
 
 
 def contrast(unit: Ints, level: Ints, values: Floats) -> Contrast:
-    """From each trial's unit, level (0 or 1) and value, by way of each unit's mean per level.
+    """A t test of the units' means, from each trial's unit, level (0 or 1) and value (or NaN).
 
     The design decides the test, not which values are missing: it is paired if at least half of
-    the units have trials at both levels. Welch's test needs independent samples, so it leaves
-    out any unit that is in both.
+    the units have trials at both levels. Welch's (1947) test needs independent samples, so it
+    leaves out any unit that is in both.
     """
-    units, which = np.unique(unit, return_inverse=True)
-    cell, size, known = 2 * which + level, 2 * len(units), ~np.isnan(values)
-    total = np.bincount(cell[known], values[known], size).astype(np.float64)
-    means = divide(total, np.bincount(cell[known], minlength=size)).reshape(-1, 2)
-    crossed = (np.bincount(cell, minlength=size).reshape(-1, 2) > 0).all(axis=1)
-    if crossed.any() and 2 * crossed.sum() >= len(units):
+    units, unit_index = np.unique(unit, return_inverse=True)
+    cell, n_cells, known = 2 * unit_index + level, 2 * len(units), ~np.isnan(values)
+    totals = np.bincount(cell[known], values[known], n_cells).astype(np.float64)
+    means = divide(totals, np.bincount(cell[known], minlength=n_cells)).reshape(-1, 2)
+    at_both_levels = (np.bincount(cell, minlength=n_cells).reshape(-1, 2) > 0).all(axis=1)
+    if at_both_levels.any() and 2 * at_both_levels.sum() >= len(units):
         first, second = means[~np.isnan(means).any(axis=1)].T
-        return _tested("paired", first, second, len(units) - len(first))
-    first, second = (column[~np.isnan(column)] for column in means[~crossed].T)
-    return _tested("Welch", first, second, len(units) - len(first) - len(second))
+        return _t_test("paired", first, second, left_out=len(units) - len(first))
+    first, second = (column[~np.isnan(column)] for column in means[~at_both_levels].T)
+    return _t_test("Welch", first, second, left_out=len(units) - len(first) - len(second))
 
 
 def min_f(by_readers: Contrast, by_items: Contrast) -> tuple[float, float, float]:
-    """Clark's (1973) min F', with its second degrees of freedom and p-value.
+    """Clark's (1973) min F', its denominator degrees of freedom and its p-value.
 
-    F1 and F2 each overlook one source of chance, so both pass together too often.
+    F1 and F2 each ignore one random factor, so both are significant together too often.
+    All three are NaN if either test is undefined.
     """
-    from scipy.special import fdtrc
+    from scipy.special import fdtrc  # slow to import
 
     if math.isnan(by_readers.t + by_items.t):
         return math.nan, math.nan, math.nan
-    first, second = by_readers.t**2, by_items.t**2
-    if by_readers.t * by_items.t <= 0:
+    if by_readers.t * by_items.t <= 0:  # they disagree on the direction
         return 0.0, min(by_readers.df, by_items.df), 1.0
-    f = first * second / (first + second)
-    df = (first + second) ** 2 / (first**2 / by_items.df + second**2 / by_readers.df)
+    f1, f2 = by_readers.t**2, by_items.t**2
+    f = f1 * f2 / (f1 + f2)
+    df = (f1 + f2) ** 2 / (f1**2 / by_items.df + f2**2 / by_readers.df)
     return f, df, float(fdtrc(1, df, f))
 
 
-def _tested(
+def _t_test(
     test: Literal["paired", "Welch"], first: Floats, second: Floats, left_out: int
 ) -> Contrast:
-    from scipy.special import stdtr, stdtrit  # much quicker to import than scipy.stats
+    from scipy.stats import ttest_ind, ttest_rel  # slow to import
 
-    a, b = (float(each.mean()) if len(each) else math.nan for each in (first, second))
-    described = (test, len(first), len(second), left_out, a, b, b - a)
+    mean_first, mean_second = _mean(first), _mean(second)
+    untested = Contrast(
+        test, len(first), len(second), left_out, mean_first, mean_second, mean_second - mean_first
+    )
     if min(len(first), len(second)) < FEWEST_UNITS:
         where = "both levels" if test == "paired" else "one of the levels"
-        return Contrast(
-            *described, undefined_because=f"fewer than {FEWEST_UNITS} have a value at {where}"
-        )
+        reason = f"fewer than {FEWEST_UNITS} have a value at {where}"
+        return replace(untested, undefined_because=reason)
+    # SciPy would take rounding error for variance, and give an enormous t.
     samples = [second - first] if test == "paired" else [first, second]
-    variances = [float(each.var(ddof=1)) / len(each) for each in samples]
-    error = math.sqrt(sum(variances))
-    if error <= 1e-12 * max(abs(a), abs(b)):  # no more than rounding leaves
-        return Contrast(*described, undefined_because="they do not vary")
-    shares = (v**2 / (len(each) - 1) for v, each in zip(variances, samples, strict=True))
-    df = len(first) - 1 if test == "paired" else error**4 / sum(shares)
-    t, reach = (b - a) / error, float(stdtrit(df, 1 - ALPHA / 2)) * error
-    return Contrast(*described, b - a - reach, b - a + reach, t, df, 2 * float(stdtr(df, -abs(t))))
+    standard_error = math.sqrt(sum(sample.var(ddof=1) / len(sample) for sample in samples))
+    if standard_error <= 1e-12 * max(abs(mean_first), abs(mean_second)):
+        return replace(untested, undefined_because="they do not vary")
+    with warnings.catch_warnings():
+        # One level may be constant, as when every reader skips a word. The other's variance holds.
+        warnings.filterwarnings("ignore", "Precision loss", RuntimeWarning)
+        if test == "paired":
+            result = ttest_rel(second, first)
+        else:
+            result = ttest_ind(second, first, equal_var=False)
+    low, high = result.confidence_interval(1 - ALPHA)
+    return replace(
+        untested,
+        low=float(low),
+        high=float(high),
+        t=float(result.statistic),
+        df=int(result.df) if test == "paired" else float(result.df),
+        p=float(result.pvalue),
+    )
+
+
+def _mean(values: Floats) -> float:
+    return float(values.mean()) if len(values) else math.nan

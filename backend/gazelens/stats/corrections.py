@@ -9,7 +9,9 @@ ALPHA = 0.05
 
 def holm(p: Floats) -> Floats:
     """Holm's (1979) adjusted p-values. An undefined test stays NaN and does not count."""
-    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    n_tests = np.count_nonzero(~np.isnan(p))
+    order = np.argsort(p)[:n_tests]  # NaN sorts last
+    multiplied = p[order] * np.arange(n_tests, 0, -1)
     adjusted = np.full(len(p), np.nan)
-    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
+    adjusted[order] = np.minimum(np.maximum.accumulate(multiplied), 1)
     return adjusted

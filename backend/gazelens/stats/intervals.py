@@ -1,13 +1,15 @@
 """Means, ratios and paired differences over texts, with their intervals and tests.
 
-Items with the same cluster number, such as two questions on one text, count as one unit.
-`clusters` may also have two rows, for crossed factors such as texts and writers.
+`clusters` has a number for each item. Items with the same one, such as two questions on one text,
+count as one unit. For crossed factors, such as texts and writers, it is (2, items).
+The method is in `student.py`.
 """
 
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from gazelens.arrays import Floats, Ints
 from gazelens.stats.corrections import ALPHA
@@ -28,12 +30,23 @@ class Estimate:
     units: int = 0  # the independent ones among them
 
     @classmethod
-    def of(cls, found: Uncertainty, items: int, alpha: float) -> "Estimate":
-        return cls(found.estimate, *found.limits(alpha), items, found.units)
+    def of(cls, uncertainty: Uncertainty, items: int, alpha: float) -> "Estimate":
+        return cls(uncertainty.estimate, *uncertainty.limits(alpha), items, uncertainty.units)
 
     @property
     def defined(self) -> bool:
         return not math.isnan(self.mean)
+
+
+class PairedTestColumns(TypedDict):
+    """A `PairedTest` as part of a table's row."""
+
+    difference: float
+    low: float
+    high: float
+    p: float
+    items: int
+    texts: int
 
 
 @dataclass(frozen=True)
@@ -51,11 +64,19 @@ class PairedTest:
     texts: int  # the independent units among the items
 
     @classmethod
-    def of(cls, found: Uncertainty, items: int, alpha: float) -> "PairedTest":
-        return cls(found.estimate, *found.limits(alpha), found.p(), items, found.units)
+    def of(cls, uncertainty: Uncertainty, items: int, alpha: float) -> "PairedTest":
+        low, high = uncertainty.limits(alpha)
+        return cls(uncertainty.estimate, low, high, uncertainty.p(), items, uncertainty.units)
 
-    def columns(self) -> dict[str, float]:
-        return dict(vars(self))
+    def columns(self) -> PairedTestColumns:
+        return {
+            "difference": self.difference,
+            "low": self.low,
+            "high": self.high,
+            "p": self.p,
+            "items": self.items,
+            "texts": self.texts,
+        }
 
 
 def mean_estimates(
@@ -63,7 +84,7 @@ def mean_estimates(
 ) -> list[Estimate]:
     """The mean of each row of (statistics, items), leaving out NaN.
 
-    Give `bounds` where values can heap at them, as right and wrong answers do. The interval then
+    Give `bounds` where values can pile up at them, as right and wrong answers do. The interval then
     allows for an outcome that the sample happens to lack, and stays within them.
     """
     return [
@@ -97,12 +118,12 @@ def paired_difference_tests(
     ]
 
 
-def _evident_bounds(values: Floats, narrowest: Bounds) -> Bounds | None:
+def _evident_bounds(values: Floats, if_none_negative: Bounds) -> Bounds | None:
     """Values that are all 0, 1 or -1, and not all the same, are outcomes or their differences."""
     values = values[~np.isnan(values)]
-    if not ((values == 0) | (np.abs(values) == 1)).all() or len(np.unique(values)) < 2:
+    if not np.isin(values, (-1, 0, 1)).all() or len(np.unique(values)) < 2:
         return None
-    return RATE_DIFFERENCE if values.min() < 0 else narrowest
+    return RATE_DIFFERENCE if values.min() < 0 else if_none_negative
 
 
 def _mean(values: Floats, clusters: Ints | None, bounds: Bounds | None) -> tuple[Uncertainty, int]:
@@ -113,19 +134,19 @@ def _mean(values: Floats, clusters: Ints | None, bounds: Bounds | None) -> tuple
 def _ratio(
     totals: Floats, counts: Floats, clusters: Ints | None, bounds: Bounds | None
 ) -> tuple[Uncertainty, int]:
-    """With the number of items."""
+    """The ratio's uncertainty, and the number of items that count."""
     items = int(np.count_nonzero(counts))
     if clusters is None:
         return replace(of_ratio(totals, counts), bounds=bounds), items
-    sums = [
-        [np.bincount(factor, each).astype(float) for each in (totals, counts)]
+    factors = [
+        (np.bincount(factor, totals).astype(float), np.bincount(factor, counts).astype(float))
         for factor in np.atleast_2d(clusters)
     ]
-    sums.sort(key=lambda each: -np.count_nonzero(each[1]))
-    found = replace(of_ratio(sums[0][0], sums[0][1]), bounds=bounds)
-    if len(sums) > 1:
-        # The less numerous factor widens the interval, unless it has one level and so no spread.
-        second = of_ratio(sums[1][0], sums[1][1], fewest=2)
-        if second.error > 0:
-            found = replace(found, second_error=second.error, second_freedom=second.freedom)
-    return found, items
+    factors.sort(key=lambda sums: -np.count_nonzero(sums[1]))  # the most levels first
+    uncertainty = replace(of_ratio(*factors[0]), bounds=bounds)
+    if len(factors) > 1:
+        # The factor with fewer levels widens the interval, unless it has one and so no variance.
+        crossed = of_ratio(*factors[1], min_units=2)
+        if crossed.standard_error > 0:
+            uncertainty = uncertainty.crossed_with(crossed.standard_error, crossed.df)
+    return uncertainty, items

@@ -1,10 +1,13 @@
-"""Inference by shuffling. It is seeded: a page never changes on reload."""
+"""Permutation tests and bands. They are seeded, so a page never changes on reload.
+
+SciPy's `permutation_test` would draw other permutations, and so change published p-values.
+"""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -12,90 +15,71 @@ from gazelens.arrays import Floats, Ints, Mask, divide
 from gazelens.stats.corrections import ALPHA
 from gazelens.stats.minimum import FEWEST_UNITS
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 PERMUTATIONS = 9999
 RANDOM_ORDERS = 1000
-_AT_ONCE = 128  # groupings, which then stay in the processor's cache
+_BATCH_SIZE = 128  # groupings, which then stay in the processor's cache
+# (readers, readers), with each pair once, and 0 for a pair without a tau.
+_PairMatrix: TypeAlias = "Floats | csr_array"
 
 
 @dataclass(frozen=True, eq=False)
 class Band:
-    """95% of the curves that random orders give lie within it from end to end."""
+    """A simultaneous band: 95% of the curves of random orders lie within it from end to end."""
 
     low: Floats
     high: Floats
 
 
 def random_band(curve: Callable[[Ints], Floats], clusters: Ints) -> Band:
-    """`curve` takes an order of the items, and gives rates from 0 to 1.
+    """The band of `curve`, which takes an order of the items and gives rates from 0 to 1.
 
-    A cluster's items may lie together in a real order or apart, so the band holds for both.
+    In a real order a cluster's items may be adjacent or scattered, so the band holds for both.
+    It is NaN if the clusters are too few.
     """
-    names, cluster = np.unique(clusters, return_inverse=True)
-    if len(names) < FEWEST_UNITS:
-        unknown = np.full_like(curve(np.arange(len(cluster))), np.nan)
-        return Band(unknown, unknown)
-    random = np.random.default_rng(0)
-    small = np.min_scalar_type(len(names))  # which NumPy sorts much faster
-    apart, together = [], []
+    labels, cluster = np.unique(clusters, return_inverse=True)
+    n_clusters, n_items = len(labels), len(cluster)
+    if n_clusters < FEWEST_UNITS:
+        undefined = np.full_like(curve(np.arange(n_items)), np.nan)
+        return Band(undefined, undefined)
+    rng = np.random.default_rng(0)
+    small_dtype = np.min_scalar_type(n_clusters)  # which NumPy sorts much faster
+    by_item, by_cluster = [], []
     for _ in range(RANDOM_ORDERS):
-        order = random.permutation(len(cluster))
-        apart.append(curve(order))
-        if len(names) < len(cluster):
-            places = random.permutation(len(names)).astype(small)[cluster[order]]
-            together.append(curve(order[np.argsort(places, kind="stable")]))
-    lows, highs = zip(
-        *(_envelope(np.array(each)) for each in (apart, together) if each), strict=True
-    )
-    return Band(np.maximum(np.min(lows, axis=0), 0), np.minimum(np.max(highs, axis=0), 1))
+        order = rng.permutation(n_items)
+        by_item.append(curve(order))
+        if n_clusters < n_items:
+            cluster_rank = rng.permutation(n_clusters).astype(small_dtype)[cluster[order]]
+            by_cluster.append(curve(order[np.argsort(cluster_rank, kind="stable")]))
+    low, high = _envelope(np.array(by_item))
+    if by_cluster:
+        cluster_low, cluster_high = _envelope(np.array(by_cluster))
+        low, high = np.minimum(low, cluster_low), np.maximum(high, cluster_high)
+    return Band(np.maximum(low, 0), np.minimum(high, 1))
 
 
 def _envelope(curves: Floats) -> tuple[Floats, Floats]:
     """As many standard deviations wide at each point as it takes to hold 95% of the curves."""
-    # The floor keeps rounding from setting apart a point that no order changes.
-    centre, spread = curves.mean(axis=0), np.maximum(curves.std(axis=0), 1e-9)
-    furthest = (np.abs(curves - centre) / spread).max(axis=1)
-    reach = spread * np.quantile(furthest, 1 - ALPHA, method="higher") + 1e-12
-    return centre - reach, centre + reach
+    # Without the floor, rounding error would make an outlier of a point that no order changes.
+    mean, sd = curves.mean(axis=0), np.maximum(curves.std(axis=0), 1e-9)
+    max_z = (np.abs(curves - mean) / sd).max(axis=1)
+    half_width = sd * np.quantile(max_z, 1 - ALPHA, method="higher") + 1e-12
+    return mean - half_width, mean + half_width
 
 
 def chance_range(shuffled: Floats) -> tuple[float, float]:
-    """Where one more shuffle would fall, 95 times in 100."""
+    """The 95% prediction interval for one more shuffle, from the statistics of these."""
     low, high = np.quantile(shuffled, [ALPHA / 2, 1 - ALPHA / 2], method="weibull").tolist()
     return low, high
-
-
-def _within_and_between(taus: Any, known: Any, in_first: Mask) -> tuple[Floats, Floats]:
-    """For each row of (groupings, readers), the mean over the pairs that have a tau.
-
-    Both matrices, dense or sparse, have each pair once, and 0 for a pair without a tau.
-    """
-    first = np.ascontiguousarray(in_first.T, dtype=float)
-
-    def sums(matrix: Any) -> tuple[Floats, Floats]:
-        with_first = (matrix.sum(axis=0) + matrix.sum(axis=1)) @ first  # twice if both are in it
-        between = with_first - 2 * np.einsum("rg,rg->g", matrix @ first, first)
-        return matrix.sum() - between, between
-
-    totals, counts = sums(taus), sums(known)
-    return divide(totals[0], counts[0]), divide(totals[1], counts[1])
-
-
-def _groupings(in_first: Mask) -> Mask:
-    """All ways to deal the readers into groups of these sizes; or this way and random others."""
-    readers, size = len(in_first), int(in_first.sum())
-    if math.comb(readers, size) <= PERMUTATIONS:
-        members = np.array(list(combinations(range(readers), size)))
-        groupings = np.zeros((len(members), readers), dtype=bool)
-        np.put_along_axis(groupings, members, True, axis=1)
-        return groupings
-    shuffled = np.random.default_rng(0).permuted(np.tile(in_first, (PERMUTATIONS, 1)), axis=1)
-    return np.vstack([in_first, shuffled])
 
 
 def group_agreement_test(taus: Floats, in_first: Mask) -> tuple[float, float, float]:
     """Mean tau within two groups, between them, and the one-sided p that within is higher.
 
-    Pairs share readers and so are not independent: it is the readers who are permuted.
+    `taus` is (readers, readers), NaN for a pair without one. Pairs share readers and so are not
+    independent: it is the readers who are permuted (Mantel 1967). p is NaN if a group is too small.
     """
     known = np.triu(~np.isnan(taus), 1)
     return _agreement_test(np.where(known, taus, 0), known.astype(float), in_first)
@@ -104,7 +88,7 @@ def group_agreement_test(taus: Floats, in_first: Mask) -> tuple[float, float, fl
 def sparse_group_agreement_test(
     first: Ints, second: Ints, taus: Floats, in_first: Mask
 ) -> tuple[float, float, float]:
-    """The same from a list of pairs, each once, for many readers of whom few pairs have a tau."""
+    """`group_agreement_test` from a list of pairs, each once, where few of all pairs have a tau."""
     from scipy.sparse import csr_array  # slow to import
 
     shape = (len(in_first), len(in_first))
@@ -112,16 +96,44 @@ def sparse_group_agreement_test(
     return _agreement_test(csr_array((taus, (first, second)), shape), known, in_first)
 
 
-def _agreement_test(taus: Any, known: Any, in_first: Mask) -> tuple[float, float, float]:
+def _agreement_test(
+    taus: _PairMatrix, known: _PairMatrix, in_first: Mask
+) -> tuple[float, float, float]:
     (within,), (between,) = _within_and_between(taus, known, in_first[None])
     if np.isnan(within - between) or min(in_first.sum(), (~in_first).sum()) < FEWEST_UNITS:
         return float(within), float(between), math.nan
     groupings = _groupings(in_first)
-    chance = np.concatenate(
-        [
-            np.subtract(*_within_and_between(taus, known, groupings[start : start + _AT_ONCE]))
-            for start in range(0, len(groupings), _AT_ONCE)
-        ]
-    )
-    p = np.mean(chance[~np.isnan(chance)] >= within - between - 1e-12)
+    differences = []
+    for start in range(0, len(groupings), _BATCH_SIZE):
+        batch = groupings[start : start + _BATCH_SIZE]
+        differences.append(np.subtract(*_within_and_between(taus, known, batch)))
+    null_distribution = np.concatenate(differences)
+    p = np.mean(null_distribution[~np.isnan(null_distribution)] >= within - between - 1e-12)
     return float(within), float(between), float(p)
+
+
+def _within_and_between(
+    taus: _PairMatrix, known: _PairMatrix, groupings: Mask
+) -> tuple[Floats, Floats]:
+    """For each row of (groupings, readers), the two means over the pairs that have a tau."""
+    first = np.ascontiguousarray(groupings.T, dtype=float)
+
+    def sums(matrix: _PairMatrix) -> tuple[Floats, Floats]:
+        with_first = (matrix.sum(axis=0) + matrix.sum(axis=1)) @ first  # twice if both are in it
+        between = with_first - 2 * np.einsum("rg,rg->g", matrix @ first, first)
+        return matrix.sum() - between, between
+
+    (total_within, total_between), (pairs_within, pairs_between) = sums(taus), sums(known)
+    return divide(total_within, pairs_within), divide(total_between, pairs_between)
+
+
+def _groupings(in_first: Mask) -> Mask:
+    """(groupings, readers): all splits into groups of these sizes, or this one and random ones."""
+    readers, size = len(in_first), int(in_first.sum())
+    if math.comb(readers, size) <= PERMUTATIONS:
+        members = np.array(list(combinations(range(readers), size)))
+        groupings = np.zeros((len(members), readers), dtype=bool)
+        np.put_along_axis(groupings, members, True, axis=1)
+        return groupings
+    shuffled = np.random.default_rng(0).permuted(np.tile(in_first, (PERMUTATIONS, 1)), axis=1)
+    return np.vstack([in_first, shuffled])

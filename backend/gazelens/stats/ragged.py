@@ -10,7 +10,11 @@ from gazelens.arrays import Floats, Ints, Mask, divide
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """The lengths of the rows. Rows may be empty; values must hold no NaN."""
+    """The shape of a ragged array. Rows may be empty; values must hold no NaN.
+
+    Methods take `values` as (words,). The reductions give (rows,): for an empty row, a sum of 0
+    and otherwise NaN.
+    """
 
     lengths: Ints
 
@@ -27,9 +31,11 @@ class Rows:
         return np.repeat(np.arange(len(self)), self.lengths)
 
     def part(self, values: Floats, row: int) -> Floats:
+        """The values of one row."""
         return values[self.starts[row] : self.starts[row] + self.lengths[row]]
 
     def keeping(self, words: Mask) -> "Rows":
+        """The shape of `values[words]`."""
         return Rows(np.bincount(self.row[words], minlength=len(self)))
 
     def picking(self, rows: Ints) -> tuple["Rows", Ints]:
@@ -54,18 +60,20 @@ class Rows:
         return -self.min(-values)
 
     def centre(self, values: Floats) -> Floats:
+        """Each value minus its row's mean."""
         return values - self.mean(values)[self.row]
 
     def rank(self, values: Floats) -> Floats:
         """Ranks within each row, from 1; tied words share their mean rank."""
-        # Several times faster than lexsort: NumPy sorts small integers by radix.
+        # SciPy's rankdata would need a call for each of thousands of rows. Two sorts are also
+        # several times faster than lexsort, since NumPy sorts small integers by radix.
         order = np.argsort(values)
         rows = self.row[order].astype(np.min_scalar_type(len(self)))
         order = order[np.argsort(rows, kind="stable")]
         ordered = values[order]
-        new = np.ones(len(values), dtype=bool)
-        new[1:] = (ordered[1:] != ordered[:-1]) | (self.row[1:] != self.row[:-1])
-        first = np.flatnonzero(new)
+        starts_tie = np.ones(len(values), dtype=bool)
+        starts_tie[1:] = (ordered[1:] != ordered[:-1]) | (self.row[1:] != self.row[:-1])
+        first = np.flatnonzero(starts_tie)
         ties = np.diff(np.append(first, len(values)))
         ranks = np.empty(len(values))
         ranks[order] = np.repeat(first + (ties + 1) / 2, ties) - self.starts[self.row]

@@ -23,15 +23,15 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """A system's score for each seed, and how it rests on the test set's independent units."""
+    """A system's score for each seed, with the jackknife over the test set's independent units."""
 
     by_seed: Floats
     influences: Floats  # how far the mean over seeds falls without each unit
-    sizes: Floats  # of the units
+    sizes: Floats  # the observations in each unit
 
     @classmethod
     def of(cls, values: Floats | Mask, units: Ints) -> "Scores":
-        """The mean of (seeds, items), leaving out any item that is NaN for a seed."""
+        """The mean of (seeds, items), given each item's unit. An item with any NaN is left out."""
         known = ~np.isnan(values).any(axis=0)
         unit = np.unique(units[known], return_inverse=True)[1]
         totals = np.array([np.bincount(unit, row) for row in values[:, known]], dtype=float)
@@ -39,13 +39,13 @@ class Scores:
 
     @classmethod
     def of_ratio(cls, totals: Floats, counts: Floats) -> "Scores":
-        """Each row's sum of (seeds, units) over that of `counts`, which may be one row for all."""
+        """sum(totals) / sum(counts) for each row of (seeds, units). `counts` may be one row."""
         by_seed, influences = ratio_influences(totals, counts)
         return cls(by_seed, influences.mean(axis=0), np.atleast_2d(counts).mean(axis=0))
 
     @classmethod
     def average(cls, parts: Sequence["Scores"]) -> "Scores":
-        """Such as macro F1 from each class's. All have the same units, in the same order."""
+        """The mean of scores on the same units in the same order, as macro F1 is of classes'."""
         return cls(
             np.mean([part.by_seed for part in parts], axis=0),
             np.mean([part.influences for part in parts], axis=0),
@@ -70,15 +70,14 @@ class Scores:
 
     @property
     def seed_error(self) -> float:
-        """The standard error over seeds alone."""
+        """The standard error over seeds alone; NaN for one seed."""
         seeds = len(self.by_seed)
         return float(self.by_seed.std(ddof=1)) / math.sqrt(seeds) if seeds > 1 else math.nan
 
     def interval(self, alpha: float = ALPHA, bounds: Bounds | None = None) -> Interval:
-        """For other texts and other seeds alike. With one seed, it holds for that seed only."""
-        found = replace(from_influences(self.mean, self.influences, self.sizes), bounds=bounds)
+        """It generalises over texts and seeds. With one seed, it holds for that seed only."""
+        over_units = from_influences(self.mean, self.influences, self.sizes)
+        uncertainty = replace(over_units, bounds=bounds)
         if self.seed_error > 1e-12:
-            found = replace(
-                found, second_error=self.seed_error, second_freedom=len(self.by_seed) - 1
-            )
-        return Interval(found.estimate, *found.limits(alpha), found.p())
+            uncertainty = uncertainty.crossed_with(self.seed_error, df=len(self.by_seed) - 1)
+        return Interval(uncertainty.estimate, *uncertainty.limits(alpha), uncertainty.p())
