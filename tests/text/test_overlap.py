@@ -9,9 +9,10 @@ def item(content, **variables):
 
 
 def outcome(training, gaze):
-    overlap = overlapping(
-        *([item(x) if isinstance(x, str) else x for x in xs] for xs in (training, gaze))
-    )
+    def items(entries):
+        return [item(entry) if isinstance(entry, str) else entry for entry in entries]
+
+    overlap = overlapping(items(training), items(gaze))
     return overlap.removed.astype(int).tolist(), overlap.found
 
 

@@ -18,7 +18,10 @@ class Overlaps(NamedTuple):
 
 
 def overlaps(spans: Spans, words: Spans) -> Overlaps:
-    """`words` must be in order and disjoint; `spans` may overlap, repeat or be empty."""
+    """The pairs in the order of the spans, and within a span in that of the words.
+
+    `words` must be in order and disjoint; `spans` may overlap, repeat or be empty.
+    """
     first = np.searchsorted(words[:, 1], spans[:, 0], side="right")
     stop = np.searchsorted(words[:, 0], spans[:, 1], side="left")
     counts = np.where(spans[:, 1] > spans[:, 0], np.maximum(stop - first, 0), 0)
@@ -32,9 +35,9 @@ def owners(spans: Spans, words: Spans) -> Ints:
     """The word that each span overlaps most (the earlier in a tie), or -1."""
     pairs = overlaps(spans, words)
     order = np.lexsort((pairs.word, -pairs.characters, pairs.span))
-    found, best = np.unique(pairs.span[order], return_index=True)
+    span, best = np.unique(pairs.span[order], return_index=True)
     owner = np.full(len(spans), -1, dtype=np.int32)
-    owner[found] = pairs.word[order][best]
+    owner[span] = pairs.word[order][best]
     return owner
 
 
@@ -56,9 +59,9 @@ def pool(scores: Floats, spans: Spans, words: Spans, pieces: Pooling = "sum") ->
     pooled: Floats
     if pieces == "max":
         order = np.lexsort((-np.abs(values), pairs.word))
-        found, best = np.unique(pairs.word[order], return_index=True)
+        word, largest = np.unique(pairs.word[order], return_index=True)
         pooled = np.zeros(len(words))
-        pooled[found] = values[order][best]
+        pooled[word] = values[order][largest]
     elif pieces == "mean":
         pooled = np.bincount(pairs.word, values, len(words)) / np.maximum(counts, 1)
     else:

@@ -20,6 +20,8 @@ _PLAIN_MARKS = str.maketrans('–—−"‘’“”', "---'''''")
 
 @dataclass(frozen=True)
 class Placement:
+    """Which word each area is."""
+
     words: dict[int, int]  # area -> word; a word that is absent here has no trustworthy value
     respelled: frozenset[int]  # placed areas whose label is a variant spelling of the word
 
@@ -43,7 +45,7 @@ def place_areas(labels: Mapping[int, str], words: Sequence[str]) -> Placement:
         return Placement({}, frozenset())
     placed = dict(anchors)
     respelled = set()
-    for area, word in _between(anchors, len(words)):
+    for area, word in _implied_pairs(anchors, len(words)):
         if area not in area_keys:
             placed[area] = word
         elif SequenceMatcher(None, area_keys[area], word_keys[word]).ratio() >= _SAME_WORD:
@@ -58,7 +60,10 @@ def place_areas(labels: Mapping[int, str], words: Sequence[str]) -> Placement:
 
 
 def _anchors(areas: Mapping[int, str], words: Sequence[str]) -> list[tuple[int, int]]:
-    """The best rising chain of (area, word) pairs with equal spelling."""
+    """The best increasing chain of (area, word) pairs with equal spelling.
+
+    By dynamic programming: a pair scores 1, and each change of numbering has its cost.
+    """
     if all(0 <= area < len(words) and words[area] == key for area, key in areas.items()):
         return [(area, area) for area in sorted(areas)]
     pairs = [
@@ -70,11 +75,13 @@ def _anchors(areas: Mapping[int, str], words: Sequence[str]) -> list[tuple[int, 
     scores: list[float] = []
     previous: list[int | None] = []
     for area, word in pairs:
-        best, before = -_RENUMBERING_COST * (area != word), None
+        best = 0.0 if area == word else -_RENUMBERING_COST
+        before = None
         for index, score in enumerate(scores):
             earlier_area, earlier_word = pairs[index]
             if earlier_area < area and earlier_word < word:
-                score -= _RENUMBERING_COST * (earlier_area - earlier_word != area - word)
+                if earlier_area - earlier_word != area - word:
+                    score -= _RENUMBERING_COST
                 if score > best:
                     best, before = score, index
         scores.append(best + 1)
@@ -89,7 +96,7 @@ def _anchors(areas: Mapping[int, str], words: Sequence[str]) -> list[tuple[int, 
     return chain[::-1]
 
 
-def _between(anchors: Sequence[tuple[int, int]], length: int) -> list[tuple[int, int]]:
+def _implied_pairs(anchors: Sequence[tuple[int, int]], length: int) -> list[tuple[int, int]]:
     """The (area, word) pairs that the anchors' numbering implies."""
     (first_area, first_word), (last_area, last_word) = anchors[0], anchors[-1]
     implied = [(first_area - step, first_word - step) for step in range(1, min(anchors[0]) + 1)]

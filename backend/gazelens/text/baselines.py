@@ -14,6 +14,8 @@ from gazelens.text.words import Text
 
 @dataclass(frozen=True)
 class Baseline:
+    """A map that follows from the text alone."""
+
     title: str
     unit: str
     values: Callable[[Text, str, int], Floats]  # of the text, its language and a seed
@@ -21,14 +23,18 @@ class Baseline:
 
 @lru_cache(maxsize=200_000)
 def zipf(word: str, language: str) -> float:
+    """The Zipf frequency (van Heuven et al. 2014): log10 of occurrences in a billion words.
+
+    0 for a word that wordfreq does not list, and NaN for a language that it lacks.
+    """
     from wordfreq import zipf_frequency  # slow to import, and most commands never need it
 
-    listed = word_list(language)
-    return float(zipf_frequency(word, listed)) if listed else np.nan
+    list_name = word_list(language)
+    return float(zipf_frequency(word, list_name)) if list_name else np.nan
 
 
 def _rarity(text: Text, language: str, seed: int) -> Floats:
-    return np.array([0.0 - zipf(word, language) for word in text.words])
+    return np.array([0.0 - zipf(word, language) for word in text.words])  # -zipf would give -0.0
 
 
 def _random(text: Text, language: str, seed: int) -> Floats:

@@ -1,4 +1,4 @@
-"""Hashes by which a training text is known again, where the text itself is not at hand."""
+"""Hashes that recognise a training text, where the text itself is not at hand."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -12,32 +12,38 @@ from gazelens.arrays import Ints
 from gazelens.text.overlap import letters_of
 
 # In letters and digits, about eight words. Unrelated texts seldom share so long a stretch.
-_STRETCH = 40
+_SHINGLE_LENGTH = 40
 
 
-def _hashes(stretches: Iterable[str]) -> Ints:
-    digests = (hashlib.blake2b(each.encode(), digest_size=8).digest() for each in stretches)
+def _hashes(shingles: Iterable[str]) -> Ints:
+    digests = (hashlib.blake2b(shingle.encode(), digest_size=8).digest() for shingle in shingles)
     return np.frombuffer(b"".join(digests), dtype="<i8")
 
 
-def _stretches(content: str, step: int) -> list[str]:
-    """The last one ends with the text. A short text is a single stretch."""
-    key = letters_of(content)
-    starts = range(0, len(key) - _STRETCH, step)
-    return [*(key[start : start + _STRETCH] for start in starts), key[-_STRETCH:]] if key else []
+def _shingles(content: str, step: int) -> list[str]:
+    """Substrings of the letters and digits. The last ends with the text; a short text has one."""
+    letters = letters_of(content)
+    if not letters:
+        return []
+    starts = range(0, len(letters) - _SHINGLE_LENGTH, step)
+    shingles = [letters[start : start + _SHINGLE_LENGTH] for start in starts]
+    return [*shingles, letters[-_SHINGLE_LENGTH:]]
 
 
 @dataclass(frozen=True, eq=False)
 class Fingerprints:
+    """The 64-bit hashes of some texts, each cut into consecutive shingles."""
+
     hashes: Ints  # sorted
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> "Fingerprints":
-        stretches = (each for text in texts for each in _stretches(text, _STRETCH))
-        return cls(np.unique(_hashes(stretches)))
+        shingles = (shingle for text in texts for shingle in _shingles(text, _SHINGLE_LENGTH))
+        return cls(np.unique(_hashes(shingles)))
 
     @classmethod
     def load(cls, path: Path, parts: Sequence[str] = ("texts",)) -> "Fingerprints":
+        """From these arrays of a safetensors file."""
         stored = load_file(path)
         return cls(np.sort(np.concatenate([stored[part] for part in parts])))
 
@@ -45,7 +51,8 @@ class Fingerprints:
         path.write_bytes(save({"texts": self.hashes}))
 
     def hold(self, content: str) -> bool:
-        """Whether the text equals one of these, or has one of their stretches anywhere."""
-        wanted = _hashes(_stretches(content, 1))
-        first, last = (np.searchsorted(self.hashes, wanted, side) for side in ("left", "right"))
+        """Whether the text equals one of these, or has one of their shingles anywhere."""
+        queries = _hashes(_shingles(content, 1))
+        first = np.searchsorted(self.hashes, queries, "left")
+        last = np.searchsorted(self.hashes, queries, "right")
         return bool((last > first).any())

@@ -23,33 +23,40 @@ def lexical_features(forms: Sequence[str], sentence: Ints, language: str, counte
     Bigrams are counted among the `counted` tokens, each without itself, so that those and the
     others are on one scale.
     """
-    types, own = np.unique([word_type(form) for form in forms], return_inverse=True)
-    seen = (np.bincount(own[counted], minlength=len(types))[own] - counted) / max(1, counted.sum())
-    listed = np.array([zipf(word, language) for word in types.tolist()])[own]
+    types, word = np.unique([word_type(form) for form in forms], return_inverse=True)
+    other_occurrences = np.bincount(word[counted], minlength=len(types))[word] - counted
+    corpus_share = other_occurrences / max(1, counted.sum())
+    listed = np.array([zipf(form, language) for form in types.tolist()])[word]
     # For a language that has no word list, the corpus itself must do.
-    frequency = np.where(np.isnan(listed), np.log10(seen + 0.5 / len(forms)) + 9, listed)
-    unigram = (10 ** (frequency - 9) + seen) / 2
-    first, last = np.diff(sentence, prepend=-1) != 0, np.diff(sentence, append=-1) != 0
-    before = np.where(first, len(types), np.roll(own, 1))
-    after = np.where(last, len(types), np.roll(own, -1))
+    frequency = np.where(np.isnan(listed), np.log10(corpus_share + 0.5 / len(forms)) + 9, listed)
+    unigram = (10 ** (frequency - 9) + corpus_share) / 2
+    is_first, is_last = np.diff(sentence, prepend=-1) != 0, np.diff(sentence, append=-1) != 0
+    boundary = len(types)  # stands in for the neighbour at a sentence's ends
+    previous = np.where(is_first, boundary, np.roll(word, 1))
+    following = np.where(is_last, boundary, np.roll(word, -1))
     return np.column_stack(
         [
             [len(form) for form in forms],
             frequency,
-            np.where(first, np.nan, np.roll(frequency, 1)),
-            _witten_bell(own, before, unigram, counted),
-            _witten_bell(own, after, unigram, counted),
+            np.where(is_first, np.nan, np.roll(frequency, 1)),
+            _witten_bell(word, previous, unigram, counted),
+            _witten_bell(word, following, unigram, counted),
         ]
     )
 
 
-def _witten_bell(word: Ints, given: Ints, unigram: Floats, counted: Mask) -> Floats:
-    size = int(max(word.max(), given.max())) + 1
-    pairs, pair = np.unique(given.astype(np.int64) * size + word, return_inverse=True)
-    counts = np.bincount(pair[counted], minlength=len(pairs))
-    together = counts[pair] - counted
-    total = np.bincount(given[counted], minlength=size)[given] - counted
-    kinds = np.bincount(pairs // size, counts > 0, size)[given] - (counted & (together == 0))
-    kinds = np.maximum(kinds, 1)
-    logs: Floats = np.log10((together + kinds * unigram) / (total + kinds))
-    return logs
+def _witten_bell(word: Ints, context: Ints, unigram: Floats, counted: Mask) -> Floats:
+    """log10 P(word | context) of each token, smoothed as by Witten and Bell (1991).
+
+    Subtracting `counted` leaves each token out of its own counts.
+    """
+    n_types = int(max(word.max(), context.max())) + 1
+    bigrams, bigram = np.unique(context.astype(np.int64) * n_types + word, return_inverse=True)
+    counts = np.bincount(bigram[counted], minlength=len(bigrams))
+    bigram_count = counts[bigram] - counted
+    context_count = np.bincount(context[counted], minlength=n_types)[context] - counted
+    continuations = np.bincount(bigrams // n_types, counts > 0, n_types)[context]
+    continuations = np.maximum(continuations - (counted & (bigram_count == 0)), 1)
+    probability = (bigram_count + continuations * unigram) / (context_count + continuations)
+    log_probability: Floats = np.log10(probability)
+    return log_probability

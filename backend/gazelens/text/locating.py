@@ -24,66 +24,88 @@ _EXACT_UP_TO = 3000  # characters; beyond this, matching skips the most frequent
 
 
 def visible(content: str) -> str:
-    """Equal for texts that differ only in white space or Unicode composition."""
+    """The text in Unicode's composed form (NFC), without any white space."""
     return "".join(unicodedata.normalize("NFC", content).split())
 
 
 @lru_cache(maxsize=4096)
-def _runs(content: str) -> frozenset[str]:
+def _four_grams(content: str) -> frozenset[str]:
     letters = visible(content).casefold()
     return frozenset(letters[n : n + 4] for n in range(max(1, len(letters) - 3)))
 
 
 def likeness(one: str, other: str) -> float:
-    """0 to 1, by shared runs of four characters. Fast, and only a first impression."""
-    a, b = _runs(one), _runs(other)
+    """The Jaccard similarity of two texts' character 4-grams, from 0 to 1. Fast, but rough."""
+    a, b = _four_grams(one), _four_grams(other)
     return len(a & b) / len(a | b)
 
 
-def _units(content: str) -> tuple[list[str], Ints]:
+def _base_characters(content: str) -> tuple[list[str], Ints]:
     """Visible characters without case or accents, which old encodings lose, and their offsets."""
-    starts = [n for n, c in enumerate(content) if not c.isspace() and not unicodedata.combining(c)]
-    plain = [unicodedata.normalize("NFD", content[n])[0].casefold() for n in starts]
-    return plain, np.array(starts, dtype=int)
+    offsets = [
+        offset
+        for offset, character in enumerate(content)
+        if not character.isspace() and not unicodedata.combining(character)
+    ]
+    characters = [unicodedata.normalize("NFD", content[n])[0].casefold() for n in offsets]
+    return characters, np.array(offsets, dtype=int)
 
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    offsets: Ints  # for each character of the source, its place in the text or -1
+    """How a source's rendering of a text lines up with the text."""
+
+    offsets: Ints  # for each character of the source, its offset in the text or -1
     trusted: Mask  # the words of the text that the source really has
 
 
 @lru_cache(maxsize=256)
 def match_characters(source: str, text: Text) -> Match:
-    """White space in the source goes to the character that follows it."""
-    (ours, starts), (theirs, places) = _units(source), _units(text.content)
-    partner, same = np.full(len(ours), -1), np.zeros(len(theirs), dtype=bool)
-    steps = (
-        [("equal", 0, len(ours), 0, len(ours))] if ours == theirs else _differences(ours, theirs)
-    )
-    for step, a, b, c, d in steps:
-        if step in ("equal", "replace") and b - a == d - c:
-            partner[a:b] = places[c:d]
-            same[c:d] = [
-                x == y or not (x.isalnum() or y.isalnum())
-                for x, y in zip(ours[a:b], theirs[c:d], strict=True)
+    """Aligns the source to the text.
+
+    White space in the source goes with the character after it, an accent with the one before.
+    """
+    source_characters, source_offsets = _base_characters(source)
+    text_characters, text_offsets = _base_characters(text.content)
+    partner, agrees = _align(source_characters, text_characters, text_offsets)
+    is_accent = np.array([unicodedata.combining(character) > 0 for character in source], dtype=int)
+    base = np.searchsorted(source_offsets, np.arange(len(source))) - is_accent
+    trailing_space = partner[-1] if len(partner) else -1
+    offsets = np.append(partner, trailing_space)[base]
+    return Match(offsets, _trusted_words(text, text_characters, text_offsets, agrees))
+
+
+def _align(source: list[str], target: list[str], target_offsets: Ints) -> tuple[Ints, Mask]:
+    """Each source character's offset in the target or -1, and which target characters agree."""
+    partner, agrees = np.full(len(source), -1), np.zeros(len(target), dtype=bool)
+    for operation, start, end, target_start, target_end in _edit_operations(source, target):
+        old, new = source[start:end], target[target_start:target_end]
+        if operation in ("equal", "replace") and len(old) == len(new):
+            partner[start:end] = target_offsets[target_start:target_end]
+            # Any punctuation mark agrees with any other.
+            agrees[target_start:target_end] = [
+                a == b or not (a.isalnum() or b.isalnum()) for a, b in zip(old, new, strict=True)
             ]
-        elif step == "delete" and b - a == 1 and a and not ours[a].isalnum():
-            partner[a] = partner[a - 1]  # a line's hyphen, or what is left of an accent
-    marks = np.array([unicodedata.combining(character) > 0 for character in source], dtype=int)
-    unit = np.searchsorted(starts, np.arange(len(source))) - marks
-    offsets = np.append(partner, partner[-1] if len(partner) else -1)[unit]
-    word = owners(np.column_stack([places, places + 1]), text.spans)
-    # Letters decide; punctuation only in a word that has nothing else.
-    letter = np.array([unit.isalnum() for unit in theirs], dtype=bool)
-    spelled = np.bincount(word[letter & (word >= 0)], minlength=len(text) + 1) > 0
-    inside = (word >= 0) & (letter | ~spelled[word])
-    found = np.bincount(word[inside], same[inside], len(text))
-    return Match(offsets, found >= _SAME_WORD * np.bincount(word[inside], minlength=len(text)))
+        elif operation == "delete" and len(old) == 1 and start > 0 and not old[0].isalnum():
+            partner[start] = partner[start - 1]  # a line's hyphen, or what is left of an accent
+    return partner, agrees
 
 
-def _differences(ours: list[str], theirs: list[str]) -> list[tuple[str, int, int, int, int]]:
-    matcher = SequenceMatcher(None, ours, theirs, autojunk=len(theirs) > _EXACT_UP_TO)
+def _trusted_words(text: Text, characters: list[str], offsets: Ints, agrees: Mask) -> Mask:
+    """Letters and digits decide; punctuation only in a word that has nothing else."""
+    word = owners(np.column_stack([offsets, offsets + 1]), text.spans)
+    is_letter = np.array([character.isalnum() for character in characters], dtype=bool)
+    has_letters = np.bincount(word[is_letter & (word >= 0)], minlength=len(text) + 1) > 0
+    decides = (word >= 0) & (is_letter | ~has_letters[word])
+    agreeing = np.bincount(word[decides], agrees[decides], len(text))
+    return agreeing >= _SAME_WORD * np.bincount(word[decides], minlength=len(text))
+
+
+def _edit_operations(source: list[str], target: list[str]) -> list[tuple[str, int, int, int, int]]:
+    """difflib's opcodes: an operation, its range in the source and its range in the target."""
+    if source == target:
+        return [("equal", 0, len(source), 0, len(target))]
+    matcher = SequenceMatcher(None, source, target, autojunk=len(target) > _EXACT_UP_TO)
     return list(matcher.get_opcodes())
 
 
@@ -101,16 +123,16 @@ def _locate(source: str, packed_spans: bytes, text: Text) -> Spans:
     match = match_characters(source, text)
     located = np.full((len(spans), 2), -1, dtype=np.int32)
     for index, (start, end) in enumerate(spans.tolist()):
-        own = [n for n in range(start, min(end, len(source))) if not source[n].isspace()]
-        places = match.offsets[own or slice(start, start + 1)]
-        found = places[places >= 0]
-        if len(found) and len(found) >= _SAME_WORD * len(places):
-            located[index] = found.min(), found.max() + 1
+        non_space = [n for n in range(start, min(end, len(source))) if not source[n].isspace()]
+        offsets = match.offsets[non_space] if non_space else match.offsets[start : start + 1]
+        matched = offsets[offsets >= 0]
+        if len(matched) and len(matched) >= _SAME_WORD * len(offsets):
+            located[index] = matched.min(), matched.max() + 1
     pairs = overlaps(located, text.spans)
-    spelled = np.array([any(map(str.isalnum, word)) for word in text.words], dtype=bool)
-    several = np.bincount(pairs.span, spelled[pairs.word], len(spans)) > 1
+    has_letters = np.array([any(map(str.isalnum, word)) for word in text.words], dtype=bool)
+    on_several_words = np.bincount(pairs.span, has_letters[pairs.word], len(spans)) > 1
     word = owners(located, text.spans)
-    located[(word < 0) | several | ~np.append(match.trusted, False)[word]] = -1
+    located[(word < 0) | on_several_words | ~np.append(match.trusted, False)[word]] = -1
     is_stray = (located[:, 0] < 0) & [bool(source[a:b].strip()) for a, b in spans.tolist()]
     located[np.isin(word, _words_in_gaps(located, is_stray, text))] = -1
     kept = located[:, 0] >= 0
@@ -119,7 +141,7 @@ def _locate(source: str, packed_spans: bytes, text: Text) -> Spans:
 
 
 def _words_in_gaps(located: Spans, is_stray: Mask, text: Text) -> Ints:
-    """Those with letters where a span stands that fits nowhere, such as a garbled character.
+    """The words with letters in a gap that a stray span leaves, such as a garbled character.
 
     Their other spans would give them only a part of their gaze.
     """
@@ -130,8 +152,8 @@ def _words_in_gaps(located: Spans, is_stray: Mask, text: Text) -> Ints:
     after = np.minimum.accumulate(starts[::-1])[::-1]
     gaps = set(zip(before[is_stray].tolist(), after[is_stray].tolist(), strict=True))
     letters = [n for start, end in gaps for n in range(start, end) if text.content[n].isalnum()]
-    places = np.array(letters, dtype=int)
-    return owners(np.column_stack([places, places + 1]), text.spans)
+    offsets = np.array(letters, dtype=int)
+    return owners(np.column_stack([offsets, offsets + 1]), text.spans)
 
 
 def join_labels(labels: Sequence[str], gap: str) -> tuple[str, Spans]:
@@ -144,21 +166,22 @@ def join_labels(labels: Sequence[str], gap: str) -> tuple[str, Spans]:
 @lru_cache(maxsize=256)
 def place_labels(labels: tuple[str, ...], text: Text) -> Ints:
     """The word of each label, or -1. Labels may be misread, stray, or pieces of a word."""
-    ours, theirs = [spelling(label) for label in labels], [spelling(word) for word in text.words]
+    label_keys, word_keys = list(map(spelling, labels)), list(map(spelling, text.words))
     placed = np.full(len(labels), -1)
-    for step, a, b, c, d in _differences(ours, theirs):
-        if step == "equal":
-            placed[a:b] = np.arange(c, d)
-        elif step == "replace":
-            found = _place_differing(labels[a:b], Text.split("", " ".join(text.words[c:d])))
-            placed[a:b] = np.where(found >= 0, found + c, -1)
+    for operation, start, end, first_word, end_word in _edit_operations(label_keys, word_keys):
+        if operation == "equal":
+            placed[start:end] = np.arange(first_word, end_word)
+        elif operation == "replace":
+            passage = Text.split("", " ".join(text.words[first_word:end_word]))
+            word = _place_differing(labels[start:end], passage)
+            placed[start:end] = np.where(word >= 0, word + first_word, -1)
     return placed
 
 
 def _place_differing(labels: Sequence[str], text: Text) -> Ints:
     if len(labels) == len(text) == 1:
-        alike = SequenceMatcher(None, spelling(labels[0]), spelling(text.content)).ratio()
+        similarity = SequenceMatcher(None, spelling(labels[0]), spelling(text.content)).ratio()
         shorter, longer = sorted((len(labels[0].strip()), len(text.content)))
-        if alike >= _MISREAD and shorter >= _MISREAD * longer:
+        if similarity >= _MISREAD and shorter >= _MISREAD * longer:
             return np.zeros(1, dtype=int)
     return owners(locate(*join_labels(labels, " "), text), text.spans)

@@ -18,7 +18,10 @@ _PLAIN_TOKEN = re.compile(r"\w+(?:[-'’.,]\w+)*|\S")
 
 
 class Token(NamedTuple):
-    """Stored as a list, so new fields go last. The words of "zum" share one span."""
+    """A syntactic word at a character span. The two of German "zum" share one span.
+
+    It is stored as a list, so new fields go last.
+    """
 
     start: int
     end: int
@@ -34,7 +37,8 @@ Parse = list[Sentence]
 
 
 def _spans(parse: Parse) -> Ints:
-    return np.array([t[:2] for sentence in parse for t in sentence], dtype=np.int32).reshape(-1, 2)
+    spans = [(token.start, token.end) for sentence in parse for token in sentence]
+    return np.array(spans, dtype=np.int32).reshape(-1, 2)
 
 
 def token_words(parse: Parse, text: Text) -> Ints:
@@ -44,7 +48,8 @@ def token_words(parse: Parse, text: Text) -> Ints:
 
 def word_tags(parse: Parse, text: Text) -> list[str]:
     """A word takes the tag of its first token that is not punctuation: didn't is AUX."""
-    tokens, pairs = [t for sentence in parse for t in sentence], overlaps(_spans(parse), text.spans)
+    tokens = [token for sentence in parse for token in sentence]
+    pairs = overlaps(_spans(parse), text.spans)
     tags = ["X"] * len(text)
     for token, word in zip(pairs.span.tolist(), pairs.word.tolist(), strict=True):
         if tags[word] in NO_WORD and tokens[token].tag:
@@ -60,17 +65,18 @@ def plain_parse(text: Text) -> Parse:
     ):
         if number == len(parse):
             parse.append([])
-        found = _PLAIN_TOKEN.finditer(word)
-        parse[-1] += [Token(start + each.start(), start + each.end(), each[0]) for each in found]
+        for match in _PLAIN_TOKEN.finditer(word):
+            parse[-1].append(Token(start + match.start(), start + match.end(), match[0]))
     return parse
 
 
 def relation_of(token: Token) -> str:
-    """Without its subtype: nmod for nmod:poss."""
+    """The dependency relation without its subtype: nmod for nmod:poss."""
     return token.relation.partition(":")[0].lower()
 
 
 def has_heads(sentence: Sequence[Token]) -> bool:
+    """Whether the sentence has a whole dependency tree."""
     return all(token.head != UNKNOWN_HEAD for token in sentence)
 
 
@@ -81,18 +87,25 @@ def integration_cost(parse: Parse, text: Text, at_dependent: bool = True) -> Flo
     each referent between the two. That lands on the dependent, as in Barrett (2018), or else on
     the later of the two, where a reader can first make the link.
     """
-    costs: list[float] = []
-    for sentence in parse:
-        referent = np.array([token.tag in _REFERENTS for token in sentence], dtype=float)
-        before, own = np.append(0, np.cumsum(referent)), referent.copy()
-        for index, token in enumerate(sentence):
-            if referent[index] and token.head > 0:
-                first, last = sorted((index, token.head - 1))
-                own[index if at_dependent else last] += before[last] - before[first + 1]
-        costs += own.tolist() if has_heads(sentence) else [np.nan] * len(sentence)
+    costs = np.array([cost for sentence in parse for cost in _token_costs(sentence, at_dependent)])
     word = token_words(parse, text)
-    total = np.bincount(word[word >= 0], np.array(costs)[word >= 0], len(text))
-    return np.where(np.bincount(word[word >= 0], minlength=len(text)) > 0, total, np.nan)
+    on_word = word >= 0
+    total = np.bincount(word[on_word], costs[on_word], len(text))
+    return np.where(np.bincount(word[on_word], minlength=len(text)) > 0, total, np.nan)
+
+
+def _token_costs(sentence: Sentence, at_dependent: bool) -> Floats:
+    if not has_heads(sentence):
+        return np.full(len(sentence), np.nan)
+    is_referent = np.array([token.tag in _REFERENTS for token in sentence], dtype=bool)
+    referents_before = np.append(0, np.cumsum(is_referent))
+    costs = is_referent.astype(float)
+    for index, token in enumerate(sentence):
+        if is_referent[index] and token.head > 0:
+            first, last = sorted((index, token.head - 1))
+            between = referents_before[last] - referents_before[first + 1]
+            costs[index if at_dependent else last] += between
+    return costs
 
 
 TAG_NAMES = {

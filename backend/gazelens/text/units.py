@@ -16,7 +16,7 @@ from gazelens.text.words import Text
 Unit = Literal["word", "edu", "sentence"]
 UNIT_TITLES: dict[Unit, str] = {"word": "word", "edu": "discourse unit", "sentence": "sentence"}
 
-_CLOSING = "\"'”’»)]"
+_OPENING, _CLOSING = "\"'“‘([", "\"'”’»)]"
 _STOP = re.compile(r"[.!?…。！？؟।]$")  # noqa: RUF001
 _INITIALS = re.compile(r"([^\W\d_]\.)+")
 _ABBREVIATIONS = re.compile(
@@ -25,33 +25,39 @@ _ABBREVIATIONS = re.compile(
 
 
 def numbered(starts: Mask) -> Ints:
-    """From the words that start a unit, as the first always does."""
+    """The segmentation in which these words start a unit. The first word always does."""
     return np.cumsum(np.append(False, starts[1:]))[: len(starts)]
 
 
 def starts_of(units: Ints) -> Mask:
+    """The words that start a unit of a segmentation."""
     starts: Mask = np.diff(units, prepend=-1) != 0
     return starts
 
 
 def _ends_sentence(word: str, following: str) -> bool:
-    core, first = word.rstrip(_CLOSING).lstrip("\"'“‘(["), following.lstrip("\"'“‘([")[:1]
-    if not _STOP.search(core) or first.islower() or not following.strip(_CLOSING):
+    core, next_character = word.rstrip(_CLOSING).lstrip(_OPENING), following.lstrip(_OPENING)[:1]
+    if not _STOP.search(core) or next_character.islower() or not following.strip(_CLOSING):
         return False
-    numbering = core.lower() == "no." and first.isdigit()
+    numbering = core.lower() == "no." and next_character.isdigit()
     return not (_INITIALS.fullmatch(core) or _ABBREVIATIONS.fullmatch(core.lower()) or numbering)
 
 
 def sentences(text: Text) -> Ints:
-    """A line break also ends one, as after a headline, unless lines break inside sentences."""
-    words, bounds = text.words, text.spans.ravel()[1:-1].reshape(-1, 2).tolist()
-    gaps = [text.content[start:end].replace("\r\n", "\n") for start, end in bounds]
+    """The segmentation into sentences, by punctuation and line breaks.
+
+    A line break ends one, as after a headline. Where lines break inside sentences, it takes a
+    blank line.
+    """
+    words, gap_spans = text.words, text.spans.ravel()[1:-1].reshape(-1, 2).tolist()
+    gaps = [text.content[start:end].replace("\r\n", "\n") for start, end in gap_spans]
     breaks = [gap.count("\n") + gap.count("\r") for gap in gaps]
     wrapped = any(n == 1 and word[0].islower() for n, word in zip(breaks, words[1:], strict=True))
+    min_breaks = 2 if wrapped else 1
     starts = np.ones(len(text), dtype=bool)
     starts[1:] = [
-        lines > wrapped or _ends_sentence(words[index], words[index + 1])
-        for index, lines in enumerate(breaks)
+        n_breaks >= min_breaks or _ends_sentence(words[index], words[index + 1])
+        for index, n_breaks in enumerate(breaks)
     ]
     return numbered(starts)
 
@@ -64,9 +70,16 @@ def at_punctuation(text: Text, sentence: Ints) -> Ints:
 
 
 def units_from(pieces: Sequence[str], text: Text) -> Ints:
-    """The pieces must spell the text, but for white space. A word goes with its first letter."""
+    """The segmentation into pieces that spell the text, but for white space.
+
+    A word goes with its first letter or digit.
+    """
     words = [visible(word) for word in text.words]
-    starts = np.cumsum([0, *map(len, words)])[:-1]
-    letters = [next((n for n, each in enumerate(word) if each.isalnum()), 0) for word in words]
-    ends = np.cumsum([len(visible(piece)) for piece in pieces])
-    return numbered(starts_of(np.searchsorted(ends, starts + letters, side="right")))
+    word_starts = np.cumsum([0, *map(len, words)])[:-1]
+    first_letters = word_starts + [_first_letter(word) for word in words]
+    piece_ends = np.cumsum([len(visible(piece)) for piece in pieces])
+    return numbered(starts_of(np.searchsorted(piece_ends, first_letters, side="right")))
+
+
+def _first_letter(word: str) -> int:
+    return next((index for index, character in enumerate(word) if character.isalnum()), 0)

@@ -9,7 +9,7 @@ import numpy as np
 from gazelens.arrays import Floats, Ints
 
 WordTableKind = Literal["features", "dictionary"]
-# The tags of Petrov, Das and McDonald (2012), which tag dictionaries and the thesis use.
+# The tags of Petrov, Das and McDonald (2012), which tag dictionaries and Barrett (2018) use.
 COARSE_TAGS = ("NOUN", "VERB", "ADJ", "ADV", "PRON", "DET", "ADP", "NUM", "CONJ", "PRT", "X", ".")
 _COARSE = {"PROPN": "NOUN", "AUX": "VERB", "CCONJ": "CONJ", "SCONJ": "ADP", "PART": "PRT"}
 _COARSE |= {"PUNCT": ".", "SYM": ".", "INTJ": "X"} | {tag: tag for tag in COARSE_TAGS}
@@ -17,11 +17,12 @@ _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
 def coarse_tag(tag: str) -> str | None:
-    """From a tag of Universal Dependencies, or one that is coarse already."""
+    """One of COARSE_TAGS, from a tag of Universal Dependencies or a coarse one; else None."""
     return _COARSE.get(tag)
 
 
 def word_type(form: str) -> str:
+    """The form in lower case, with plain quotation marks."""
     return form.lower().translate(_PLAIN_QUOTES)
 
 
@@ -48,9 +49,10 @@ class WordTable:
         return WordTable(self.kind, self.name, self.columns, types.tolist(), means)
 
     def rows_of(self, forms: Sequence[str]) -> Ints:
-        """In a table by type. -1 for a form that it lacks."""
+        """The row of each form in a table `by_type`, or -1."""
         rows = {word: row for row, word in enumerate(self.words)}
         return np.array([rows.get(word_type(form), -1) for form in forms], dtype=int)
 
     def look_up(self, forms: Sequence[str]) -> Floats:
+        """(forms, columns) from a table `by_type`; NaN for a form that it lacks."""
         return np.vstack([self.values, np.full(len(self.columns), np.nan)])[self.rows_of(forms)]

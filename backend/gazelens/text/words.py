@@ -22,19 +22,22 @@ def split_words(content: str) -> Spans:
 
 
 def fingerprint(content: str) -> str:
-    """Equal for texts that differ only in white space or Unicode composition."""
+    """A hash that is equal for texts that differ only in white space or Unicode composition."""
     normal = " ".join(unicodedata.normalize("NFC", content).split())
     return hashlib.sha256(normal.encode()).hexdigest()
 
 
 @dataclass(frozen=True, eq=False)
 class Text:
+    """A string and its words, as character spans in order. Its length is its number of words."""
+
     key: str
     content: str
     spans: Spans
 
     @classmethod
     def split(cls, key: str, content: str) -> "Text":
+        """With words split at white space."""
         return cls(key, content, split_words(content))
 
     @cached_property
@@ -50,17 +53,23 @@ class Text:
         return len(self.spans)
 
     def without(self, words: Collection[int]) -> "Text":
-        """Of the white space around a gap, the longer side stays, and with it a paragraph's end."""
+        """The text with the words at these indices cut out.
+
+        Of the white space around a cut, the longer side stays, and with it a paragraph's end.
+        """
         if not words:
             return self
-        content, spans, gap = "", list[tuple[int, int]](), ""
+        content, gap = "", ""
+        spans: list[tuple[int, int]] = []
         ends = [*self.spans[1:, 0].tolist(), len(self.content)]
         for index, (word, end) in enumerate(zip(self.words, ends, strict=True)):
             after = self.content[self.spans[index, 1] : end]
             if index in words:
                 gap = max(gap, after, key=lambda space: (space.count("\n"), len(space)))
                 continue
-            content += (gap if spans else self.content[: self.spans[0, 0]]) + word
+            if not spans:
+                gap = self.content[: self.spans[0, 0]]
+            content += gap + word
             spans.append((len(content) - len(word), len(content)))
             gap = after
         return Text(self.key, content, np.array(spans, dtype=np.int32).reshape(-1, 2))
@@ -90,5 +99,6 @@ class Item:
 
     @property
     def right_choice(self) -> int | None:
+        """Its index in `choices`, if the source names a valid one."""
         index = self.variables.get("right_choice")
         return int(index) if index is not None and index in range(len(self.choices)) else None
