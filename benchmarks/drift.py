@@ -13,7 +13,7 @@ import json
 import re
 import sys
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -22,11 +22,21 @@ from gazelens.gaze.drift import METHODS
 from gazelens.gaze.recipe import Recipe, apply_recipe
 from gazelens.gaze.trials import OFF_TEXT, Fixations, Layout
 
-LEFT, FIRST_LINE, CHARACTER, LINE = 360, 155, 16, 64
+LEFT, FIRST_LINE, CHARACTER, LINE = 360, 155, 16, 64  # pixels
 Trial = tuple[Fixations, Layout]
 
 
-def read_sequences(folder: Path, name: str) -> list[tuple[str, list[dict[str, Any]]]]:
+class Fixation(TypedDict):
+    """As Carr et al.'s files have it, in pixels and milliseconds."""
+
+    x: int
+    y: int
+    start: int
+    end: int
+    discarded: NotRequired[bool]
+
+
+def read_sequences(folder: Path, name: str) -> list[tuple[str, list[Fixation]]]:
     """Each trial's passage and fixations, in one order for all files; empty without the file."""
     for path in (folder / "fixations").glob(f"{name}.json*"):
         data = path.read_bytes()
@@ -39,6 +49,7 @@ def read_sequences(folder: Path, name: str) -> list[tuple[str, list[dict[str, An
 
 
 def layout_of(lines: list[str]) -> Layout:
+    """A box for each word, as the passages were shown."""
     spans, boxes, offset = [], [], 0
     for number, line in enumerate(lines):
         top = FIRST_LINE + LINE * (number - 0.5)
@@ -50,12 +61,12 @@ def layout_of(lines: list[str]) -> Layout:
 
 
 def read_trials(folder: Path) -> list[Trial]:
+    """The uncorrected trials."""
     passages = json.loads((folder / "passages.json").read_text(encoding="utf-8"))
     trials = []
     for passage, rows in read_sequences(folder, "sample"):
-        x, y, start, end = (
-            np.array([row[key] for row in rows], dtype=float) for key in ("x", "y", "start", "end")
-        )
+        table = [(row["x"], row["y"], row["start"], row["end"]) for row in rows]
+        x, y, start, end = np.array(table, dtype=float).T
         fixations = Fixations(end - start, np.full(len(x), OFF_TEXT), start, x=x, y=y)
         trials.append((fixations, layout_of(passages[passage]["__TextBlock__"]["text"])))
     return trials
@@ -70,6 +81,7 @@ def read_heights(folder: Path, name: str) -> list[Floats]:
 
 
 def corrected(trials: list[Trial], method: str) -> list[Floats]:
+    """Each trial's y after our correction."""
     recipe = Recipe.model_validate({"drift": method})
     return [np.asarray(apply_recipe(*trial, [], recipe).fixations.y) for trial in trials]
 
@@ -80,6 +92,7 @@ def agreement(heights: list[Floats], reference: list[Floats]) -> Floats:
 
 
 def main(folder: Path) -> None:
+    """Prints a Markdown table with a row for each method."""
     trials, gold = read_trials(folder), read_heights(folder, "gold")
     if not trials or not gold:
         sys.exit(f"{folder / 'fixations'} must hold sample.json and gold.json")
@@ -88,12 +101,13 @@ def main(folder: Path) -> None:
     )
     print("|---|---|---|---|---|---|---|")
     for method in METHODS:
-        ours = corrected(trials, method)
-        accuracy = agreement(ours, gold)
+        heights, published_heights = corrected(trials, method), read_heights(folder, method)
+        accuracy = agreement(heights, gold)
         figures = [np.median(accuracy), accuracy.mean(), accuracy.min()]
-        if theirs := read_heights(folder, method):
-            published = agreement(theirs, gold)
-            figures += [np.median(published), published.mean(), agreement(ours, theirs).mean()]
+        if published_heights:
+            published = agreement(published_heights, gold)
+            same_line = agreement(heights, published_heights)
+            figures += [np.median(published), published.mean(), same_line.mean()]
         cells = [f"{figure:.1f}" for figure in figures] + ["–"] * (6 - len(figures))
         print(f"| `{method}` | {' | '.join(cells)} |")
 

@@ -75,7 +75,8 @@ def test_a_gap_between_paragraphs_is_no_line(method, gap):
     page, (x, y, lines) = passage(), reading(range(6))
     boxes = page.boxes + gap * np.outer(page.line > 2, [0, 1, 0, 1])
     page = page_of(Layout(page.spans, boxes=boxes))
-    assert assign_lines(x, y + gap * (lines > 2), page, method).tolist() == lines.tolist()
+    y = np.where(lines > 2, y + gap, y)
+    assert assign_lines(x, y, page, method).tolist() == lines.tolist()
 
 
 def test_mishra_undoes_a_brief_jump_and_keeps_a_longer_visit():

@@ -18,7 +18,7 @@ NAN = np.nan
 def typeset(text, area=r"\S+"):
     """Characters 10 wide from x = 0, in boxes 20 high around y = 50, 90, 130 and so on."""
     spans, boxes = [], []
-    for start, end in (found.span() for found in re.finditer(area, text)):
+    for start, end in (match.span() for match in re.finditer(area, text)):
         left, top = 10 * (start - text.rfind("\n", 0, start) - 1), 40 * text.count("\n", 0, start)
         spans.append((start, end))
         boxes.append((left, top + 40, left + 10 * (end - start), top + 60))
@@ -29,15 +29,15 @@ TEXT = "The cat sat\non the mat"  # words start at 0, 4, 8, 12, 15 and 19
 PAGE, LINE = typeset(TEXT), typeset("The cat sat")
 
 
-def looks(x, y=50, duration=200, offset=OFF_TEXT, **more):
+def fixations_at(x, y=50, duration=200, offset=OFF_TEXT, **more):
     """Fixations with 20 ms between them. The arrays cannot be written to."""
-    x, y, duration = (np.array(each, float) for each in np.broadcast_arrays(x, y, duration))
+    x, y, duration = (np.array(column, float) for column in np.broadcast_arrays(x, y, duration))
     columns = {"x": x, "y": y, "duration": duration, "offset": np.broadcast_to(offset, len(x))}
     columns |= {"onset": np.cumsum(duration + 20) - duration - 20}
-    columns |= {name: None if each is None else np.array(each) for name, each in more.items()}
-    for each in columns.values():
-        if each is not None:
-            each.flags.writeable = False
+    columns |= {name: None if column is None else np.array(column) for name, column in more.items()}
+    for column in columns.values():
+        if column is not None:
+            column.flags.writeable = False
     return Fixations(**columns)
 
 
@@ -50,11 +50,13 @@ def offsets(*arguments, **options):
 
 
 def test_the_default_changes_nothing():
-    raw = looks([5, 45, 85], 57, [1, 200, 9000], [6, OFF_TEXT, 0], area=[2, -1, 1], pupil=[1, 2, 3])
-    done = run(raw)
-    for each in fields(Fixations):
-        assert np.array_equal(getattr(done.fixations, each.name), getattr(raw, each.name))
-    assert (done.source.tolist(), done.dropped, done.problem) == ([0, 1, 2], {}, None)
+    raw = fixations_at(
+        [5, 45, 85], 57, [1, 200, 9000], [6, OFF_TEXT, 0], area=[2, -1, 1], pupil=[1, 2, 3]
+    )
+    result = run(raw)
+    for field in fields(Fixations):
+        assert np.array_equal(getattr(result.fixations, field.name), getattr(raw, field.name))
+    assert (result.source.tolist(), result.dropped, result.problem) == ([0, 1, 2], {}, None)
 
 
 @pytest.mark.parametrize(
@@ -68,32 +70,32 @@ def test_a_senseless_recipe_is_refused(values):
 
 @pytest.mark.parametrize("model", [Recipe, Detection])
 def test_every_field_can_label_a_form(model):
-    assert all(each.title and each.description for each in model.model_fields.values())
+    assert all(field.title and field.description for field in model.model_fields.values())
 
 
 def test_fixations_are_assigned_by_position():
-    raw = looks([0, 29, 69, 45, 45, 110, -1, NAN, 45], [40, 59, 50, 90, 70, 50, 50, 50, NAN])
+    raw = fixations_at([0, 29, 69, 45, 45, 110, -1, NAN, 45], [40, 59, 50, 90, 70, 50, 50, 50, NAN])
     assert offsets(raw) == [0, 0, 4, 15] + [OFF_TEXT] * 5
 
 
 @pytest.mark.parametrize("area", [r"\S+", r"\S"], ids=["words", "characters"])
 def test_a_space_belongs_to_the_following_area(area):
     layout, x = typeset(TEXT, area), np.array([35, 75])
-    assert offsets(looks(x), layout) == [4, 8]
+    assert offsets(fixations_at(x), layout) == [4, 8]
     mirrored = replace(layout, boxes=layout.boxes * [-1, 1, -1, 1] + [500, 0, 500, 0])
-    assert offsets(looks(500 - x), mirrored) == [4, 8]
+    assert offsets(fixations_at(500 - x), mirrored) == [4, 8]
 
 
 def test_a_word_without_an_area_is_no_space():
-    assert offsets(looks([45]), typeset("see a cat", r"\w\w+")) == [OFF_TEXT]
-    far_apart = replace(LINE, boxes=LINE.boxes + np.outer([0, 0, 300], [1, 0, 1, 0]))
-    assert offsets(looks([200]), far_apart) == [OFF_TEXT]
+    assert offsets(fixations_at([45]), typeset("see a cat", r"\w\w+")) == [OFF_TEXT]
+    wide_gap = replace(LINE, boxes=LINE.boxes + np.outer([0, 0, 300], [1, 0, 1, 0]))
+    assert offsets(fixations_at([200]), wide_gap) == [OFF_TEXT]
 
 
 def test_overlapping_boxes_give_one_area():
     characters = typeset(TEXT, r"\S")
     padded = replace(characters, boxes=characters.boxes + np.array([0, -20, 8, 20]))
-    assert offsets(looks([12, 12, 12], [50, 69, 71]), padded) == [1, 1, 13]
+    assert offsets(fixations_at([12, 12, 12], [50, 69, 71]), padded) == [1, 1, 13]
 
 
 def test_lines_are_found_among_tight_unordered_and_missing_boxes():
@@ -107,50 +109,52 @@ def test_lines_are_found_among_tight_unordered_and_missing_boxes():
 def test_screens_are_corrected_one_by_one():
     boxes = np.vstack([PAGE.boxes, PAGE.boxes + np.array([0, 15, 0, 15])])
     layout = Layout(np.vstack([PAGE.spans, PAGE.spans + 30]), np.repeat([0, 1], 6), boxes)
-    done = run(looks([5] * 4, 75, screen=[0, 1, 2, 0]), layout, drift="attach")
-    assert done.fixations.offset.tolist() == [12, 30, OFF_TEXT, 12]
-    assert done.fixations.y.tolist() == [90, 65, 75, 90]
-    assert offsets(looks([5]), layout) == [0]
+    result = run(fixations_at([5] * 4, 75, screen=[0, 1, 2, 0]), layout, drift="attach")
+    assert result.fixations.offset.tolist() == [12, 30, OFF_TEXT, 12]
+    assert result.fixations.y.tolist() == [90, 65, 75, 90]
+    assert offsets(fixations_at([5]), layout) == [0]
 
 
 def test_drift_correction_replaces_the_sources_offsets_where_it_applies():
-    raw = looks([45, 45, NAN, 45], [76, 900, NAN, 50], offset=[4, 19, 8, 4], area=[2, 6, 3, 2])
-    done = run(raw, drift="attach").fixations
-    assert done.offset.tolist() == [15, 19, 8, 4]
-    assert done.area.tolist() == [-1, 6, 3, 2]
-    np.testing.assert_array_equal(done.y, [90, 900, NAN, 50])
+    raw = fixations_at(
+        [45, 45, NAN, 45], [76, 900, NAN, 50], offset=[4, 19, 8, 4], area=[2, 6, 3, 2]
+    )
+    result = run(raw, drift="attach").fixations
+    assert result.offset.tolist() == [15, 19, 8, 4]
+    assert result.area.tolist() == [-1, 6, 3, 2]
+    np.testing.assert_array_equal(result.y, [90, 900, NAN, 50])
 
 
 def test_a_correction_that_moves_most_fixations_is_flagged():
     x = [5, 45, 85, 5, 45, 85]
-    assert run(looks(x, [55, 55, 55, 95, 95, 95]), drift="cluster").problem is None
-    done = run(looks([*x[:4], 5], [75, 75, 75, 115, 115]), drift="cluster")
-    assert done.fixations.offset.tolist() == [0, 4, 8, 12, 12] and done.measurable
-    assert "3 of 5 fixations" in done.problem
+    assert run(fixations_at(x, [55, 55, 55, 95, 95, 95]), drift="cluster").problem is None
+    result = run(fixations_at([*x[:4], 5], [75, 75, 75, 115, 115]), drift="cluster")
+    assert result.fixations.offset.tolist() == [0, 4, 8, 12, 12] and result.measurable
+    assert "3 of 5 fixations" in result.problem
 
 
 def test_moves_by_hand_use_raw_indices_and_beat_the_method():
-    raw = looks([5, 5, 45, 85], 53, [10, 200, 200, 200])
-    done = run(raw, moved={1: -1, 2: 1}, min_duration=80, drift="attach")
-    assert done.source.tolist() == [2, 3]
-    assert (done.fixations.offset.tolist(), done.fixations.y.tolist()) == ([15, 8], [90, 50])
-    assert done.dropped == {"discarded by hand": 1, "shorter than 80 ms": 1}
+    raw = fixations_at([5, 5, 45, 85], 53, [10, 200, 200, 200])
+    result = run(raw, moved={1: -1, 2: 1}, min_duration=80, drift="attach")
+    assert result.source.tolist() == [2, 3]
+    assert (result.fixations.offset.tolist(), result.fixations.y.tolist()) == ([15, 8], [90, 50])
+    assert result.dropped == {"discarded by hand": 1, "shorter than 80 ms": 1}
 
 
 def test_a_move_to_no_line_is_reported():
-    done = run(looks([5]), moved={0: 2})
-    assert done.fixations.offset.tolist() == [0]
-    assert "no such line" in done.problem
+    result = run(fixations_at([5]), moved={0: 2})
+    assert result.fixations.offset.tolist() == [0]
+    assert "no such line" in result.problem
 
 
 def test_discarding_the_only_assigned_fixation_assigns_no_other():
-    assert offsets(looks([5, 45], offset=[0, OFF_TEXT]), moved={0: -1}) == [OFF_TEXT]
+    assert offsets(fixations_at([5, 45], offset=[0, OFF_TEXT]), moved={0: -1}) == [OFF_TEXT]
 
 
 @pytest.mark.parametrize("y", [None, np.array([NAN, NAN])])
 @pytest.mark.parametrize("drift", ["none", "vote"])
 def test_without_y_only_a_single_line_is_mapped(y, drift):
-    raw = replace(looks([45, 85]), y=y)
+    raw = replace(fixations_at([45, 85]), y=y)
     single, several = run(raw, LINE, drift=drift), run(raw, PAGE, drift=drift)
     assert (single.fixations.offset.tolist(), single.problem) == ([4, 8], None)
     assert several.fixations.offset.tolist() == [OFF_TEXT] * 2
@@ -162,39 +166,39 @@ def test_without_y_only_a_single_line_is_mapped(y, drift):
     [(None, PAGE), (np.array([NAN]), PAGE), (np.ones(1), None), (np.ones(1), Layout(PAGE.spans))],
 )
 def test_without_geometry_only_the_sources_offsets_can_be_measured(x, layout):
-    unassigned = run(replace(looks([0]), x=x), layout)
+    unassigned = run(replace(fixations_at([0]), x=x), layout)
     assert unassigned.problem and not unassigned.measurable
-    raw = replace(looks([0], offset=4), x=x)
+    raw = replace(fixations_at([0], offset=4), x=x)
     assert run(raw, layout).problem is None
-    done = run(raw, layout, drift="vote", merge_below=80)
-    assert done.fixations.offset.tolist() == [4] and done.measurable
-    assert "not merged" in done.problem and "not corrected" in done.problem
+    result = run(raw, layout, drift="vote", merge_below=80)
+    assert result.fixations.offset.tolist() == [4] and result.measurable
+    assert "not merged" in result.problem and "not corrected" in result.problem
 
 
 def test_a_short_fixation_gives_its_time_to_the_nearer_neighbour():
-    done = run(looks([10, 18, 22, 90], duration=[200, 50, 300, 40]), merge_below=80)
-    assert done.source.tolist() == [0, 2, 3]
-    assert done.fixations.duration.tolist() == [200, 350, 40]
-    assert done.fixations.onset.tolist() == [0, 220, 610]
-    assert done.fixations.x.tolist() == [10, 22, 90]
-    assert done.dropped == {"merged into a neighbour": 1}
+    result = run(fixations_at([10, 18, 22, 90], duration=[200, 50, 300, 40]), merge_below=80)
+    assert result.source.tolist() == [0, 2, 3]
+    assert result.fixations.duration.tolist() == [200, 350, 40]
+    assert result.fixations.onset.tolist() == [0, 220, 610]
+    assert result.fixations.x.tolist() == [10, 22, 90]
+    assert result.dropped == {"merged into a neighbour": 1}
 
 
 def test_merging_comes_before_the_limits():
-    raw = looks([10, 12, 50, 90, 130, 170], duration=[40, 50, 79, 80, 800, 801])
-    done = run(raw, merge_below=80, min_duration=80, max_duration=800)
-    assert done.fixations.duration.tolist() == [90, 80, 800]
+    raw = fixations_at([10, 12, 50, 90, 130, 170], duration=[40, 50, 79, 80, 800, 801])
+    result = run(raw, merge_below=80, min_duration=80, max_duration=800)
+    assert result.fixations.duration.tolist() == [90, 80, 800]
 
 
 @pytest.mark.parametrize(
     ("raw", "moved"),
     [
-        (looks([10, 10], [50, 90], [200, 50]), {}),
-        (looks([10, 21], 50, [200, 50]), {}),
-        (looks([10, 10], 50, [200, 50], screen=[0, 1]), {}),
-        (looks([10, 90, 10], 50, [200, 200, 50]), {1: -1}),
-        (looks([10, 10], 50, [200, 50]), {1: 1}),
-        (looks([10, 10], 50, [200, 50]), {0: 1}),
+        (fixations_at([10, 10], [50, 90], [200, 50]), {}),
+        (fixations_at([10, 21], 50, [200, 50]), {}),
+        (fixations_at([10, 10], 50, [200, 50], screen=[0, 1]), {}),
+        (fixations_at([10, 90, 10], 50, [200, 200, 50]), {1: -1}),
+        (fixations_at([10, 10], 50, [200, 50]), {1: 1}),
+        (fixations_at([10, 10], 50, [200, 50]), {0: 1}),
     ],
     ids=["other line", "too far", "other screen", "not adjacent", "moved", "neighbour moved"],
 )
@@ -206,14 +210,16 @@ MESSAGES = [(10, "STOP"), (50, "SYNCTIMER"), (300, "SYNCTIME 7"), (700, "STOP"),
 
 
 def test_the_interest_period_cuts_fixations_at_its_edges():
-    done = run(looks([5] * 5), messages=MESSAGES, period_start="SYNCTIME", period_end="STOP")
-    assert done.fixations.onset.tolist() == [300, 440, 660]
-    assert done.fixations.duration.tolist() == [120, 200, 40]
-    assert done.dropped == {"outside the interest period": 2}
+    result = run(
+        fixations_at([5] * 5), messages=MESSAGES, period_start="SYNCTIME", period_end="STOP"
+    )
+    assert result.fixations.onset.tolist() == [300, 440, 660]
+    assert result.fixations.duration.tolist() == [120, 200, 40]
+    assert result.dropped == {"outside the interest period": 2}
 
 
 def test_a_period_may_be_open_at_one_end():
-    raw, messages = looks([5] * 3), [(200, "A"), (220, "B")]
+    raw, messages = fixations_at([5] * 3), [(200, "A"), (220, "B")]
     assert run(raw, messages=messages, period_start="A", period_end=" ").source.tolist() == [1, 2]
     assert run(raw, messages=messages, period_end="B").source.tolist() == [0]
 
@@ -221,15 +227,19 @@ def test_a_period_may_be_open_at_one_end():
 @pytest.mark.parametrize(
     ("raw", "period", "cause"),
     [
-        (looks([5]), {"period_start": "GO"}, "“GO” is missing"),
-        (looks([5]), {"period_start": "SYNCTIME", "period_end": "SYNCTIMER"}, "missing after"),
-        (looks([5], onset=None), {"period_end": "STOP"}, "no onsets"),
+        (fixations_at([5]), {"period_start": "GO"}, "“GO” is missing"),
+        (
+            fixations_at([5]),
+            {"period_start": "SYNCTIME", "period_end": "SYNCTIMER"},
+            "missing after",
+        ),
+        (fixations_at([5], onset=None), {"period_end": "STOP"}, "no onsets"),
     ],
 )
 def test_a_trial_without_its_period_is_not_measured(raw, period, cause):
-    done = run(raw, messages=MESSAGES, **period)
-    assert len(done.fixations) == 0 and not done.measurable
-    assert cause in done.problem
+    result = run(raw, messages=MESSAGES, **period)
+    assert len(result.fixations) == 0 and not result.measurable
+    assert cause in result.problem
 
 
 @given(
@@ -238,10 +248,10 @@ def test_a_trial_without_its_period_is_not_measured(raw, period, cause):
 )
 def test_every_fixation_and_millisecond_is_accounted_for(rows, drift):
     x, duration = np.array(rows, dtype=float).reshape(-1, 2).T
-    done = run(looks(x, duration=duration), merge_below=80, drift=drift)
-    assert len(done.source) + done.dropped.total() == len(rows)
-    assert done.fixations.duration.sum() == duration.sum()
-    assert np.all(np.diff(done.fixations.onset) > 0)
+    result = run(fixations_at(x, duration=duration), merge_below=80, drift=drift)
+    assert len(result.source) + result.dropped.total() == len(rows)
+    assert result.fixations.duration.sum() == duration.sum()
+    assert np.all(np.diff(result.fixations.onset) > 0)
 
 
 def test_positions_give_the_areas_that_data_viewer_gave(real_data):
@@ -260,4 +270,4 @@ def test_positions_give_the_areas_that_data_viewer_gave(real_data):
         x, y, area = points[read == trial].T
         starts = np.arange(np.sum(shown == trial))
         layout = Layout(np.column_stack([starts, starts + 1]), boxes=boxes[shown == trial])
-        assert offsets(looks(x, y), layout) == (area - 1).tolist()
+        assert offsets(fixations_at(x, y), layout) == (area - 1).tolist()

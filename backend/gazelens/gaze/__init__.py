@@ -1,1 +1,1 @@
-"""Recordings of reading, and the measures that follow from them."""
+"""Recordings of reading, typing and speech, and the measures that follow from them."""

@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazelens.arrays import Floats, Spans
+from gazelens.arrays import Floats, Ints, Mask, Spans
 from gazelens.gaze.measures import FIXATED, fixated_words, with_skipped
 from gazelens.gaze.trials import Fixations, Trial
 
-_LONG = 2  # a regression is long if it goes further back than this many words
+_LONG_REGRESSION = 2  # a regression is long if it goes further back than this many words
 
 
 class Feature(NamedTuple):
+    """A feature's name in words, and its group in Barrett's table."""
+
     title: str
     group: str
 
@@ -50,18 +52,21 @@ _NEIGHBOURS = {"second_previous": -2, "previous": -1, "next": 1, "second_next": 
 
 
 def shifted(values: Floats, by: int) -> Floats:
-    """The value of the word `by` places on."""
+    """For each word, the value of the word `by` places on; NaN beyond the text's ends."""
     edge = np.full(abs(by), np.nan)
     return np.concatenate([edge, values, edge])[abs(by) + by :][: len(values)]
 
 
 def first_pass_name(trial: Trial) -> str:
-    """The thesis counts a word's first visit whenever it happens. Some sources lack that."""
+    """The measure that serves as this trial's first-pass time.
+
+    Barrett (2018) counts a word's first visit whenever it happens. Some sources lack that.
+    """
     return "first_run_time" if "first_run_time" in trial.measures else "gaze_duration"
 
 
 def trial_features(trial: Trial, words: Spans) -> Floats:
-    """(words, FEATURES)."""
+    """(words, FEATURES) of one trial. Times are in ms, and probabilities 0 or 1."""
     fixated, unknown = trial.measures[FIXATED], np.full(len(words), np.nan)
 
     def measure(name: str) -> Floats:
@@ -72,7 +77,7 @@ def trial_features(trial: Trial, words: Spans) -> Floats:
     reread = measure("rereading_time")
     reread = np.where(np.isnan(reread), total - measure("first_run_time"), reread)
     mean = measure("mean_fixation_duration")
-    found = {
+    columns = {
         "first_fixation_duration": measure("first_fixation_duration"),
         "first_pass_time": measure(first_pass_name(trial)),
         "refixations": np.maximum(count - 1, 0),
@@ -84,11 +89,11 @@ def trial_features(trial: Trial, words: Spans) -> Floats:
         "fixation_probability": fixated,
     }
     for name, by in _NEIGHBOURS.items():
-        found[f"{name}_fixation_probability"] = shifted(fixated, by)
-        found[f"{name}_total_time"] = shifted(total, by)
+        columns[f"{name}_fixation_probability"] = shifted(fixated, by)
+        columns[f"{name}_total_time"] = shifted(total, by)
     if fixations := trial.cleaned:
-        found |= _regressions(fixations, words)
-    table = np.column_stack([found.get(name, unknown) for name in FEATURES])
+        columns |= _regressions(fixations, words)
+    table = np.column_stack([columns.get(name, unknown) for name in FEATURES])
     return np.where(np.isnan(fixated)[:, None], np.nan, table)
 
 
@@ -97,20 +102,22 @@ def _regressions(fixations: Fixations, words: Spans) -> dict[str, Floats]:
     word, duration = word[word >= 0], fixations.duration[word >= 0]
     back = np.flatnonzero(np.diff(word) < 0)
     origin, target = word[back], word[back + 1]
-    # A regression lasts until the eyes are back on the word that it left, or beyond.
-    away = [
-        duration[start + 1 :][: np.argmax(np.append(word[start + 1 :] >= word[start], True))].sum()
-        for start in back
-    ]
-    sums = {
-        "regressions_in": (target, np.ones(len(back))),
-        "long_regressions_in": (target, origin - target > _LONG),
-        "regression_in_time": (target, duration[back + 1]),
-        "regressions_from": (origin, np.ones(len(back))),
-        "long_regressions_from": (origin, origin - target > _LONG),
-        "regression_from_time": (origin, np.array(away)),
-    }
+    is_long = origin - target > _LONG_REGRESSION
+
+    def per_word(words_of_regressions: Ints, values: Floats | Mask | None = None) -> Floats:
+        return np.bincount(words_of_regressions, values, len(words)).astype(float)
+
+    def time_away(start: int) -> float:
+        """A regression lasts until the eyes are back on the word that it left, or beyond."""
+        is_back = np.append(word[start + 1 :] >= word[start], True)  # or until the trial ends
+        return float(duration[start + 1 :][: np.argmax(is_back)].sum())
+
+    times_away = np.array([time_away(start) for start in back.tolist()])
     return {
-        name: np.bincount(index, values, len(words)).astype(float)
-        for name, (index, values) in sums.items()
+        "regressions_in": per_word(target),
+        "long_regressions_in": per_word(target, is_long),
+        "regression_in_time": per_word(target, duration[back + 1]),
+        "regressions_from": per_word(origin),
+        "long_regressions_from": per_word(origin, is_long),
+        "regression_from_time": per_word(origin, times_away),
     }

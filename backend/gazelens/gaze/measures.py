@@ -24,6 +24,8 @@ Skipped = Literal["zero", "omit"]
 
 @dataclass(frozen=True)
 class Measure:
+    """How a measure is named and defined on a page."""
+
     name: str
     abbreviation: str
     unit: str
@@ -113,11 +115,12 @@ def is_imported(name: str) -> bool:
 
 
 def imported_measures(measures: Mapping[str, Floats]) -> dict[str, Floats]:
+    """Those of a trial's measures that fixations cannot give."""
     return {name: values for name, values in measures.items() if is_imported(name)}
 
 
 def measure_named(name: str) -> Measure:
-    """One of ours, or an imported one."""
+    """The entry of MEASURES, or a stand-in for an imported measure."""
     if name in MEASURES:
         return MEASURES[name]
     return Measure(name, "", "", "A number for each word, as the imported table gave it.")
@@ -143,7 +146,10 @@ def fixated_words(fixations: Fixations, words: Spans) -> Ints:
 
 
 def measure_words(fixations: Fixations, layout: Layout, words: Spans) -> dict[str, Floats]:
-    """Every measure of MEASURES, from fixations in the order of time."""
+    """FIXATED and every measure of MEASURES, each (words,), from fixations in the order of time.
+
+    A word that the layout does not show is NaN in all of them.
+    """
     word = fixated_words(fixations, words)
     on_text = word >= 0
     count = np.bincount(word[on_text], minlength=len(words)).astype(float)
@@ -163,9 +169,9 @@ def measure_words(fixations: Fixations, layout: Layout, words: Spans) -> dict[st
         first_pass[index] = furthest[entry] == index
     path_words = word[on_text]
     back = np.flatnonzero(np.diff(path_words) < 0)
-    from_the_front = back[path_words[back] == furthest[on_text][back]]
+    first_pass_back = back[path_words[back] == furthest[on_text][back]]
     regressions_in = np.bincount(path_words[back + 1], minlength=len(words))
-    regressions_out = np.bincount(path_words[from_the_front], minlength=len(words))
+    regressions_out = np.bincount(path_words[first_pass_back], minlength=len(words))
     total = np.where(count > 0, total, np.nan)
     measures = {
         FIXATED: (count > 0).astype(float),
@@ -189,11 +195,11 @@ def measure_words(fixations: Fixations, layout: Layout, words: Spans) -> dict[st
 
 def fixated_in(reported: Mapping[str, Floats]) -> Floats:
     """1, 0 or NaN for each word, from measures that are 0 where it was skipped."""
-    telling = [reported[name] for name in MEASURES if name in reported and name != "skipping"]
-    if not telling:
+    evidence = [reported[name] for name in MEASURES if name in reported and name != "skipping"]
+    if not evidence:
         unknown = np.full(len(next(iter(reported.values()))), np.nan)
-        telling = [1 - reported.get("skipping", unknown)]
-    largest = reduce(np.fmax, telling)
+        evidence = [1 - reported.get("skipping", unknown)]
+    largest = reduce(np.fmax, evidence)
     return np.where(np.isnan(largest), np.nan, largest > 0)
 
 
@@ -208,13 +214,16 @@ def from_zero_filled(reported: Mapping[str, Floats]) -> dict[str, Floats]:
     """Measures from a source that writes 0 where there is no duration and NaN where unknown."""
     fixated = fixated_in(reported)
 
-    def unfilled(name: str, values: Floats) -> Floats:
+    measures = {FIXATED: fixated}
+    for name, values in reported.items():
         if name in ("fixation_count", "skipping") or is_imported(name):
-            return values
-        never_zero = MEASURES[name].unit == "ms" and name != "rereading_time"
-        return np.where((fixated == 0) | (never_zero & (values == 0)), np.nan, values)
-
-    return {FIXATED: fixated, **{name: unfilled(name, values) for name, values in reported.items()}}
+            measures[name] = values
+            continue
+        undefined = fixated == 0
+        if MEASURES[name].unit == "ms" and name != "rereading_time":  # which can really be 0
+            undefined = undefined | (values == 0)
+        measures[name] = np.where(undefined, np.nan, values)
+    return measures
 
 
 def with_skipped(
@@ -230,5 +239,7 @@ def with_skipped(
         return np.where(fixated == 0, np.nan, values) if skipped == "omit" else values
     if skipped == "omit":
         return np.where(fixated == 1, values, np.nan)
-    passed_over = MEASURES[name].first_pass & (fixated == 1) & np.isnan(values) & (skipping == 1)
-    return np.where((fixated == 0) | passed_over, 0.0, values)
+    skipped_in_first_pass = (
+        MEASURES[name].first_pass & (fixated == 1) & np.isnan(values) & (skipping == 1)
+    )
+    return np.where((fixated == 0) | skipped_in_first_pass, 0.0, values)

@@ -14,11 +14,13 @@ from gazelens.arrays import Floats
 from gazelens.gaze.pitch import frame_length, fundamental
 
 _STEP_SECONDS = 0.01
-_VOICED_FRAMES = 3  # fewer are as likely an accident
-_PITCH = ("f0_mean", "f0_sd", "f0_low", "f0_high", "f0_slope")
+_MIN_VOICED_FRAMES = 3  # fewer are as likely an accident
+_PITCH_FEATURES = ("f0_mean", "f0_sd", "f0_low", "f0_high", "f0_slope")
 
 
 class Interval(NamedTuple):
+    """A word or a phone of a TextGrid."""
+
     start: float  # seconds
     end: float
     label: str
@@ -26,6 +28,8 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Audio:
+    """A recording, with its sampling rate in hertz."""
+
     samples: NDArray[Any]  # (time, channels), as the file has them
     rate: int
 
@@ -34,20 +38,26 @@ class Audio:
         return len(self.samples) / self.rate
 
     def cut(self, first: int, stop: int) -> Floats:
-        """The mean of the channels, from -1 to 1, and silence beyond the recording's ends."""
+        """These samples as mono from -1 to 1, with silence beyond the recording's ends."""
         part, values = self.samples[max(first, 0) : max(stop, 0)], np.zeros(stop - first)
         mono = part.mean(axis=1, dtype=float)
         if part.dtype.kind != "f":
-            mono = mono / 2 ** (8 * part.dtype.itemsize - 1) - (part.dtype.kind == "u")
+            mono = mono / 2 ** (8 * part.dtype.itemsize - 1)
+        if part.dtype.kind == "u":  # silence is the middle of the range
+            mono = mono - 1
         values[max(-first, 0) :][: len(mono)] = mono
         return values
 
     def of(self, word: Interval) -> Floats:
+        """The `cut` from the word's start to its end."""
         return self.cut(round(word.start * self.rate), round(word.end * self.rate))
 
 
 def timing(words: Sequence[Interval], phones: Sequence[Interval] | None) -> dict[str, Floats]:
-    """In milliseconds. Silence before the first word and after the last is no pause."""
+    """Each word's duration and pauses in ms and, given phones, their number (NaN for none).
+
+    Silence before the first word and after the last is no pause, and NaN.
+    """
     start, end = np.array([word[:2] for word in words]).T
     pauses = np.round(1000 * (start[1:] - end[:-1]), 3)
     features = {
@@ -63,23 +73,28 @@ def timing(words: Sequence[Interval], phones: Sequence[Interval] | None) -> dict
 
 
 def acoustics(audio: Audio, word: Interval) -> dict[str, float]:
-    """Loudness is the root mean square in decibels of full scale. Pitch is in hertz."""
+    """A word's loudness, its share of voiced frames, and the statistics of its pitch.
+
+    Loudness is the root mean square in decibels of full scale, NaN for silence. Pitch is in hertz
+    and its slope in hertz a second, NaN if too few frames are voiced.
+    """
     sound = audio.of(word)
     power = float(sound.var()) if len(sound) else 0.0
     length, step = frame_length(audio.rate), round(_STEP_SECONDS * audio.rate)
+    # Each frame is centred on a step of the word, so the outer ones extend beyond it.
     first = round(word.start * audio.rate) - length // 2 + step // 2
     around = audio.cut(first, first + max(len(sound) - step, 0) + length)
     pitch = fundamental(sliding_window_view(around, length)[::step], audio.rate)
     voiced = np.flatnonzero(~np.isnan(pitch))
-    values = [np.nan] * len(_PITCH)
-    if len(voiced) >= _VOICED_FRAMES:
+    values = [np.nan] * len(_PITCH_FEATURES)
+    if len(voiced) >= _MIN_VOICED_FRAMES:
         f0 = pitch[voiced]
         slope = np.polyfit(voiced * step / audio.rate, f0, 1)[0]
         values = [f0.mean(), f0.std(), *np.percentile(f0, [10, 90]), slope]
     return {
         "loudness": 10 * np.log10(power) if power > 0 else np.nan,
         "voiced_share": len(voiced) / len(pitch),
-        **dict(zip(_PITCH, values, strict=True)),
+        **dict(zip(_PITCH_FEATURES, values, strict=True)),
     }
 
 
@@ -91,6 +106,7 @@ def _smile() -> Any:
 
 
 def has_egemaps() -> bool:
+    """Whether openSMILE, of the extra `audio`, can be loaded."""
     try:
         import opensmile  # noqa: F401
     except (ImportError, OSError):

@@ -6,7 +6,7 @@ drift correction, moves by hand, and the area under each fixation.
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import Literal, Self
 
@@ -79,7 +79,7 @@ class Recipe(BaseModel):
         return (text or "").strip() or None
 
     @model_validator(mode="after")
-    def _limits_leave_room(self) -> Self:
+    def _limits_are_in_order(self) -> Self:
         if self.max_duration is not None and (self.min_duration or 0) > self.max_duration:
             raise ValueError("the shortest fixation cannot be longer than the longest")
         return self
@@ -97,7 +97,7 @@ class Processed:
 
 
 def line_centres(layout: Layout, screen: int = 0) -> Floats:
-    """The middle of each line from top to bottom; empty if the screen has no boxes."""
+    """The y of each line's middle in pixels, from the top; empty if the screen has no boxes."""
     page = page_of(layout, screen)
     return np.empty(0) if page is None else page.centres
 
@@ -115,26 +115,27 @@ def apply_recipe(
     applies. Otherwise fixations are assigned by position.
     """
     pages = {int(screen): page_of(layout, screen) for screen in np.unique(_screens(fixations))}
-    work = _Work(fixations, np.arange(len(fixations)), pages, moved)
-    work.drop(work.by_hand() == DISCARD, "discarded by hand")
+    cleaning = _Cleaning(fixations, np.arange(len(fixations)), pages, moved)
+    cleaning.drop(cleaning.manual_lines() == DISCARD, "discarded by hand")
     if recipe.period_start or recipe.period_end:
-        _keep_period(work, messages, recipe)
+        _keep_period(cleaning, messages, recipe)
     else:
         start, end = _text_shown(messages)
-        _trim(work, start, end, "made while the text was not on the screen")
+        _trim(cleaning, start, end, "made while the text was not on the screen")
     if recipe.merge_below:
-        _merge_short(work, recipe.merge_below, recipe.merge_within)
-    if (shortest := recipe.min_duration) is not None:
-        work.drop(work.kept.duration < shortest, f"shorter than {shortest:g} ms")
-    if (longest := recipe.max_duration) is not None:
-        work.drop(work.kept.duration > longest, f"longer than {longest:g} ms")
-    _place(work, recipe.drift, assigned=bool(np.any(fixations.offset != OFF_TEXT)))
-    problem = "; ".join(dict.fromkeys(work.problems)) or None
-    return Processed(work.kept, work.source, work.dropped, problem, work.measurable)
+        _merge_short(cleaning, recipe.merge_below, recipe.merge_within)
+    shortest, longest = recipe.min_duration, recipe.max_duration
+    if shortest is not None:
+        cleaning.drop(cleaning.kept.duration < shortest, f"shorter than {shortest:g} ms")
+    if longest is not None:
+        cleaning.drop(cleaning.kept.duration > longest, f"longer than {longest:g} ms")
+    _assign_to_text(cleaning, recipe.drift, assigned=bool(np.any(fixations.offset != OFF_TEXT)))
+    problem = "; ".join(dict.fromkeys(cleaning.problems)) or None
+    return Processed(cleaning.kept, cleaning.source, cleaning.dropped, problem, cleaning.measurable)
 
 
 @dataclass
-class _Work:
+class _Cleaning:
     """A trial part of the way through the steps."""
 
     kept: Fixations
@@ -145,15 +146,13 @@ class _Work:
     problems: list[str] = field(default_factory=list)
     measurable: bool = True
 
-    def drop(self, which: Mask, reason: str) -> None:
-        if which.any():
-            self.dropped[reason] += int(which.sum())
-            columns = {each.name: getattr(self.kept, each.name) for each in fields(Fixations)}
-            rest = {name: values[~which] for name, values in columns.items() if values is not None}
-            self.kept, self.source = replace(self.kept, **rest), self.source[~which]
+    def drop(self, mask: Mask, reason: str) -> None:
+        if mask.any():
+            self.dropped[reason] += int(mask.sum())
+            self.kept, self.source = self.kept.select(~mask), self.source[~mask]
 
-    def by_hand(self) -> Floats:
-        """The user's choice for each fixation, or NaN."""
+    def manual_lines(self) -> Floats:
+        """For each fixation, the line that the user moved it to, DISCARD, or NaN."""
         return np.array([self.moved.get(int(index), np.nan) for index in self.source], dtype=float)
 
     def column(self, values: Floats | None) -> Floats:
@@ -171,155 +170,170 @@ def _screens(fixations: Fixations) -> Ints:
     return np.zeros(len(fixations), dtype=int) if fixations.screen is None else fixations.screen
 
 
-def _keep_period(work: _Work, messages: Messages, recipe: Recipe) -> None:
+def _keep_period(cleaning: _Cleaning, messages: Messages, recipe: Recipe) -> None:
     """Without the period, nothing is kept."""
-    onset = work.column(work.kept.onset)
+    onset = cleaning.column(cleaning.kept.onset)
     start = _time_of(recipe.period_start, messages, -np.inf) if recipe.period_start else -np.inf
     end = _time_of(recipe.period_end, messages, start) if recipe.period_end else np.inf
     if np.isnan(start):
-        work.give_up(f"the message “{recipe.period_start}” is missing")
+        cleaning.give_up(f"the message “{recipe.period_start}” is missing")
     elif np.isnan(end):
         where = " after the period's start" if recipe.period_start else ""
-        work.give_up(f"the message “{recipe.period_end}” is missing{where}")
+        cleaning.give_up(f"the message “{recipe.period_end}” is missing{where}")
     elif len(onset) and np.isnan(onset).all():
-        work.give_up("the fixations have no onsets, which an interest period needs")
-    if not work.measurable:
-        work.drop(np.ones(len(onset), dtype=bool), "in a trial without the interest period")
+        cleaning.give_up("the fixations have no onsets, which an interest period needs")
+    if not cleaning.measurable:
+        cleaning.drop(np.ones(len(onset), dtype=bool), "in a trial without the interest period")
         return
     appears, disappears = _text_shown(messages)
     if not recipe.period_start and appears < end:
         start = appears
     if not recipe.period_end and disappears > start:
         end = disappears
-    _trim(work, start, end, "outside the interest period")
+    _trim(cleaning, start, end, "outside the interest period")
 
 
 def _text_shown(messages: Messages) -> tuple[float, float]:
-    times = {said: time for time, said in messages}
+    """When the text appeared and disappeared; infinite where no message says."""
+    times = {message: time for time, message in messages}
     return times.get(TEXT_APPEARS, -np.inf), times.get(TEXT_DISAPPEARS, np.inf)
 
 
-def _trim(work: _Work, start: float, end: float, reason: str) -> None:
+def _trim(cleaning: _Cleaning, start: float, end: float, reason: str) -> None:
     """A fixation across an edge keeps the part inside, as in Data Viewer."""
     if start == -np.inf and end == np.inf:
         return
-    onset, duration = work.column(work.kept.onset), work.kept.duration
+    onset, duration = cleaning.column(cleaning.kept.onset), cleaning.kept.duration
     early, late = np.maximum(start - onset, 0), np.maximum(onset + duration - end, 0)
     inside = (onset < end) & ((onset >= start) | (onset + duration > start))
-    work.kept = replace(work.kept, onset=onset + early, duration=duration - early - late)
-    work.drop(~inside, reason)
+    cleaning.kept = replace(cleaning.kept, onset=onset + early, duration=duration - early - late)
+    cleaning.drop(~inside, reason)
 
 
 def begins_with(message: str, text: str) -> bool:
+    """Whether the message's first whole words are those of the text."""
     words = text.split()
     return message.split()[: len(words)] == words
 
 
 def _time_of(text: str, messages: Messages, after: float) -> float:
     """When the first later message that begins with these words came, or NaN."""
-    times = (time for time, said in messages if time > after and begins_with(said, text))
+    times = (time for time, message in messages if time > after and begins_with(message, text))
     return min(times, default=np.nan)
 
 
-def _merge_short(work: _Work, below: float, within: float) -> None:
+def _merge_short(cleaning: _Cleaning, below: float, within: float) -> None:
     """Shortest first, a fixation gives its time to the nearer neighbour, which stays in place."""
-    x, y = _in_text_units(work)
+    x, y = _in_text_units(cleaning)
     if len(x) and np.isnan(x).all():
-        work.problems.append("short fixations were not merged: that needs positions and boxes")
-    duration, onset = work.column(work.kept.duration), work.column(work.kept.onset)
+        cleaning.problems.append("short fixations were not merged: that needs positions and boxes")
+    duration, onset = cleaning.column(cleaning.kept.duration), cleaning.column(cleaning.kept.onset)
     # Fixations with a dropped one or a change of screen between them are not neighbours.
-    linked = np.flatnonzero((np.diff(work.source) == 1) & (np.diff(_screens(work.kept)) == 0))
-    x[~np.isnan(work.by_hand())] = np.nan  # one that was moved neither gives nor takes
-    before, after = np.full((2, len(x) + 1), -1)  # the spare last entry takes writes to -1
+    linked = np.flatnonzero(
+        (np.diff(cleaning.source) == 1) & (np.diff(_screens(cleaning.kept)) == 0)
+    )
+    x[~np.isnan(cleaning.manual_lines())] = np.nan  # one that was moved neither gives nor takes
+    # A doubly linked list, with -1 for no neighbour. The spare last entry takes writes to -1.
+    before, after = np.full((2, len(x) + 1), -1)
     before[linked + 1], after[linked] = linked, linked + 1
     merged = np.zeros(len(x), dtype=bool)
     for short in np.argsort(duration, kind="stable"):
         if not duration[short] < below:
             continue
-        near = [
-            (abs(x[other] - x[short]), other)
-            for other in (before[short], after[short])
-            if other >= 0 and abs(x[other] - x[short]) <= within and abs(y[other] - y[short]) < 0.5
-        ]
-        if near:
-            into = min(near)[1]
+        candidates = []
+        for neighbour in (before[short], after[short]):
+            distance = abs(x[neighbour] - x[short])
+            if neighbour >= 0 and distance <= within and abs(y[neighbour] - y[short]) < 0.5:
+                candidates.append((distance, neighbour))
+        if candidates:
+            _, into = min(candidates)
             duration[into] += duration[short]
             onset[into] = np.fmin(onset[into], onset[short])
             after[before[short]], before[after[short]] = after[short], before[short]
             merged[short] = True
-    onsets = None if work.kept.onset is None else onset
-    work.kept = replace(work.kept, duration=duration, onset=onsets)
-    work.drop(merged, "merged into a neighbour")
+    onsets = None if cleaning.kept.onset is None else onset
+    cleaning.kept = replace(cleaning.kept, duration=duration, onset=onsets)
+    cleaning.drop(merged, "merged into a neighbour")
 
 
-def _in_text_units(work: _Work) -> tuple[Floats, Floats]:
+def _in_text_units(cleaning: _Cleaning) -> tuple[Floats, Floats]:
     """Positions in characters and lines. Without any y, all fixations count as level."""
-    x, y = work.column(work.kept.x), work.column(work.kept.y)
-    for screen, page in work.pages.items():
-        here = _screens(work.kept) == screen
-        x[here] /= page.character if page else np.nan
-        y[here] /= page.spacing if page else np.nan
-    return x, np.zeros(len(y)) if np.isnan(y).all() else y
+    x, y = cleaning.column(cleaning.kept.x), cleaning.column(cleaning.kept.y)
+    for screen, page in cleaning.pages.items():
+        on_screen = _screens(cleaning.kept) == screen
+        x[on_screen] /= page.character if page else np.nan
+        y[on_screen] /= page.spacing if page else np.nan
+    if np.isnan(y).all():
+        y = np.zeros(len(y))
+    return x, y
 
 
-def _place(work: _Work, drift: Drift, assigned: bool) -> None:
-    """Gives each fixation its corrected y and its offset, screen by screen."""
-    if not len(work.kept):
+def _assign_to_text(cleaning: _Cleaning, drift: Drift, assigned: bool) -> None:
+    """Gives each fixation its corrected y and its offset, screen by screen.
+
+    `assigned` says that the source gave offsets, which hold unless a fixation is put on a line.
+    """
+    if not len(cleaning.kept):
         return
-    x, y, by_hand = work.column(work.kept.x), work.column(work.kept.y), work.by_hand()
-    if np.isnan(x).all() or not any(work.pages.values()):
-        lack = "the fixations have no positions" if np.isnan(x).all() else "the text has no boxes"
+    x, y = cleaning.column(cleaning.kept.x), cleaning.column(cleaning.kept.y)
+    manual_lines = cleaning.manual_lines()
+    if np.isnan(x).all() or not any(cleaning.pages.values()):
+        reason = "the fixations have no positions" if np.isnan(x).all() else "the text has no boxes"
         if not assigned:
-            work.give_up(f"no fixation can be put on a word: {lack}")
-        elif drift != "none" or not np.isnan(by_hand).all():
-            work.problems.append(f"lines were not corrected: {lack}")
+            cleaning.give_up(f"no fixation can be put on a word: {reason}")
+        elif drift != "none" or not np.isnan(manual_lines).all():
+            cleaning.problems.append(f"lines were not corrected: {reason}")
         return
-    offset, corrected = work.kept.offset.copy(), np.zeros(len(x), dtype=bool)
-    for screen, page in work.pages.items():
-        here = np.flatnonzero(_screens(work.kept) == screen)
-        if page is None or not len(here):
+    offset, corrected = cleaning.kept.offset.copy(), np.zeros(len(x), dtype=bool)
+    for screen, page in cleaning.pages.items():
+        on_screen = np.flatnonzero(_screens(cleaning.kept) == screen)
+        if page is None or not len(on_screen):
             continue
-        lines = _found_lines(work, x[here], y[here], page, drift, assigned)
-        chosen = np.isin(by_hand[here], np.arange(len(page.centres))) & ~np.isnan(x[here])
-        if np.any(~chosen & ~np.isnan(by_hand[here])):
-            work.problems.append("a move by hand was left out: no such line, or no position")
-        lines[chosen] = by_hand[here][chosen]
+        screen_x, screen_y, manual = x[on_screen], y[on_screen], manual_lines[on_screen]
+        lines = _lines_on_screen(cleaning, screen_x, screen_y, page, drift, assigned)
+        is_moved = np.isin(manual, np.arange(len(page.centres))) & ~np.isnan(screen_x)
+        if np.any(~is_moved & ~np.isnan(manual)):
+            cleaning.problems.append("a move by hand was left out: no such line, or no position")
+        lines[is_moved] = manual[is_moved]
         on_line = lines != NO_LINE
-        found = offsets_at(x[here], y[here], lines, page)
-        offset[here] = np.where(on_line | (not assigned), found, offset[here])
-        shifted = on_line & (chosen | ~np.isnan(y[here]))
-        y[here[shifted]], corrected[here[shifted]] = page.centres[lines[shifted]], True
-    area = work.kept.area
+        by_position = offsets_at(screen_x, screen_y, lines, page)
+        otherwise = offset[on_screen] if assigned else by_position
+        offset[on_screen] = np.where(on_line, by_position, otherwise)
+        shifted = on_line & (is_moved | ~np.isnan(screen_y))
+        y[on_screen[shifted]] = page.centres[lines[shifted]]
+        corrected[on_screen[shifted]] = True
+    area = cleaning.kept.area
     if area is not None and assigned:  # the source's number would name the area that was left
-        area = np.where(offset == work.kept.offset, area, -1)
-    work.kept = replace(
-        work.kept, offset=offset, area=area, y=y if corrected.any() else work.kept.y
+        area = np.where(offset == cleaning.kept.offset, area, -1)
+    cleaning.kept = replace(
+        cleaning.kept, offset=offset, area=area, y=y if corrected.any() else cleaning.kept.y
     )
 
 
-def _found_lines(
-    work: _Work, x: Floats, y: Floats, page: Page, drift: Drift, assigned: bool
+def _lines_on_screen(
+    cleaning: _Cleaning, x: Floats, y: Floats, page: Page, drift: Drift, assigned: bool
 ) -> Ints:
     """The line of each fixation on one screen, or NO_LINE to leave it where it is."""
     lines = np.full(len(x), NO_LINE)
     if not np.isnan(y).all():
-        return lines if drift == "none" else _corrected_lines(work, x, y, page, drift)
-    lack = "the recording has no vertical positions and the text has several lines"
+        return lines if drift == "none" else _corrected_lines(cleaning, x, y, page, drift)
+    reason = "the recording has no vertical positions and the text has several lines"
     if len(page.centres) == 1:
         return lines if assigned else np.zeros(len(x), dtype=int)
     if not assigned:
-        work.give_up(f"fixations cannot be put on words: {lack}")
+        cleaning.give_up(f"fixations cannot be put on words: {reason}")
     elif drift != "none":
-        work.problems.append(f"lines were not corrected: {lack}")
+        cleaning.problems.append(f"lines were not corrected: {reason}")
     return lines
 
 
-def _corrected_lines(work: _Work, x: Floats, y: Floats, page: Page, drift: Drift) -> Ints:
+def _corrected_lines(cleaning: _Cleaning, x: Floats, y: Floats, page: Page, drift: Drift) -> Ints:
     """A method that fails often shifts a whole trial by a line, which must not pass unseen."""
     lines = assign_lines(x, y, page, drift)
-    changed, placed = np.sum(lines != assign_lines(x, y, page, "attach")), np.sum(lines != NO_LINE)
+    changed = np.sum(lines != assign_lines(x, y, page, "attach"))
+    placed = np.sum(lines != NO_LINE)
     if 2 * changed > placed:
-        work.problems.append(
+        cleaning.problems.append(
             f"drift correction took {changed} of {placed} fixations from their nearest line"
         )
     return lines

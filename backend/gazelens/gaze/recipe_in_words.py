@@ -16,13 +16,14 @@ def recipe_in_words(recipe: Recipe, text_is_timed: bool = False) -> list[str]:
         end = f"the message “{recipe.period_end}”" if recipe.period_end else "its end"
         steps.append(f"A trial counts from {start} to {end}.")
     if recipe.merge_below:
-        reach = f"{recipe.merge_within:g} character{'s' * (recipe.merge_within != 1)}"
+        unit = "character" if recipe.merge_within == 1 else "characters"
         steps.append(
             f"Fixations shorter than {recipe.merge_below:g} ms are merged into a neighbour "
-            f"within {reach}."
+            f"within {recipe.merge_within:g} {unit}."
         )
     limits = {"shorter": recipe.min_duration, "longer": recipe.max_duration}
-    if outside := [f"{word} than {limit:g} ms" for word, limit in limits.items() if limit]:
+    outside = [f"{word} than {limit:g} ms" for word, limit in limits.items() if limit]
+    if outside:
         steps.append(f"Fixations {' or '.join(outside)} are dropped.")
     if recipe.drift != "none":
         steps.append(f"Vertical drift is corrected by the method “{recipe.drift}”.")

@@ -15,8 +15,8 @@ from gazelens.text.word_tables import WordTable
 from gazelens.text.words import Item
 
 FOLDS = 5
-_FEWEST_ARTICLES, _FEWEST_TEXTS = 20, 10
-_FURTHEST = 5  # standard deviations; a rare word's one long fixation must not outweigh the rest
+_MIN_ARTICLES, _MIN_TEXTS = 20, 10
+_MAX_Z = 5  # a rare word's one long fixation must not outweigh the rest
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class Tokens:
 
     items: Sequence[Item]  # one for each text
     tokens: Sequence[Token]
-    sentence: Ints
+    sentence: Ints  # of each token, numbered through the corpus
     text: Ints  # an index into `items`
     word: Ints  # within its text, or -1
     features: Sequence[str]
@@ -39,10 +39,12 @@ class Tokens:
         """Each text comes with (words, features). Features that no word has are dropped."""
         sentences = [sentence for _, parse, _ in texts for sentence in parse if sentence]
         words = [token_words(parse, item.text) for item, parse, _ in texts]
-        nothing = np.full((1, len(features)), np.nan)
-        rows = (np.vstack([own[2], nothing])[word] for own, word in zip(texts, words, strict=True))
-        gaze = np.vstack([nothing[:0], *rows])
-        known = ~np.isnan(gaze).all(axis=0)
+        no_word = np.full((1, len(features)), np.nan)  # the row that word -1 gets
+        blocks = [np.empty((0, len(features)))]
+        for (_, _, word_gaze), word in zip(texts, words, strict=True):
+            blocks.append(np.vstack([word_gaze, no_word])[word])
+        gaze = np.vstack(blocks)
+        known = np.asarray(~np.isnan(gaze).all(axis=0))
         return cls(
             [item for item, _, _ in texts],
             [token for sentence in sentences for token in sentence],
@@ -66,47 +68,57 @@ class Tokens:
         return np.asarray(~np.isnan(self.gaze).all(axis=1))
 
     def sentences(self, among: Mask) -> list[slice]:
+        """The tokens of each sentence whose first token is among these."""
         bounds = [*np.flatnonzero(np.diff(self.sentence, prepend=-1)).tolist(), len(self)]
         return [slice(start, stop) for start, stop in pairwise(bounds) if among[start]]
 
     def lexical(self, counted: Mask | None = None) -> Floats:
-        everything = np.ones(len(self), dtype=bool)
-        counted = everything if counted is None else counted
+        """(tokens, LEXICAL), with bigrams from the `counted` tokens, by default all."""
+        if counted is None:
+            counted = np.ones(len(self), dtype=bool)
         return lexical_features(self.forms, self.sentence, self.language, counted)
 
     def surroundings(self) -> Floats:
-        """What gaze reflects of the bare text: the length and frequency of the written word and of
-        two on each side, and how far it is from the text's ends."""
-        rows = []
-        for item, words in zip(self.items, self._words_by_text(), strict=True):
-            own = [(len(word), zipf(word, self.language)) for word in item.text.words]
-            padded = np.pad(np.array(own, dtype=float), ((2, 2), (0, 0)), constant_values=np.nan)
-            near = [padded[np.maximum(words, 0) + shift] for shift in range(5)]
-            ends = np.log1p([np.maximum(words, 0), len(own) - 1 - words]).T
-            rows.append(np.where(words[:, None] >= 0, np.hstack([*near, ends]), np.nan))
-        return np.vstack(rows)
+        """(tokens, 12): what gaze reflects of the bare text. NaN where there is no such word.
+
+        That is the length and Zipf frequency of the written word and of two on each side, and the
+        logarithm of its distance from each end of the text.
+        """
+        blocks = []
+        for item, token_word in zip(self.items, self._words_by_text(), strict=True):
+            lexical = [(len(form), zipf(form, self.language)) for form in item.text.words]
+            padded = np.pad(
+                np.array(lexical, dtype=float), ((2, 2), (0, 0)), constant_values=np.nan
+            )
+            word = np.maximum(token_word, 0)
+            window = [padded[word + shift] for shift in range(5)]
+            to_ends = np.log1p([word, len(lexical) - 1 - token_word]).T
+            blocks.append(np.where(token_word[:, None] >= 0, np.hstack([*window, to_ends]), np.nan))
+        return np.vstack(blocks)
 
     def _words_by_text(self) -> list[Ints]:
         return np.split(self.word, np.searchsorted(self.text, range(1, len(self.items))))
 
     def lexicon(self, among: Mask | None = None) -> WordTable:
-        """Each word type's mean gaze."""
+        """Each word type's mean gaze over these tokens, by default all."""
         used = self.has_gaze if among is None else self.has_gaze & among
         forms = list(compress(self.forms, used))
         return WordTable("features", "gaze", self.features, forms, self.gaze[used]).by_type()
 
     @cached_property
     def units(self) -> tuple[str, Ints]:
-        """What a split keeps whole and an interval takes as independent, and each token's."""
-        names = [str(i.variables.get("article") or f"\0{i.text.key}") for i in self.items]
+        """The kind of unit that splits keep whole and intervals count, and each token's unit."""
+        # A text that names no article is one of its own.
+        names = [str(item.variables.get("article") or f"\0{item.text.key}") for item in self.items]
         articles = np.unique(names, return_inverse=True)[1]
-        if _FEWEST_ARTICLES <= len(set(names)) < len(names):
+        if _MIN_ARTICLES <= len(set(names)) < len(names):
             return "article", articles[self.text]
-        if len(names) >= _FEWEST_TEXTS:
+        if len(names) >= _MIN_TEXTS:
             return "text", self.text
         return "sentence", self.sentence
 
     def folds(self, seed: int) -> Ints:
+        """Each token's cross-validation fold, from 0. A unit's tokens share one."""
         unit = self.units[1]
         return np.asarray(np.random.default_rng(seed).permutation(unit.max() + 1)[unit] % FOLDS)
 
@@ -120,16 +132,22 @@ class Tokens:
 
 
 def standardised(values: Floats, among: Mask | None = None) -> Floats:
-    """By the mean and spread of the rows `among`. What is unknown becomes 0, the mean."""
+    """Clipped z-scores of (rows, columns), by the mean and standard deviation of the rows `among`.
+
+    NaN becomes 0, the mean, and so does a constant column.
+    """
     known = np.ma.masked_invalid(values if among is None else values[among])
-    mean, spread = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
-    scores = (values - mean) / np.where(spread > 1e-9, spread, np.inf)
-    return np.asarray(np.clip(np.nan_to_num(scores), -_FURTHEST, _FURTHEST))
+    mean, sd = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
+    scores = (values - mean) / np.where(sd > 1e-9, sd, np.inf)
+    return np.asarray(np.clip(np.nan_to_num(scores), -_MAX_Z, _MAX_Z))
 
 
 def shuffled(values: Floats, seed: int) -> Floats:
-    """Rows change places, but a row of which nothing is known stays: coverage is no gaze."""
+    """The rows in random order, as a control.
+
+    Rows that are all NaN stay in place, so the control knows as well which tokens have gaze.
+    """
     known = np.flatnonzero(~np.isnan(values).all(axis=1))
-    mixed = values.copy()
-    mixed[known] = values[np.random.default_rng([seed, 1]).permutation(known)]
-    return mixed
+    permuted = values.copy()
+    permuted[known] = values[np.random.default_rng([seed, 1]).permutation(known)]
+    return permuted

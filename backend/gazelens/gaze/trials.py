@@ -1,12 +1,12 @@
 """What is recorded of one reader on one item."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 
-from gazelens.arrays import Floats, Ints, Spans
+from gazelens.arrays import Floats, Ints, Mask, Spans
 
 OFF_TEXT = -1
 ReadingKey = tuple[str, str, str, int]  # item, reader, condition, repetition
@@ -15,7 +15,7 @@ TARGET_LANGUAGE, RECORDED_WITH, POINTER = "target_language", "recorded_with", "p
 
 
 def language_code(written: object) -> str:
-    """en for EN or en-GB."""
+    """A language tag's first part in lower case, unchecked: en for EN or en-GB."""
     return str(written).strip().lower().replace("_", "-").partition("-")[0]
 
 
@@ -30,7 +30,7 @@ class Layout:
 
 @dataclass(frozen=True, eq=False)
 class Fixations:
-    """In the order of time, as far as the source has them. Times are in milliseconds."""
+    """In the order of time, in ms and pixels. A column that the source lacks is None."""
 
     duration: Floats
     offset: Ints  # a character of the fixated area, or OFF_TEXT
@@ -44,10 +44,16 @@ class Fixations:
     def __len__(self) -> int:
         return len(self.duration)
 
+    def select(self, mask: Mask) -> "Fixations":
+        """Only these fixations, in every column."""
+        columns = {column.name: getattr(self, column.name) for column in fields(self)}
+        selected = {name: values[mask] for name, values in columns.items() if values is not None}
+        return replace(self, **selected)
+
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """One eye's raw gaze in the order of time, NaN where it was lost."""
+    """One eye's raw gaze in the order of time, in ms and pixels, NaN where it was lost."""
 
     time: Floats
     x: Floats
@@ -60,16 +66,17 @@ class Samples:
 
 @dataclass(frozen=True, eq=False)
 class Keystrokes:
-    """One entry per character inserted or deleted, in the order of time."""
+    """One entry per character inserted or deleted, in the order of time. Times are in ms."""
 
     time: Floats
-    position: Ints
+    position: Ints  # in the text as it was at that moment
     character: Ints  # a Unicode code point
     deleted: Ints  # 1 for a deletion
     hold: Floats | None = None  # how long the key was down, where the log has a press an entry
 
     @classmethod
     def of(cls, entries: Sequence[tuple[float, int, int, int]]) -> "Keystrokes":
+        """From rows of time, position, character and deleted."""
         table = np.array(entries, dtype=float).reshape(-1, 4)
         return cls(table[:, 0], *table[:, 1:].astype(np.int64).T)
 
@@ -79,6 +86,8 @@ class Keystrokes:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
+    """One reader on one item: what was recorded, and the measures of each word."""
+
     item: str
     reader: str
     measures: Mapping[str, Floats]  # see gazelens.gaze.measures
@@ -106,7 +115,7 @@ class Trial:
 
     @property
     def reading(self) -> ReadingKey:
-        """It stays the same when a fuller recording replaces this one."""
+        """A key that stays the same when a fuller recording replaces this one."""
         return self.item, self.reader, self.condition, self.repetition
 
     @property

@@ -16,7 +16,7 @@ from gazelens.gaze.drift.mishra import mishra
 from gazelens.gaze.drift.nearest import attach, chain
 from gazelens.gaze.drift.page import Page
 from gazelens.gaze.drift.regress import regress
-from gazelens.gaze.drift.scanpath import Scanpath, scaled, within_reach
+from gazelens.gaze.drift.scanpath import Scanpath, near_text, scaled
 from gazelens.gaze.drift.slices import slice_lines
 from gazelens.gaze.drift.vote import vote
 from gazelens.gaze.drift.warp import warp
@@ -24,7 +24,7 @@ from gazelens.gaze.drift.warp import warp
 NO_LINE = -1
 DEFAULT: Final = "slice"  # the best mean accuracy and the best worst trial
 
-_TABLE: dict[str, tuple[str, Callable[[Scanpath], Ints]]] = {
+_TITLES_AND_METHODS: dict[str, tuple[str, Callable[[Scanpath], Ints]]] = {
     "mishra": ("Mishra: stay on the line, undo brief jumps", mishra),
     "attach": ("Attach: the nearest line", attach),
     "chain": ("Chain: the line nearest to a run of fixations", chain),
@@ -34,19 +34,20 @@ _TABLE: dict[str, tuple[str, Callable[[Scanpath], Ints]]] = {
     "slice": ("Slice: grow lines outward from the longest run", slice_lines),
     "vote": ("Vote: the majority of five methods", vote),
 }
-METHODS = {name: title for name, (title, _) in _TABLE.items()}
+METHODS = {name: title for name, (title, _) in _TITLES_AND_METHODS.items()}
 
 
 def assign_lines(x: Floats, y: Floats, page: Page, method: str = DEFAULT) -> Ints:
     """The line of each fixation, from 0 at the top. Fixations are in the order of time.
 
-    One without a position, or far from all text, gets NO_LINE and has no say in the others.
+    x and y are in pixels, and `method` is one of METHODS. A fixation without a position, or far
+    from all text, gets NO_LINE and does not affect the others.
     """
     lines = np.full(len(x), NO_LINE)
-    near = within_reach(x, y, page)
+    near = near_text(x, y, page)
     if near.any():
         # Too few fixations to have visited every line leave no pattern to go by.
-        patterned = 1 < len(page.centres) <= near.sum()
-        correct = _TABLE[method][1] if patterned else attach
+        has_pattern = 1 < len(page.centres) <= near.sum()
+        _, correct = _TITLES_AND_METHODS[method if has_pattern else "attach"]
         lines[near] = correct(scaled(x[near], y[near], page))
     return lines

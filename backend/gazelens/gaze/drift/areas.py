@@ -22,10 +22,10 @@ def offsets_at(x: Floats, y: Floats, lines: Ints, page: Page) -> Ints:
     for line, centre in enumerate(page.centres):
         spans = page.spans[page.line == line]
         left, top, right, bottom = _with_spaces(page, line).T
-        level = np.where(
+        on_line = np.where(
             lines[:, None] < 0, (y[:, None] >= top) & (y[:, None] < bottom), lines[:, None] == line
         )
-        inside = level & (x[:, None] >= left) & (x[:, None] < right)
+        inside = on_line & (x[:, None] >= left) & (x[:, None] < right)
         distance = np.where(lines < 0, np.abs(y - centre), 0)
         better = inside.any(axis=1) & (distance <= nearest)
         offsets[better] = np.where(inside[better], spans[:, 0], OFF_TEXT).max(axis=1)
@@ -37,7 +37,7 @@ def _with_spaces(page: Page, line: int) -> Floats:
     """A line's boxes, each widened over the space that comes before it in the text."""
     spans, boxes = page.spans[page.line == line], page.boxes[page.line == line]
     order = np.argsort(boxes[:, 0], kind="stable")
-    west, east = order[:-1], order[1:]
+    west, east = order[:-1], order[1:]  # the boxes on either side of each gap
     start, end = np.maximum.accumulate(boxes[west, 2]), boxes[east, 0]
     between = np.maximum(spans[east, 0] - spans[west, 1], spans[west, 0] - spans[east, 1])
     space = (end > start) & (end - start <= SPACE_WIDTHS * page.character)

@@ -17,25 +17,29 @@ def cluster(path: Scanpath) -> Ints:
     heights, index, counts = np.unique(path.y.round(), return_inverse=True, return_counts=True)
     if len(heights) < len(path.centres):
         return attach(path)
-    starts = _best_starts(_spreads(heights - heights.mean(), counts), len(path.centres))
+    starts = _best_starts(_sums_of_squares(heights - heights.mean(), counts), len(path.centres))
     return np.searchsorted(starts, index, side="right") - 1
 
 
-def _spreads(heights: Floats, counts: Ints) -> Floats:
+def _sums_of_squares(heights: Floats, counts: Ints) -> Floats:
     """At [i, j], the sum of squares within a cluster of heights[i:j]; infinite if it is empty."""
-    sums = (np.concatenate([[0], np.cumsum(counts * heights**power)]) for power in range(3))
-    size, total, squares = (each - each[:, None] for each in sums)
+
+    def range_sums(power: int) -> Floats:
+        cumulative: Floats = np.concatenate([[0], np.cumsum(counts * heights**power)])
+        return cumulative - cumulative[:, None]
+
+    size, total, squares = range_sums(0), range_sums(1), range_sums(2)
     return np.where(size > 0, squares - total**2 / np.maximum(size, 1), np.inf)
 
 
-def _best_starts(spreads: Floats, clusters: int) -> list[int]:
+def _best_starts(costs: Floats, clusters: int) -> list[int]:
     """Where each cluster starts, by dynamic programming over the number of clusters."""
-    least, choices = spreads[0], []
+    min_cost, choices = costs[0], []
     for _ in range(clusters - 1):
-        options = least[:, None] + spreads
+        options = min_cost[:, None] + costs
         choices.append(options.argmin(axis=0))
-        least = options.min(axis=0)
-    edges = [len(spreads) - 1]
+        min_cost = options.min(axis=0)
+    edges = [len(costs) - 1]
     for choice in reversed(choices):
         edges.append(int(choice[edges[-1]]))
     return [0, *edges[:0:-1]]

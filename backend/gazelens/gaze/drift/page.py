@@ -22,7 +22,7 @@ class Page:
 
 
 def page_of(layout: Layout | None, screen: int = 0) -> Page | None:
-    """None if no area on that screen has a box."""
+    """The lines of one screen of a layout; None if no area on it has a box."""
     if layout is None or layout.boxes is None or not len(layout.spans):
         return None
     boxes = layout.boxes.astype(float)
@@ -39,24 +39,29 @@ def page_of(layout: Layout | None, screen: int = 0) -> Page | None:
     spans, boxes = layout.spans[usable][order], boxes[usable][order]
     line, centres = _lines(boxes)
     advance = _advance(spans, boxes, line)
-    # A single line has no spacing; four characters is that of a double-spaced page.
-    lone = max(4 * abs(advance), np.median(boxes[:, 3] - boxes[:, 1]))
-    spacing = np.median(np.diff(centres)) if len(centres) > 1 else lone
-    return Page(spans, boxes, line, centres, float(spacing), abs(advance), -1 if advance < 0 else 1)
+    if len(centres) > 1:
+        spacing = float(np.median(np.diff(centres)))
+    else:  # a single line has none; four characters is that of a double-spaced page
+        spacing = max(4 * abs(advance), float(np.median(boxes[:, 3] - boxes[:, 1])))
+    direction = -1 if advance < 0 else 1
+    return Page(spans, boxes, line, centres, spacing, abs(advance), direction)
 
 
 def _lines(boxes: Floats) -> tuple[Ints, Floats]:
-    """A line is a box of full height and every box whose middle is level with it."""
+    """Each box's line, and the lines' centres.
+
+    A line is a box of full height, its seed, and every box whose middle is level with it.
+    """
     top, bottom = boxes[:, 1], boxes[:, 3]
     middle, height = (top + bottom) / 2, bottom - top
-    # Neither a tight box around a comma nor one around a whole paragraph should found a line.
-    full = np.quantile(height, 0.75, method="nearest")
+    # Neither a tight box around a comma nor one around a whole paragraph should seed a line.
+    full_height = np.quantile(height, 0.75, method="nearest")
     line = np.full(len(boxes), -1)
     centres: list[float] = []
-    for founder in np.argsort(np.abs(height - full), kind="stable"):
-        if line[founder] < 0:
-            level = (line < 0) & (middle > top[founder]) & (middle < bottom[founder])
-            level[founder] = True
+    for seed in np.argsort(np.abs(height - full_height), kind="stable"):
+        if line[seed] < 0:
+            level = (line < 0) & (middle > top[seed]) & (middle < bottom[seed])
+            level[seed] = True
             line[level] = len(centres)
             centres.append(float(np.median(middle[level])))
     distinct, rank = np.unique(centres, return_inverse=True)

@@ -6,8 +6,8 @@ from gazelens.arrays import Floats, Ints
 from gazelens.gaze.drift.scanpath import Scanpath
 
 # Slope, offset and standard deviation, as in FixAlign.
-LOWEST = np.array([-0.1, -50.0, 1.0])
-HIGHEST = np.array([0.1, 50.0, 20.0])
+LOWER_BOUNDS = np.array([-0.1, -50.0, 1.0])
+UPPER_BOUNDS = np.array([0.1, 50.0, 20.0])
 
 
 def regress(path: Scanpath) -> Ints:
@@ -18,15 +18,16 @@ def regress(path: Scanpath) -> Ints:
     from scipy.optimize import minimize
     from scipy.special import ndtr
 
-    def levelled(unbounded: Floats) -> tuple[Floats, float]:
-        slope, offset, deviation = LOWEST + (HIGHEST - LOWEST) * ndtr(unbounded)
+    def detrended(unbounded: Floats) -> tuple[Floats, float]:
+        """The heights without slope and offset, and their standard deviation about a line."""
+        slope, offset, deviation = LOWER_BOUNDS + (UPPER_BOUNDS - LOWER_BOUNDS) * ndtr(unbounded)
         return path.y - slope * path.x - offset, deviation
 
-    def misfit(unbounded: Floats) -> float:
-        y, deviation = levelled(unbounded)
-        errors = (y - path.centres[path.nearest_line(y)]) / deviation
-        return float(np.sum(errors**2 / 2 + np.log(deviation)))
+    def negative_log_likelihood(unbounded: Floats) -> float:
+        y, deviation = detrended(unbounded)
+        z = (y - path.centres[path.nearest_line(y)]) / deviation
+        return float(np.sum(z**2 / 2 + np.log(deviation)))
 
-    # The misfit has many minima, so the optimiser matters: this is the published evaluation's.
-    best = minimize(misfit, np.zeros(3), method="powell")
-    return path.nearest_line(levelled(best.x)[0])
+    # There are many local minima, so the optimiser matters: this is the published evaluation's.
+    best = minimize(negative_log_likelihood, np.zeros(3), method="powell")
+    return path.nearest_line(detrended(best.x)[0])

@@ -14,7 +14,7 @@ from gazelens.gaze.drift.page import Page
 LINE = 64.0
 CHARACTER = 16.0
 LONG_SACCADE = 192.0
-REACH = 100.0  # Carr et al. correct no fixation that is further from the text
+MAX_DISTANCE = 100.0  # Carr et al. correct no fixation that is further from the text
 WORD_CHARACTERS = 6
 
 
@@ -30,40 +30,48 @@ class Scanpath:
     direction: int
 
     def nearest_line(self, y: Floats) -> Ints:
+        """For each height, an index into `centres`."""
         lines: Ints = np.abs(y[:, None] - self.centres).argmin(axis=1)
         return lines
 
     def runs(self) -> Ints:
-        """Numbers the stretches that hold no long saccade and no step of over half a line."""
+        """Each fixation's run, from 0. A long saccade or a step of over half a line ends one."""
         breaks = (np.abs(np.diff(self.x)) > LONG_SACCADE) | (np.abs(np.diff(self.y)) > LINE / 2)
         return np.concatenate([[0], np.cumsum(breaks)])
 
 
 def group_means(values: Floats, groups: Ints) -> Floats:
+    """The mean of each group. Groups are numbered from 0, and none is empty."""
     return np.bincount(groups, values) / np.bincount(groups)
 
 
 def scaled(x: Floats, y: Floats, page: Page) -> Scanpath:
-    across, down = CHARACTER / page.character, LINE / page.spacing
+    """Fixations and their page, from the screen's pixels to the published scale."""
+    x_scale, y_scale = CHARACTER / page.character, LINE / page.spacing
     word_x, word_line = _words(page)
     return Scanpath(
-        x * across, y * down, page.centres * down, word_x * across, word_line, page.direction
+        x * x_scale,
+        y * y_scale,
+        page.centres * y_scale,
+        word_x * x_scale,
+        word_line,
+        page.direction,
     )
 
 
-def within_reach(x: Floats, y: Floats, page: Page) -> Mask:
+def near_text(x: Floats, y: Floats, page: Page) -> Mask:
     """The fixations that have a position and may be meant for some line."""
     near = np.zeros(len(x), dtype=bool)
     for line in range(len(page.centres)):
         left, top, right, bottom = page.boxes[page.line == line].T
-        across = np.abs(x - x.clip(left.min(), right.max())) * CHARACTER / page.character
-        down = np.abs(y - y.clip(top.min(), bottom.max())) * LINE / page.spacing
-        near |= np.hypot(across, down) <= REACH
+        dx = np.abs(x - x.clip(left.min(), right.max())) * CHARACTER / page.character
+        dy = np.abs(y - y.clip(top.min(), bottom.max())) * LINE / page.spacing
+        near |= np.hypot(dx, dy) <= MAX_DISTANCE
     return near
 
 
 def _words(page: Page) -> tuple[Floats, Ints]:
-    """A layout does not say where words end, so characters are grouped to a word's length."""
+    """Each word's x and line. Areas of single characters are grouped to a word's usual length."""
     middle = page.boxes[:, [0, 2]].mean(axis=1)
     if np.median(page.spans[:, 1] - page.spans[:, 0]) > 1:
         return middle, page.line

@@ -13,15 +13,17 @@ PARAGRAPH_GAP = 1.25 * LINE
 def slice_lines(path: Scanpath) -> Ints:
     """Slice (Glandorf and Schroeder 2021), with the thresholds used for Carr et al.'s data.
 
-    The longest run founds a slice. Runs level with the outermost slice join it, and those
-    about a line beyond found the next. Heights are compared at the same x, so lines may bend.
+    The longest run starts a slice. Runs level with the outermost slice join it, and those
+    about a line beyond start the next. Heights are compared at the same x, so lines may bend.
     Our additions: slices grow across skipped and blank lines, and if there are fewer slices
     than lines they are placed where they fit best.
     """
     slices = _Slices(path)
-    while slices.open_runs().size and any([slices.grow(-1), slices.grow(1)]):
-        pass
-    slices.adopt_the_rest()
+    while slices.unassigned_runs().size:
+        grew_up, grew_down = slices.grow(-1), slices.grow(1)
+        if not (grew_up or grew_down):
+            break
+    slices.assign_remaining()
     numbers = slices.of_run[slices.runs].astype(int)
     even = np.all(np.diff(path.centres) < PARAGRAPH_GAP)
     return _on_even_lines(numbers, path) if even else _on_uneven_lines(numbers, path)
@@ -39,26 +41,27 @@ class _Slices:
         self.outermost = {-1: 0, 1: 0}
         self.expected: dict[int, tuple[Floats, Floats]] = {}  # stands in for a skipped line
 
-    def open_runs(self) -> Ints:
+    def unassigned_runs(self) -> Ints:
         return np.flatnonzero(np.isnan(self.of_run))
 
     def grow(self, side: int) -> bool:
         """Adds one slice above (-1) or below (1). Says whether any run was there or further."""
-        edge, runs = self.outermost[side], self.open_runs()
+        edge, runs = self.outermost[side], self.unassigned_runs()
         x, y = self._points(edge)
-        beyond = self._heights_over(edge)[runs] * side
-        same, following = np.abs(beyond) < SAME_LINE, (beyond >= SAME_LINE) & (beyond < NEXT_LINE)
+        beyond = self._distances_below(edge)[runs] * side
+        same = np.abs(beyond) < SAME_LINE
+        following = (beyond >= SAME_LINE) & (beyond < NEXT_LINE)
         self.of_run[runs[same]] = edge
         self.of_run[runs[following]] = edge + side
         self.expected[edge + side] = x.mean(keepdims=True), y.mean(keepdims=True) + side * LINE
         self.outermost[side] += side
         return bool(np.any(beyond > -SAME_LINE))
 
-    def adopt_the_rest(self) -> None:
+    def assign_remaining(self) -> None:
         """Each run that is left joins the slice that it is closest to."""
-        runs = self.open_runs()
+        runs = self.unassigned_runs()
         numbers = np.arange(self.outermost[-1], self.outermost[1] + 1)
-        distances = np.abs([self._heights_over(int(number))[runs] for number in numbers])
+        distances = np.abs([self._distances_below(int(number))[runs] for number in numbers])
         self.of_run[runs] = numbers[distances.argmin(axis=0)]
 
     def _points(self, number: int) -> tuple[Floats, Floats]:
@@ -67,7 +70,7 @@ class _Slices:
             return self.expected[number]
         return self.path.x[members], self.path.y[members]
 
-    def _heights_over(self, number: int) -> Floats:
+    def _distances_below(self, number: int) -> Floats:
         """How far each run is below a slice, each fixation against the one nearest in x."""
         x, y = self._points(number)
         nearest = np.abs(self.path.x[:, None] - x).argmin(axis=1)

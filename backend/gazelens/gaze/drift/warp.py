@@ -31,6 +31,6 @@ def _costs(path: Scanpath) -> Floats:
         distance = np.hypot(path.word_x - x, word_y - y)
         entered = np.minimum(costs[row, :-1], costs[row, 1:]) + distance
         # Steps along a row add up distances, so one running minimum does the whole row.
-        along = np.cumsum(distance)
-        costs[row + 1, 1:] = along + np.minimum.accumulate(entered - along)
+        cumulative = np.cumsum(distance)
+        costs[row + 1, 1:] = cumulative + np.minimum.accumulate(entered - cumulative)
     return costs
