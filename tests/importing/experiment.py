@@ -12,12 +12,13 @@ def words(item, condition):
 
 def readings(reader, items=4, effect=0):
     """Each trial's number, item, condition, and fixations as (word, duration)."""
-    random = np.random.default_rng(reader)
-    for trial, item in enumerate(random.permutation(items).tolist(), 1):
+    rng = np.random.default_rng(reader)
+    for trial, item in enumerate(rng.permutation(items).tolist(), 1):
         condition = list(CONDITIONS)[(reader + item) % 2]
-        path = [0, 1, 2, *random.choice([1, 3, 4], 2).tolist(), 5]
-        durations = random.integers(150, 250, len(path)) + 9 * item + 5 * reader
-        durations[2] += effect * (condition == "odd")
+        path = [0, 1, 2, *rng.choice([1, 3, 4], 2).tolist(), 5]
+        durations = rng.integers(150, 250, len(path)) + 9 * item + 5 * reader
+        if condition == "odd":
+            durations[2] += effect
         yield trial, item, condition, list(zip(path, durations.tolist(), strict=True))
 
 
@@ -27,9 +28,9 @@ def table(header, rows):
 
 def fixations(readers, **design):
     rows = [
-        (f"p{r}", trial, item, condition, word + 1, words(item, condition)[word], duration)
-        for r in readers
-        for trial, item, condition, path in readings(r, **design)
+        (f"p{reader}", trial, item, condition, word + 1, words(item, condition)[word], duration)
+        for reader in readers
+        for trial, item, condition, path in readings(reader, **design)
         for word, duration in path
     ]
     return table("subject,trial,item,condition,word_id,word,fix_duration", rows)
@@ -37,12 +38,14 @@ def fixations(readers, **design):
 
 def measures(readers, **design):
     rows = []
-    for r in readers:
-        for trial, item, condition, path in readings(r, **design):
+    for reader in readers:
+        for trial, item, condition, path in readings(reader, **design):
             for number, word in enumerate(words(item, condition)):
                 times = [duration for fixated, duration in path if fixated == number]
                 first = times[0] if times else 0
-                rows.append((f"p{r}", trial, item, condition, number + 1, word, sum(times), first))
+                rows.append(
+                    (f"p{reader}", trial, item, condition, number + 1, word, sum(times), first)
+                )
     return table("subject,trial,item,condition,word_id,word,trt,ffd", rows)
 
 

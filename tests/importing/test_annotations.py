@@ -18,15 +18,15 @@ from tests.support import run_job, submit
 
 TEXTS = {"p": "Ann didn’t run. “Go” works.", "q": "Birds sing loudly in the morning."}
 GAZE = "reader,text_id,word,TRT\n" + "".join(
-    f"ana,{key},{each},{200 + n}\n"
+    f"ana,{key},{token},{200 + n}\n"
     for key, text in TEXTS.items()
-    for n, each in enumerate(text.split())
+    for n, token in enumerate(text.split())
 )
 
 
 def sentence(key, words):
     """Each word as form/tag/head."""
-    rows = [each.split("/") for each in words.split()]
+    rows = [token.split("/") for token in words.split()]
     lines = [word(n, form, tag, "_", head, "dep") for n, (form, tag, head) in enumerate(rows, 1)]
     return "\n".join([f"# sent_id = {key}", *lines, "", ""])
 
@@ -49,9 +49,11 @@ def layers(lab, name="study"):
 @pytest.mark.parametrize("together", [False, True])
 def test_a_treebank_annotates_the_texts_that_it_spells_and_adds_none(lab, together):
     gaze, bank = lab.write("gaze.csv", GAZE), lab.write("bank.conllu", BANK)
-    if not together:
+    if together:
+        report = lab.add(gaze, bank)
+    else:
         lab.add(gaze)
-    report = lab.add(*[gaze] * together, bank)
+        report = lab.add(bank)
     tags, parses = layers(lab)
     assert list(lab.corpus()[1]) == ["p", "q"]
     assert tags == {"p": (CORPUS_TAGS, ["PROPN", "AUX", "VERB", "PUNCT", "VERB"])}
@@ -105,17 +107,17 @@ def test_sentences_that_fit_nothing_are_added_only_as_texts(lab):
 def test_taggers_fill_in_around_a_corpus_own_annotation(lab):
     lab.add(lab.write("gaze.csv", GAZE), lab.write("bank.conllu", BANK))
     lab.add(lab.write("gaze.csv", GAZE), corpus="bare")
-    own = layers(lab)
+    imported = layers(lab)
     submit(lab.store, Tag(corpus="study"))
     with lab.store.write() as session:
         context = Context(lab.store, leases.claim_next(session, "test", ["cpu", "gpu"]), "test")
     for name in ("study", "bare"):
         ensure_parses(lab.corpus(name)[0], context)
-    assert layers(lab) == own
+    assert layers(lab) == imported
     tags, parses = layers(lab, "bare")
     assert tags["q"][1][:2] == ["NOUN", "VERB"] and len(parses["p"][1]) == 2
     run_job(lab.store, Tag(corpus="study"))
-    for before, after in zip(own, layers(lab), strict=True):
+    for before, after in zip(imported, layers(lab), strict=True):
         assert after["p"] == before["p"] and after["q"][0] != CORPUS_TAGS
 
 

@@ -13,7 +13,7 @@ from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.sources import Source
 from gazelens.web.app import create_app
 from tests.importing.conftest import SENTENCE
-from tests.importing.test_designs import table
+from tests.importing.experiment import table
 
 NAN = np.nan
 
@@ -33,12 +33,12 @@ def exported(lab, corpus, name):
 
 
 def test_signed_amplitudes_are_a_source_in_the_views(lab):
-    random, rows = np.random.default_rng(2), []
+    rng, rows = np.random.default_rng(2), []
     for item in range(6):
         words = f"Text{item} of extraordinarily slow grey herons by rivers".split()
         for reader in range(6):
             for word in words:
-                amplitude = round(random.normal(-len(word), 0.3), 2)
+                amplitude = round(rng.normal(-len(word), 0.3), 2)
                 rows.append((reader, item, "ab"[(item + reader) % 2], word, amplitude))
     report = lab.add(lab.write("eeg.csv", table("subject,item,condition,word,N400", rows)))
     assert report["trials"] == 36 and lab.corpus()[0].measures == ("N400",)
@@ -50,8 +50,8 @@ def test_signed_amplitudes_are_a_source_in_the_views(lab):
             query = {"gaze": source} | ({"item": "0"} if view == "text" else {})
             page = http.get(f"/corpora/study/{view}", params=query)
             assert page.status_code == 200 and "N400" in page.text, view
-        found = http.get("/api/v1/corpora/study/overview", params={"gaze": source}).json()
-    scores = {(row["source"], row["metric"]): row["mean"] for row in found["tables"]["scores"]}
+        overview = http.get("/api/v1/corpora/study/overview", params={"gaze": source}).json()
+    scores = {(row["source"], row["metric"]): row["mean"] for row in overview["tables"]["scores"]}
     assert scores["baseline:length", "spearman"] < -0.9
     assert scores["readers", "spearman"] > 0.8 and scores["baseline:length", "js"] < 0.1
 
@@ -61,8 +61,8 @@ def test_our_export_reads_back_unchanged(lab, suffix):
     words = ["NA", "--well", "'-so", "@home", "+5%"]
     times = [(1, 200, 200, 0), (0, 0, 0, 1), (2, 450, 210, 1), (-9, -9, -9, -9), (1, 190, 190, 0)]
     rows = [
-        (who, trial, "t1", "=a", "TRUE", n + 1, word, count, total * trial, run, skip, n - 1.5)
-        for who, trial in (("ana", 1), ("ana", 2), ("bo", 5))
+        (reader, trial, "t1", "=a", "TRUE", n + 1, word, count, total * trial, run, skip, n - 1.5)
+        for reader, trial in (("ana", 1), ("ana", 2), ("bo", 5))
         for n, (word, (count, total, run, skip)) in enumerate(zip(words, times, strict=True))
     ]
     header = "subject,trial,item,condition,correct,word_id,word,nfix,TRT,FRT,skipping,N400"
@@ -128,8 +128,8 @@ def test_onestop_s_report_gives_what_its_fixations_give(lab, real_data):
 
 def test_an_item_s_versions_read_back_from_our_export(lab):
     rows = [
-        (who, item, condition, word, 200 + n)
-        for who, conditions in (("ana", "ab"), ("bo", "ba"))
+        (reader, item, condition, word, 200 + n)
+        for reader, conditions in (("ana", "ab"), ("bo", "ba"))
         for item, condition in enumerate(conditions, 1)
         for n, word in enumerate(f"The key{item} to the {condition}-door was rusty.".split())
     ]

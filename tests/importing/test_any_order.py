@@ -63,16 +63,25 @@ def contents(lab, name):
     """All but the edits, and but the measures of trials that were corrected by hand."""
     items, trials = stored(lab, name)
     return [
-        (i.key, i.id, i.version, i.text.key, i.text.content, i.question, i.labels, i.variables)
-        for i in items
+        (
+            item.key,
+            item.id,
+            item.version,
+            item.text.key,
+            item.text.content,
+            item.question,
+            item.labels,
+            item.variables,
+        )
+        for item in items
     ], [
         {
-            "reading": (*t.reading, t.name, dict(t.variables)),
-            "fixations": t.fixations
-            and (t.fixations.duration.tolist(), t.fixations.offset.tolist()),
-            "measures": {name: repr(values.tolist()) for name, values in t.measures.items()},
+            "reading": (*trial.reading, trial.name, dict(trial.variables)),
+            "fixations": trial.fixations
+            and (trial.fixations.duration.tolist(), trial.fixations.offset.tolist()),
+            "measures": {name: repr(values.tolist()) for name, values in trial.measures.items()},
         }
-        for t in trials
+        for trial in trials
     ]
 
 
@@ -156,11 +165,13 @@ def test_importing_editing_and_deleting_in_any_order(lab):
                     assert np.nansum(trial.measures["fixation_count"]) == len(trial.fixations) - 1
             assert {item.text.content for item in items if item.regions} >= self.regions
 
-            wanted_items, wanted = expected(frozenset().union(*self.imports.values()))
-            found_items, found = contents(lab, self.name)
-            assert found_items == wanted_items
-            for trial, ours, theirs in zip(trials, found, wanted, strict=True):
-                assert ours == (theirs | {"measures": ours["measures"]} if trial.moved else theirs)
+            wanted_items, wanted_trials = expected(frozenset().union(*self.imports.values()))
+            actual_items, actual_trials = contents(lab, self.name)
+            assert actual_items == wanted_items
+            for trial, actual, wanted in zip(trials, actual_trials, wanted_trials, strict=True):
+                if trial.moved:
+                    wanted = wanted | {"measures": actual["measures"]}
+                assert actual == wanted
 
     run_state_machine_as_test(
         History,
@@ -194,8 +205,8 @@ def test_boxes_complete_the_trials_that_wait_and_leave_them_waiting_again(lab):
     assert lab.counts() == [[1, 1, 2, 0, 1], [1, 1, 0, 1, 1]]
     with lab.store.read() as session:
         assert contribution(session, gaze).waiting == 0
-        told = " ".join(consequences.of_import(session, "study", boxes).consequences)
-    assert "2 trials whose words or boxes are from this one" in told
+        warning = " ".join(consequences.of_import(session, "study", boxes).consequences)
+    assert "2 trials whose words or boxes are from this one" in warning
     delete(lab, "study", boxes)
     assert [(t.item, len(t.fixations)) for t in stored(lab, "study")[1]] == [
         ("keeper (no words)", 5),

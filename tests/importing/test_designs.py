@@ -5,14 +5,11 @@ import pytest
 
 from gazelens.importing import preparing
 from tests.importing.conftest import BOXES, SENTENCE, asc
+from tests.importing.experiment import table
 
 VERSIONS = {"a": "The key to the cabinet was rusty.", "b": "The key to the cabinets was rusty."}
 PAGES = {1: "It was a dark night.", 2: "The rain fell all day."}
 BOX = "word_id,word,left,top,right,bottom"
-
-
-def table(header, rows):
-    return "\n".join([header, *(",".join(map(str, row)) for row in rows)]) + "\n"
 
 
 def boxes(content, first=1):
@@ -32,19 +29,18 @@ def read_texts(lab):
     ids=["by condition", "by labels", "a tie is refused"],
 )
 def test_one_id_has_a_text_for_each_condition(lab, labels, conditions, expected):
-    texts = [(1, *[name] * conditions, text) for name, text in VERSIONS.items()]
-    rows = [
-        (name, 1, name, n + 1, *[text.split()[n]] * labels, 200 + n)
-        for name, text in VERSIONS.items()
-        for n in (0, 4, 1, 6)
-    ]
-    lab.add(
-        lab.write(
-            "fix.csv", table(f"subject,item,condition,word_id,{'word,' * labels}duration", rows)
-        ),
-        "--texts",
-        lab.write("texts.csv", table(f"item,{'condition,' * conditions}sentence", texts)),
-    )
+    if conditions:
+        texts = table("item,condition,sentence", [(1, *version) for version in VERSIONS.items()])
+    else:
+        texts = table("item,sentence", [(1, text) for text in VERSIONS.values()])
+    rows = []
+    for name, text in VERSIONS.items():
+        for n in (0, 4, 1, 6):
+            label = [text.split()[n]] if labels else []
+            rows.append((name, 1, name, n + 1, *label, 200 + n))
+    word_columns = "word_id,word" if labels else "word_id"
+    fixations = table(f"subject,item,condition,{word_columns},duration", rows)
+    lab.add(lab.write("fix.csv", fixations), "--texts", lab.write("texts.csv", texts))
     assert read_texts(lab) == expected
 
 

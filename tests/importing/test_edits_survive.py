@@ -51,9 +51,9 @@ def trials(lab):
 
 def test_fixated_words_spell_each_condition_s_own_wording(lab):
     report = add(lab, gaze_csv=experiment.fixations(range(1, 9), items=1))
-    _, items, found = lab.corpus()
-    assert len(found) == 8 and report["unaligned_words"] == 0
-    for trial in found:
+    _, items, read_trials = lab.corpus()
+    assert len(read_trials) == 8 and report["unaligned_words"] == 0
+    for trial in read_trials:
         assert items[trial.item].text.words == experiment.words(0, trial.condition)
         assert trial.measures["total_time"][2] > 0
 
@@ -64,8 +64,8 @@ def test_who_skipped_the_word_that_differs_still_read_their_own_version(lab):
     paths.append(("di", "c", [0, 1, 3, 4]))
     rows = [(r, "s1", c, n + 1, wordings[c][n], 200 + n) for r, c, path in paths for n in path]
     add(lab, gaze_csv=table("subject,item,condition,word_id,word,fix_duration", rows))
-    _, items, found = lab.corpus()
-    read = {trial.reader: items[trial.item].text.words for trial in found}
+    _, items, read_trials = lab.corpus()
+    read = {trial.reader: items[trial.item].text.words for trial in read_trials}
     assert read == {"ana": wordings["a"], "bo": wordings["b"], "cy": wordings["b"], "di": []}
 
 

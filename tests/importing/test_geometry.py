@@ -16,7 +16,9 @@ GAZEPOINT = "MEDIA_NAME,FPOGX,FPOGY,FPOGS,FPOGD,FPOGID\n" + "".join(
 
 def samples(header="time,x,y", rest=""):
     """Two fixations of 200 ms, 20 pixels apart: one at 100 pixels a degree, two at 20."""
-    return f"{header}\n" + "".join(f"{4 * n},{90 + 20 * (n >= 50)},100{rest}\n" for n in range(100))
+    return f"{header}\n" + "".join(
+        f"{4 * n},{90 if n < 50 else 110},100{rest}\n" for n in range(100)
+    )
 
 
 def test_samples_need_the_pixels_per_degree_and_the_latest_count(lab):
@@ -74,7 +76,7 @@ def test_tobii_gives_gaze_in_pixels_and_in_millimetres():
 )
 def test_what_real_files_say(real_data, tmp_path, path, screen, scale):
     paths = sorted((real_data / path).rglob("*.*")) or [real_data / path]
-    given = [Given(name=str(each.relative_to(real_data)), path=each) for each in paths]
+    given = [Given(name=str(file.relative_to(real_data)), path=file) for file in paths]
     files = read_files(given, ImportSettings(), {}, tmp_path)
     [contents] = [file.contents for file in files if file.contents.recordings]
     assert (contents.screen, contents.pixels_per_degree) == (screen, pytest.approx(scale, abs=0.05))

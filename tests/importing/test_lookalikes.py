@@ -66,8 +66,8 @@ def test_the_same_gaze_with_each_model_s_surprisal_loses_no_row(lab):
         for n, word in enumerate(WORDS)
     ]
     add(lab, words_csv=table("subject,item,word_id,word,trt,model,bits", rows))
-    found = [(t.variables["model"], t.measures["bits"][0]) for t in lab.corpus()[2]]
-    assert found == [("small", 9), ("large", 5)]
+    surprisals = [(t.variables["model"], t.measures["bits"][0]) for t in lab.corpus()[2]]
+    assert surprisals == [("small", 9), ("large", 5)]
 
 
 @pytest.mark.parametrize("names", [("a_csv", "b_csv"), ("b_csv", "a_csv")])
@@ -94,8 +94,8 @@ def test_a_row_for_each_word_and_channel_spells_no_word_twice(lab):
         for n, word in enumerate(WORDS, 1)
         for channel in ("Cz", "Pz")
     ]
-    said = refusal(lab, table("subject,item,position,word,channel,amplitude", rows))
-    assert "a word has more than one row in a trial (line 3)" in said
+    message = refusal(lab, table("subject,item,position,word,channel,amplitude", rows))
+    assert "a word has more than one row in a trial (line 3)" in message
 
 
 def test_letters_with_a_ligature_among_them_are_no_words(lab):

@@ -28,8 +28,9 @@ def maps(lab):
 
     def stored(corpus="study"):
         with lab.store.read() as session:
-            own = Maps(session, open_corpus(session, corpus))
-            return {each.title: each for each in map(own.get, own.run_sources())}
+            corpus_maps = Maps(session, open_corpus(session, corpus))
+            runs = map(corpus_maps.get, corpus_maps.run_sources())
+            return {run.title: run for run in runs}
 
     return stored
 
@@ -38,16 +39,16 @@ def maps(lab):
 def test_a_table_becomes_a_source_in_every_view_until_its_import_is_deleted(lab, maps):
     report = lab.add(lab.write("mine.csv", TABLE))
     assert report["maps"] == 1 and "no text for 1 set of scores, first r99" in report["warnings"]
-    own = maps()["mine (imported)"]
-    assert own.signed and np.flatnonzero(~np.isnan(own.values)).tolist() == [0, 1, 14]
-    assert own.values[[0, 1, 14]].tolist() == [0.5, -2.25, 1]
+    imported = maps()["mine (imported)"]
+    assert imported.signed and np.flatnonzero(~np.isnan(imported.values)).tolist() == [0, 1, 14]
+    assert imported.values[[0, 1, 14]].tolist() == [0.5, -2.25, 1]
     assert "maps that were there already" in lab.add(lab.folder / "mine.csv")["notes"]
     web = TestClient(create_app(lab.store), base_url="http://localhost")
     pages = [f"/corpora/study/{view}?item=r0" for view in view_kinds()]
-    for page in (*pages, f"/jobs/{own.source.name}", "/models", "/launch/ablation"):
+    for page in (*pages, f"/jobs/{imported.source.name}", "/models", "/launch/ablation"):
         assert web.get(page).status_code == 200, page
     assert lab.run("corpus", "delete", "study", "--import", report["id"], "--yes")[0] == 0
-    assert maps() == {} and web.get(f"/jobs/{own.source.name}").status_code == 404
+    assert maps() == {} and web.get(f"/jobs/{imported.source.name}").status_code == 404
 
 
 def test_an_export_comes_back_unchanged(lab, maps):

@@ -17,10 +17,10 @@ def labels(lab):
 
     def stored(corpus="study"):
         with lab.store.read() as session:
-            found = load_misreadings(session, lab.corpus(corpus)[0].id)
+            by_reading = load_misreadings(session, lab.corpus(corpus)[0].id)
         return {
-            key: "".join("-" if np.isnan(x) else f"{x:.0f}" for x in own[:4])
-            for key, own in found.items()
+            key: "".join("-" if np.isnan(x) else f"{x:.0f}" for x in misread[:4])
+            for key, misread in by_reading.items()
         }
 
     return stored

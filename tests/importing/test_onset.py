@@ -64,13 +64,15 @@ def test_pictures_time_the_text_where_no_message_does(lab):
 
 
 def test_a_fixation_report_has_its_messages_in_lists(lab):
-    said = {
+    messages = {
         1450: ("[beep, -7 DISPLAY_Sentence]", "[1500, 1700]"),
         2600: ("[DISPLAY_BLANK]", "[2800]"),
     }
     columns = ("START", "DURATION", "X", "Y", "MSG_LIST_TEXT", "MSG_LIST_TIME")
     rows = [("RECORDING_SESSION_LABEL", "picture", *(f"CURRENT_FIX_{name}" for name in columns))]
-    rows += [("anna", "keeper.png", t, d, x, 100, *said.get(t, ("[]", "[]"))) for t, d, x in GAZE]
+    rows += [
+        ("anna", "keeper.png", t, d, x, 100, *messages.get(t, ("[]", "[]"))) for t, d, x in GAZE
+    ]
     report = lab.write("report.txt", "\n".join("\t".join(map(str, row)) for row in rows))
     lab.add(report, "--areas", lab.write("keeper.csv", BOXES))
     assert times(lab) == SHOWN
@@ -99,9 +101,12 @@ def test_other_screens_are_not_the_text(message):
 
 
 def test_of_several_starts_the_one_that_reading_follows():
-    found = period((800, "DISPLAY TEXT 1"), (1000, "SYNCTIME"), (1700, "image_onset"))
-    assert (found.start, found.doubts) == (1700, ())
-    assert period((900, "SYNCTIME"), (2000, "image_onset")).doubts == ("SYNCTIME", "image_onset")
+    shown = period((800, "DISPLAY TEXT 1"), (1000, "SYNCTIME"), (1700, "image_onset"))
+    assert (shown.start, shown.candidates) == (1700, ())
+    assert period((900, "SYNCTIME"), (2000, "image_onset")).candidates == (
+        "SYNCTIME",
+        "image_onset",
+    )
     assert period((3300, "SYNCTIME")).message is None
 
 
@@ -145,13 +150,13 @@ CROSS, READING, QUESTION = [100, 104, 98], [100, 200, 300, 400, 500], [100, 300,
 )
 def test_the_period_holds_the_reading_and_neither_the_cross_nor_the_question(steps, wanted):
     recording = script(*steps)
-    found, gaze = text_period(recording, wanted), recording.fixations
-    assert gaze.x[(gaze.onset > found.start) & (gaze.onset < found.end)].tolist() == READING
-    assert found.doubts == ()
+    shown, gaze = text_period(recording, wanted), recording.fixations
+    assert gaze.x[(gaze.onset > shown.start) & (gaze.onset < shown.end)].tolist() == READING
+    assert shown.candidates == ()
 
 
 @pytest.mark.parametrize(
-    ("steps", "doubted"),
+    ("steps", "candidate"),
     [
         (["SYNCTIME", CROSS, "blank_screen", "target_on", READING], "target_on"),
         (["SYNCTIME", CROSS[:1], "Satz_an", READING], "Satz_an"),
@@ -162,8 +167,8 @@ def test_the_period_holds_the_reading_and_neither_the_cross_nor_the_question(ste
         ),
     ],
 )
-def test_a_message_that_may_be_the_real_onset_is_doubted(steps, doubted):
-    assert doubted in text_period(script(*steps), None).doubts
+def test_a_message_that_may_be_the_real_onset_is_a_candidate(steps, candidate):
+    assert candidate in text_period(script(*steps), None).candidates
 
 
 def test_an_answer_that_fits_one_file_leaves_the_other_s_question_open(lab):

@@ -53,11 +53,11 @@ def test_onestop_s_reports_import_like_the_catalogue_s_copy(lab, real_data):
     )
     # An upload also keeps the report's other numbers per word.
     assert all("gpt2_surprisal" in measures for measures in uploaded.values())
-    ours = {
+    standard = {
         trial: {name: values for name, values in measures.items() if not is_imported(name)}
         for trial, measures in uploaded.items()
     }
-    np.testing.assert_equal(ours, published)
+    np.testing.assert_equal(standard, published)
 
 
 def rows_of(path, encoding):
@@ -83,19 +83,17 @@ def test_copco_s_words_have_data_viewer_s_counts_and_times(lab, real_data, folde
     }
     summary, compared = rows_of(areas, encoding), Counter()
     for trial in trials:
-        text, own = (
-            items[trial.item].text,
-            [row for row in summary if row["TRIAL_INDEX"] == trial.name],
-        )
+        text = items[trial.item].text
+        rows = [row for row in summary if row["TRIAL_INDEX"] == trial.name]
         letters = np.array([(n, n + 1) for n, c in enumerate(text.content) if not c.isspace()])
         # The oracle counts characters, so it needs exactly one area for each.
-        if trial.has_words and trial.name not in overlapping and len(own) == len(letters):
+        if trial.has_words and trial.name not in overlapping and len(rows) == len(letters):
             word = owners(letters, text.spans)
             for column, name in (
                 ("IA_FIXATION_COUNT", "fixation_count"),
                 ("IA_DWELL_TIME", "total_time"),
             ):
-                expected = np.bincount(word, [float(row[column]) for row in own])
+                expected = np.bincount(word, [float(row[column]) for row in rows])
                 np.testing.assert_equal(np.nan_to_num(trial.measures[name]), expected)
             compared.update(trials=1, words=len(text))
     print(compared, len(overlapping))

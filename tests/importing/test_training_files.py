@@ -22,8 +22,8 @@ def read(content, **hints):
 def questions(header, *rows, **hints):
     lines = [f"{TEXT},Question {n}?,{row}" for n, row in enumerate(rows)]
     contents = read("\n".join([f"passage,question,{header}", *lines]), **hints)
-    said = [*contents.questions.values(), *contents.warnings]
-    return [item.variables.get("right_choice") for item in contents.items], said
+    messages = [*contents.questions.values(), *contents.warnings]
+    return [item.variables.get("right_choice") for item in contents.items], messages
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_files_named_for_their_splits_give_them(lab):
     names = ("my_train.txt", "my-valid.txt", "test.txt")
     files = [lab.write(name, f"__label__{n}\tThis is text {n}.\n") for n, name in enumerate(names)]
     lab.add(*files)
-    found = {item.labels[0]: item.variables["split"] for item in lab.corpus()[1].values()}
-    assert found == {"0": "train", "1": "dev", "2": "test"}
+    splits = {item.labels[0]: item.variables["split"] for item in lab.corpus()[1].values()}
+    assert splits == {"0": "train", "1": "dev", "2": "test"}
     lab.add(files[2], corpus="alone")
     assert [item.variables for item in lab.corpus("alone")[1].values()] == [{}]

@@ -115,10 +115,10 @@ def test_the_reference_latin_square_gives_what_r_gives(real_data, lab, web):
     web.put(f"{API}/regions", json={"lines": "*; critical; 6-6"})
     query = {"region": "critical", "gaze": "gaze:first_run_time", "first": "plausible"}
     tests = web.get(f"{API}/contrast", params=query).json()["tables"]["tests"]
-    found = [
+    results = [
         (row["test"], row["df"], round(row["difference"], 3), round(row["t"], 3)) for row in tests
     ]
-    assert found == [("paired", 23, 37.309, 4.363), ("paired", 39, 36.488, 6.179)]
+    assert results == [("paired", 23, 37.309, 4.363), ("paired", 39, 36.488, 6.179)]
 
 
 def test_a_gap_in_one_trial_without_an_id_holds_up_no_other(lab):

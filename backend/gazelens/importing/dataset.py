@@ -1,4 +1,4 @@
-"""What every reader returns."""
+"""Items, trials and annotations in memory, as a catalogue's loader or an import gives them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -25,13 +25,15 @@ class Misalignment:
 
 @dataclass
 class Dataset:
+    """What is to be added to a corpus, with the notes and warnings for its report."""
+
     items: list[Item]
     trials: list[Trial] = field(default_factory=list)
     tags: dict[str, list[str]] = field(default_factory=dict)  # text key -> PoS of each word
     # Unit ("edu" or "sentence") -> text key -> the number of each word's unit.
     units: dict[str, dict[str, list[int]]] = field(default_factory=dict)
     notes: Counter[str] = field(default_factory=Counter)  # what was dropped or mended: how often
-    stray_labels: dict[str, list[str]] = field(default_factory=dict)  # by item key
+    stray_labels: dict[str, list[str]] = field(default_factory=dict)  # of areas, by item key
     simulated: bool = False
     warnings: list[str] = field(default_factory=list)
     parses: dict[str, Parse] = field(default_factory=dict)  # by text key
@@ -42,7 +44,8 @@ class Dataset:
     maps: dict[str, dict[str, Floats]] = field(default_factory=dict)  # name -> item key -> scores
 
     def annotate(self, text: Text, parse: Parse) -> None:
-        """The text need not be among the items. Tokens that say nothing are not kept."""
+        """Keeps a text's parse and its words' tags, unless they are blank. The text need not be
+        among the items."""
         tokens = [token for sentence in parse for token in sentence]
         if any(token.tag or token.head >= 0 or token.chunk for token in tokens):
             self.parses[text.key] = parse
@@ -50,16 +53,16 @@ class Dataset:
             self.tags[text.key] = word_tags(parse, text)
 
     def misalignments(self) -> Sequence[Misalignment]:
+        """One for each item that has a word without a value in some trial, or a stray label."""
         unknown: dict[str, set[int]] = {}
-        for trial in filter(lambda trial: trial.has_words, self.trials):
-            words = np.flatnonzero(~known_words(trial.measures))
-            unknown.setdefault(trial.item, set()).update(words.tolist())
-        found = [
-            Misalignment(
-                item.key,
-                [item.text.words[index] for index in sorted(unknown.get(item.key, ()))],
-                self.stray_labels.get(item.key, []),
-            )
-            for item in self.items
-        ]
-        return [entry for entry in found if entry.words or entry.labels]
+        for trial in self.trials:
+            if trial.has_words:
+                indices = np.flatnonzero(~known_words(trial.measures))
+                unknown.setdefault(trial.item, set()).update(indices.tolist())
+        misalignments = []
+        for item in self.items:
+            words = [item.text.words[index] for index in sorted(unknown.get(item.key, ()))]
+            labels = self.stray_labels.get(item.key, [])
+            if words or labels:
+                misalignments.append(Misalignment(item.key, words, labels))
+        return misalignments

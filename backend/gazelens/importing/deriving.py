@@ -12,11 +12,16 @@ from gazelens.formats.contents import Recording, Segmented
 from gazelens.formats.files import BadFile
 from gazelens.gaze.recipe import Recipe
 from gazelens.importing.annotations.maps import MapPlacer
-from gazelens.importing.annotations.misreadings import Labelling
-from gazelens.importing.annotations.treebanks import Annotating, Treebank
+from gazelens.importing.annotations.misreadings import MisreadingPlacer
+from gazelens.importing.annotations.treebanks import Treebank, TreebankMatcher
 from gazelens.importing.dataset import Dataset
-from gazelens.importing.library import Giver, Library
-from gazelens.importing.recordings.merging import Account, DerivedTrial, StoredTrial, reader_trials
+from gazelens.importing.library import ImportedFile, Library
+from gazelens.importing.recordings.merging import (
+    DerivedTrial,
+    FileTrial,
+    StoredTrial,
+    reader_trials,
+)
 from gazelens.importing.recordings.placement import Placement
 from gazelens.importing.recordings.placing import place
 from gazelens.importing.repeats import table_digest
@@ -39,14 +44,16 @@ class Edits:
 
 @dataclass
 class Derived:
+    """A whole corpus, as its statements and edits give it."""
+
     items: list[Item] = field(default_factory=list)
     givers: dict[str, str] = field(default_factory=dict)  # item key -> the import that brought it
     trials: list[DerivedTrial] = field(default_factory=list)
-    lost: list[Account] = field(default_factory=list)
+    lost: list[FileTrial] = field(default_factory=list)  # tables' trials with zero on every word
     # By text key and layer, and by digest; each with its import.
     annotations: dict[tuple[str, str], tuple[str, Annotation]] = field(default_factory=dict)
     word_tables: dict[str, tuple[str, WordTable]] = field(default_factory=dict)
-    # By import: its labels of misread words and its maps, and what there is to say of it.
+    # By import: its labels of misread words and its maps, with its notes and warnings.
     by_import: dict[str, Dataset] = field(default_factory=dict)
     labelling: set[str] = field(default_factory=set)  # the imports that have such labels
     errors: dict[str, BadFile] = field(default_factory=dict)  # by import: labels or maps that clash
@@ -60,14 +67,18 @@ def derive(
     edits: Edits,
     progress: Callable[[float], None] = lambda share: None,
 ) -> Derived:
-    """`statements` come in the order of their imports."""
+    """The corpus that these statements make. They must come in the order of their imports.
+
+    `progress` gets a share from 0 to 1. Only the trials that differ from `edits.trials` are
+    measured.
+    """
     deriver = _Deriver(statements, edits)
-    deriver.take_texts()
-    accounts = deriver.place(lambda share: progress(share / 2))
-    deriver.merge(accounts, lambda share: progress(0.5 + share / 2))
+    deriver.add_texts()
+    file_trials = deriver.place(lambda share: progress(share / 2))
+    deriver.merge(file_trials, lambda share: progress(0.5 + share / 2))
     deriver.annotate()
     deriver.link_versions()
-    deriver.take_labels_and_maps()
+    deriver.add_labels_and_maps()
     return deriver.derived
 
 
@@ -75,54 +86,69 @@ class _Deriver:
     def __init__(self, statements: Sequence[Statement], edits: Edits) -> None:
         imports = list(dict.fromkeys(statement.import_id for statement in statements))
         self.ranks = {import_id: rank for rank, import_id in enumerate(imports)}
-        self.in_time, self.edits = statements, edits
+        self.chronological, self.edits = statements, edits
         # The fullest list of texts names the items.
-        self.statements = sorted(statements, key=lambda s: (-len(s.items), natural_order(s.file)))
-        self.givers = {
-            each: Giver(each.import_id, self.ranks[each.import_id], each.file, each.has_ids)
-            for each in statements
-        }
+        self.statements = sorted(
+            statements, key=lambda statement: (-len(statement.items), natural_order(statement.file))
+        )
+        self.files: dict[Statement, ImportedFile] = {}
+        parsed: set[str] = set()  # text keys
+        for statement in statements:
+            self.files[statement] = ImportedFile(
+                statement.import_id,
+                self.ranks[statement.import_id],
+                statement.file,
+                statement.has_ids,
+            )
+            for annotation in statement.annotations:
+                if annotation.layer == SYNTAX:
+                    parsed.add(annotation.text)
         self.derived = Derived(by_import={import_id: Dataset([]) for import_id in imports})
         shown = [item.text for statement in statements for item in statement.shown]
         self.library = Library([*edits.scored, *shown])
-        parsed = {a.text for each in statements for a in each.annotations if a.layer == SYNTAX}
-        self.annotating = Annotating(self.library, parsed)
-        self.shown: dict[Statement, dict[str, str]] = {}  # an item's key then -> its key now
-        self.splits = splits_by_file(each.file for each in statements if each.items)
+        self.matcher = TreebankMatcher(self.library, parsed)
+        # For the items of settled trials: the key in the statement -> the key now.
+        self.shown: dict[Statement, dict[str, str]] = {}
+        self.splits = splits_by_file(statement.file for statement in statements if statement.items)
 
-    def take_texts(self) -> None:
-        for statement in self.in_time:
-            self.library.giver = self.givers[statement]
+    def add_texts(self) -> None:
+        """Settled items first, since they keep their keys; then uploaded ones."""
+        library = self.library
+        for statement in self.chronological:
+            library.current_file = self.files[statement]
             for item in statement.settled_items:
-                self.library.settle(item)
+                library.settle(item)
         for statement in self.statements:
-            self.library.giver, split = self.givers[statement], self.splits.get(statement.file)
+            library.current_file = self.files[statement]
+            split = self.splits.get(statement.file)
             if statement.parses:
-                self.annotating.treebanks.append(Treebank(statement, self.library.giver, split))
+                self.matcher.treebanks.append(Treebank(statement, library.current_file, split))
             else:
                 for item in statement.items:
-                    self.library.add(in_split(item, split))
+                    library.add(in_split(item, split))
             for table in statement.word_tables:
-                self.derived.word_tables.setdefault(
-                    table_digest(table), (statement.import_id, table)
-                )
-        for statement in self.in_time:
-            self.library.giver = self.givers[statement]
-            self.shown[statement] = {i.key: self.library.as_shown(i).key for i in statement.shown}
+                digest = table_digest(table)
+                self.derived.word_tables.setdefault(digest, (statement.import_id, table))
+        for statement in self.chronological:
+            library.current_file = self.files[statement]
+            self.shown[statement] = {
+                item.key: library.as_shown(item).key for item in statement.shown
+            }
 
-    def place(self, progress: Callable[[float], None]) -> list[Account]:
+    def place(self, progress: Callable[[float], None]) -> list[FileTrial]:
+        """Puts every recording on an item. Without any recording, word boxes become texts."""
         has_readings = any(statement.readings for statement in self.statements)
         if has_readings:
-            self.annotating.offer_sentences()
-        placement = Placement(self.statements, self.givers, self.library)
-        accounts = placement.accounts(progress)
-        self.derived.missing_words, self.derived.spelled = (
-            placement.missing_words,
-            placement.spelled,
-        )
+            self.matcher.offer_sentences()
+        placement = Placement(self.statements, self.files, self.library)
+        file_trials = placement.file_trials(progress)
+        self.derived.missing_words = placement.missing_words
+        self.derived.spelled = placement.spelled
         for statement in self.statements:
-            self.library.giver = self.givers[statement]
-            for stimulus in (each for each in statement.stimuli if not placement.is_used(each)):
+            self.library.current_file = self.files[statement]
+            for stimulus in statement.stimuli:
+                if placement.is_used(stimulus):
+                    continue
                 # Beside gaze, boxes that nobody read are mostly those of questions and practice.
                 words = " ".join(stimulus.areas.labels) if stimulus.areas else ""
                 if not has_readings or self.library.is_pinned(stimulus.content or words):
@@ -130,15 +156,15 @@ class _Deriver:
                 elif stimulus.areas:
                     unused = self.derived.unused_boxes.setdefault(statement.import_id, [])
                     unused.append(stimulus.name)
-        return [*self._settled_accounts(), *accounts]
+        return [*self._settled_trials(), *file_trials]
 
-    def _settled_accounts(self) -> list[Account]:
-        accounts = []
-        for statement in self.in_time:
+    def _settled_trials(self) -> list[FileTrial]:
+        file_trials = []
+        for statement in self.chronological:
             for trial in statement.settled_trials:
                 item = self.library.items[self.shown[statement][trial.item]]
-                accounts.append(
-                    Account(
+                file_trials.append(
+                    FileTrial(
                         replace(trial, item=item.key),
                         item.text,
                         statement.import_id,
@@ -148,12 +174,13 @@ class _Deriver:
                         is_settled=True,
                     )
                 )
-        return sorted(accounts, key=lambda account: account.trial.repetition)
+        return sorted(file_trials, key=lambda file_trial: file_trial.trial.repetition)
 
-    def merge(self, accounts: Sequence[Account], progress: Callable[[float], None]) -> None:
-        by_reader: dict[str, list[Account]] = {}
-        for account in accounts:
-            by_reader.setdefault(account.trial.reader, []).append(account)
+    def merge(self, file_trials: Sequence[FileTrial], progress: Callable[[float], None]) -> None:
+        """Makes one trial of all the files that have it, reader by reader."""
+        by_reader: dict[str, list[FileTrial]] = {}
+        for file_trial in file_trials:
+            by_reader.setdefault(file_trial.trial.reader, []).append(file_trial)
         stored = {origin: trial for trial in self.edits.trials for origin in trial.origins}
         for done, of_reader in enumerate(by_reader.values()):
             progress(done / len(by_reader))
@@ -168,96 +195,106 @@ class _Deriver:
             self.derived.annotations[key] = (import_id, annotation)
 
     def annotate(self) -> None:
+        """Adds tags, parses and units. Of two imports, the later counts."""
         had_texts = bool(self.library.texts())
-        for statement in self.in_time:
+        for statement in self.chronological:
             for annotation in statement.annotations:
                 self._annotate(statement.import_id, annotation)
         shown = {key for keys in self.shown.values() for key in keys.values()}
-        self.annotating.finish(shown | {found.trial.item for found in self.derived.trials})
-        parsed = self.annotating.dataset
+        self.matcher.finish(
+            shown | {derived_trial.trial.item for derived_trial in self.derived.trials}
+        )
+        parsed = self.matcher.dataset
         layers: dict[str, Mapping[str, list[Any]]] = {"pos": parsed.tags, SYNTAX: parsed.parses}
         for layer, by_text in layers.items():
             for key, values in by_text.items():
-                import_id = self.annotating.givers[key].import_id
+                import_id = self.matcher.files[key].import_id
                 self._annotate(import_id, Annotation(key, layer, CORPUS_TAGS, values))
-        for import_id in {bank.giver.import_id for bank in self.annotating.treebanks}:
+        for import_id in {treebank.file.import_id for treebank in self.matcher.treebanks}:
             self.derived.by_import[import_id].warnings += parsed.warnings
             self.derived.by_import[import_id].notes += parsed.notes
         for statement in self.statements:
-            self.library.giver = self.givers[statement]
-            for whole in statement.segmented:
-                self._take_units(statement, whole, had_texts)
+            self.library.current_file = self.files[statement]
+            for segmented in statement.segmented:
+                self._add_units(statement, segmented, had_texts)
 
-    def _take_units(self, statement: Statement, whole: Segmented, had_texts: bool) -> None:
+    def _add_units(self, statement: Statement, whole: Segmented, had_texts: bool) -> None:
         """After the recordings, which may bring the text, and after a treebank's sentences."""
-        library, said = self.library, self.derived.by_import[statement.import_id]
-        known = library.same_text(whole.item.text.content, spaced=False)
-        if known is None and not whole.parts:
+        library = self.library
+        text = library.same_text(whole.item.text.content, spaced=False)
+        if text is None and not whole.parts:
             if had_texts:
-                said.warnings.append(
+                self.derived.by_import[statement.import_id].warnings.append(
                     f"The discourse units in {statement.file} spell no text of the corpus, so they "
                     f"became a new one, {whole.item.key}. Only their white space may differ from "
                     "a text's."
                 )
-            known = library.add(in_split(whole.item, self.splits.get(statement.file))).text
-        for each in whole.parts if known is None else [whole]:
-            text = library.same_text(each.item.text.content) if known is None else known
-            if text is not None:
-                for unit, pieces in each.pieces.items():
-                    numbers = units_from(pieces, text).tolist()
-                    self._annotate(
-                        statement.import_id, Annotation(text.key, unit, CORPUS_TAGS, numbers)
-                    )
-                said.notes["texts that got their discourse units"] += 1
+            text = library.add(in_split(whole.item, self.splits.get(statement.file))).text
+        if text is not None:
+            self._annotate_units(statement.import_id, whole, text)
+            return
+        for part in whole.parts:
+            if (text := library.same_text(part.item.text.content)) is not None:
+                self._annotate_units(statement.import_id, part, text)
+
+    def _annotate_units(self, import_id: str, segmented: Segmented, text: Text) -> None:
+        for unit, pieces in segmented.pieces.items():
+            numbers = units_from(pieces, text).tolist()
+            self._annotate(import_id, Annotation(text.key, unit, CORPUS_TAGS, numbers))
+        self.derived.by_import[import_id].notes["texts that got their discourse units"] += 1
 
     def link_versions(self) -> None:
-        """This settles the items' keys."""
+        """Links the versions of items, which gives the items and texts their final keys."""
         derived, library = self.derived, self.library
-        trials = [found.trial for found in derived.trials]
+        trials = [derived_trial.trial for derived_trial in derived.trials]
         read = {trial.item for trial in trials}
         items = [item for item in library.items.values() if len(item.text) or item.key in read]
-        linked = with_versions(items, ((t.item, t.reader, t.condition) for t in trials))
-        settled = {item.key for statement in self.in_time for item in statement.settled_items}
+        readings = ((trial.item, trial.reader, trial.condition) for trial in trials)
+        linked = with_versions(items, readings)
+        settled = {item.key for statement in self.chronological for item in statement.settled_items}
         derived.items = named_by_version(linked, settled)
         pairs = list(zip(items, derived.items, strict=True))
         item_keys = {old.key: new.key for old, new in pairs}
         text_keys = {old.text.key: new.text.key for old, new in pairs}
-        derived.givers = {new.key: library.givers[old.key].import_id for old, new in pairs}
+        derived.givers = {new.key: library.first_files[old.key].import_id for old, new in pairs}
         derived.spelled = {new.key for old, new in pairs if old.text.key in derived.spelled}
-        for found in derived.trials:
-            if (key := item_keys[found.trial.item]) != found.trial.item:
-                found.trial = replace(found.trial, item=key)
+        for derived_trial in derived.trials:
+            if (key := item_keys[derived_trial.trial.item]) != derived_trial.trial.item:
+                derived_trial.trial = replace(derived_trial.trial, item=key)
         derived.annotations = {
-            (text_keys[text], layer): found
-            for (text, layer), found in derived.annotations.items()
+            (text_keys[text], layer): import_and_annotation
+            for (text, layer), import_and_annotation in derived.annotations.items()
             if text in text_keys
         }
-        for import_id, said in derived.by_import.items():
-            said.warnings += library.warnings.get(import_id, [])
-            said.notes.update(library.notes.get(import_id, {}))
+        for import_id, from_import in derived.by_import.items():
+            from_import.warnings += library.warnings.get(import_id, [])
+            from_import.notes.update(library.notes.get(import_id, {}))
 
-    def take_labels_and_maps(self) -> None:
-        """What no longer fits waits: it must not stand in the way of another import."""
+    def add_labels_and_maps(self) -> None:
+        """Adds labels of misread words, and imported maps. Those that no longer fit are put aside
+        with their error, so that they do not block another import."""
         derived = self.derived
-        statements = [each for each in self.statements if each.misreadings or each.maps]
+        statements = [
+            statement for statement in self.statements if statement.misreadings or statement.maps
+        ]
         if not statements:
             return
-        trials = [found.trial for found in derived.trials if found.has_words]
-        ranks = {
-            found.trial.reading: min(
-                self.ranks[a.import_id] for a in (found.account, *found.others)
-            )
-            for found in derived.trials
-        }
-        labelling = Labelling(ranks, trials, {item.key: item for item in derived.items})
+        trials = [
+            derived_trial.trial for derived_trial in derived.trials if derived_trial.has_words
+        ]
+        ranks = {}  # of the first import that has each reading
+        for derived_trial in derived.trials:
+            imports = [file_trial.import_id for file_trial in derived_trial.file_trials]
+            ranks[derived_trial.trial.reading] = min(self.ranks[import_id] for import_id in imports)
+        labeller = MisreadingPlacer(ranks, trials, {item.key: item for item in derived.items})
         for statement in statements:
-            said = derived.by_import[statement.import_id]
+            from_import = derived.by_import[statement.import_id]
             try:
                 if statement.misreadings:
                     derived.labelling.add(statement.import_id)
                     rank = self.ranks[statement.import_id]
-                    labelling.add(statement.file, rank, statement.misreadings, said)
+                    labeller.add(statement.file, rank, statement.misreadings, from_import)
                 if statement.maps:
-                    MapPlacer(derived.items, said).add(statement.file, statement.maps)
+                    MapPlacer(derived.items, from_import).add(statement.file, statement.maps)
             except BadFile as error:
                 derived.errors.setdefault(statement.import_id, error)

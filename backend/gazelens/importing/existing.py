@@ -24,4 +24,4 @@ class ExistingCorpus:
     misreadings: Mapping[ReadingKey, Floats] = field(default_factory=dict)
     maps: Collection[str] = ()  # the digests of those that were imported
     language: str | None = None
-    imports: Collection[str] = ()  # the digests of what each said
+    imports: Collection[str] = ()  # a digest of each one's statements

@@ -11,41 +11,58 @@ from gazelens.formats.reading import Given, Role
 def given_files(
     files: Sequence[Path], texts: Sequence[Path] = (), areas: Sequence[Path] = ()
 ) -> list[Given]:
-    """Each once, in its first role."""
-    given = [*_with_sidecars(list(_given(files))), *_given(texts, "texts"), *_given(areas, "areas")]
-    return list({file.path: file for file in reversed(given)}.values())[::-1]
+    """The files in these files and folders, with their sidecars. One that is named twice keeps
+    its first role."""
+    named = [
+        *_with_sidecars(list(_expanded(files))),
+        *_expanded(texts, "texts"),
+        *_expanded(areas, "areas"),
+    ]
+    # Backwards, so that a path has its first role, and the place of its last mention.
+    by_path = {file.path: file for file in reversed(named)}
+    return list(reversed(by_path.values()))
 
 
-def _given(paths: Sequence[Path], role: Role = "auto") -> Iterator[Given]:
+def _expanded(paths: Sequence[Path], role: Role = "auto") -> Iterator[Given]:
     """A folder stands for the files in it. Names keep the folders in which the paths differ."""
     paths = [path.expanduser().resolve() for path in paths]
     for path in paths:
         if not path.exists():
             raise GazelensError(f"There is no file {path}. Check its name.")
-    shared = (
-        [up for up in paths[0].parents if all(up in path.parents for path in paths)]
-        if paths
-        else []
-    )
+    common = _common_parent(paths) if paths else None
     for path in paths:
-        for each in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
-            name = each.relative_to(shared[0] if shared else path.parent).as_posix()
-            yield Given(name=name, path=each, role=role, named=not path.is_dir())
+        files = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+        for file in files:
+            name = file.relative_to(common or path.parent).as_posix()
+            yield Given(name=name, path=file, role=role, named=not path.is_dir())
 
 
-def _with_sidecars(given: list[Given]) -> list[Given]:
+def _common_parent(paths: Sequence[Path]) -> Path | None:
+    """None if they share no folder, as on two drives."""
+    for parent in paths[0].parents:
+        if all(parent in path.parents for path in paths):
+            return parent
+    return None
+
+
+def _with_sidecars(files: Sequence[Given]) -> list[Given]:
+    paths, sidecars = {file.path for file in files}, []
+    for file in files:
+        folder = file.name.removesuffix(file.path.name)
+        for path in _sidecars_of(file.path):
+            if path not in paths:
+                paths.add(path)
+                sidecars.append(Given(name=folder + path.name, path=path))
+    return [*files, *sidecars]
+
+
+def _sidecars_of(path: Path) -> list[Path]:
     """A BIDS table cannot be read without the files beside it, and a TextGrid needs its WAV."""
-    paths = {file.path for file in given}
-    for file in list(given):
-        beside = []
-        if stem := re.match(r".*_physio(?=(events)?\.)", file.path.name):
-            beside = [p for p in sorted(file.path.parent.iterdir()) if p.name.startswith(stem[0])]
-        elif file.path.suffix.lower() == ".textgrid":
-            beside = [*filter(Path.is_file, map(file.path.with_suffix, (".wav", ".WAV")))][:1]
-        given += [
-            Given(name=file.name.removesuffix(file.path.name) + path.name, path=path)
-            for path in beside
-            if path not in paths
-        ]
-        paths.update(beside)
-    return given
+    if stem := re.match(r".*_physio(?=(events)?\.)", path.name):
+        siblings = sorted(path.parent.iterdir())
+        return [sibling for sibling in siblings if sibling.name.startswith(stem[0])]
+    if path.suffix.lower() == ".textgrid":
+        for suffix in (".wav", ".WAV"):
+            if path.with_suffix(suffix).is_file():
+                return [path.with_suffix(suffix)]
+    return []

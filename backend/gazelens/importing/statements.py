@@ -23,12 +23,14 @@ class Reading:
     """A recording with its fixations detected, and with the times at which its text was shown."""
 
     recording: Recording
-    origin: str  # a digest of its file and its place there
+    origin: str  # a digest of its file and its place there, by which a stored trial finds it again
     digest: str  # of what was recorded, the same in a file that was saved again
 
 
 @dataclass(frozen=True)
 class Annotation:
+    """One layer of one text's annotation, such as its tags or its parse."""
+
     text: str  # its key
     layer: str
     annotator: str
@@ -37,7 +39,11 @@ class Annotation:
 
 @dataclass(eq=False)
 class Statement:
-    """Of one file."""
+    """What one file of an import says.
+
+    Its `settled` items and trials need no linking or placing: they already have the corpus's keys
+    and offsets.
+    """
 
     import_id: str
     file: str = ""
@@ -47,8 +53,8 @@ class Statement:
     stimuli: list[Stimulus] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)
     has_ids: bool = False  # the file names its items, so their keys are not made up
-    parses: dict[str, Parse] = field(default_factory=dict)
-    wants_texts: bool = False
+    parses: dict[str, Parse] = field(default_factory=dict)  # by text key
+    wants_texts: bool = False  # parsed sentences become texts even in a corpus with recordings
     word_tables: list[WordTable] = field(default_factory=list)
     segmented: list[Segmented] = field(default_factory=list)
     misreadings: list[NumberedWords] = field(default_factory=list)
@@ -67,5 +73,5 @@ class Statement:
 
 
 def natural_order(name: str) -> list[str]:
-    """day2 comes before day10."""
+    """A sort key by which day2 comes before day10."""
     return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]

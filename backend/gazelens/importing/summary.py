@@ -1,10 +1,10 @@
 """An import's counts as a sentence."""
 
-from gazelens.tables import Json
+from gazelens.tables import AnyRow
 from gazelens.wording import count
 
 
-def describe_annotations(counts: Json) -> list[str]:
+def describe_annotations(counts: AnyRow) -> list[str]:
     """Phrases for what is neither a text nor a recording, from a report's or a file's counts."""
     phrases = []
     if tokens := counts.get("tokens"):
@@ -24,8 +24,8 @@ def describe_annotations(counts: Json) -> list[str]:
     return phrases
 
 
-def describe_import(counts: Json) -> str:
-    """Empty if it adds nothing."""
+def describe_import(counts: AnyRow) -> str:
+    """Such as "3 items, 2 readers, 6 trials", from a report's counts. Empty if it adds nothing."""
     nouns = ("item", "reader", "trial", "fixation", "keystroke")
     sizes = [count(counts[f"{noun}s"], noun) for noun in nouns if counts.get(f"{noun}s")]
     return ", ".join([*sizes, *describe_annotations(counts)])

@@ -12,7 +12,9 @@ from gazelens.text.words import Item
 from gazelens.wording import count
 
 
-class Labelling:
+class MisreadingPlacer:
+    """Finds the reading that each set of labels is about."""
+
     def __init__(
         self, ranks: Mapping[ReadingKey, int], trials: Sequence[Trial], items: Mapping[str, Item]
     ) -> None:
@@ -26,48 +28,63 @@ class Labelling:
                 self._by_name.setdefault((trial.reader, role, name), {})[trial.reading] = trial
 
     def add(self, file: str, rank: int, marked: Sequence[NumberedWords], dataset: Dataset) -> None:
-        trials = [self._trial(file, rank, each) for each in marked]
-        if lost := [each for each, trial in zip(marked, trials, strict=True) if trial is None]:
-            first = min(lost, key=lambda each: each.lines[0])
+        """Adds one file's labels to `dataset`. `rank` is its import's place in time.
+
+        Raises `BadFile` if they could land on the wrong reading or word.
+        """
+        matched, lost = [], []
+        for labels in marked:
+            if trial := self._trial(file, rank, labels):
+                matched.append((labels, trial, self.items[trial.item].text))
+            else:
+                lost.append(labels)
+        if lost:
+            first = min(lost, key=lambda labels: labels.lines[0])
             dataset.warnings.append(
                 f"{file}: the corpus has no gaze for {count(len(lost), 'reading')}, first reader "
                 f"{first.whose} with {', '.join(first.names.values())} (line {first.lines[0]:,}). "
                 "Import the gaze first (with --kind measures if this table has it), and name "
                 "readers and texts as the corpus does."
             )
-        found = [(m, t, self.items[t.item].text) for m, t in zip(marked, trials, strict=True) if t]
-        base = base_of(file, [(each, text) for each, _, text in found]) if found else 0
-        for each, trial, text in found:
+        base = base_of(file, [(labels, text) for labels, _, text in matched]) if matched else 0
+        for labels, trial, text in matched:
             if trial.reading in dataset.misreadings:
                 problem = f"reader {trial.reader}'s reading of {trial.item} is labelled twice"
-                raise BadFile(file, problem, "Keep one set of labels", int(each.lines[0]))
-            dataset.misreadings[trial.reading] = by_word(file, each, text, base)
+                raise BadFile(file, problem, "Keep one set of labels", int(labels.lines[0]))
+            dataset.misreadings[trial.reading] = by_word(file, labels, text, base)
 
-    def _trial(self, file: str, rank: int, marked: NumberedWords) -> Trial | None:
-        """Labels mean the readings that were there when they came, as those were numbered then."""
-        names = {"reader": "", **marked.names}
+    def _trial(self, file: str, rank: int, labels: NumberedWords) -> Trial | None:
+        """Labels mean the readings that were there when they came, as those were numbered then.
+        Only if none of those fits do they mean a later one."""
+        names = {"reader": "", **labels.names}
         repetition = names.pop("repetition", None)
-        fitting = [self._named(marked.whose, *named) for named in names.items()]
-        fewest = min(fitting, key=len)
-        found = [trial for key, trial in fewest.items() if all(key in own for own in fitting)]
-        earlier = [trial for trial in found if self._ranks[trial.reading] <= rank]
-        if repetition is not None:
-            found = [t for t in found if t not in earlier and str(t.repetition) == repetition]
-            earlier = [t for t in earlier if str(self._repetition_at(rank, t)) == repetition]
-        found = earlier or found
-        if len(found) > 1:
-            problem = f"reader {marked.whose} has {len(found)} readings that this row could mean"
-            cure = "Add a column that tells them apart: item_id, condition, repetition or trial"
-            raise BadFile(file, problem, cure, int(marked.lines[0]))
-        return found[0] if found else None
+        by_role = [self._named(labels.whose, role, name) for role, name in names.items()]
+        earlier, later = [], []
+        for reading, trial in min(by_role, key=len).items():
+            if not all(reading in named for named in by_role):
+                continue
+            if self._ranks[reading] <= rank:
+                if repetition in (None, str(self._repetition_at(rank, trial))):
+                    earlier.append(trial)
+            elif repetition in (None, str(trial.repetition)):
+                later.append(trial)
+        trials = earlier or later
+        if len(trials) > 1:
+            problem = f"reader {labels.whose} has {len(trials)} readings that this row could mean"
+            advice = "Add a column that tells them apart: item_id, condition, repetition or trial"
+            raise BadFile(file, problem, advice, int(labels.lines[0]))
+        return trials[0] if trials else None
 
     def _repetition_at(self, rank: int, trial: Trial) -> int:
+        """The number that a reading had before the imports after `rank` came."""
         item, reader, condition, repetition = trial.reading
-        before = ((item, reader, condition, n) for n in range(1, repetition))
+        before = ((item, reader, condition, number) for number in range(1, repetition))
         return repetition - sum(self._ranks.get(reading, rank) > rank for reading in before)
 
     def _named(self, reader: str, role: str, name: str) -> dict[ReadingKey, Trial]:
         if not role.endswith("_id"):
             return self._by_name.get((reader, role, name), {})
-        found = (self._by_name.get((reader, "item", k), {}) for k in self._names.find(role, name))
-        return {reading: trial for own in found for reading, trial in own.items()}
+        trials: dict[ReadingKey, Trial] = {}
+        for key in self._names.find(role, name):
+            trials |= self._by_name.get((reader, "item", key), {})
+        return trials

@@ -34,23 +34,30 @@ def _words_of_pieces(rows: NumberedWords, text: Text) -> Ints | None:
     return np.searchsorted(word_ends, ends) if np.isin(word_ends, ends).all() else None
 
 
-def base_of(file: str, found: Sequence[tuple[NumberedWords, Text]]) -> int:
-    """A value on the wrong word would go unnoticed, so the base is never guessed."""
-    if (stated := found[0][0].base) is not None:
+def base_of(file: str, tables: Sequence[tuple[NumberedWords, Text]]) -> int:
+    """The number of a text's first word, 0 or 1: as stated, or the one under which more rows fit.
+
+    A value on the wrong word would go unnoticed, so a tie raises `BadFile`.
+    """
+    if (stated := tables[0][0].base) is not None:
         return stated
-    if all(_words_of_pieces(each, text) is not None for each, text in found):
+    if all(_words_of_pieces(rows, text) is not None for rows, text in tables):
         return 0  # their numbers are not used
-    misfits = [sum(len(_misfits(each, text, base)) for each, text in found) for base in (0, 1)]
+    misfits = [sum(len(_misfits(rows, text, base)) for rows, text in tables) for base in (0, 1)]
     if misfits[0] == misfits[1]:
-        cure = "Say which with --index-base, or add a column with the words"
-        raise BadFile(file, "its word numbers could count from 0 or from 1", cure)
+        advice = "Say which with --index-base, or add a column with the words"
+        raise BadFile(file, "its word numbers could count from 0 or from 1", advice)
     return int(np.argmin(misfits))
 
 
 def by_word(file: str, rows: NumberedWords, text: Text, base: int) -> Floats:
+    """(words,): the rows' values, and `rows.rest` for a word without a row. Rows of subword tokens
+    are summed. Raises `BadFile` for a row that is not the text's word, or that another
+    contradicts."""
     if (words := _words_of_pieces(rows, text)) is not None:
         return np.bincount(words, rows.values, len(text)).astype(float)
-    for row in _misfits(rows, text, base)[:1]:
+    if misfits := _misfits(rows, text, base):
+        row = misfits[0]
         index = int(rows.numbers[row]) - base
         problem = f"text {text.key} has no word {rows.numbers[row]}, counting from {base}"
         if rows.words and 0 <= index < len(text):
@@ -58,12 +65,14 @@ def by_word(file: str, rows: NumberedWords, text: Text, base: int) -> Floats:
                 f"word {rows.numbers[row]} of text {text.key} is “{text.words[index]}”, not "
                 f"“{rows.words[row][:40]}”"
             )
-        cure = "Number the words as `gazelens export` does"
-        raise BadFile(file, problem, cure, int(rows.lines[row]))
+        advice = "Number the words as `gazelens export` does"
+        raise BadFile(file, problem, advice, int(rows.lines[row]))
     values = np.full(len(text), rows.rest)
     values[rows.numbers - base] = rows.values
     kept = values[rows.numbers - base]
-    for row in np.flatnonzero(~np.isclose(kept, rows.values, 0, 0, equal_nan=True))[:1]:
+    overwritten = ~np.isclose(kept, rows.values, rtol=0, atol=0, equal_nan=True)
+    if overwritten.any():
+        row = int(overwritten.argmax())
         problem = f"word {rows.numbers[row]} of this text has another value further down"
         raise BadFile(file, problem, "Keep one row for each word", int(rows.lines[row]))
     return values

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from gazelens.importing.annotations.sentence_runs import SentenceRuns, moved_onto
 from gazelens.importing.dataset import Dataset
-from gazelens.importing.library import Giver, Library
+from gazelens.importing.library import ImportedFile, Library
 from gazelens.importing.splits import in_split
 from gazelens.importing.statements import Statement
 from gazelens.text.syntax import Parse
@@ -12,39 +12,44 @@ from gazelens.text.words import Text
 from gazelens.wording import count, some
 
 MATCHED = "texts that were matched with annotated sentences"
-_SEARCHED = 1000  # texts, for near misses
+_MAX_SEARCHED = 1000  # texts, for near misses
 
 
 class Treebank:
     """One file of annotated sentences."""
 
-    def __init__(self, statement: Statement, giver: Giver, split: str | None) -> None:
-        self.name, self.statement, self.giver = statement.file, statement, giver
+    def __init__(self, statement: Statement, file: ImportedFile, split: str | None) -> None:
+        self.name, self.statement, self.file = statement.file, statement, file
         self.items = [in_split(item, split) for item in statement.items]
         self.runs = SentenceRuns([item.text for item in self.items])
         self.covered: set[int] = set()  # the sentences that spell a part of another text
 
     def parse_of(self, text: Text, run: range) -> Parse:
+        """The parse of a text that this run of sentences spells."""
         sources = [self.items[number].text for number in run]
-        return moved_onto(text, [(each, self.statement.parses[each.key]) for each in sources])
+        return moved_onto(text, [(source, self.statement.parses[source.key]) for source in sources])
 
 
-class Annotating:
-    """`dataset` gets the parses, and what there is to say of them."""
+class TreebankMatcher:
+    """Matches `treebanks` with the library's texts. `dataset` gets the parses, notes and
+    warnings."""
 
     def __init__(self, library: Library, annotated: Collection[str]) -> None:
         """`annotated` are the keys of the texts that came with a parse."""
         self.library, self.annotated = library, annotated
         self.dataset = Dataset([])
         self.treebanks: list[Treebank] = []
-        self.givers: dict[str, Giver] = {}  # by text key
+        self.files: dict[str, ImportedFile] = {}  # by text key
         self._offered: set[str] = set()  # item keys
 
     def offer_sentences(self) -> None:
-        """Before recordings are placed, which may name a sentence that nothing else brings."""
+        """Adds the sentences that are in no text as items, for the time being.
+
+        Call it before recordings are placed, which may name a sentence that nothing else brings.
+        """
         texts, known = self.library.texts(), set(self.library.items)
         for bank in self.treebanks:
-            self.library.giver = bank.giver
+            self.library.current_file = bank.file
             covered = {number for _, run in bank.runs.spelling(texts) for number in run}
             for number, item in enumerate(bank.items):
                 if number not in covered:
@@ -52,20 +57,23 @@ class Annotating:
         self._offered -= known
 
     def finish(self, read: Collection[str]) -> None:
-        """`read` are the keys of the items that have trials."""
+        """Annotates the texts. The other sentences become texts, unless the corpus has gaze and
+        they were not asked for. `read` are the keys of the items that have trials."""
         self.library.withdraw(self._offered - set(read))
         texts = self.library.texts()
         for bank in self.treebanks:
             for text, run in bank.runs.spelling(texts):
                 bank.covered.update(run)
                 self._annotate(text, bank, run)
-        self.dataset.notes[MATCHED] += len(self.givers)
+        self.dataset.notes[MATCHED] += len(self.files)
         if read and self.treebanks:
-            self._warn_of_texts([text for text in texts if text.key not in self.givers])
+            self._warn_of_texts([text for text in texts if text.key not in self.files])
         for bank in self.treebanks:
-            self.library.giver, left_out = bank.giver, []
-            for number in (n for n in range(len(bank.items)) if n not in bank.covered):
-                item = bank.items[number]
+            self.library.current_file = bank.file
+            left_out = []
+            for number, item in enumerate(bank.items):
+                if number in bank.covered:
+                    continue
                 is_wanted = bank.statement.wants_texts or self.library.is_pinned(item.text.content)
                 if read and not is_wanted:
                     left_out.append(number)
@@ -76,30 +84,32 @@ class Annotating:
 
     def _annotate(self, text: Text, bank: Treebank, run: range) -> None:
         """The latest import counts, and within it the first run that spells the text."""
-        if text.key not in self.givers or bank.giver.rank > self.givers[text.key].rank:
-            self.givers[text.key] = bank.giver
+        if text.key not in self.files or bank.file.rank > self.files[text.key].rank:
+            self.files[text.key] = bank.file
             self.dataset.annotate(text, bank.parse_of(text, run))
 
-    def _leave_out(self, bank: Treebank, rest: Sequence[int]) -> None:
+    def _leave_out(self, bank: Treebank, numbers: Sequence[int]) -> None:
+        keys = [bank.items[number].key for number in numbers]
         self.dataset.warnings.append(
-            f"{bank.name}: {len(rest):,} of {count(len(bank.items), 'sentence')} spell no text of "
-            f"the corpus and were left out: {some([bank.items[n].key for n in rest], 3)}. To keep "
-            "them, import the file into a corpus of its own, or add it as texts (--texts)."
+            f"{bank.name}: {len(keys):,} of {count(len(bank.items), 'sentence')} spell no text of "
+            f"the corpus and were left out: {some(keys, 3)}. To keep them, import the file into a "
+            "corpus of its own, or add it as texts (--texts)."
         )
 
     def _warn_of_texts(self, unmatched: Sequence[Text]) -> None:
-        bare = [text for text in unmatched if text.key not in self.annotated]
-        for text in bare[:_SEARCHED]:
+        unannotated = [text for text in unmatched if text.key not in self.annotated]
+        for text in unannotated[:_MAX_SEARCHED]:
             for bank in self.treebanks:
                 if miss := bank.runs.near_miss(text):
+                    sentence, word = miss
                     self.dataset.warnings.append(
-                        f"Text {text.key} got no annotation: sentence {bank.items[miss[0]].key} "
-                        f"of {bank.name} differs from it at “{miss[1]}”. Correct the sentence; "
+                        f"Text {text.key} got no annotation: sentence {bank.items[sentence].key} "
+                        f"of {bank.name} differs from it at “{word}”. Correct the sentence; "
                         "only white space and the shape of quotation marks may differ."
                     )
                     break
-        if bare:
+        if unannotated:
             self.dataset.warnings.append(
-                f"No sentences spell {count(len(bare), 'text')} of the corpus: "
-                f"{some([text.key for text in bare])}."
+                f"No sentences spell {count(len(unannotated), 'text')} of the corpus: "
+                f"{some([text.key for text in unannotated])}."
             )

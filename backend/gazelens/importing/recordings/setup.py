@@ -16,17 +16,21 @@ from gazelens.wording import count, some
 
 
 class Setup:
+    """Applies an import's settings to its recordings, and collects what they leave open."""
+
     def __init__(self, settings: ImportSettings, notes: Counter[str]) -> None:
         self.settings, self.notes = settings, notes
-        self.without_scale: list[str] = []  # the names of files
+        # The names of the files that lack pixels per degree, a screen's size or an index base.
+        self.without_scale: list[str] = []
         self.without_screen: list[str] = []
         self.without_base: list[str] = []
-        self.asked: dict[str, str] = {}  # by the files themselves
-        self.onsets: Counter[str] = Counter()
+        self.file_questions: dict[str, str] = {}  # by setting: those that the parsers ask
+        self.onsets: Counter[str] = Counter()  # trials, by the message that starts their text
         self.periods: dict[str, tuple[str, Period]] = {}  # by origin, each with its file
 
     def with_fixations(self, recording: Recording, file: ReadFile) -> Recording:
-        """Detected from its samples if need be. While a question is open, it has none."""
+        """With fixations detected from its samples, if need be. It has none while the screen's
+        geometry is unknown."""
         if recording.samples is None or (recording.fixations and not self.settings.hints.samples):
             return recording
         contents, detection = file.contents, self.settings.detection
@@ -43,8 +47,10 @@ class Setup:
         if scale is None:
             self.without_scale.append(file.name)
         if scale is None or contents.in_fractions:
-            nothing = np.zeros(0)  # so that it still finds its boxes, and the preview its text
-            empty = Fixations(nothing, nothing.astype(np.int32), nothing, x=nothing, y=nothing)
+            no_values = np.zeros(0)  # so that it still finds its boxes, and the preview its text
+            empty = Fixations(
+                no_values, no_values.astype(np.int32), no_values, x=no_values, y=no_values
+            )
             return replace(recording, fixations=empty)
         how = f"{detection.method}, {scale:.1f} pixels per degree"
         self.notes[f"trials whose fixations were detected from samples ({how})"] += 1
@@ -52,6 +58,7 @@ class Setup:
         return replace(recording, fixations=detect_fixations(recording.samples, detection))
 
     def with_period(self, recording: Recording, file: str, origin: str) -> Recording:
+        """With the time in which its text was shown marked by messages."""
         period = text_period(recording, self.settings.onset_message)
         if period.message:
             self.onsets[period.message] += 1
@@ -61,41 +68,46 @@ class Setup:
         return with_period(recording, period)
 
     def questions(self, on_words: Collection[str]) -> dict[str, str]:
-        """`on_words` are the origins of the trials whose gaze is on words."""
-        asked = dict(self.asked)
+        """By setting, what the user must answer before the import is stored. `on_words` are the
+        origins of the trials whose gaze is on words."""
+        questions = dict(self.file_questions)
         if self.without_base:
-            asked["index_base"] = (
+            questions["index_base"] = (
                 f"Nothing shows whether the word numbers in {some(self.without_base, 3)} count "
                 "from 0 or from 1. Say which (--index-base)."
             )
         if self.without_screen:
-            asked["screen"] = (
+            questions["screen"] = (
                 f"Positions are shares of the screen in {some(self.without_screen, 3)}, and the "
                 "screen's size is not there. Give it in pixels (--screen WIDTHxHEIGHT)."
             )
         if self.without_scale:
-            asked["pixels_per_degree"] = (
+            questions["pixels_per_degree"] = (
                 f"Fixations must be detected from the samples in {some(self.without_scale, 3)}, "
                 "and the screen's geometry is not there. Give the pixels per degree: 0.0175 × "
                 "viewing distance × screen width in pixels ÷ screen width "
                 "(--detection pixels_per_degree=N)."
             )
         if question := self._onset_question(on_words):
-            asked["onset_message"] = question
-        return asked
+            questions["onset_message"] = question
+        return questions
 
-    def _by_file(self, on_words: Collection[str]) -> dict[str, list[Period]]:
-        """Where no trial has words yet, any may get them from a later import."""
-        timed = [found for origin, found in self.periods.items() if origin in on_words]
+    def _periods_by_file(self, on_words: Collection[str]) -> dict[str, list[Period]]:
+        """Of the trials on words. Where no trial has words yet, of all, since any may get them from
+        a later import."""
+        timed = [entry for origin, entry in self.periods.items() if origin in on_words]
         by_file: dict[str, list[Period]] = {}
         for file, period in timed or self.periods.values():
             by_file.setdefault(file, []).append(period)
         return by_file
 
     def _onset_question(self, on_words: Collection[str]) -> str | None:
-        wanted, by_file = self.settings.onset_message, self._by_file(on_words)
-        doubted = {file: names for file, each in by_file.items() if (names := _usual_doubts(each))}
-        usual = list(dict.fromkeys(name for names in doubted.values() for name in names))
+        wanted, by_file = self.settings.onset_message, self._periods_by_file(on_words)
+        uncertain: dict[str, list[str]] = {}  # by file: the messages that may start its texts
+        for file, periods in by_file.items():
+            if names := _frequent_candidates(periods):
+                uncertain[file] = names
+        usual = list(dict.fromkeys(name for names in uncertain.values() for name in names))
         if wanted is None and usual:
             return (
                 f"The text may have appeared only at one of these messages: {some(usual, 8)}. "
@@ -108,24 +120,27 @@ class Setup:
             return f"No gaze follows a message “{wanted}” (--onset-message).{others}"
         if usual:
             return (
-                f"Many trials of {some(list(doubted), 3)} lack the message “{wanted}”, and have "
-                f"{some(usual, 8)}. Name one that all have, or import those files by themselves "
-                "(--onset-message)."
+                f"Many trials of {some(list(uncertain), 3)} lack the message “{wanted}”, and "
+                f"have {some(usual, 8)}. Name one that all have, or import those files by "
+                "themselves (--onset-message)."
             )
         return None
 
     def warnings(self, on_words: Collection[str]) -> list[str]:
-        found = []
-        for file, periods in self._by_file(on_words).items():
-            if 0 < (lacking := sum(each.message is None for each in periods)) < len(periods):
-                found.append(
+        """About the files in which only some trials have a message for their text's onset."""
+        warnings = []
+        for file, periods in self._periods_by_file(on_words).items():
+            lacking = sum(period.message is None for period in periods)
+            if 0 < lacking < len(periods):
+                warnings.append(
                     f"{file}: {count(lacking, 'trial')} without the message at which the others' "
                     "text appears. They count from the start of their recording."
                 )
-        return found
+        return warnings
 
 
-def _usual_doubts(periods: Sequence[Period]) -> list[str]:
-    """An onset comes in every trial of its kind; a key that was pressed early does not."""
-    messages = Counter(message for period in periods for message in period.doubts)
+def _frequent_candidates(periods: Sequence[Period]) -> list[str]:
+    """Those in a third of the trials or more, in quotation marks. An onset comes in every trial of
+    its kind; a key that was pressed early does not."""
+    messages = Counter(message for period in periods for message in period.candidates)
     return [f"“{name}”" for name, trials in messages.most_common() if 3 * trials >= len(periods)]

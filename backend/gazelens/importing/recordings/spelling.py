@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gazelens.formats.contents import Areas, Recording
-from gazelens.importing.recordings.linking import are_characters, own_names
+from gazelens.importing.recordings.linking import are_characters, stated_names
 from gazelens.text.areas import spelling
 from gazelens.text.words import Text
 
@@ -31,7 +31,7 @@ def _wording(recording: Recording) -> Wording | None:
 
 def _text_key(recording: Recording) -> tuple[str, ...]:
     """Without a text's id, nothing says that two trials show the same text."""
-    if names := own_names(recording):
+    if names := stated_names(recording):
         return names[0], recording.condition
     return recording.reader, recording.trial, recording.condition
 
@@ -47,7 +47,11 @@ class Spellings:
     def __init__(self, recordings: Sequence[Recording]) -> None:
         self._wordings: dict[tuple[str, ...], list[Wording]] = {}
         self._contradicted: dict[tuple[int, str], bool] = {}
-        parts = [(each, wording) for each in recordings if (wording := _wording(each))]
+        parts = []
+        for recording in recordings:
+            if part := _wording(recording):
+                parts.append((recording, part))
+        # The longest first, since a short one may agree with several wordings.
         for recording, part in sorted(parts, key=lambda pair: -len(pair[1])):
             known = self._wordings.setdefault(_text_key(recording), [])
             fitting = [wording for wording in known if _agree(wording, part)]
@@ -56,7 +60,8 @@ class Spellings:
             elif len(fitting) == 1:
                 fitting[0].update(part)
 
-    def _whole(self, recording: Recording) -> Wording | None:
+    def _full_wording(self, recording: Recording) -> Wording | None:
+        """All the known words of its text; None unless exactly one wording agrees with its own."""
         if (part := _wording(recording)) is None:
             return None
         known = self._wordings[_text_key(recording)]
@@ -64,15 +69,16 @@ class Spellings:
         return fitting[0] if len(fitting) == 1 else None
 
     def contradict(self, recording: Recording, text: Text) -> bool:
-        """Whether its id and condition stand for another wording, or for several.
+        """Whether its id and condition stand for another wording than this text's, or for several.
 
         Its own rows cannot tell: the reader may have skipped the word in which versions differ.
         """
         if _wording(recording) is None:
             return False
-        if (whole := self._whole(recording)) is None:
+        if (whole := self._full_wording(recording)) is None:
             return True
-        if (key := (id(whole), text.key)) not in self._contradicted:
+        key = (id(whole), text.key)
+        if key not in self._contradicted:
             words = dict(enumerate(map(spelling, text.words)))
             self._contradicted[key] = not any(
                 all(words.get(number + shift) == spelling(word) for number, word in whole.items())
@@ -85,7 +91,7 @@ class Spellings:
         stimulus = recording.stimulus
         if not (recording.measures and stimulus and stimulus.areas) or stimulus.partial:
             return recording
-        whole = self._whole(recording)
+        whole = self._full_wording(recording)
         if recording.fixations is not None or not whole or len(whole) == len(stimulus.areas.ids):
             return recording
         numbers = sorted(whole)
@@ -99,13 +105,14 @@ class Spellings:
 
     def missing_numbers(self, recording: Recording) -> list[int]:
         """The first few words that no reader has, counted from 1."""
-        whole = self._whole(recording) or {}
+        whole = self._full_wording(recording) or {}
         end = min(max(whole, default=0), len(whole) + 5)
         return [number + 1 for number in range(end) if number not in whole]
 
     def with_text(self, recording: Recording) -> Recording | None:
-        """For one that lists only the fixated words. None if a word is known from nobody."""
-        whole = self._whole(recording)
+        """A recording that lists only the fixated words, with the text that all readers' rows
+        spell. None if a word is known from nobody."""
+        whole = self._full_wording(recording)
         if not whole or not recording.stimulus or len(whole) <= max(whole):
             return None
         content = " ".join(whole[number] for number in sorted(whole))
