@@ -31,22 +31,23 @@ _CHUNK = 500
 
 def _sentences(texts: int, length: int | None) -> list[list[str]]:
     """By default of 5 to 17 words, drawn by Zipf's law."""
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     words = [word for word in top_n_list("en", _VOCABULARY) if word.isalpha()]
     weights = 1 / np.arange(3, len(words) + 3)
-    lengths = np.full(texts, length) if length else random.integers(5, 18, texts)
-    drawn = random.choice(words, lengths.sum(), p=weights / weights.sum())
+    lengths = np.full(texts, length) if length else rng.integers(5, 18, texts)
+    drawn = rng.choice(words, lengths.sum(), p=weights / weights.sum())
     return [part.tolist() for part in np.split(drawn, np.cumsum(lengths)[:-1])]
 
 
 def _fixations(sentences: list[list[str]], reader: int) -> Iterator[tuple[str | int, ...]]:
-    random = np.random.default_rng([1, reader])
+    rng = np.random.default_rng([1, reader])
     for number, words in enumerate(sentences):
-        counts = random.poisson([0.2 + len(word) / 7 for word in words])
+        counts = rng.poisson([0.2 + len(word) / 7 for word in words])
         counts[0] = max(counts[0], 1)
         path = np.repeat(np.arange(len(words)), counts)
-        path = np.maximum(path - 2 * (random.random(len(path)) < 0.1), 0)  # regressions
-        durations = 80 + random.gamma(4, 35, len(path)).astype(int)
+        is_regression = rng.random(len(path)) < 0.1
+        path = np.where(is_regression, np.maximum(path - 2, 0), path)
+        durations = 80 + rng.gamma(4, 35, len(path)).astype(int)
         trial = (f"sim{reader:02}", number + 1, f"t{number}", "ab"[(reader + number) % 2])
         for word, duration in zip(path.tolist(), durations.tolist(), strict=True):
             yield *trial, word + 1, words[word], duration
@@ -60,21 +61,21 @@ def write_files(
     folder.mkdir(parents=True, exist_ok=True)
     gaze, table = folder / "simulated-fixations.csv", folder / "simulated-texts.csv"
     with table.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["text_id", "text", "label"])
-        writer.writerows(
+        csv_writer = csv.writer(file)
+        csv_writer.writerow(["text_id", "text", "label"])
+        csv_writer.writerows(
             (f"t{number}", " ".join(sentence), LABELS[number % 2])
             for number, sentence in enumerate(sentences)
         )
     with gaze.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["subject", "trial", "text_id", "font", "word_id", "word", "duration"])
+        csv_writer = csv.writer(file)
+        csv_writer.writerow(["subject", "trial", "text_id", "font", "word_id", "word", "duration"])
         for reader in range(readers):
-            writer.writerows(_fixations(sentences, reader))
+            csv_writer.writerows(_fixations(sentences, reader))
     return gaze, table
 
 
-def _explanation(item: Item, random: np.random.Generator) -> Explanation:
+def _explanation(item: Item, rng: np.random.Generator) -> Explanation:
     pieces = [
         (first, min(first + 5, end))
         for start, end in item.text.spans.tolist()
@@ -82,8 +83,8 @@ def _explanation(item: Item, random: np.random.Generator) -> Explanation:
     ]
     spans = np.array([(0, 0), *pieces, (0, 0)], dtype=np.int32)
     segment = np.where(spans[:, 1] > 0, Segment.TEXT, Segment.SPECIAL).astype(np.int8)
-    values = random.gamma(2, 3 + np.diff(spans)[:, 0]).astype(np.float32)
-    gold = float(random.beta(4, 2))
+    values = rng.gamma(2, 3 + np.diff(spans)[:, 0]).astype(np.float32)
+    gold = float(rng.beta(4, 2))
     label = item.labels[0] if gold > 0.5 else LABELS[1 - LABELS.index(item.labels[0])]
     prediction = Prediction(label.upper(), max(gold, 1 - gold), gold > 0.5, gold, label)
     return Explanation(prediction, TokenScores(segment, spans, values))
@@ -91,7 +92,7 @@ def _explanation(item: Item, random: np.random.Generator) -> Explanation:
 
 def complete(store: Store, name: str) -> None:
     """Mark an imported corpus as simulated, and store a finished run and tags for it."""
-    random, tags = np.random.default_rng(2), list(TAG_NAMES)
+    rng, tags = np.random.default_rng(2), list(TAG_NAMES)
     with store.write() as session:
         corpus = corpus_row(session, name)
         session.execute(update(ReaderRow).filter_by(corpus_id=corpus.id).values(simulated=True))
@@ -111,11 +112,10 @@ def complete(store: Store, name: str) -> None:
         tagged: dict[str, list[str]] = {}
         for start in range(0, len(keys), _CHUNK):
             items = load_items(session, corpus.id, keys[start : start + _CHUNK])
-            save_explanations(session, run, {i.key: _explanation(i, random) for i in items})
-            tagged |= {
-                i.text.key: [tags[zlib.crc32(word.encode()) % len(tags)] for word in i.text.words]
-                for i in items
-            }
+            save_explanations(session, run, {item.key: _explanation(item, rng) for item in items})
+            for item in items:
+                hashes = [zlib.crc32(word.encode()) for word in item.text.words]
+                tagged[item.text.key] = [tags[number % len(tags)] for number in hashes]
         save_tags(session, corpus.id, "simulated tags", tagged)
     with store.read() as session:
         prepare_pages(session, corpus.id)  # as a real run's job does at its end

@@ -20,6 +20,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,6 +53,7 @@ class Visit(NamedTuple):
 
 
 def add_corpus(store: Store, texts: int) -> str:
+    """Import a simulated corpus of this many texts, unless it is there. Returns its name."""
     name = f"simulated-{texts}"
     with store.read() as session:
         if find_corpus(session, name):
@@ -65,6 +67,7 @@ def add_corpus(store: Store, texts: int) -> str:
 
 @contextmanager
 def running(*arguments: str, **variables: str) -> Iterator[subprocess.Popen[str]]:
+    """A `gazelens` command on one thread, with these variables, until the block ends."""
     environment = {**ONE_THREAD, **variables}
     command = [*COMMAND, *arguments]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
@@ -75,11 +78,13 @@ def running(*arguments: str, **variables: str) -> Iterator[subprocess.Popen[str]
 
 
 def launch(store: Store, corpus: str, method: str = "gradient") -> str:
+    """Queue a run of the sentiment model, and return its id."""
     with store.write() as session:
         return enqueue(session, Attribute(corpus=corpus, model=SENTIMENT_MODEL, method=method)).id
 
 
 def look_up(store: Store, job_id: str) -> JobRow:
+    """The job as it is now. If it has failed, the benchmark ends."""
     with store.read() as session:
         job = queue.find_job(session, job_id)
     if job.error:
@@ -98,12 +103,12 @@ def browse(
     address: str, token: str, corpus: str, texts: int, until: float, seed: int
 ) -> list[Visit]:
     """One client, which never pauses."""
-    chance, outcomes = random.Random(seed), []
+    rng, outcomes = random.Random(seed), []
     headers = {"authorization": f"Bearer {token}"}
     with httpx2.Client(base_url=address, headers=headers, timeout=120, trust_env=False) as client:
         while (began := time.monotonic()) < until:
-            views = [*PAGES, *(f"text?item=t{chance.randrange(texts)}" for _ in range(5))]
-            path = chance.choice(["/", "/jobs", *(f"/corpora/{corpus}/{view}" for view in views)])
+            views = [*PAGES, *(f"text?item=t{rng.randrange(texts)}" for _ in range(5))]
+            path = rng.choice(["/", "/jobs", *(f"/corpora/{corpus}/{view}" for view in views)])
             try:
                 outcome = str(client.get(path).status_code)
             except httpx2.HTTPError as error:
@@ -113,6 +118,7 @@ def browse(
 
 
 def clients(store: Store, options: argparse.Namespace) -> None:
+    """Time the pages that many clients ask for while a worker is busy with a run."""
     texts = options.texts
     corpus = add_corpus(store, texts)
     with store.write() as session:
@@ -126,14 +132,16 @@ def clients(store: Store, options: argparse.Namespace) -> None:
             time.sleep(0.5)
         # The first round meets a server that has computed nothing yet.
         for stage in ("First", "Later"):
-            visit = partial(
+            client = partial(
                 browse, address, token, corpus, texts, time.monotonic() + options.seconds
             )
             with ThreadPoolExecutor(options.clients) as pool:
-                visits = [each for own in pool.map(visit, range(options.clients)) for each in own]
-            print(f"{stage} {options.seconds} s: {dict(Counter(each.outcome for each in visits))}")
+                visits = list(chain.from_iterable(pool.map(client, range(options.clients))))
+            print(
+                f"{stage} {options.seconds} s: {dict(Counter(visit.outcome for visit in visits))}"
+            )
             for analyses, title in ((False, "other pages"), (True, "analyses")):
-                seconds = [each.seconds for each in visits if each.is_analysis == analyses]
+                seconds = [visit.seconds for visit in visits if visit.is_analysis == analyses]
                 middle, high, most = np.percentile(seconds, [50, 95, 100])
                 print(f"  {title}: median {middle:.2f} s, 95% {high:.2f} s, most {most:.2f} s")
         peak = peak_megabytes(psutil.Process(web.pid))
@@ -148,23 +156,23 @@ def workers(store: Store, options: argparse.Namespace) -> None:
     """Against two workers that share nothing: each has its own SQLite file, half as many texts."""
     texts = options.texts
     corpus, half = add_corpus(store, texts), add_corpus(store, texts // 2)
-    apart = [copy_to_laptop(half, store.settings.home / f"apart-{n}") for n in (1, 2)]
+    laptops = [copy_to_laptop(half, store.settings.home / f"apart-{n}") for n in (1, 2)]
     with ExitStack() as stack:
-        for each in (store, store, *apart):
-            stack.enter_context(running("worker", **each.settings.as_environment()))
+        for worker_store in (store, store, *laptops):
+            stack.enter_context(running("worker", **worker_store.settings.as_environment()))
         while True:
             with store.read() as session:
                 if sum(bool(worker.device) for worker in live_workers(session)) == 2:
                     break
             time.sleep(0.5)
         warm_up(store, corpus)
-        for each in apart:
-            warm_up(each, half)
+        for laptop in laptops:
+            warm_up(laptop, half)
         ratios = []
         for _ in range(options.rounds):
             shared = texts / wait_for_end(store, launch(store, corpus))
-            launched = [(each, launch(each, half)) for each in apart]
-            alone = sum(texts // 2 / wait_for_end(*each) for each in launched)
+            launched = [(laptop, launch(laptop, half)) for laptop in laptops]
+            alone = sum(texts // 2 / wait_for_end(laptop, job_id) for laptop, job_id in launched)
             ratios.append(shared / alone)
             print(f"Texts a second: {shared:.1f} sharing, {alone:.1f} apart", flush=True)
     print(f"Sharing reaches {statistics.median(ratios):.1%} (median of {options.rounds} rounds)")
@@ -185,6 +193,7 @@ def warm_up(store: Store, corpus: str) -> None:
 
 
 def copy_to_laptop(corpus: str, home: Path) -> Store:
+    """A new SQLite store in `home`, into which the corpus is restored from a backup."""
     laptop = Store(Settings(home=home, database_url=None, broker_url=None))
     archive = str(home / f"{new_id()}.zip")
     subprocess.run([*COMMAND, "backup", archive, "--corpus", corpus], check=True)

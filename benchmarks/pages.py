@@ -26,21 +26,21 @@ from gazelens.store.corpora.loading import corpus_row, find_corpus, touch
 from gazelens.store.database import Store
 from gazelens.web.app import create_app
 
-MOST_BYTES, MOST_GROWTH = 2_000_000, 10
+MAX_BYTES, MAX_GROWTH = 2_000_000, 10
 # A scanpath has a page of its own, at {trial}.
 PAGES = (
-    *(
-        "",
-        "overview",
-        "texts",
-        "text?item=t0",
-        "text?item=t0&readers=true",
-        "pos",
-        "sdpc",
-        "readers",
-        "readers?skipped=omit",
-    ),
-    *("contrast", "trials", "trials/{trial}"),
+    "",
+    "overview",
+    "texts",
+    "text?item=t0",
+    "text?item=t0&readers=true",
+    "pos",
+    "sdpc",
+    "readers",
+    "readers?skipped=omit",
+    "contrast",
+    "trials",
+    "trials/{trial}",
 )
 
 
@@ -63,6 +63,7 @@ class Visit:
 
 
 def add_corpus(store: Store, size: Size) -> None:
+    """Import a simulated corpus with two groups of readers, unless it is there."""
     with store.read() as session:
         if find_corpus(session, size.name):
             return
@@ -79,6 +80,7 @@ def add_corpus(store: Store, size: Size) -> None:
 
 
 def visit(store: Store, client: TestClient, size: Size, page: str) -> Visit:
+    """Request a page twice, the first time with nothing cached."""
     if "{trial}" in page:
         trials = client.get(f"/api/v1/corpora/{size.name}/trials").json()["trials"]
         page = page.format(trial=trials[0]["id"])
@@ -105,7 +107,7 @@ def compare(store: Store, title: str, small: Size, large: Size, pages: Sequence[
     for page in pages:
         visit(store, client, small, page)  # loads its libraries and templates
         few, many = (visit(store, client, size, page) for size in (small, large))
-        fails = many.first > MOST_GROWTH * few.first or many.size > MOST_BYTES
+        fails = many.first > MAX_GROWTH * few.first or many.size > MAX_BYTES
         passed = passed and not fails
         print(
             f"| {page or 'the corpus'}{' FAILS' if fails else ''} | {few.first:.2f} | "
@@ -122,14 +124,14 @@ def main() -> None:
     parser.add_argument("--readers", type=int, default=100, help="N, for 10 texts of 20 words")
     parser.add_argument("--keep", type=Path, help="a data folder that keeps the corpora")
     parser.add_argument("--only", nargs="+", default=PAGES, metavar="PAGE")
-    given, readers = parser.parse_args(), generated.READERS
-    by_words = Size(1, given.words, readers), Size(1, 10 * given.words, readers)
-    by_readers = Size(10, 20, given.readers), Size(10, 20, 10 * given.readers)
+    options, readers = parser.parse_args(), generated.READERS
+    by_words = Size(1, options.words, readers), Size(1, 10 * options.words, readers)
+    by_readers = Size(10, 20, options.readers), Size(10, 20, 10 * options.readers)
     with tempfile.TemporaryDirectory() as folder:
-        store = Store(Settings(home=given.keep or Path(folder)))
+        store = Store(Settings(home=options.keep or Path(folder)))
         passed = [
-            compare(store, f"N = {given.words:,} words", *by_words, given.only),
-            compare(store, f"N = {given.readers:,} readers", *by_readers, given.only),
+            compare(store, f"N = {options.words:,} words", *by_words, options.only),
+            compare(store, f"N = {options.readers:,} readers", *by_readers, options.only),
         ]
         store.engine.dispose()
     sys.exit(not all(passed))

@@ -17,6 +17,8 @@ COMMAND = [sys.executable, "-P", "-m", "gazelens"]
 
 
 class Cost(NamedTuple):
+    """Seconds by the clock and of CPU, and memory."""
+
     seconds: float
     cpu: float
     megabytes: float  # the process's peak so far
@@ -30,8 +32,8 @@ def cpu_seconds(process: psutil.Process) -> float:
 def peak_megabytes(process: psutil.Process) -> float:
     """The system's own high-water mark. macOS tells only the present size."""
     with suppress(OSError):
-        if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
-            return int(found[1]) * 1024 / 1e6
+        if match := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+            return int(match[1]) * 1024 / 1e6
     memory = process.memory_info()
     return float(getattr(memory, "peak_wset", memory.rss)) / 1e6
 
@@ -41,6 +43,7 @@ def _environment(home: Path) -> dict[str, str]:
 
 
 def run_command(home: Path, *arguments: str | Path) -> Cost:
+    """Run a `gazelens` command on this data folder, and return what it cost."""
     start, cpu, peak = time.perf_counter(), 0.0, 0.0
     command = [*COMMAND, *map(str, arguments)]
     with subprocess.Popen(command, env=_environment(home), stdout=subprocess.DEVNULL) as child:
@@ -55,6 +58,8 @@ def run_command(home: Path, *arguments: str | Path) -> Cost:
 
 
 class Server:
+    """A running server whose requests are measured."""
+
     def __init__(self, pid: int, http: httpx2.Client) -> None:
         self.process, self.http = psutil.Process(pid), http
 
@@ -70,6 +75,7 @@ class Server:
 
 @contextmanager
 def serving(home: Path) -> Iterator[Server]:
+    """A `gazelens serve` on this data folder and a free port, for the length of the block."""
     command = [*COMMAND, "serve", "--port", "0", "--no-browser", "--no-demo"]
     with subprocess.Popen(
         command, env=_environment(home), stdout=subprocess.PIPE, text=True

@@ -2,7 +2,7 @@
 
     python benchmarks/scale.py [--sizes 5000 50000] [--keep FOLDER] [--only PART...]
 
-Each size is imported by `gazelens import` and served by a `gazelens serve` of its own. The sizes
+Each size is imported by `gazelens import` and served by a `gazelens serve` of its costs. The sizes
 take turns at every request, so that a busy machine slows them alike. With GAZELENS_DATABASE_URL,
 all sizes share that database, and their corpora stay in it. docs/scale.md has the figures.
 """
@@ -81,11 +81,13 @@ class Site:
 
 
 def heading(title: str, sites: Sequence[Site], *columns: str) -> None:
+    """Print a table's head, with each of `columns` once for each size."""
     names = [f"{column} {site.texts:,}" for column in columns for site in sites]
     print(f"\n{title}\n{'':48}" + "".join(f"{name:>14}" for name in names) + "   last/first")
 
 
 def line(label: str, *columns: Sequence[float]) -> None:
+    """Print a row: each column's value at each size, then the last size's over the first's."""
     values = "".join(f"{value:14,.3f}" for column in columns for value in column)
     ratios = "".join(f"{c[-1] / c[0] if c[0] else math.nan:7.2f}" for c in columns)
     print(f"{label[:48]:48}" + f"{values}{ratios}".replace("nan", "   ").rstrip(), flush=True)
@@ -111,22 +113,27 @@ def imported(site: Site) -> Cost:
 
 @contextmanager
 def servers(sites: Sequence[Site]) -> Iterator[list[Server]]:
+    """A server for each size."""
     with ExitStack() as stack:
         yield [stack.enter_context(serving(site.home)) for site in sites]
 
 
 def visit(sites: Sequence[Site], running: Sequence[Server], path: str) -> list[Cost]:
+    """Request one path from each size's server."""
     return [server.request(site.address(path)) for site, server in zip(sites, running, strict=True)]
 
 
 def browsing(sites: Sequence[Site]) -> None:
+    """Time a text's page and the table of texts: first, later and after a restart."""
     paths = {label: f"/corpora/{{name}}/{page}" for label, page in BROWSING.items()}
     heading("Browsing, in seconds: the server's CPU, and the clock", sites, "CPU", "clock")
 
     def report(label: str, rounds: Sequence[Sequence[Cost]]) -> None:
         # The system counts CPU time in ticks, too coarse for the median of short requests.
-        cpu = [statistics.mean(cost.cpu for cost in own) for own in zip(*rounds, strict=True)]
-        clock = [statistics.median(c.seconds for c in own) for own in zip(*rounds, strict=True)]
+        cpu = [statistics.mean(cost.cpu for cost in costs) for costs in zip(*rounds, strict=True)]
+        clock = [
+            statistics.median(cost.seconds for cost in costs) for costs in zip(*rounds, strict=True)
+        ]
         line(label, cpu, clock)
 
     for site in sites:
@@ -149,10 +156,12 @@ def browsing(sites: Sequence[Site]) -> None:
 
 
 def first_trial(site: Site, server: Server) -> str:
+    """The id of the corpus's first trial."""
     return str(server.http.get(f"/api/v1/corpora/{site.name}/trials").json()["trials"][0]["id"])
 
 
 def tour(sites: Sequence[Site]) -> None:
+    """Time every page and download, and the pages after an edit."""
     heading(
         "Every page, then downloads: CPU seconds, the web process's peak MB",
         sites,
@@ -190,6 +199,7 @@ def tour(sites: Sequence[Site]) -> None:
 
 
 def crowd(sites: Sequence[Site]) -> None:
+    """Time many first requests at once."""
     heading(f"{AT_ONCE} first requests at once: CPU seconds, peak MB", sites, "CPU", "MB")
     pages = [page for page in PAGES if "{trial}" not in page]
     cpu, peaks = [], []
@@ -217,6 +227,7 @@ def upload_preview(sites: Sequence[Site]) -> None:
 
 
 def against_scipy(sites: Sequence[Site]) -> None:
+    """Time the overview's statistics against SciPy's, on the smallest corpus."""
     compare_with_scipy(sites[0].store, sites[0].name)
 
 

@@ -22,11 +22,11 @@ def test_run_prints_one_json_object_and_its_run_can_be_exported(cli, store, clas
         store, "run", "attribute", "--corpus", "reviews", "--model", classifier, "--json",
         "--method", "attention", "--layer", 2, "--label-map", "POSITIVE=neutral",
     )  # fmt: skip
-    found = json.loads(out)
-    assert (code, found["kind"], found["status"]) == (0, "attribute", "done")
-    assert found["tables"]["summary"][0]["neither"] == 7
+    job = json.loads(out)
+    assert (code, job["kind"], job["status"]) == (0, "attribute", "done")
+    assert job["tables"]["summary"][0]["neither"] == 7
     assert "100%" in err
-    sources = [f"run:{found['id']}", f"run:{found['id']},layer=2"]
+    sources = [f"run:{job['id']}", f"run:{job['id']},layer=2"]
     cli(
         store,
         "export",

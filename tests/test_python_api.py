@@ -30,10 +30,10 @@ def test_a_model_in_memory_scores_as_its_folder_does_and_stays_as_it_was(reviews
     for method in ("gradient", "attention"):
         held = reviews.attribute(model, tokenizer, method=method, name="mine")
         saved = reviews.attribute(classifier, method=method)
-        ours, theirs = (
-            reviews.table("words", [each])["value"].to_numpy() for each in (held, saved)
+        from_memory, from_folder = (
+            reviews.table("words", [source])["value"].to_numpy() for source in (held, saved)
         )
-        assert ours == pytest.approx(theirs, rel=1e-4)
+        assert from_memory == pytest.approx(from_folder, rel=1e-4)
     assert all(module.training for module in model.modules())
     assert all(weights.requires_grad and weights.grad is None for weights in model.parameters())
     assert all(torch.equal(weights, before[name]) for name, weights in model.state_dict().items())
@@ -48,7 +48,7 @@ def test_a_map_from_a_data_frame_is_compared_as_scipy_does(reviews):
     source = reviews.add_map(made, "noise")
     with pytest.warns(UserWarning, match="Only 8 items"):
         scores = reviews.compare(source, gaze="gaze:total_time").set_index(["source", "metric"])
-    expected = np.mean([spearmanr(own.value, own.gaze)[0] for _, own in made.groupby("item_id")])
+    expected = np.mean([spearmanr(item.value, item.gaze)[0] for _, item in made.groupby("item_id")])
     assert scores.loc[(source, "spearman"), "mean"] == pytest.approx(expected)
     assert ("baseline:length", "spearman") in scores.index and ("readers", "sd") in scores.index
     assert ("ceiling", "spearman") in scores.index and "share_of_ceiling" in scores.columns
@@ -60,7 +60,7 @@ def test_a_map_from_a_data_frame_is_compared_as_scipy_does(reviews):
 def test_each_added_map_is_its_own_source_and_leaves_later_imports_alone(reviews, tmp_path):
     first = reviews.table("words", ["baseline:length"]).assign(surprisal=7)
     second = first.assign(value=1.125)
-    sources = [reviews.add_map(own, "1.0") for own in (first, second, first)]
+    sources = [reviews.add_map(scores, "1.0") for scores in (first, second, first)]
     assert sources[0] == sources[2] != sources[1]
     assert reviews.table("words", sources[0])["value"].tolist() == first["value"].tolist()
     assert set(reviews.table("words", sources[1])["value"]) == {1.125}

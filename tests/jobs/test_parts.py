@@ -85,12 +85,13 @@ def test_a_run_says_on_which_other_machines_it_was_computed(store, job):
         run.provenance = {**run.provenance, "device": "cuda:0"}
     drain(store)
     with store.read() as session:
-        made = session.get(RunRow, job.id).provenance
-    assert [made["device"], *(other["device"] for other in made["also_on"])] == ["cuda:0", "cpu"]
+        provenance = session.get(RunRow, job.id).provenance
+    assert provenance["device"] == "cuda:0"
+    assert [machine["device"] for machine in provenance["also_on"]] == ["cpu"]
 
 
 def test_parts_cover_every_item_once_and_shrink():
     costs = [(str(number), 10 + number // 100) for number in range(50_000)]
-    found = list(_parts(costs, 768))
-    assert [pair for part in found for pair in part.items()] == costs
-    assert len(found) < 120 and sum(found[-2].values()) < 2000 < sum(found[0].values())
+    planned = list(_parts(costs, 768))
+    assert [pair for part in planned for pair in part.items()] == costs
+    assert len(planned) < 120 and sum(planned[-2].values()) < 2000 < sum(planned[0].values())

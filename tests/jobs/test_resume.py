@@ -35,7 +35,7 @@ def assert_same_run(store, *job_ids):
     with store.read() as session:
         maps = Maps(session, open_corpus(session, "reviews"))
         np.testing.assert_allclose(
-            *(maps.get(Source("run", each)).values for each in job_ids), atol=1e-5
+            *(maps.get(Source("run", job_id)).values for job_id in job_ids), atol=1e-5
         )
         assert session.scalar(select(func.count()).select_from(ScoreRow)) == 8 * len(job_ids)
 

@@ -50,7 +50,7 @@ def test_character_areas_are_joined_into_words():
     boxes = np.column_stack([left, 0 * left, left + 10, 0 * left + 20])
     layout = Layout(np.column_stack([np.arange(5), np.arange(5) + 1]), boxes=boxes)
     [screen] = draw_scanpath(Trial("t", "ana", {}, layout=layout), text).screens
-    assert [(each.text, each.left, each.width) for each in screen.labels] == [
+    assert [(label.text, label.left, label.width) for label in screen.labels] == [
         ("ab", 0, 20),
         ("cd", 30, 20),
     ]

@@ -41,8 +41,8 @@ def opened(web, address):
     """The page, and what its address bar then holds."""
     answer = web.get(address)
     assert answer.status_code == 200, (address, answer.text)
-    found = re.search('rel="canonical" href="(.*?)"', answer.text)
-    return answer.text, html.unescape(found[1]) if found else address
+    canonical = re.search('rel="canonical" href="(.*?)"', answer.text)
+    return answer.text, html.unescape(canonical[1]) if canonical else address
 
 
 def through(web, address, *pages):
@@ -194,14 +194,14 @@ def test_the_export_has_the_values_that_the_page_shows(web, full, cli, tmp_path,
 def test_the_export_of_steps_follows_the_page(web):
     query = "segmentation=fix&before=count&pieces=max"
     shown = rows_of(web.get(f"/api/v1/corpora/essays/steps/steps.csv?{query}"))
-    which = ("item_id", "author", "source", "step", "word_index")
+    key_columns = ("item_id", "author", "source", "step", "word_index")
     for choices, is_same in ((query, True), ("", False)):
         rows = rows_of(web.get(f"/api/v1/corpora/essays/export?table=steps&{choices}"))
-        values = {tuple(map(row.get, which)): row["value"] for row in rows}
+        values = {tuple(map(row.get, key_columns)): row["value"] for row in rows}
         for kind in ("run", "gaze"):
             side = [row for row in shown if row["source"].startswith(kind)]
-            found = [values.get(tuple(map(row.get, which))) == row["value"] for row in side]
-            assert side and all(found) == is_same
+            matches = [values.get(tuple(map(row.get, key_columns))) == row["value"] for row in side]
+            assert side and all(matches) == is_same
 
 
 @pytest.mark.parametrize("statuses", [(), ("running", "queued"), ("cancelled", "failed")])

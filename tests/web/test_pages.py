@@ -34,22 +34,17 @@ def test_every_link_leads_somewhere(client, filled):
         response = client.get(address)
         assert response.status_code == 200, (address, response.text[-600:])
         assert not re.search(r"\b(nan|NaN)\b|[\"=]None\b", response.text), address
-        for link in (
-            re.findall(r'(?:href|src)="([^"#]+)"', response.text)
-            if "html" in response.headers["content-type"]
-            else ()
-        ):
+        if "html" not in response.headers["content-type"]:
+            continue
+        for link in re.findall(r'(?:href|src)="([^"#]+)"', response.text):
             target = urljoin(address, unescape(link))
             path, _, query = target.partition("?")
-            shape = (
-                path,
-                frozenset(re.findall(r"(\w+)=", query)) if "launch" not in path else query,
-            )
-            if (
-                target.startswith("/")
-                and shape not in shapes
-                and len(shape[1]) < (3 if "launch" not in path else 99)
-            ):
+            if "launch" in path:
+                shape, is_simple = (path, query), len(query) < 99
+            else:
+                names = frozenset(re.findall(r"(\w+)=", query))
+                shape, is_simple = (path, names), len(names) < 3
+            if target.startswith("/") and shape not in shapes and is_simple:
                 shapes.add(shape)
                 waiting.append(target)
     assert {f"/corpora/reviews/{view}" for view in view_kinds()} <= {path for path, _ in shapes}
@@ -80,29 +75,31 @@ def test_every_view_takes_every_choice(client, view, query):
     "view", sorted({*view_kinds()} - {"steps", "macro", "micro", "rouge", "writers"})
 )
 def test_every_view_has_json_and_csv_twins(client, view):
-    found = api(client, f"corpora/reviews/{view}", item="r0")
-    assert found["finding"]
-    for name, rows in found["tables"].items():
+    answer = api(client, f"corpora/reviews/{view}", item="r0")
+    assert answer["finding"]
+    for name, rows in answer["tables"].items():
         content = client.get(f"/api/v1/corpora/reviews/{view}/{name}.csv?item=r0").content
         assert len(list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"))))) == len(rows) > 0
 
 
 def test_no_score_stands_alone(client):
-    found = api(client, "corpora/reviews/overview")
-    sources = {row["source"] for row in found["tables"]["scores"]}
+    answer = api(client, "corpora/reviews/overview")
+    sources = {row["source"] for row in answer["tables"]["scores"]}
     assert {"baseline:uniform", "baseline:length", "baseline:frequency"} < sources
     assert {"readers", "ceiling"} < sources
-    assert {row["metric"] for row in found["tables"]["scores"]} == {
+    assert {row["metric"] for row in answer["tables"]["scores"]} == {
         "sd",
         "js",
         "spearman",
         "partial",
     }
     # The simulated readers follow length.
-    assert "The best baseline, word length, does better (0.630)" in found["finding"]
-    assert "Only 8 items" in found["warnings"][0]
+    assert "The best baseline, word length, does better (0.630)" in answer["finding"]
+    assert "Only 8 items" in answer["warnings"][0]
     corpus = api(client, "corpora/reviews")
-    assert len(found["tables"]["by_measure"]) == len(corpus["measures"]) * (len(corpus["runs"]) + 5)
+    assert len(answer["tables"]["by_measure"]) == len(corpus["measures"]) * (
+        len(corpus["runs"]) + 5
+    )
 
 
 def test_the_table_of_texts_searches_filters_and_sorts(client):
@@ -122,8 +119,8 @@ def test_the_table_of_texts_searches_filters_and_sorts(client):
 def test_a_text_s_page_agrees_with_the_table_and_its_difference_sums_to_zero(client):
     tables = api(client, "corpora/reviews/text", item="r2")["tables"]
     row = api(client, "corpora/reviews/texts", q="r2")["tables"]["texts"][0]
-    own = {s["metric"]: s["mean"] for s in tables["scores"] if s["kind"] == "run"}
-    assert (own["sd"], own["spearman"]) == pytest.approx((row["sd"], row["spearman"]))
+    means = {s["metric"]: s["mean"] for s in tables["scores"] if s["kind"] == "run"}
+    assert (means["sd"], means["spearman"]) == pytest.approx((row["sd"], row["spearman"]))
     assert sum(w["value"] for w in tables["words"] if w["source"] == "difference") == pytest.approx(
         0, abs=1e-9
     )
@@ -132,21 +129,21 @@ def test_a_text_s_page_agrees_with_the_table_and_its_difference_sums_to_zero(cli
 def test_the_sdpc_ends_at_the_run_s_accuracy_and_counts_what_it_left_out(client):
     run = api(client, "corpora/reviews")["runs"][0]
     summary = api(client, f"results/{run['id']}")["tables"]["summary"][0]
-    found = api(client, "corpora/reviews/sdpc", performance="accuracy")
-    assert found["tables"]["curve"][9]["accuracy"] == pytest.approx(summary["accuracy"])
-    assert (found["facts"]["items"], found["facts"]["neither_right_nor_wrong"]) == (7, 1)
+    answer = api(client, "corpora/reviews/sdpc", performance="accuracy")
+    assert answer["tables"]["curve"][9]["accuracy"] == pytest.approx(summary["accuracy"])
+    assert (answer["facts"]["items"], answer["facts"]["neither_right_nor_wrong"]) == (7, 1)
 
 
 def test_an_ablation_s_area_is_its_curve_s_and_it_goes_stale(client, filled):
-    found = api(client, "corpora/reviews/ablation")
-    for area in found["tables"]["areas"]:
+    answer = api(client, "corpora/reviews/ablation")
+    for area in answer["tables"]["areas"]:
         curve = [
-            p["probability"] for p in found["tables"]["curves"] if p["source"] == area["source"]
+            p["probability"] for p in answer["tables"]["curves"] if p["source"] == area["source"]
         ]
         assert area["probability_area"] == pytest.approx(
             (sum(curve) - (curve[0] + curve[-1]) / 2) / 5
         )
-    assert not found["facts"]["stale"]
+    assert not answer["facts"]["stale"]
     with filled.write() as session:
         corpus_row(session, "reviews").revision += 1
     assert "Run it again" in client.get("/corpora/reviews/ablation").text
@@ -207,7 +204,7 @@ def test_a_job_through_the_api(client, filled, classifier):
     drain(filled)
     first = api(client, "corpora/reviews")["runs"][0]
     usual, mirrored = (
-        api(client, f"results/{each['id']}")["tables"]["summary"][0] for each in (first, job)
+        api(client, f"results/{run['id']}")["tables"]["summary"][0] for run in (first, job)
     )
     assert (mirrored["right"], mirrored["wrong"]) == (usual["wrong"], usual["right"])
     assert client.post("/api/v1/models/check", json=asked).json()["label_map"] == swapped
@@ -243,7 +240,7 @@ def test_loopback_names_are_served(client, host):
 def test_cross_site_posts_are_refused(client, headers, status):
     before = len(api(client, "jobs"))
     assert client.post("/api/v1/catalogue/etsa2", headers=headers).status_code == status
-    assert len(api(client, "jobs")) == before + (status == 202)
+    assert len(api(client, "jobs")) == (before + 1 if status == 202 else before)
 
 
 def test_a_gaze_measure_can_be_compared_with_a_run_as_the_reference(client):
