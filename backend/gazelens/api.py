@@ -19,7 +19,8 @@ from gazelens.features.texts.params import TextChoices
 from gazelens.features.texts.view.text import text_layers
 from gazelens.importing.paths import given_files
 from gazelens.jobs.context import Status
-from gazelens.jobs.in_process import checked, require_done, run_to_end
+from gazelens.jobs.fields import describe_fields
+from gazelens.jobs.in_process import ResultTables, require_done, run_to_end, submitter
 from gazelens.jobs.kind import JobKind, parse_parameters
 from gazelens.logs import start_logging
 from gazelens.registry import find_kind, job_kinds, view_kinds
@@ -30,7 +31,6 @@ from gazelens.saliency.writings import WritingChoices
 from gazelens.settings import Settings
 from gazelens.store.database import Store
 from gazelens.store.schema import JobRow
-from gazelens.tables import Json
 from gazelens.ui.heatmap import heatmap
 from gazelens.ui.rendering import rendered
 
@@ -40,6 +40,7 @@ _MAP_COLUMNS = ("item_id", "text_id", "word_index", "word", "value")
 
 @cache
 def _store_of(environment: tuple[tuple[str, str], ...]) -> Store:
+    """`environment` is only the cache's key: other settings open another store."""
     store = Store(Settings())
     start_logging(store.settings, as_library=True)
     return store
@@ -49,15 +50,17 @@ def _store() -> Store:
     return _store_of(tuple(Settings().as_environment().items()))
 
 
-def _run(store: Store, kind: JobKind, given: Json) -> tuple[JobRow, Json]:
-    parameters, layout = parse_parameters(kind, given), "{l_bar}{bar}| {elapsed}"
-    with tqdm(total=1, leave=False, bar_format=layout, disable=None, miniters=0) as bar:
+def _run(store: Store, kind: JobKind, options: Mapping[str, object]) -> tuple[JobRow, ResultTables]:
+    """Run a job here with a progress bar. Its failure is raised, and its warnings are warned."""
+    parameters = parse_parameters(kind, options)
+    bar_format = "{l_bar}{bar}| {elapsed}"
+    with tqdm(total=1, leave=False, bar_format=bar_format, disable=None, miniters=0) as bar:
 
         def show(step: JobRow, status: Status) -> None:
             bar.set_description(status.message, refresh=False)
             bar.update(status.progress - bar.n)
 
-        job, tables = run_to_end(store, checked(parameters), show)
+        job, tables = run_to_end(store, submitter(parameters), show)
     if job.status == "cancelled":
         raise KeyboardInterrupt
     require_done(job)
@@ -70,8 +73,8 @@ def _warn(messages: Sequence[str]) -> None:
         warnings.warn(message, stacklevel=3)
 
 
-def _paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
-    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
+def _paths(paths: PathLike | Sequence[PathLike]) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
 
 
 class Heatmaps:
@@ -92,7 +95,7 @@ class Corpus:
 
     def __init__(self, name: str) -> None:
         self.name, self._store = name, _store()
-        with self._maps():  # it must be there
+        with self._maps():  # raises NotFound if there is no such corpus
             pass
 
     def __repr__(self) -> str:
@@ -104,18 +107,20 @@ class Corpus:
             yield stored.Maps(session, stored.open_corpus(session, self.name))
 
     def items(self) -> pd.DataFrame:
-        """A row for each: `item_id`, `text_id`, `text`, `question` and `labels`."""
+        """A row for each item: `item_id`, `text_id`, `text`, `question` and `labels`."""
         with self._maps() as maps:
             items = (item for part in maps.parts() for item in part.items)
-            rows = [(i.key, i.text.key, i.text.content, i.question, i.labels) for i in items]
+            rows = [
+                (item.key, item.text.key, item.text.content, item.question, item.labels)
+                for item in items
+            ]
         return pd.DataFrame(rows, columns=["item_id", "text_id", "text", "question", "labels"])
 
     def sources(self) -> dict[str, str]:
-        """The title of each gaze measure, run and baseline."""
+        """The title of each gaze measure, run and baseline, by its source."""
         with self._maps() as maps:
-            return {
-                k: title for group in source_titles(maps).values() for k, title in group.items()
-            }
+            groups = source_titles(maps).values()
+        return {source: title for group in groups for source, title in group.items()}
 
     def attribute(
         self,
@@ -131,16 +136,17 @@ class Corpus:
         `model` is a Hugging Face id, a folder, or a Transformers model with its `tokenizer`, which
         is left as it was and listed under `name`. `options` are those of `gazelens run attribute`.
         """
-        given = {"corpus": self.name, "method": method, **options}
+        kind = job_kinds()["attribute"]
+        options = {"corpus": self.name, "method": method, **options}
         if isinstance(model, str | os.PathLike):
             if tokenizer is not None or name is not None:
                 raise GazelensError("Only a model in memory takes a tokenizer and a name.")
-            job, _ = _run(self._store, job_kinds()["attribute"], given | {"model": str(model)})
+            job, _ = _run(self._store, kind, options | {"model": str(model)})
         else:
             from gazelens.attribution.models.in_memory import model_in_memory  # it loads torch
 
-            with model_in_memory(model, tokenizer, name) as called:
-                job, _ = _run(self._store, job_kinds()["attribute"], given | {"model": called})
+            with model_in_memory(model, tokenizer, name) as model_name:
+                job, _ = _run(self._store, kind, options | {"model": model_name})
         return f"run:{job.id}"
 
     def add_map(self, scores: pd.DataFrame, name: str) -> str:
@@ -155,24 +161,32 @@ class Corpus:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "scores.parquet")
             scores.filter(_MAP_COLUMNS).assign(source=name).to_parquet(path, index=False)
-            given = {"corpus": self.name, "files": given_files([path]), "from_frame": True}
-            _, made = _run(self._store, find_kind("import"), given | {"settings": {"hints": hints}})
-        digest = made["maps"][0]["digest"]
+            options = {
+                "corpus": self.name,
+                "files": given_files([path]),
+                "from_frame": True,
+                "settings": {"hints": hints},
+            }
+            _, tables = _run(self._store, find_kind("import"), options)
+        digest = tables["maps"][0]["digest"]
         with self._maps() as maps:
             run = next(run for run in maps.runs if run.row.provenance["revision"] == digest)
         return f"run:{run.id}"
 
     def run(self, kind: str, **options: Any) -> dict[str, pd.DataFrame]:
-        """Any job of `gazelens run`, with its options. Returns its tables."""
-        own = {"corpus": [self.name] if kind == "study" else self.name}
-        own = own if "corpus" in find_kind(kind).parameters.model_fields else {}
-        _, tables = _run(self._store, find_kind(kind), own | options)
+        """Run any job of `gazelens run` on this corpus, with its options. Returns its tables."""
+        job_kind = find_kind(kind)
+        for field in describe_fields(job_kind.parameters):
+            if field.name == "corpus":
+                options.setdefault("corpus", [self.name] if field.type == "array" else self.name)
+        _, tables = _run(self._store, job_kind, options)
         return {name: pd.DataFrame(rows) for name, rows in tables.items()}
 
     def compare(self, *sources: str, gaze: str | None = None, **choices: Any) -> pd.DataFrame:
-        """Their likeness to `gaze` by every metric, beside the baselines and the ceiling.
+        """The likeness of these sources to `gaze`, with a row for each source and metric.
 
-        Without sources, that of every run. `choices` are those in the overview's address.
+        The baselines and the ceiling get rows too. Without sources, every run is compared.
+        `choices` are those in the overview's address.
         """
         kind, frames = view_kinds()["overview"], []
         with self._maps() as maps:
@@ -184,7 +198,7 @@ class Corpus:
                     rows = rows[(rows["kind"] != "run") | (rows["source"] == str(subject.source))]
                 frames.append(rows)
                 _warn(view.warnings)
-        # A yardstick comes again only where a source lacks words, and so has its own.
+        # Baselines and the ceiling repeat for each source. They differ only where it lacks words.
         return pd.concat(frames).drop_duplicates(ignore_index=True)
 
     def table(
@@ -193,35 +207,39 @@ class Corpus:
         """What `gazelens export --table` writes. `choices` are those in a page's address."""
         shape, chosen = table_name(shape), WritingChoices.parsed(choices)
         with self._maps() as maps:
-            named = [sources] if isinstance(sources, str) else sources
-            table = export_table(maps.session, maps.corpus, shape, named, chosen)
+            source_names = [sources] if isinstance(sources, str) else sources
+            table = export_table(maps.session, maps.corpus, shape, source_names, chosen)
             return pd.DataFrame(table.rows, columns=list(table.columns))
 
     def heatmap(
         self, item: str, *sources: str, gaze: str | None = None, **choices: Any
     ) -> Heatmaps:
         """The gaze on an item, each source (by default a run), and the first one's difference."""
-        given = {
+        arguments = {
             "item": item,
             "gaze": gaze,
-            "run": next(iter(sources), None),
+            "run": sources[0] if sources else None,
             "source": sources[1:],
         }
         with self._maps() as maps:
-            own, chosen = one_item(maps, item), TextChoices.parsed(given | choices)
-            drawn = [heatmap(layer, own.items[0]) for layer in text_layers(own, chosen)]
-        return Heatmaps(rendered("ui/notebook.html", {"heatmaps": drawn}))
+            item_maps = one_item(maps, item)
+            layers = text_layers(item_maps, TextChoices.parsed(arguments | choices))
+            heatmaps = [heatmap(layer, item_maps.items[0]) for layer in layers]
+        return Heatmaps(rendered("ui/notebook.html", {"heatmaps": heatmaps}))
 
 
 def open_corpus(name: str) -> Corpus:
-    """One that is in the data folder."""
+    """Open a corpus that is in the data folder."""
     return Corpus(name)
 
 
 def add_corpus(name: str, folder: PathLike | None = None) -> Corpus:
-    """From the catalogue, unless it is here already. `folder` holds its files."""
-    place = folder and Path(folder).expanduser().resolve()
-    _run(_store(), find_kind("add-corpus"), {"corpus": name, "folder": place})
+    """Add a corpus from the catalogue, unless it is here already, and open it.
+
+    Its files are downloaded, unless `folder` holds them.
+    """
+    folder = folder and Path(folder).expanduser().resolve()
+    _run(_store(), find_kind("add-corpus"), {"corpus": name, "folder": folder})
     return Corpus(name)
 
 
@@ -236,13 +254,16 @@ def import_files(
     detection: Mapping[str, Any] | None = None,
     **hints: Any,
 ) -> Corpus:
-    """As `gazelens import`. `hints` correct its guesses, such as `columns={"reader": "pp"}`."""
-    given = given_files(_paths(files), _paths(texts), _paths(areas))
+    """Import files into a new or an existing corpus, as `gazelens import` does, and open it.
+
+    `hints` correct what it guesses about the files, such as `columns={"reader": "pp"}`.
+    """
+    inputs = given_files(_paths(files), _paths(texts), _paths(areas))
     settings = {
         "language": language,
         "onset_message": onset_message,
         "detection": detection or {},
         "hints": hints,
     }
-    _run(_store(), find_kind("import"), {"corpus": corpus, "files": given, "settings": settings})
+    _run(_store(), find_kind("import"), {"corpus": corpus, "files": inputs, "settings": settings})
     return Corpus(corpus.strip())

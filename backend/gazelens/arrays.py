@@ -12,7 +12,7 @@ Spans = Ints  # (n, 2): start and end in characters, the end exclusive
 
 
 def divide(numerator: Floats, denominator: Floats | Ints) -> Floats:
-    """NaN where the denominator is 0."""
+    """Divide elementwise, with broadcasting. The quotient is NaN where the denominator is 0."""
     shape = np.broadcast_shapes(np.shape(numerator), np.shape(denominator))
     result: Floats = np.divide(
         numerator, denominator, out=np.full(shape, np.nan), where=denominator != 0

@@ -11,10 +11,11 @@ from pathlib import Path
 from gazelens.errors import DiskFull
 
 LEAST_FREE_BYTES = 2**20
-_CODES = (errno.ENOSPC, errno.EDQUOT)
+_FULL_DISK_ERRNOS = (errno.ENOSPC, errno.EDQUOT)
 
 
 def remove_files(paths: Iterable[Path]) -> None:
+    """Remove files and whole folders. One that is gone already is no error."""
     for path in paths:
         if path.is_dir() and not path.is_symlink():
             with suppress(FileNotFoundError):  # another process is removing it too
@@ -24,18 +25,26 @@ def remove_files(paths: Iterable[Path]) -> None:
 
 
 def is_disk_full(error: BaseException | None) -> bool:
-    """Libraries in Rust and C++ give only the system's words for it."""
+    """Whether this error, or one that led to it, comes from a full disk or quota.
+
+    Libraries in Rust and C++ give no errno, only the system's message for it.
+    """
     while error is not None:
-        if isinstance(error, DiskFull) or (isinstance(error, OSError) and error.errno in _CODES):
+        if isinstance(error, DiskFull) or (
+            isinstance(error, OSError) and error.errno in _FULL_DISK_ERRNOS
+        ):
             return True
-        if any(os.strerror(code) in str(error) for code in _CODES):
+        if any(os.strerror(code) in str(error) for code in _FULL_DISK_ERRNOS):
             return True
         error = error.__cause__ if error.__suppress_context__ else error.__context__
     return False
 
 
 def has_free_space(folder: Path) -> bool:
-    """It also writes, since a quota or a lack of inodes does not show in the free bytes."""
+    """Whether the folder's disk has `LEAST_FREE_BYTES` free and takes a new file.
+
+    It tries a write, since a quota or a lack of inodes does not show in the free bytes.
+    """
     try:
         with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
             probe.write(b"0")

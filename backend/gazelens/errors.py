@@ -25,7 +25,7 @@ class TooManyAttempts(GazelensError):
 
 
 class NoTagger(GazelensError):
-    """None is installed for a language."""
+    """No part-of-speech tagger is installed for a language."""
 
 
 class Unreachable(GazelensError):
@@ -40,7 +40,7 @@ class DatabaseDown(Exception):
 
 
 class DiskFull(DatabaseDown):
-    """The database has no room to write. What waits for one that is down waits for this too."""
+    """The database has no space to write. Whatever waits out an outage waits for this too."""
 
 
 def explain_invalid(problems: Sequence[Any]) -> str:

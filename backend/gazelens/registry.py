@@ -43,13 +43,13 @@ class Feature:
 
 @cache
 def features() -> Mapping[str, Feature]:
-    """By the name of the folder, in the list's order."""
+    """Every listed feature by the name of its folder, in the list's order."""
     names = import_module(_PACKAGE).FEATURES
     return {name: import_module(f"{_PACKAGE}.{name}").FEATURE for name in names}
 
 
 def feature_parts(part: Literal["routes", "commands"]) -> Iterator[ModuleType]:
-    """That module of each feature which has one."""
+    """The `routes` or `commands` module of each feature that has one."""
     for name in features():
         if find_spec(f"{_PACKAGE}.{name}.{part}"):
             yield import_module(f"{_PACKAGE}.{name}.{part}")
@@ -57,7 +57,7 @@ def feature_parts(part: Literal["routes", "commands"]) -> Iterator[ModuleType]:
 
 @cache
 def view_kinds() -> Mapping[str, "ViewKind"]:
-    """By the end of the view's address."""
+    """Every feature's views by name, which is the end of a view's address."""
     return {
         kind.name: replace(kind, feature=name)
         for name, feature in features().items()
@@ -67,7 +67,7 @@ def view_kinds() -> Mapping[str, "ViewKind"]:
 
 @cache
 def all_job_kinds() -> Mapping[str, "JobKind"]:
-    """By name, with those that have a command of their own or that only other jobs start."""
+    """Every feature's job kinds by name, also those that are not offered."""
     return {
         kind.parameters.kind: replace(kind, feature=name)
         for name, feature in features().items()
@@ -77,7 +77,7 @@ def all_job_kinds() -> Mapping[str, "JobKind"]:
 
 @cache
 def job_kinds() -> Mapping[str, "JobKind"]:
-    """By name, those that are offered as a form, a route and `gazelens run KIND`."""
+    """The job kinds that are offered as a form, a route and `gazelens run KIND`, by name."""
     return {name: kind for name, kind in all_job_kinds().items() if kind.offered}
 
 

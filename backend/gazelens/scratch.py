@@ -29,7 +29,10 @@ def _remove(folder: Path) -> None:
 
 @contextmanager
 def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
-    """Private to this user; by default in the system's temporary folder. It may be moved away."""
+    """A new folder in `parent`, or in the system's temporary folder, for the length of the block.
+
+    Only this user can read it. The caller may move it away to keep it.
+    """
     parent = parent or Path(tempfile.gettempdir())
     parent.stat()  # the lock would create a folder that is missing
     clear_abandoned(parent)
@@ -43,7 +46,7 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
 
 
 def abandoned(parent: Path) -> Iterator[Path]:
-    """The scratch folders in there whose process is gone. Each is locked while it is looked at."""
+    """The scratch folders in `parent` whose process is gone. Each is locked while it is yielded."""
     for folder in parent.glob(f"{PREFIX}{'?' * 16}"):
         if not os.access(folder, os.W_OK):  # another user's
             continue
@@ -59,5 +62,6 @@ def abandoned(parent: Path) -> Iterator[Path]:
 
 
 def clear_abandoned(parent: Path) -> None:
+    """Remove the scratch folders in `parent` whose process is gone."""
     for folder in abandoned(parent):
         _remove(folder)

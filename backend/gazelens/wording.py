@@ -1,24 +1,30 @@
-"""Numbers as they appear in sentences."""
+"""Numbers and lists as they appear in sentences."""
 
 import math
 from collections.abc import Sequence
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    """Such as "1 text" or "1,200 texts". Give `plural` where it is not the noun with an s."""
+    if number != 1:
+        noun = plural or f"{noun}s"
+    return f"{number:,} {noun}"
 
 
 def decimal(value: float | None, digits: int = 3) -> str:
+    """With a true minus sign and no negative zero. None and NaN are "undefined"."""
     if value is None or math.isnan(value):
         return "undefined"
     return f"{value:z.{digits}f}".replace("-", "−")
 
 
 def p_value(value: float) -> str:
+    """Such as "p = 0.034" or "p < 0.001"."""
     return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
 
 
 def time_left(seconds: float | None) -> str:
+    """Such as "about 3 min left". Empty if the time is not known."""
     if seconds is None:
         return ""
     if seconds < 90:
@@ -36,6 +42,7 @@ def listed(names: Sequence[str], conjunction: str = "and") -> str:
 
 
 def some(names: Sequence[str], shown: int = 6) -> str:
+    """The first distinct names and a count of the others, such as "a, b and 4 more"."""
     distinct = list(dict.fromkeys(names))
     more = f" and {len(distinct) - shown:,} more" if len(distinct) > shown else ""
     return ", ".join(distinct[:shown]) + more

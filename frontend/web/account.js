@@ -18,8 +18,8 @@ function handle(id, send) {
   });
 }
 
-handle("sign-in", async (given, form) => {
-  await post("/api/v1/sign-in", given);
+handle("sign-in", async (values, form) => {
+  await post("/api/v1/sign-in", values);
   location.replace(form.dataset.then);
 });
 

@@ -1,7 +1,7 @@
 // The launch form: show the fields that apply, check the model, and post the job.
 import { post, show } from "/static/ui/scripts/api.js";
 
-const form = document.querySelector("form.launch");
+export const form = document.querySelector("form.launch");
 const fields = [...document.querySelectorAll(".field")];
 const labelField = fields.find((field) => field.dataset.widget === "label-map");
 const withWidget = (...widgets) => fields.filter((field) => widgets.includes(field.dataset.widget));
@@ -9,10 +9,15 @@ const status = document.getElementById("model-check");
 // A ROUGE ablation has no choice of decoding: its model always writes.
 const mustWrite = !labelField && withWidget("writing").length > 0;
 const checksModel = labelField || mustWrite;
-const cost = document.getElementById("cost");
-let checks = 0;
+let latestCheck = 0; // the answer to an earlier one is ignored
 let task = null;
 let checking = Promise.resolve();
+let mayLaunch = async () => true;
+
+/** For a feature's script: `step` gets the parameters at each submit, and returns whether to launch. */
+export function beforeLaunch(step) {
+  mayLaunch = step;
+}
 
 function valueOf(field) {
   const { type, items, widget } = field.dataset;
@@ -34,8 +39,8 @@ function valueOf(field) {
   return text;
 }
 
-function valuesOf(some) {
-  return Object.fromEntries(some.filter((field) => !field.hidden).map((field) => [field.dataset.name, valueOf(field)]));
+function valuesOf(subset) {
+  return Object.fromEntries(subset.filter((field) => !field.hidden).map((field) => [field.dataset.name, valueOf(field)]));
 }
 
 function showWhatApplies() {
@@ -63,91 +68,68 @@ function offerMethods(methods) {
   }
 }
 
-function offerLabels(found, start) {
-  const rows = Object.entries(found.label_map).map(([label, known]) => {
+function offerLabels(fit, start) {
+  const rows = Object.entries(fit.label_map).map(([label, known]) => {
     const select = document.createElement("select");
     select.dataset.label = label;
-    select.append(new Option(found.labels_unnamed ? "not mapped" : "no label of the corpus", ""), ...found.corpus_labels.map((own) => new Option(own, own)));
+    select.append(new Option(fit.labels_unnamed ? "not mapped" : "no label of the corpus", ""), ...fit.corpus_labels.map((name) => new Option(name, name)));
     select.value = (start && label in start ? start[label] : known) ?? "";
     const row = document.createElement("label");
     row.append(`${label} means`, select);
     return row;
   });
   labelField.querySelector(".label-map").replaceChildren(...rows);
-  labelField.hidden = !rows.length || !found.corpus_labels.length;
+  labelField.hidden = !rows.length || !fit.corpus_labels.length;
 }
 
 async function checkModel(start) {
-  const mine = ++checks;
+  const serial = ++latestCheck;
   const report = (textContent, className) => Object.assign(status, { textContent, className });
   if (labelField) labelField.hidden = true;
   report("Checking the model…", "muted");
   try {
     const { corpus, model, revision } = form.elements;
-    const asked = { corpus: corpus.value, model: model.value, revision: revision.value || null };
-    let found = await post("/api/v1/models/check", asked);
-    if (mine !== checks) return;
-    task = found.task;
+    const request = { corpus: corpus.value, model: model.value, revision: revision.value || null };
+    let fit = await post("/api/v1/models/check", request);
+    if (serial !== latestCheck) return;
+    task = fit.task;
     showWhatApplies();
-    const more = { ...valuesOf(withWidget("prompt", "answers", "decoding")), ...(mustWrite && { decoding: "free" }) };
-    if (more.prompt?.trim() || more.decoding) {
-      found = await post("/api/v1/models/check", { ...asked, ...more });
-      if (mine !== checks) return;
+    const options = { ...valuesOf(withWidget("prompt", "answers", "decoding")), ...(mustWrite && { decoding: "free" }) };
+    if (options.prompt?.trim() || options.decoding) {
+      fit = await post("/api/v1/models/check", { ...request, ...options });
+      if (serial !== latestCheck) return;
     }
-    if (labelField) offerLabels(found, start);
-    offerMethods(found.methods);
+    if (labelField) offerLabels(fit, start);
+    offerMethods(fit.methods);
     showWhatApplies();
-    const unnamed = found.labels_unnamed && found.corpus_labels.length ? " Its labels have no names. Say below what each means, or there will be no accuracy." : "";
-    report(`It is ${found.description}.${unnamed} ${found.warning ?? ""}`, "muted");
+    const unnamed = fit.labels_unnamed && fit.corpus_labels.length ? " Its labels have no names. Say below what each means, or there will be no accuracy." : "";
+    report(`It is ${fit.description}.${unnamed} ${fit.warning ?? ""}`, "muted");
   } catch (error) {
-    if (mine === checks) report(error.message, "error-text");
+    if (serial === latestCheck) report(error.message, "error-text");
   }
 }
 
-let preflights = 0;
+let latestPreflight = 0;
 /** What the launch would refuse, said while the form is filled in. */
-async function sayWhyNot() {
-  const mine = ++preflights;
+async function showObstacle() {
+  const serial = ++latestPreflight;
   await checking;
-  const asked = post("/api/v1/preflight", { kind: form.dataset.kind, parameters: valuesOf(fields) });
-  const { problem } = await asked.catch(() => ({})); // the launch itself will say what is down
-  if (mine === preflights) show(document.getElementById("obstacle"), problem && `This cannot run yet. ${problem}`);
+  const preflight = post("/api/v1/preflight", { kind: form.dataset.kind, parameters: valuesOf(fields) });
+  const { problem } = await preflight.catch(() => ({})); // the launch itself will say what is down
+  if (serial === latestPreflight) show(document.getElementById("obstacle"), problem && `This cannot run yet. ${problem}`);
 }
 
-/** A study is launched only once its cost, as it now stands, has been shown. */
-function showCost(estimate) {
-  const line = (tag, textContent, className = "") => Object.assign(document.createElement(tag), { textContent, className });
-  const leftOut = (estimate?.left_out ?? []).map((row) => `${row.method} with ${row.model} on ${row.corpus}: ${row.because}`);
-  cost.replaceChildren(...(estimate ? [line("p", estimate.summary, "finding")] : []));
-  if (leftOut.length) {
-    const details = cost.appendChild(line("details", ""));
-    details.append(line("summary", `Left out: ${leftOut.length}`), ...leftOut.map((text) => line("p", text, "fine")));
-  }
-  form.querySelector("button.primary").textContent = estimate ? "Launch" : "Estimate the cost";
-}
-
-async function fillFromFile(file) {
-  try {
-    const design = await post(`/api/v1/studies/read?${new URLSearchParams({ name: file.name })}`, file);
-    location.search = new URLSearchParams(Object.entries(design).flatMap(([name, value]) => [value].flat().map((each) => [name, each])));
-  } catch (error) {
-    show(document.getElementById("form-error"), error.message);
-  }
-}
-
-if (cost) form.addEventListener("input", () => showCost(null));
 form?.addEventListener("change", ({ target }) => {
-  if (target.id === "design-file" && target.files.length) return fillFromFile(target.files[0]);
   if (target.name === "corpus") {
-    const chosen = checksModel && form.elements.model.value !== form.elements.model.defaultValue;
-    const kept = new URLSearchParams(location.search).has("model") || chosen;
-    location.search = new URLSearchParams({ corpus: target.value, ...(kept && { model: form.elements.model.value }) });
+    const modelWasChanged = checksModel && form.elements.model.value !== form.elements.model.defaultValue;
+    const keepsModel = new URLSearchParams(location.search).has("model") || modelWasChanged;
+    location.search = new URLSearchParams({ corpus: target.value, ...(keepsModel && { model: form.elements.model.value }) });
   }
   if (checksModel && ["model", "revision", "prompt", "answer", "decoding"].includes(target.name)) checking = checkModel();
   if (["method", "variant"].includes(target.name)) form.elements.reduction.value = "";
   show(document.getElementById("form-error"), null);
   showWhatApplies();
-  sayWhyNot();
+  showObstacle();
 });
 
 form?.addEventListener("submit", async (event) => {
@@ -156,12 +138,12 @@ form?.addEventListener("submit", async (event) => {
   button.disabled = true;
   try {
     await checking;
-    preflights++;
+    latestPreflight++;
     show(document.getElementById("obstacle"), null);
-    const given = valuesOf(fields);
+    const parameters = valuesOf(fields);
     show(document.getElementById("form-error"), null);
-    if (cost && !cost.hasChildNodes()) return showCost(await post("/api/v1/studies/estimate", given));
-    const job = await post(`/api/v1/jobs/${form.dataset.kind}`, given);
+    if (!(await mayLaunch(parameters))) return;
+    const job = await post(`/api/v1/jobs/${form.dataset.kind}`, parameters);
     location.href = `/jobs/${job.id}`;
   } catch (error) {
     show(document.getElementById("form-error"), error.message);
@@ -172,4 +154,4 @@ form?.addEventListener("submit", async (event) => {
 
 if (form) showWhatApplies();
 if (checksModel) checking = checkModel(labelField && JSON.parse(labelField.querySelector("fieldset").dataset.start));
-if (form) sayWhyNot();
+if (form) showObstacle();

@@ -40,14 +40,15 @@ app.command()(doctor.doctor)
 
 
 def main() -> None:
+    """Run the command in `sys.argv`. A failure is one line on standard error and exit status 1."""
     try:
         app(prog_name="gazelens")
     except Exception as error:
-        print(f"Error: {_explained(error)}", file=sys.stderr)
+        print(f"Error: {_error_message(error)}", file=sys.stderr)
         sys.exit(1)
 
 
-def _explained(error: Exception) -> str:
+def _error_message(error: Exception) -> str:
     if is_disk_full(error):
         return f"{disk_full_message(error)} `gazelens doctor` shows the data folder and its room."
     if isinstance(error, GazelensError):
@@ -55,9 +56,11 @@ def _explained(error: Exception) -> str:
     if isinstance(error, DatabaseDown):
         return f"The database does not answer ({error}). Try again when it is back."
     if isinstance(error, ValidationError) and error.title == Settings.__name__:
-        return explain_invalid(
-            [{**each, "loc": [f"GAZELENS_{each['loc'][0]}".upper()]} for each in error.errors()]
-        )
+        problems = [
+            {**problem, "loc": [f"GAZELENS_{problem['loc'][0]}".upper()]}
+            for problem in error.errors()
+        ]
+        return explain_invalid(problems)
     logger = logging.getLogger("gazelens")
     if not logger.handlers:
         raise error

@@ -20,7 +20,7 @@ user = typer.Typer(help="Make and change the accounts of a lab's server.", no_ar
 Name = Annotated[str, typer.Argument(help="The account's name.")]
 
 
-def _read_password() -> str:
+def _read_and_hash_password() -> str:
     """Never an option, which would show in the list of processes."""
     if sys.stdin.isatty():
         password: str = typer.prompt("Password", hide_input=True, confirmation_prompt=True)
@@ -37,14 +37,14 @@ def add(
     store = open_store()
     with store.read() as session:
         users.check_new_name(session, name)
-        first = not users.has_accounts(session)
+        is_first = not users.has_accounts(session)
         ownerless = [row for row in corpus_rows(session) if not row.owner_id and not row.shared]
-    hashed = _read_password()
+    hashed = _read_and_hash_password()
     with store.write() as session:
         print(f"Made the {role} {users.add_user(session, name, role, hashed).name}.")
-    if first:
+    if is_first:
         print("From now on, this Gazelens requires sign-in at every address.")
-    if first and ownerless:
+    if is_first and ownerless:
         print(
             f"Only admins see what has no owner: {count(len(ownerless), 'corpus', 'corpora')}. "
             "`gazelens corpus access` gives a corpus away or shares it."
@@ -87,26 +87,28 @@ def change(
     with store.read() as session:
         row = users.user_row(session, name)
         members.require_an_admin_left(session, row, role, disabled)
-        told = members.consequences_of_disabling(session, row) if disabled else []
-    if told:
-        print("\n".join(told))
+        warnings = members.consequences_of_disabling(session, row) if disabled else []
+    if warnings:
+        print("\n".join(warnings))
         if sys.stdin.isatty():
             typer.confirm(f"Disable {row.name}?", abort=True)
-    hashed = _read_password() if password else None
+    hashed = _read_and_hash_password() if password else None
     with store.write() as session:
         row = users.user_row(session, name)
         members.change_standing(session, row, role, disabled)
         if hashed:
             users.set_password(session, row, hashed)
             users.revoke_all(session, row)  # whoever knew the old one could have made a token
-    print(f"Changed the {'disabled ' * row.disabled}{row.role} {row.name}.")
+    standing = f"disabled {row.role}" if row.disabled else row.role
+    print(f"Changed the {standing} {row.name}.")
 
 
 @user.command()
 def owns(name: Name) -> None:
     """List an account's corpora, trained models and recording links."""
     with open_store().read() as session:
-        holdings = members.holdings_of(session, row := users.user_row(session, name))
+        row = users.user_row(session, name)
+        holdings = members.holdings_of(session, row)
     print(f"{row.name} has {holdings}.")
     rows = [{"what": "corpus", "name": corpus.name} for corpus in holdings.corpora]
     rows += [{"what": "model", "name": model} for model in holdings.models]
@@ -134,10 +136,11 @@ def token(
 ) -> None:
     """Print a new API token that acts as this account."""
     with open_store().write() as session:
-        if (row := users.user_row(session, name)).disabled:
+        row = users.user_row(session, name)
+        if row.disabled:
             raise GazelensError(f"{row.name} is disabled. Enable the account first.")
-        life = timedelta(days=days) if days else None
-        _, secret = credentials.issue(session, row.id, "token", label, life)
+        lifetime = timedelta(days=days) if days else None
+        _, secret = credentials.issue(session, row.id, "token", label, lifetime)
     print(secret)
 
 
@@ -152,10 +155,10 @@ def list_links(
     if revoke is not None:
         with store.read() as session:
             corpus = session.get_one(CorpusRow, links.link_row(session, revoke).corpus_id)
-            told = consequences.of_link(session, corpus.name, revoke)
-        print("\n".join(told.consequences))
+            preview = consequences.of_link(session, corpus.name, revoke)
+        print("\n".join(preview.consequences))
         if not yes:
-            typer.confirm(told.question, abort=True)
+            typer.confirm(preview.question, abort=True)
         with store.write() as session:
             links.link_row(session, revoke).revoked = True
     with store.read() as session:

@@ -43,15 +43,13 @@ def add(
 def list_corpora() -> None:
     """List the corpora that are here, and those that the catalogue offers."""
     with open_store().read() as session:
-        here = [open_corpus(session, row.name) for row in corpus_rows(session)]
+        corpora = [open_corpus(session, row.name) for row in corpus_rows(session)]
         tables = word_table_kinds(session)
-    states = {
-        each.name: ", ".join(
-            [f"{each.items:,} items, {len(each.readers)} readers"]
-            + [_TABLES[kind] for kind in sorted(tables.get(each.id, ()))]
-        )
-        for each in here
-    }
+    states = {}
+    for stored in corpora:
+        contents = [f"{stored.items:,} items", f"{len(stored.readers)} readers"]
+        contents += [_TABLES[kind] for kind in sorted(tables.get(stored.id, ()))]
+        states[stored.name] = ", ".join(contents)
     states |= {name: "in the catalogue" for name in CATALOGUE if name not in states}
     print_table([{"name": name, "state": state} for name, state in states.items()])
 
@@ -67,10 +65,12 @@ def access(
     """Show or change who sees a corpus on a server with sign-in."""
     with open_store().write() as session:
         row = corpus_row(session, name)
-        heir = None if owner is None else user_row(session, owner)
-        if heir and heir.disabled:
-            raise GazelensError(f"{heir.name} is disabled. Choose another account, or enable it.")
-        owner_id = heir.id if heir else row.owner_id
+        new_owner = None if owner is None else user_row(session, owner)
+        if new_owner and new_owner.disabled:
+            raise GazelensError(
+                f"{new_owner.name} is disabled. Choose another account, or enable it."
+            )
+        owner_id = new_owner.id if new_owner else row.owner_id
         sharing = set_sharing(session, row, row.shared if shared is None else shared, owner_id)
     seen = "shared with the lab" if sharing.shared else "private"
     print(f"{name} belongs to {sharing.owner or 'the admins'} and is {seen}.")
@@ -97,16 +97,16 @@ def delete(
     store = open_store()
     with store.read() as session:
         if reader is not None:
-            told = consequences.of_reader(session, name, reader, with_shared_files)
+            preview = consequences.of_reader(session, name, reader, with_shared_files)
         elif import_id is not None:
-            told = consequences.of_import(session, name, import_id)
+            preview = consequences.of_import(session, name, import_id)
         else:
-            told = consequences.of_corpus(session, name)
-    print("\n".join(told.consequences))
+            preview = consequences.of_corpus(session, name)
+    print("\n".join(preview.consequences))
     if not yes:
-        typer.confirm(told.question, abort=True)
-        if told.option:
-            with_shared_files = typer.confirm(told.option.question, default=None)
+        typer.confirm(preview.question, abort=True)
+        if preview.option:
+            with_shared_files = typer.confirm(preview.option.question, default=None)
     shared = []
     with store.write() as session:
         if reader is not None:
@@ -151,12 +151,12 @@ def export(
         raise GazelensError("An address names its corpus and its choices. Give only --table.")
     with open_store().read() as session:
         if address:
-            written = table_at(session, address, table)
+            exported = table_at(session, address, table)
         elif name:
             choices = WritingChoices.parsed(name_value_pairs("choice", choice or []))
             corpus, shape = open_corpus(session, name), table_name(table or "words")
-            written = export_table(session, corpus, shape, source or (), choices)
+            exported = export_table(session, corpus, shape, source or (), choices)
         else:
             raise GazelensError("Name a corpus, or give the --address of a page.")
-        write_table(written, output)
+        write_table(exported, output)
     print(f"Wrote {output}.")

@@ -27,7 +27,7 @@ def doctor(
 ) -> None:
     """Check the database, the broker, the workers, the device, the disk and the models."""
     if worker:
-        return _check_own_worker()
+        return _check_local_worker()
     from gazelens.jobs.workers.checks import examine  # Celery is slow to import
 
     findings = []
@@ -41,10 +41,12 @@ def doctor(
         raise GazelensError(f"These checks failed: {', '.join(failed)}.")
 
 
-def _check_own_worker() -> None:
+def _check_local_worker() -> None:
     with Store(Settings(), upgrade=False).read() as session:
-        own = [each for each in live_workers(session) if each.name.startswith(f"{node()} ")]
-    if not own:
+        workers = [
+            worker for worker in live_workers(session) if worker.name.startswith(f"{node()} ")
+        ]
+    if not workers:
         raise GazelensError("No worker is alive on this machine.")
-    if not any(each.queues and not each.problem for each in own):
-        raise GazelensError(own[0].problem or f"Its device is {own[0].device}")
+    if not any(worker.queues and not worker.problem for worker in workers):
+        raise GazelensError(workers[0].problem or f"Its device is {workers[0].device}")

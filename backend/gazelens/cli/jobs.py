@@ -47,12 +47,12 @@ def retry(job_id: Annotated[str, typer.Argument(metavar="ID")], as_json: AsJson 
 
     def submit(session: Session) -> JobRow:
         job = queue.find_job(session, job_id)
-        if job.status == "done" or (
-            job.status == "running" and job not in leases.abandoned(session)
-        ):
+        has_live_runner = job.status == "running" and job not in leases.abandoned(session)
+        if job.status == "done" or has_live_runner:
             raise GazelensError(f"This job is {job.status}, so there is nothing to retry.")
-        if waiting := [j for j in queue.prerequisites(session, job) if j.parent_id != job.id]:
-            raise GazelensError(f"This job waits for {waiting[0].id}. Retry that one first.")
+        for prerequisite in queue.prerequisites(session, job):
+            if prerequisite.parent_id != job.id:
+                raise GazelensError(f"This job waits for {prerequisite.id}. Retry that one first.")
         if job.status not in queue.ACTIVE:
             queue.retry(session, job)
         return job

@@ -34,17 +34,18 @@ def serve(
     from gazelens.web.guard import is_loopback
 
     store, listener = open_store(), _listen(host, port)
-    jobs = Dispatcher(store) if store.settings.broker_url else Supervisor(store)
+    job_service = Dispatcher(store) if store.settings.broker_url else Supervisor(store)
     with store.read() as session:
         locked_out = not is_loopback(host) and not has_accounts(session)
-    address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
+    url_host = f"[{host}]" if ":" in host else host  # IPv6
+    address = f"http://{url_host}:{listener.getsockname()[1]}/"
     if not no_demo:
         with store.write() as session:
             start_demo(session)
 
     @asynccontextmanager
     async def lifespan(app: object) -> AsyncIterator[None]:
-        jobs.start()
+        job_service.start()
         print(
             f"Gazelens is at {address} (data in {store.settings.home}). Ctrl-C stops it.",
             flush=True,
@@ -54,7 +55,7 @@ def serve(
         if not no_browser:
             Thread(target=webbrowser.open, args=(address,), daemon=True).start()
         yield
-        jobs.stop()
+        job_service.stop()
 
     config = uvicorn.Config(
         create_app(store, lifespan, sign_in=not is_loopback(host)),

@@ -1,1 +1,1 @@
-"""Everything slow is a job: its kinds, and the runners that work through them."""
+"""Everything slow is a job: what a job kind is, and the runners and workers that run jobs."""

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from threading import Event
@@ -26,12 +26,19 @@ class Stopped(BaseException):
 
 @dataclass(frozen=True)
 class Status:
+    """How far a job has come. `progress` is from 0 to 1; `seconds_left` is None if unknown."""
+
     progress: float = 0.0
     message: str = ""
     seconds_left: float | None = None
 
 
 class Context:
+    """A running job's link to its runner.
+
+    `say`, `advance`, `pause_point` and every write raise `Stopped` when the job must stop.
+    """
+
     def __init__(
         self,
         store: Store,
@@ -43,20 +50,20 @@ class Context:
         self.store, self.job, self.runner, self.queues = store, job, runner, queues
         self.status = Status(job.progress, "Starting")
         self.began = time.monotonic()
-        self.lost = Event()  # the job is no longer this runner's
-        self.outranked = False  # it is another job's turn
+        self.lease_lost = Event()  # the job is no longer this runner's
+        self.outranked = False  # another job is due, so this one stops at its next pause point
         self._notes: deque[tuple[str, int]] = deque()
         self._watcher = watcher
-        self._pace_from: tuple[float, float] | None = None
+        self._pace_from: tuple[float, float] | None = None  # the time and progress of a start
 
     def say(self, message: str) -> None:
-        """Begin a step of unknown length."""
+        """Report and log the start of a step of unknown length."""
         self._pace_from = None
         self.note(message)
         self._report(Status(self.status.progress, message))
 
     def note(self, message: str, level: int = logging.INFO) -> None:
-        """A line for the job's log."""
+        """Add a line to the job's log. It is stored with the next heartbeat."""
         self._notes.append((message, level))
 
     @property
@@ -64,23 +71,27 @@ class Context:
         return bool(self._notes)
 
     def save_notes(self, session: Session) -> None:
+        """Store the log lines that are waiting."""
         with suppress(IndexError):  # the heartbeat saves them too
             while True:
                 job_logs.note(session, self.job, *self._notes.popleft())
 
     def advance(self, progress: float, message: str | None = None) -> None:
-        """`progress` is the share of the whole job. Time left follows from the pace so far."""
-        since, start = self._pace_from = self._pace_from or (time.monotonic(), progress)
-        elapsed = time.monotonic() - since
-        left = (
-            (1 - progress) * elapsed / (progress - start)
-            if progress > start and elapsed > 1
-            else None
-        )
-        self._report(Status(progress, message or self.status.message, left))
+        """Report the share (0 to 1) of the whole job that is done.
+
+        The time left follows from the pace since the last `say`.
+        """
+        if self._pace_from is None:
+            self._pace_from = (time.monotonic(), progress)
+        start_time, start_progress = self._pace_from
+        elapsed = time.monotonic() - start_time
+        seconds_left = None
+        if progress > start_progress and elapsed > 1:
+            seconds_left = (1 - progress) * elapsed / (progress - start_progress)
+        self._report(Status(progress, message or self.status.message, seconds_left))
 
     def _report(self, status: Status) -> None:
-        if self.lost.is_set():
+        if self.lease_lost.is_set():
             raise Stopped
         self.status = status
         if self._watcher:
@@ -92,6 +103,7 @@ class Context:
             raise Stopped
 
     def is_held(self, session: Session) -> bool:
+        """Whether this runner still has the job's lease. It locks the job's row."""
         return leases.held(session, self.job.id, self.runner) is not None
 
     def _lock_corpus(self, session: Session) -> None:
@@ -113,7 +125,7 @@ class Context:
             if not self.is_held(session):
                 raise Stopped
 
-    def take_row(self, session: Session) -> JobRow | None:
+    def lock_job_row(self, session: Session) -> JobRow | None:
         """The job's row, to change its status; None if it is no longer this runner's."""
         lock_queue(session)
         if job := leases.held(session, self.job.id, self.runner):
@@ -121,11 +133,11 @@ class Context:
         return job
 
     @contextmanager
-    def settle(self) -> Iterator[tuple[Session, JobRow]]:
+    def releasing(self) -> Iterator[tuple[Session, JobRow]]:
         """The transaction in which this runner lets go of the job."""
         with self.store.write() as session:
             self._lock_corpus(session)
-            if (job := self.take_row(session)) is None:
+            if (job := self.lock_job_row(session)) is None:
                 raise Stopped
             yield session, job
 
@@ -137,10 +149,12 @@ class Context:
             return len(workers.serving(session, self.job.queue)) > 1
 
     def checkpoints(self) -> dict[str, Json]:
+        """What this job has stored with `checkpoint`, also before a restart, by key."""
         with self.store.read() as session:
             rows = session.scalars(select(CheckpointRow).where(CheckpointRow.job_id == self.job.id))
             return {row.key: row.value for row in rows}
 
-    def checkpoint(self, key: str, value: Json) -> None:
+    def checkpoint(self, key: str, value: Mapping[str, object]) -> None:
+        """Store a piece of work as JSON, with NaN as None. It is deleted when the job is done."""
         with self.write() as session:
             session.merge(CheckpointRow(job_id=self.job.id, key=key, value=plain(value)))

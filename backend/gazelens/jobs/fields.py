@@ -8,10 +8,13 @@ from pydantic import BaseModel
 
 from gazelens.attribution.methods import METHODS
 from gazelens.attribution.options import MethodOptions
+from gazelens.tables import Json
 
 
 @dataclass(frozen=True)
 class FieldInfo:
+    """One parameter, as a form's control and a command's option need it."""
+
     name: str
     title: str
     description: str
@@ -31,31 +34,34 @@ def titled(choices: Mapping[Any, str]) -> dict[str, Any]:
 
 
 def describe_fields(parameters: type[BaseModel]) -> list[FieldInfo]:
+    """The model's fields in their order, read from its JSON Schema."""
     schema = parameters.model_json_schema()
+    required = schema.get("required", ())
     fields = []
-    for name, outer in schema["properties"].items():
-        own = {**outer.get("anyOf", [{}])[0], **outer}  # an optional value's own type comes first
-        when = dict(own.get("when", {}))
-        if issubclass(parameters, MethodOptions):
-            when |= (
-                {"method": methods}
-                if (methods := [k for k, m in METHODS.items() if name in m.options])
-                else {}
-            )
-        choices = own.get("items", own).get("enum", ())
+    for name, field_schema in schema["properties"].items():
+        # An optional field's schema is anyOf [its type, null].
+        spec: Json = {**field_schema.get("anyOf", [{}])[0], **field_schema}
+        when = dict(spec.get("when", {}))
+        if issubclass(parameters, MethodOptions) and (methods := _methods_with_option(name)):
+            when["method"] = methods
+        values, titles = spec.get("items", spec).get("enum", ()), spec.get("titles", {})
         fields.append(
             FieldInfo(
-                name,
-                own["title"],
-                own.get("description", ""),
-                own["type"],
-                own.get("items", {}).get("type", "string"),
-                name in schema.get("required", ()),
-                own.get("default"),
-                {value: own.get("titles", {}).get(value, value) for value in choices},
-                own.get("widget"),
-                own.get("advanced", False),
-                when,
+                name=name,
+                title=spec["title"],
+                description=spec.get("description", ""),
+                type=spec["type"],
+                item_type=spec.get("items", {}).get("type", "string"),
+                required=name in required,
+                default=spec.get("default"),
+                choices={value: titles.get(value, value) for value in values},
+                widget=spec.get("widget"),
+                advanced=spec.get("advanced", False),
+                when=when,
             )
         )
     return fields
+
+
+def _methods_with_option(option: str) -> list[str]:
+    return [name for name, method in METHODS.items() if option in method.options]

@@ -1,7 +1,7 @@
 """Run a job in this process, as the command line and the Python API do."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from sqlalchemy.orm import Session
@@ -14,12 +14,15 @@ from gazelens.store.database import Store
 from gazelens.store.jobs import leases, queue
 from gazelens.store.jobs.results import find_result
 from gazelens.store.schema import JobRow, new_id
-from gazelens.tables import Json
+from gazelens.tables import AnyRow
 
-Submit = Callable[[Session], JobRow]
+Submit = Callable[[Session], JobRow]  # queues a job, or queues an old one again
+ResultTables = Mapping[str, Sequence[AnyRow]]
 
 
-def checked(parameters: Parameters) -> Submit:
+def submitter(parameters: Parameters) -> Submit:
+    """A `Submit` that checks these parameters and queues their job."""
+
     def submit(session: Session) -> JobRow:
         parameters.check(session)
         return enqueue(session, parameters)
@@ -27,8 +30,11 @@ def checked(parameters: Parameters) -> Submit:
     return submit
 
 
-def _own_turns(store: Store, job: JobRow, runner: str) -> Iterator[JobRow]:
-    """A job, if it is claimed already; then the children that it waits for, and itself again."""
+def _claimed_jobs(store: Store, job: JobRow, runner: str) -> Iterator[JobRow]:
+    """The jobs for this runner to execute in turn, until `job` has ended.
+
+    That is `job` if it is claimed already, then the children that it waits for, and `job` again.
+    """
     if job.runner == runner:
         yield job
     while True:
@@ -37,21 +43,22 @@ def _own_turns(store: Store, job: JobRow, runner: str) -> Iterator[JobRow]:
             family = queue.family(session, queue.find_job(session, job.id))
             if family[0].status not in queue.ACTIVE:
                 return
-            ready = queue.ready(queue.QUEUES).where(JobRow.id.in_([kin.id for kin in family]))
+            ready = queue.ready(queue.QUEUES).where(JobRow.id.in_([member.id for member in family]))
             if step := session.scalar(ready.limit(1)):
                 leases.claim(session, step, runner)
         if step:
             yield step
         else:
-            time.sleep(1)  # a server's workers have the rest
+            time.sleep(1)  # a server's workers are running the remaining jobs
 
 
 def run_to_end(
     store: Store, submit: Submit, watch: Callable[[JobRow, Status], None]
-) -> tuple[JobRow, Json]:
-    """The job as it ended, and its tables. A KeyboardInterrupt cancels it.
+) -> tuple[JobRow, ResultTables]:
+    """Run a job and its children. Returns the job as it ended, and its tables if it is done.
 
-    It is claimed as it is queued, so that a server's worker does not take it.
+    `watch` gets each change of progress. A KeyboardInterrupt cancels the job. It is claimed as it
+    is queued, so that a server's worker does not take it.
     """
     runner = new_id()
     with store.write() as session:
@@ -59,7 +66,7 @@ def run_to_end(
         if not queue.prerequisites(session, job):
             leases.claim(session, job, runner)
     try:
-        for step in _own_turns(store, job, runner):
+        for step in _claimed_jobs(store, job, runner):
             execute(store, step, runner, watcher=partial(watch, step))
     except KeyboardInterrupt:
         with store.write() as session:
@@ -70,5 +77,6 @@ def run_to_end(
 
 
 def require_done(job: JobRow) -> None:
+    """Raise the error of a job that failed or was cancelled."""
     if job.status != "done":
         raise GazelensError(job.error or f"Stopped. `gazelens retry {job.id}` goes on from here.")

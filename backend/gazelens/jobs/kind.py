@@ -48,12 +48,15 @@ Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class Parameters(BaseModel):
+    """The base of each job kind's parameters. `kind` is its name, and `queue` is cpu or gpu."""
+
     model_config = ConfigDict(extra="forbid")
     kind: ClassVar[str]
     queue: ClassVar[str] = "cpu"
     changes_corpus: ClassVar[bool] = False  # if so, only its owner or an admin may launch it
 
     def title(self) -> str:
+        """The job's line in lists of jobs."""
         raise NotImplementedError
 
     def check(self, session: Session) -> None:
@@ -80,11 +83,20 @@ class JobKind:
     form: Callable[[LaunchForm], None] | None = None  # fills in what only this kind needs
     page: JobPage | None = None  # the figures of its page, while it runs and afterwards
     template: str = ""  # of its result, under frontend/; by default FEATURE/KIND-result.html
+    provenance_table: str = ""  # of its result: the page lists its first row among the settings
+    folds_children: bool = False  # whether its page folds the list of its jobs once it is done
+    reword: Callable[[str], str] | None = None  # its errors and log lines, as pages show them
     feature: str = ""  # set by the registry
 
-    @property
-    def result_template(self) -> str:
-        return self.template or f"features/{self.feature}/{self.parameters.kind}-result.html"
+    def template_of(self, part: Literal["result", "form", "settings", "outdated"]) -> str:
+        """The template FEATURE/KIND-PART.html, which need not exist.
+
+        `result` shows what the job left. `form` extends web/launch.html. On the job's page,
+        `settings` and `outdated` replace web/job-settings.html and web/job-outdated.html.
+        """
+        if part == "result" and self.template:
+            return self.template
+        return f"features/{self.feature}/{self.parameters.kind}-{part}.html"
 
 
 def enqueue(
@@ -94,15 +106,18 @@ def enqueue(
     after: Sequence[JobRow] = (),
     priority: int = 0,
 ) -> JobRow:
-    """The job belongs to the session's user."""
-    job = _row(parameters, priority=priority, owner_id=access_of(session).user_id)
+    """Queue a job for the session's user, without checking its parameters.
+
+    It starts once the jobs in `after` are done. A higher `priority` goes first.
+    """
+    job = _job_row(parameters, priority=priority, owner_id=access_of(session).user_id)
     job.parent_id = parent.id if parent else None
-    queue.add_job(session, job, [other.id for other in after])
+    queue.add_job(session, job, [prerequisite.id for prerequisite in after])
     link_corpus(session, job, parameters)
     return job
 
 
-def _row(parameters: Parameters, **columns: Any) -> JobRow:
+def _job_row(parameters: Parameters, **columns: Any) -> JobRow:
     return JobRow(
         kind=parameters.kind,
         title=parameters.title(),
@@ -113,7 +128,7 @@ def _row(parameters: Parameters, **columns: Any) -> JobRow:
 
 
 def link_corpus(session: Session, job: JobRow, parameters: Parameters) -> None:
-    """From here on, the job is seen by whoever sees all of its corpora and those of its models."""
+    """Record the job's corpora and those of its models: only who sees them all sees the job."""
     for name in queue.named_corpora(parameters.model_dump(include=set(queue.CORPUS_KEYS))):
         if corpus := find_corpus(session, name, parameters.changes_corpus):
             queue.add_inputs(session, job.id, [corpus.id])
@@ -121,15 +136,18 @@ def link_corpus(session: Session, job: JobRow, parameters: Parameters) -> None:
 
 
 def split(context: Context, parts: Sequence[tuple[Parameters, float]]) -> NoReturn:
-    """Hand out parts, each with its share of the whole job, which is run again after the last."""
-    with context.settle() as (session, job):
-        queue.split(session, job, [_row(part, share=share) for part, share in parts])
+    """Stop here and queue parts, each with its share (0 to 1) of the job's work.
+
+    The job is run again after the last part.
+    """
+    with context.releasing() as (session, job):
+        queue.split(session, job, [_job_row(part, share=share) for part, share in parts])
     raise Stopped
 
 
 def delegate(context: Context, plan: Callable[[Session, JobRow], Sequence[JobRow]]) -> None:
     """`plan` queues children. If there are any, the job stops here and is run again after them."""
-    with context.settle() as (session, job):
+    with context.releasing() as (session, job):
         if children := plan(session, job):
             queue.wait_for(session, job, children)
     if children:
@@ -137,19 +155,23 @@ def delegate(context: Context, plan: Callable[[Session, JobRow], Sequence[JobRow
 
 
 def require_children_done(context: Context) -> None:
+    """Raise if one of the jobs that this job queued has failed or was cancelled."""
     with context.store.read() as session:
         children = queue.family(session, context.job)[1:]
-    if stopped := [child for child in children if child.status != "done"]:
-        first = min(stopped, key=lambda child: child.status != "failed")
+    unfinished = [child for child in children if child.status != "done"]
+    if unfinished:
+        failed = [child for child in unfinished if child.status == "failed"]
+        first = (failed or unfinished)[0]
         raise GazelensError(
-            f"{len(stopped):,} of its {count(len(children), 'job')} did not finish. "
+            f"{len(unfinished):,} of its {count(len(children), 'job')} did not finish. "
             f"{first.title}: {first.error or 'Cancelled.'} A retry repeats only those; a new "
             "launch reuses the others."
         )
 
 
-def parse_parameters(kind: JobKind, given: Any) -> Parameters:
+def parse_parameters(kind: JobKind, values: object) -> Parameters:
+    """Validate a mapping as this kind's parameters. The error is written for the user."""
     try:
-        return kind.parameters.model_validate(given)
+        return kind.parameters.model_validate(values)
     except ValidationError as error:
         raise GazelensError(explain_invalid(error.errors())) from None

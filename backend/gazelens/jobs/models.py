@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypedDict
 
 from pydantic import Field
 from sqlalchemy.orm import Session
@@ -16,10 +16,12 @@ from gazelens.jobs.too_long import TooLong
 from gazelens.saliency.maps import Maps
 from gazelens.saliency.sources import Source
 from gazelens.store.accounts.allowed_models import permitted_model
-from gazelens.tables import Json
+from gazelens.tables import AnyRow, Json
 
 
 class ModelChoice(Parameters):
+    """The parameters that name a corpus and a model."""
+
     queue = "gpu"
     corpus: CorpusName
     model: ModelName
@@ -48,7 +50,9 @@ class ModelChoice(Parameters):
     )
 
     def model_title(self) -> str:
-        return short_name(self.model) + " with random weights" * (self.random_weights is not None)
+        """The model's short name, for a job's title."""
+        name = short_name(self.model)
+        return name if self.random_weights is None else f"{name} with random weights"
 
     def check(self, session: Session) -> None:
         super().check(session)
@@ -57,7 +61,10 @@ class ModelChoice(Parameters):
     def card(
         self, session: Session, pinned: str | None, writes: bool, answers: Sequence[str] = ()
     ) -> ModelCard:
-        """`pinned` is the revision that a job began with."""
+        """The model's description, with its prompt; as a model that generates text if `writes`.
+
+        `pinned` is the revision that a resumed job began with. It raises if that has changed.
+        """
         name = permitted_model(session, self.model, self.revision)
         card = describe_model(name, pinned or self.revision, session.info["settings"].models)
         if pinned and card.revision != pinned:
@@ -65,11 +72,15 @@ class ModelChoice(Parameters):
                 f"The files in {card.name} have changed since this job began, and one result must "
                 "not mix two models. Launch a new job."
             )
-        card = prompted(writing(card, self.prompt) if writes else card, self.prompt, answers)
+        if writes:
+            card = writing(card, self.prompt)
+        card = prompted(card, self.prompt, answers)
         return replace(card, random_weights=self.random_weights)
 
 
 class ModelOnCorpus(ModelChoice):
+    """Adds what a model's answers are, and which of the corpus's labels they mean."""
+
     answer: list[Annotated[str, Field(max_length=100)]] = Field(
         [],
         max_length=100,
@@ -93,6 +104,7 @@ Language = Annotated[
 ]
 
 
+# Adds how a model that writes is decoded. (A docstring would show in the OpenAPI document.)
 class ModelThatMayWrite(ModelOnCorpus):
     decoding: Literal["free", "forced"] | None = Field(
         None,
@@ -114,21 +126,11 @@ def fit_model(
 ) -> tuple[ModelCard, LabelMap]:
     """The model and what its labels mean here: as given, as in its last run, or by name."""
     writes = isinstance(parameters, ModelThatMayWrite) and parameters.decoding is not None
-    corpus, card = maps.corpus, parameters.card(maps.session, pinned, writes, parameters.answer)
+    corpus = maps.corpus
+    card = parameters.card(maps.session, pinned, writes, parameters.answer)
     if card.labels:
-        earlier = [
-            run.row.label_map
-            for run in maps.runs
-            if run.row.model == card.name and run.row.provenance["revision"] == card.revision
-            if run.row.label_map.keys() == set(card.labels)
-        ]
-        known = [
-            each
-            for each in earlier
-            if any(each.values()) and set(each.values()) <= {None, *corpus.labels}
-        ]
-        given = parameters.label_map or (known[-1] if known else None)
-        return card, complete_label_map(given, card.labels, corpus.labels)
+        label_map = parameters.label_map or _last_label_map(maps, card)
+        return card, complete_label_map(label_map, card.labels, corpus.labels)
     if card.task in ("span", "choice") and not corpus.has_questions:
         raise GazelensError(
             f"{card.name} answers questions, but {corpus.name} has none. Choose a sequence "
@@ -137,20 +139,62 @@ def fit_model(
     return card, {}
 
 
-def planned_source(maps: Maps, source: Source, title: str, ablated: str) -> Json:
-    """A source's row in an ablation. A run of another model than the ablated one names it."""
+def _last_label_map(maps: Maps, card: ModelCard) -> LabelMap | None:
+    """That of the model's newest run that maps any label, and only to labels the corpus has."""
+    for run in reversed(maps.runs):
+        if run.row.model != card.name or run.row.provenance["revision"] != card.revision:
+            continue
+        label_map = run.row.label_map
+        targets = set(label_map.values())
+        fits_corpus = any(targets) and targets <= {None, *maps.corpus.labels}
+        if label_map.keys() == set(card.labels) and fits_corpus:
+            return label_map
+    return None
+
+
+class PlannedSource(TypedDict):
+    """A source by which an ablation ranks words."""
+
+    source: str
+    kind: str  # gaze, run or baseline
+    title: str
+
+
+def planned_source(maps: Maps, source: Source, title: str, ablated: str) -> PlannedSource:
+    """A source's row in an ablation of the model `ablated`.
+
+    The title of another model's run gets that model's name.
+    """
     model = short_name(maps.run(source.name).row.model) if source.kind == "run" else ""
     if model not in (short_name(ablated), "") and model not in title:
         title = f"{title} · {model}"
     return {"source": str(source), "kind": source.kind, "title": title}
 
 
-def machine_of(provenance: Json) -> Json:
-    return {name: provenance[name] for name in ("device", "dtype", "versions")}
+class Machine(TypedDict):
+    """What a computation ran on."""
+
+    device: str
+    dtype: str
+    versions: dict[str, str]  # by library
 
 
-def also_made_with(first: Json, here: Json) -> Json:
-    """The provenance of work that moved between machines names every one of them."""
-    made, others = {**here, **first}, first.get("also_on", [])
-    began, machine = machine_of(made), machine_of(here)
-    return made if machine in [began, *others] else {**made, "also_on": [*others, machine]}
+def machine_of(provenance: AnyRow) -> Machine:
+    """The part of a provenance that differs between machines."""
+    return {
+        "device": provenance["device"],
+        "dtype": provenance["dtype"],
+        "versions": provenance["versions"],
+    }
+
+
+def also_made_with(first: AnyRow, current: AnyRow) -> Json:
+    """The provenance of work that began with `first` (which may be empty) and goes on here.
+
+    It keeps the first machine, and lists every other one once under `also_on`.
+    """
+    merged = {**current, **first}
+    machine, other_machines = machine_of(current), first.get("also_on", [])
+    if machine not in [machine_of(merged), *other_machines]:
+        merged["also_on"] = [*other_machines, machine]
+    return merged

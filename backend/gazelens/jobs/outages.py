@@ -1,4 +1,4 @@
-"""Outlast a database that is restarting, or has no room."""
+"""Wait out a database that is restarting, or whose disk is full."""
 
 import logging
 import time
@@ -14,17 +14,20 @@ log = logging.getLogger(__name__)
 Value = TypeVar("Value")
 
 
-def write_patiently(
-    store: Store, step: Callable[[Session], Value], waits_for_room: bool = True
+def write_with_retry(
+    store: Store, transaction: Callable[[Session], Value], waits_for_disk_space: bool = True
 ) -> Value:
-    """The step may run twice, since a commit can succeed without its answer arriving."""
+    """Run a write transaction, and try again each second for as long as the database is down.
+
+    It may take effect twice, since a commit can succeed without its answer arriving.
+    """
     warned = False
     while True:
         try:
             with store.write() as session:
-                return step(session)
+                return transaction(session)
         except DatabaseDown as error:
-            if isinstance(error, DiskFull) and not waits_for_room:
+            if isinstance(error, DiskFull) and not waits_for_disk_space:
                 raise
             if not warned:
                 log.warning("Waiting for the database: %s", error)

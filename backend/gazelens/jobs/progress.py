@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, TypedDict, TypeVar, cast
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -13,6 +13,13 @@ from gazelens.store.schema import CheckpointRow, JobRow, ResultRow
 from gazelens.tables import Json, Tables, TemplateValues
 
 Row = TypeVar("Row")
+
+
+class Pager(TypedDict):
+    """What ui/parts/pager.html needs."""
+
+    page: int  # from 1
+    pages: int
 
 
 @dataclass(frozen=True)
@@ -31,19 +38,20 @@ class JobState(Generic[Tables]):
 
     @cached_property
     def checkpoints(self) -> dict[str, Json]:
+        """What the running job has stored so far, by key. Each kind knows their shape."""
         rows = self.session.scalars(select(CheckpointRow).filter_by(job_id=self.job.id))
         return {row.key: row.value for row in rows}
 
     def choice(self, name: str, options: Iterable[str]) -> str:
-        """The address's, or else the first. An old link must not break the page."""
+        """The option that the address names, or else the first: an old link must still work."""
         options = list(options)
         return self.query[name] if self.query.get(name) in options else options[0]
 
-    def paged(self, rows: Sequence[Row], size: int) -> tuple[Sequence[Row], Json]:
-        """The rows of the page that the address names, and what parts/pager.html needs."""
+    def paged(self, rows: Sequence[Row], size: int) -> tuple[Sequence[Row], Pager]:
+        """The rows of the page that the address names, at `size` rows a page, and its pager."""
         pages = max(1, math.ceil(len(rows) / size))
-        asked = self.query.get("page", "")[:9]
-        page = min(max(int(asked), 1), pages) if asked.isdecimal() else 1
+        requested = self.query.get("page", "")[:9]
+        page = min(max(int(requested), 1), pages) if requested.isdecimal() else 1
         return rows[(page - 1) * size : page * size], {"page": page, "pages": pages}
 
 

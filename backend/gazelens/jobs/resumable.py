@@ -1,8 +1,8 @@
-"""What all jobs that train share: live curves, turns, going on after a stop, and the shelf."""
+"""What all jobs that train share: live curves, pausing and resuming, and saving the model."""
 
 import shutil
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Protocol
@@ -10,16 +10,21 @@ from typing import Protocol
 from gazelens.attribution.models.declared import TRAINED_TEXTS
 from gazelens.attribution.models.hub import short_name
 from gazelens.jobs.context import Context
-from gazelens.tables import Json
+from gazelens.tables import AnyRow
 from gazelens.text.fingerprints import Fingerprints
 
 _SAVE_SECONDS = 120  # what a killed worker loses, at most
-_LONGEST_SET_UP = 100  # seconds; more is a download or an earlier seed
+_MAX_SETUP_SECONDS = 100  # a longer set-up was a download, or an earlier seed's training
 
 
 class Resumable(Protocol):
+    """A training loop that can be saved after any step and restored in another process."""
+
     step: int
-    curve: list[Json]  # a point with a `dev_score` is worth saving at
+
+    @property
+    def curve(self) -> Sequence[AnyRow]:
+        """The learning curve so far. The loop is saved at each point that has a `dev_score`."""
 
     def run(self, progress: Callable[[float], None]) -> Iterator[bool]:
         """Yields after each step whether the curve grew."""
@@ -29,29 +34,38 @@ class Resumable(Protocol):
 
 
 def scratch_folder(context: Context) -> Path:
-    """The job removes it when it no longer needs it."""
+    """Where a job keeps its training state. The job removes it when it no longer needs it."""
     return context.store.settings.training / context.job.id
 
 
 def run_resumably(
-    training: Resumable, context: Context, key: str, about: Json, advance: Callable[[float], None]
+    training: Resumable,
+    context: Context,
+    key: str,
+    about: Mapping[str, object],
+    advance: Callable[[float], None],
 ) -> None:
-    """The checkpoint `key` holds `about` and the curve so far, for the job's page to draw."""
-    state = scratch_folder(context) / f"{key}.safetensors"
-    if state.is_file():
-        training.restore(state)
+    """Train to the end, from the saved state if there is one, and pause when another job is due.
+
+    The checkpoint `key` holds `about` and the curve so far, for the job's page to draw. `advance`
+    gets the share of this training that is done.
+    """
+    state_file = scratch_folder(context) / f"{key}.safetensors"
+    if state_file.is_file():
+        training.restore(state_file)
         context.note(f"Training goes on from step {training.step:,}")
-    saved = time.monotonic()
-    # Going on means setting up again, which must not eat most of every turn.
-    may_pause_from = saved + 3 * min(saved - context.began, _LONGEST_SET_UP)
-    for grew in training.run(advance):
-        checked = grew and training.curve[-1].get("dev_score") is not None
-        if grew:
+    saved_at = time.monotonic()
+    # Resuming means setting up again, which must not eat most of every turn.
+    setup_seconds = min(saved_at - context.began, _MAX_SETUP_SECONDS)
+    may_pause_from = saved_at + 3 * setup_seconds
+    for curve_grew in training.run(advance):
+        was_evaluated = curve_grew and training.curve[-1].get("dev_score") is not None
+        if curve_grew:
             context.checkpoint(key, {**about, "curve": training.curve})
         pauses = context.outranked and time.monotonic() >= may_pause_from
-        if checked or pauses or time.monotonic() - saved > _SAVE_SECONDS:
-            training.save(state)
-            saved = time.monotonic()
+        if was_evaluated or pauses or time.monotonic() - saved_at > _SAVE_SECONDS:
+            training.save(state_file)
+            saved_at = time.monotonic()
         if pauses:
             context.pause_point()
 
@@ -59,15 +73,17 @@ def run_resumably(
 def publish_model(
     context: Context, name: str, save: Callable[[Path], None], texts: Sequence[str] = ()
 ) -> None:
-    """As models/NAME, whole or not at all. A folder that is there is of an earlier try.
+    """Let `save` write a model into the data folder's models/NAME, whole or not at all.
 
-    `texts` are those that it learned answers from, which must never count in its accuracy.
+    A folder that is there is from an earlier attempt, and is replaced. `texts` are those that the
+    model learned answers from, which must never count in its accuracy.
     """
     folder = context.store.settings.models / short_name(name)
     for needed in (scratch_folder(context), folder.parent):
         needed.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=scratch_folder(context)) as temporary:
-        (draft := Path(temporary) / "model").mkdir()
+        draft = Path(temporary) / "model"
+        draft.mkdir()
         save(draft)
         if texts:
             Fingerprints.of(texts).save(draft / TRAINED_TEXTS)

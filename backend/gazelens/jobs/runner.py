@@ -1,4 +1,4 @@
-"""Run one claimed job until it ends, makes way or splits."""
+"""Run one claimed job until it ends, pauses for another or splits into parts."""
 
 import logging
 import sys
@@ -13,9 +13,9 @@ from sqlalchemy.orm import Session
 from gazelens.disk import disk_full_message, is_disk_full
 from gazelens.errors import DatabaseDown, DiskFull, GazelensError
 from gazelens.jobs.context import Context, Status, Stopped
-from gazelens.jobs.heartbeat import beating
+from gazelens.jobs.heartbeat import heartbeat
 from gazelens.jobs.kind import link_corpus, parse_parameters
-from gazelens.jobs.outages import write_patiently
+from gazelens.jobs.outages import write_with_retry
 from gazelens.logs import where_the_log_is
 from gazelens.registry import find_kind, job_function
 from gazelens.saliency.answers import prepare_pages
@@ -37,19 +37,26 @@ def execute(
     queues: Collection[str] = (),
     watcher: Callable[[Status], None] | None = None,
 ) -> None:
-    """The outcome is left in the job's row. The job takes turns with the others in `queues`."""
+    """Run a job that `runner` has claimed. The outcome is left in the job's row.
+
+    It takes turns with the other jobs in `queues`. `watcher` gets each change of its progress.
+    """
     context = Context(store, job, runner, queues, watcher)
-    with beating(context), _warnings_noted(context):
+    with heartbeat(context), _logging_to_job(context):
         try:
             _run_through_outages(context)
         except Stopped:
-            write_patiently(store, lambda session: _end(session, context))
+            write_with_retry(store, lambda session: _fail_or_requeue(session, context))
         except Exception as error:
             if queues and _is_device_fault(error):
-                _give_up_process(context, error)
-            why = _explained(error, context)
-            # A worker waits for room to say that the job failed. A command has a user to tell.
-            write_patiently(store, lambda db: _end(db, context, why), waits_for_room=bool(queues))
+                _exit_after_device_fault(context, error)
+            message = _error_message(error, context)
+            # A worker waits for disk space to say that the job failed. A command can tell its user.
+            write_with_retry(
+                store,
+                lambda session: _fail_or_requeue(session, context, message),
+                waits_for_disk_space=bool(queues),
+            )
 
 
 def _run_through_outages(context: Context) -> None:
@@ -62,7 +69,7 @@ def _run_through_outages(context: Context) -> None:
             reason = str(error)
         context.note(f"The database was interrupted: {reason}", logging.WARNING)
         context.say("Waiting for the database")
-        if not write_patiently(context.store, context.is_held):
+        if not write_with_retry(context.store, context.is_held):
             raise Stopped
     raise GazelensError(
         f"The database was interrupted {_MAX_INTERRUPTIONS} times during this job ({reason}). "
@@ -73,18 +80,20 @@ def _run_through_outages(context: Context) -> None:
 def _run(context: Context) -> None:
     job, kind = context.job, find_kind(context.job.kind)
     parameters = parse_parameters(kind, job.parameters)
+    is_part = job.share is not None  # of a job that was split, which alone leaves a result
     with context.store.read() as session:
         context.store = context.store.acting_as(owner_access(session, job.owner_id))
     with context.write() as session:
         note(session, job, f"Started on {workers.name_of(session, context.runner) or node()}")
-        if job.share is None and not parameters.changes_corpus:  # its corpus may be newer than it
+        # Its corpus may not have existed yet when the job was queued.
+        if not is_part and not parameters.changes_corpus:
             link_corpus(session, job, parameters)
     result = job_function(kind)(parameters, context)
-    if job.share is None:
+    if not is_part:
         with context.store.read() as session:
             for corpus_id in result.inputs:
                 prepare_pages(session, corpus_id)
-    with context.settle() as (session, row):
+    with context.releasing() as (session, row):
         if row.share is None:
             save_result(session, row, result)
             queue.add_inputs(session, row.id, result.inputs)
@@ -92,8 +101,8 @@ def _run(context: Context) -> None:
         queue.finish(session, row, result.message)
 
 
-def _end(session: Session, context: Context, error: str | None = None) -> None:
-    if job := context.take_row(session):
+def _fail_or_requeue(session: Session, context: Context, error: str | None = None) -> None:
+    if job := context.lock_job_row(session):
         job.progress, job.message = context.status.progress, context.status.message
         if error:
             queue.fail(session, job, error)
@@ -109,15 +118,17 @@ def _is_device_fault(error: BaseException | None) -> bool:
     return error is not None
 
 
-def _give_up_process(context: Context, error: Exception) -> NoReturn:
+def _exit_after_device_fault(context: Context, error: Exception) -> NoReturn:
     """After a CUDA error, every later job in this process would fail too."""
     log.error("The device failed", exc_info=error, extra={"job": context.job.id})
     crash = f"its device failed ({str(error).splitlines()[0][:200]})"
-    write_patiently(context.store, lambda db: leases.release_runner(db, context.runner, crash))
+    write_with_retry(
+        context.store, lambda session: leases.release_runner(session, context.runner, crash)
+    )
     sys.exit(1)
 
 
-def _explained(error: Exception, context: Context) -> str:
+def _error_message(error: Exception, context: Context) -> str:
     if is_disk_full(error):
         return disk_full_message(error)
     if isinstance(error, GazelensError):
@@ -134,16 +145,16 @@ def _explained(error: Exception, context: Context) -> str:
 
 
 @contextmanager
-def _warnings_noted(context: Context) -> Iterator[None]:
-    """The science layers know no job, so they log, and that goes into the job's own log."""
+def _logging_to_job(context: Context) -> Iterator[None]:
+    """The science packages know no job, so they log. This copies that into the job's log."""
 
-    class Noting(logging.Handler):
+    class JobLogHandler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             context.note(record.getMessage(), record.levelno)
 
     loggers = [logging.getLogger(f"gazelens.{layer}") for layer in ("attribution", "training")]
     for logger in loggers:
-        logger.handlers, logger.propagate = [Noting()], False
+        logger.handlers, logger.propagate = [JobLogHandler()], False
     try:
         yield
     finally:

@@ -1,7 +1,6 @@
 """A summary needs its source in one piece. The user says whether to cut one that is too long."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -30,16 +29,19 @@ TooLong = Annotated[
 
 
 def check_lengths(
-    maps: Maps, card: Callable[[], ModelCard], language: str | None, free: DecodingOptions | None
+    maps: Maps,
+    load_card: Callable[[], ModelCard],
+    language: str | None,
+    free: DecodingOptions | None,
 ) -> None:
-    """Before a launch. Where the model cannot be read yet, the job asks as it starts."""
-    if is_writing(maps.session):  # a download must not hold up other writers
+    """`require_capacity` before a launch. If the model cannot be read yet, its job checks later."""
+    if is_writing(maps.session):  # a download must not hold up other transactions
         return
-    found = None
-    with suppress(GazelensError):
-        found = card()
-    if found:
-        require_capacity(maps, found, language, free)
+    try:
+        card = load_card()
+    except GazelensError:
+        return
+    require_capacity(maps, card, language, free)
 
 
 def require_capacity(
@@ -49,37 +51,51 @@ def require_capacity(
     free: DecodingOptions | None,
     exact: Capacity | None = None,
 ) -> None:
-    """Without `free`, the model is forced along people's texts. `exact` is a loaded model's."""
+    """Raise if a source or a forced text of the corpus is longer than a model that writes takes.
 
-    def problem() -> str:
-        room = exact or capacity_from_files(card)
-        return _problem(maps, room, language, free) if room else ""
-
+    `free` holds the options of free decoding; without it, the model is forced along people's texts
+    in `language`. `exact` is a loaded model's capacity; without it, its files give an estimate.
+    """
     if not card.writes:
         return
-    asked = (card, language, free and free.model_dump_json())
-    if found := problem() if exact else maps.cached(("too long", asked), problem):
+
+    def estimate() -> str:
+        capacity = capacity_from_files(card)
+        return _describe_excess(maps, capacity, language, free) if capacity else ""
+
+    if exact:
+        excess = _describe_excess(maps, exact, language, free)
+    else:
+        key = (card, language, free.model_dump_json() if free else None)
+        excess = maps.cached(("too long", key), estimate)
+    if excess:
         raise GazelensError(
-            f"Too long for {short_name(card.name)}, {found}. Choose under “Texts that are too "
+            f"Too long for {short_name(card.name)}, {excess}. Choose under “Texts that are too "
             "long” in the form, or give --too-long cut or --too-long leave-out (too_long in the "
             "API and in Python)."
         )
 
 
-def _problem(maps: Maps, room: Capacity, language: str | None, free: DecodingOptions | None) -> str:
+def _describe_excess(
+    maps: Maps, capacity: Capacity, language: str | None, free: DecodingOptions | None
+) -> str:
+    """How many sources and written texts are too long, as a clause. Empty if none is."""
     sources = long_sources = outputs = long_outputs = 0
     for part in maps.parts():
         people = written_by_people(part, language)
         for item in part.items:
             if free:
-                lengths = [room.free_length(item, references_of(item, people), free)]
+                lengths = [capacity.free_length(item, references_of(item, people), free)]
             else:
-                lengths = [room.length(each.content) for each in texts_to_force(item, people)]
+                lengths = [capacity.length(text.content) for text in texts_to_force(item, people)]
                 outputs += len(lengths)
-                long_outputs += sum(length > room.longest_output for length in lengths)
+                long_outputs += sum(length > capacity.longest_output for length in lengths)
             if lengths:
                 sources += 1
-                long_sources += room.cuts_source(item, max(lengths))
-    counts = ((long_sources, sources, "source"), (long_outputs, outputs, "written text"))
-    found = [f"{long:,} of {count(total, noun)}" for long, total, noun in counts if long]
-    return f"which takes {room.limit:,} tokens: {' and '.join(found)}" if found else ""
+                long_sources += capacity.cuts_source(item, max(lengths))
+    counts = []
+    if long_sources:
+        counts.append(f"{long_sources:,} of {count(sources, 'source')}")
+    if long_outputs:
+        counts.append(f"{long_outputs:,} of {count(outputs, 'written text')}")
+    return f"which takes {capacity.limit:,} tokens: {' and '.join(counts)}" if counts else ""

@@ -30,6 +30,8 @@ class ViewKind:
     compute: Callable[[Maps, Any], View]
     page: Callable[[Maps, Any, Any], TemplateValues]  # what its template needs beside the view
     runs: Literal["none", "chosen", "all"] = "chosen"  # those that it shows
+    names_model: bool = False  # whether the heading names the `model` of its facts, not the runs'
+    detail_of: str = ""  # the view of which it shows one item; then it has no tab itself
     scans: bool = True  # whether it needs the whole corpus
     question: Question = "Compare"  # the tab that it is under
     follows_gaze: bool = True  # whether its tables have the gaze of the chosen gaze source

@@ -8,6 +8,9 @@ COOKIE = "gazelens_session"
 
 
 def csrf_token(request: Request) -> str:
-    """Pages send it with each change. Another site can read neither it nor the cookie."""
+    """The token that pages send with each change, or "" without a session.
+
+    Another site can read neither it nor the cookie that it derives from.
+    """
     secret = request.cookies.get(COOKIE)
     return hashlib.sha256(f"csrf {secret}".encode()).hexdigest() if secret else ""

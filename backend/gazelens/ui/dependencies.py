@@ -1,4 +1,4 @@
-"""What routes are handed."""
+"""FastAPI dependencies: the user's store, a session to read in, and a corpus's maps."""
 
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Annotated, Any, TypeVar
@@ -26,23 +26,23 @@ async def _store(request: Request) -> Store:
 UserStore = Annotated[Store, Depends(_store)]
 
 
-async def _turn(request: Request) -> AsyncIterator[None]:
-    """Waits without a thread: those that have a connection must find one free to finish in."""
-    async with request.app.state.readers:
+async def _read_slot(request: Request) -> AsyncIterator[None]:
+    """Waits without taking a thread: requests that hold a connection need one to finish in."""
+    async with request.app.state.read_slots:
         yield
 
 
-async def _analysis_turn(request: Request) -> AsyncIterator[None]:
-    async with request.app.state.analyses:
+async def _analysis_slot(request: Request) -> AsyncIterator[None]:
+    async with request.app.state.analysis_slots:
         yield
 
 
 # For routes that may scan a whole corpus: while they queue, the other pages keep answering.
-ANALYSIS = [Depends(_analysis_turn, scope="function")]
+ANALYSIS = [Depends(_analysis_slot, scope="function")]
 
 
 def _session(
-    store: UserStore, turn: Annotated[None, Depends(_turn, scope="function")]
+    store: UserStore, slot: Annotated[None, Depends(_read_slot, scope="function")]
 ) -> Iterator[Session]:
     with store.read() as session:
         yield session
@@ -61,7 +61,7 @@ CorpusMaps = Annotated[Maps, Depends(_maps)]
 
 
 def annotated(**types: Any) -> Callable[[Endpoint], Endpoint]:
-    """Give an endpoint that is made in a loop the parameter model of its own kind."""
+    """Annotate an endpoint's parameters with types that are known only at run time."""
 
     def annotate(endpoint: Endpoint) -> Endpoint:
         endpoint.__annotations__.update(types)

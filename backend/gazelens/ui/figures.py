@@ -1,18 +1,22 @@
-"""Plotly figures, made from the views' tidy tables.
+"""Plotly figures, made from tidy tables whose rows are `plain`: an undefined value is None.
 
 Colours are names of the style sheet's variables, which the browser fills in for its theme.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from itertools import cycle
 from textwrap import wrap
+from typing import Any, NotRequired, Required, TypeVar, cast
+
+from typing_extensions import ReadOnly, TypedDict
 
 from gazelens.saliency.metrics.likeness import METRICS
 from gazelens.saliency.sources import CEILING
 from gazelens.stats.corrections import ALPHA
-from gazelens.tables import Json
+from gazelens.tables import AnyRow, Statistic
 
+# By the kind of a row's source.
 COLOURS = {"gaze": "--people", "readers": "--people", "run": "--model", "baseline": "--baseline"}
 _LEGEND = {"run": "Models", "baseline": "Baselines", "gaze": "People", "readers": "One reader"}
 _SHAPES = ("circle", "square", "diamond", "triangle-up", "x", "star", "triangle-down", "cross")
@@ -20,37 +24,150 @@ SYMBOLS = (*_SHAPES, *(f"{shape}-open" for shape in _SHAPES))
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 PATTERNS = ("", "/", ".", "x", "\\", "-")
 
+Attributes = dict[str, Any]  # a nested group of Plotly's attributes, such as a marker or an axis
+
+
+class Trace(TypedDict, total=False):
+    """One series of a figure: those of Plotly's attributes that we use."""
+
+    type: str
+    mode: str
+    name: str
+    x: Sequence[object]
+    y: Sequence[object]
+    text: Sequence[object]
+    customdata: Sequence[object]  # the id of the link that a click on each point follows
+    line: Attributes
+    marker: Attributes
+    error_x: Attributes
+    error_y: Attributes
+    fill: str
+    fillcolor: str
+    opacity: float
+    hoverinfo: str
+    hovertemplate: str
+    legendgroup: str
+    showlegend: bool
+
+
+class Axes(TypedDict):
+    """The part of a `Layout` that `axes` gives."""
+
+    xaxis: Attributes
+    yaxis: Attributes
+
+
+class Layout(TypedDict, total=False):
+    """A figure's size and axes. plots.js adds the fonts, margins and legend."""
+
+    height: Required[int]  # pixels
+    xaxis: Attributes
+    yaxis: Attributes
+    xaxis2: Attributes
+    yaxis2: Attributes
+    coloraxis: Attributes
+    shapes: list[Attributes]
+    hovermode: str
+    plot_bgcolor: str
+
+
+class Figure(TypedDict):
+    """What `figure_box` in ui/parts/figure.html takes, and plots.js draws."""
+
+    data: list[Trace]
+    layout: Layout
+    stacks: NotRequired[bool]  # on a phone, each row's name goes above its line
+    wide: NotRequired[bool]  # it scrolls sideways instead of shrinking
+
+
+class SourceRow(TypedDict):
+    """Any row that is about one source of maps."""
+
+    source: ReadOnly[str]
+    kind: ReadOnly[str]  # a key of `COLOURS`
+    title: ReadOnly[str]
+
+
+class Estimate(TypedDict):
+    """A line of a dot plot: a mean and its 95% interval."""
+
+    title: ReadOnly[str]
+    kind: ReadOnly[str]  # a key of `COLOURS`, or `CEILING`
+    mean: ReadOnly[Statistic]
+    low: ReadOnly[Statistic]
+    high: ReadOnly[Statistic]
+
+
+class SensitivityRow(TypedDict):
+    """A finding's quantity under one setting of the choices."""
+
+    setting: ReadOnly[str]
+    quantity: ReadOnly[str]
+    mean: ReadOnly[Statistic]
+    low: ReadOnly[Statistic]
+    high: ReadOnly[Statistic]
+    conclusion: ReadOnly[str]
+    flips: ReadOnly[bool]  # whether the conclusion differs from the finding's
+
+
+Row = TypeVar("Row", bound=SourceRow)
+ScoreRow = TypeVar("ScoreRow", bound=AnyRow)
+
 
 def plot_text(title: str, width: int = 60) -> str:
-    """Plotly reads labels as HTML, and titles hold users' names for models and conditions."""
+    """A label wrapped at `width` characters, and escaped: Plotly reads labels as HTML."""
     return "<br>".join(escape(line, quote=False) for line in wrap(title, width))
 
 
-def series_of(rows: Sequence[Json]) -> Iterator[tuple[list[Json], str, int]]:
+def level_label(text: str) -> str:
+    """A label on one line, escaped as by `plot_text`."""
+    return escape(text, quote=False)
+
+
+def axes(x: str, y: str, x_format: str = "", y_format: str = "") -> Axes:
+    """Axes with these titles. Tick formats are d3's; a `y_format` means that y is a share."""
+    return {
+        "xaxis": {"title": {"text": x}, "tickformat": x_format},
+        "yaxis": {
+            "title": {"text": y},
+            "tickformat": y_format,
+            "hoverformat": ".1%" if y_format else ".3f",
+        },
+    }
+
+
+def series_of(rows: Sequence[Row]) -> Iterator[tuple[list[Row], str, int]]:
     """Each source's rows, its colour, and its number among the sources of that colour."""
-    sources: dict[str, list[Json]] = {}
+    rows_by_source: dict[str, list[Row]] = {}
     for row in rows:
-        sources.setdefault(row["source"], []).append(row)
+        rows_by_source.setdefault(row["source"], []).append(row)
     numbers = {colour: cycle(range(len(SYMBOLS))) for colour in COLOURS.values()}
-    for own in sources.values():
-        colour = COLOURS[own[0]["kind"]]
-        yield own, colour, next(numbers[colour])
+    for source_rows in rows_by_source.values():
+        colour = COLOURS[source_rows[0]["kind"]]
+        yield source_rows, colour, next(numbers[colour])
 
 
-def error_bars(rows: Sequence[Json], value: str, low: str, high: str, colour: str) -> Json:
-    def reach(bound: str) -> list[float | None]:
-        return [None if None in (r[bound], r[value]) else abs(r[bound] - r[value]) for r in rows]
+def error_bars(rows: Sequence[AnyRow], value: str, low: str, high: str, colour: str) -> Attributes:
+    """A trace's `error_x` or `error_y`, from the columns of a value and of its two bounds."""
+
+    def length(row: AnyRow, bound: str) -> float | None:
+        return None if None in (row[bound], row[value]) else abs(row[bound] - row[value])
 
     return {
-        "array": reach(high),
-        "arrayminus": reach(low),
+        "array": [length(row, high) for row in rows],
+        "arrayminus": [length(row, low) for row in rows],
         "color": colour,
         "thickness": 1.2,
         "width": 3,
     }
 
 
-def line(rows: Sequence[Json], x: str, y: str, colour: str, number: int) -> Json:
+def line(rows: Sequence[AnyRow], x: str, y: str, colour: str, number: int) -> Trace:
+    """The column `y` against `x`, named by the first row's `title`.
+
+    `number` picks its dash and its symbol.
+    """
+    is_baseline = colour == COLOURS["baseline"]
     return {
         "type": "scatter",
         "mode": "lines+markers",
@@ -60,138 +177,167 @@ def line(rows: Sequence[Json], x: str, y: str, colour: str, number: int) -> Json
         "line": {
             "color": colour,
             "dash": _DASHES[number % len(_DASHES)],
-            "width": 1.3 if colour == "--baseline" else 2.4,
+            "width": 1.3 if is_baseline else 2.4,
         },
-        "marker": {"symbol": SYMBOLS[number], "size": 5 if colour == "--baseline" else 8},
+        "marker": {"symbol": SYMBOLS[number], "size": 5 if is_baseline else 8},
     }
 
 
-def lines(rows: Sequence[Json], x: str, y: str) -> list[Json]:
-    """One for each source."""
-    return [line(own, x, y, colour, number) for own, colour, number in series_of(rows)]
+def lines(rows: Sequence[SourceRow], x: str, y: str) -> list[Trace]:
+    """A `line` for each source."""
+    return [line(series, x, y, colour, number) for series, colour, number in series_of(rows)]
 
 
-def training_curves(curve: Sequence[Json], value: str, title: str) -> Json | None:
-    """A thin line for each `title`, `seed` and `fold`, with each title once in the legend."""
-    runs: dict[tuple[str, object, object], list[Json]] = {}
-    for row in (row for row in curve if row[value] is not None):
-        runs.setdefault((row["title"], row.get("seed"), row.get("fold")), []).append(row)
-    titles, data = list(dict.fromkeys(key[0] for key in runs)), list[Json]()
-    for (name, *_), rows in runs.items():
-        number = titles.index(name) % len(SYMBOLS)
-        trace = line(rows, "epoch", value, *rows[0].get("style", ("--model", number)))
-        trace["line"]["width"], trace["marker"]["size"] = 1.4, 3 if len(rows) > 20 else 5
-        is_first = all(other["legendgroup"] != name for other in data)
-        data.append(trace | {"legendgroup": name, "showlegend": is_first})
-    layout = {"height": 300 + 12 * len(titles), **axes("Epoch", title)}
-    return {"data": data, "layout": layout} if data else None
+def training_curves(curve: Sequence[AnyRow], value: str, title: str) -> Figure | None:
+    """The column `value` by `epoch`, or None if no row has one.
+
+    Each `title`, `seed` and `fold` gets a thin line, and each title is once in the legend. A row's
+    optional `style` is the colour and the number for `line`.
+    """
+    runs: dict[tuple[str, object, object], list[AnyRow]] = {}
+    for row in curve:
+        if row[value] is not None:
+            runs.setdefault((row["title"], row.get("seed"), row.get("fold")), []).append(row)
+    if not runs:
+        return None
+    names = list(dict.fromkeys(name for name, _, _ in runs))
+    traces: list[Trace] = []
+    for (name, _, _), rows in runs.items():
+        colour, number = rows[0].get("style", ("--model", names.index(name) % len(SYMBOLS)))
+        trace = line(rows, "epoch", value, colour, number)
+        trace["line"]["width"] = 1.4
+        trace["marker"]["size"] = 3 if len(rows) > 20 else 5
+        trace["legendgroup"] = name
+        trace["showlegend"] = all(earlier["legendgroup"] != name for earlier in traces)
+        traces.append(trace)
+    layout: Layout = {"height": 300 + 12 * len(names), **axes("Epoch", title)}
+    return {"data": traces, "layout": layout}
 
 
-def estimate_point(row: Json, name: str, title: str, kind: str) -> Json:
+def estimate_point(row: AnyRow, name: str, title: str, kind: str) -> Estimate:
     """For `dot_plot`, from the columns NAME, NAME_low and NAME_high."""
-    bounds = {"low": row[f"{name}_low"], "high": row[f"{name}_high"]}
-    return {"title": title, "kind": kind, "mean": row[name], **bounds}
+    low, high = row[f"{name}_low"], row[f"{name}_high"]
+    return {"title": title, "kind": kind, "mean": row[name], "low": low, "high": high}
 
 
-def axes(x: str, y: str, x_format: str = "", y_format: str = "") -> Json:
+def _row_axis(labels: list[str]) -> Attributes:
+    """A y axis with these labels from the top down, at 0, 1, 2 and so on.
+
+    They are numbered, since two rows with one title would share a category.
+    """
     return {
-        "xaxis": {"title": {"text": x}, "tickformat": x_format},
-        "yaxis": {
-            "title": {"text": y},
-            "tickformat": y_format,
-            "hoverformat": (y_format and ".1%") or ".3f",
-        },
+        "range": [len(labels) - 0.5, -0.5],
+        "tickvals": list(range(len(labels))),
+        "ticktext": labels,
+        "zeroline": False,
     }
 
 
 def dot_plot(
-    points: Sequence[Json], title: str, digits: str = ".3f", title_width: int = 48
-) -> Json | None:
-    """A line for each row's `mean`, from `low` to `high`. An `open` point is hollow, and a row of
-    the kind `ceiling` is a band behind the others."""
-    defined = [row for row in points if row["mean"] is not None]
-    rows = [row for row in defined if row["kind"] != CEILING]
+    points: Sequence[Estimate], title: str, digits: str = ".3f", title_width: int = 48
+) -> Figure | None:
+    """A line for each defined estimate, or None if there is none. `title` names the x axis.
+
+    A point with a true `open` is hollow, and one of the kind `ceiling` is a band behind the others.
+    """
+    defined = [point for point in points if point["mean"] is not None]
+    rows = [point for point in defined if point["kind"] != CEILING]
     if not rows:
         return None
-    # By number, since two rows with one title would share a category.
-    rows = [{**row, "place": place} for place, row in enumerate(rows)]
-    labels = [plot_text(row["title"], 32) for row in rows]
-    data = [
-        {
-            "type": "scatter",
-            "mode": "markers",
-            "name": name,
-            "showlegend": len({row["kind"] for row in defined}) > 1,
-            "x": [row["mean"] for row in own],
-            "y": [row["place"] for row in own],
-            "error_x": error_bars(own, "mean", "low", "high", COLOURS[kind]),
-            "marker": {
-                "color": COLOURS[kind],
-                "size": 10,
-                "symbol": ["circle-open" if row.get("open") else "circle" for row in own],
-            },
-        }
-        for kind, name in _LEGEND.items()
-        if (own := [row for row in rows if row["kind"] == kind])
+    has_several_kinds = len({point["kind"] for point in defined}) > 1
+    traces = [
+        _dots(rows, kind, show_legend=has_several_kinds)
+        for kind in _LEGEND
+        if any(row["kind"] == kind for row in rows)
     ]
-    for ceiling in (row for row in defined if row["kind"] == CEILING):
-        data += _ceiling_band(ceiling, len(rows))
-    lines = max(2, *(label.count("<br>") + 1 for label in labels))
-    layout = {
-        "height": 130 + 16 * len(wrap(title, title_width)) + (10 + 17 * lines) * len(rows),
+    for point in defined:
+        if point["kind"] == CEILING:
+            traces += _ceiling_band(point, len(rows))
+    labels = [plot_text(row["title"], 32) for row in rows]
+    label_lines = max(2, *(label.count("<br>") + 1 for label in labels))
+    layout: Layout = {
+        "height": 130 + 16 * len(wrap(title, title_width)) + (10 + 17 * label_lines) * len(rows),
         "xaxis": {
             "title": {"text": plot_text(title, title_width)},
             "rangemode": "tozero",
             "hoverformat": digits,
         },
-        "yaxis": {
-            "range": [len(rows) - 0.5, -0.5],
-            "tickvals": list(range(len(rows))),
-            "ticktext": labels,
-            "zeroline": False,
+        "yaxis": _row_axis(labels),
+    }
+    return {"data": traces, "layout": layout, "stacks": True}
+
+
+def _dots(rows: Sequence[Estimate], kind: str, show_legend: bool) -> Trace:
+    """The rows of one kind, each at its position among all rows."""
+    positions = [position for position, row in enumerate(rows) if row["kind"] == kind]
+    points = [rows[position] for position in positions]
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "name": _LEGEND[kind],
+        "showlegend": show_legend,
+        "x": [point["mean"] for point in points],
+        "y": positions,
+        "error_x": error_bars(points, "mean", "low", "high", COLOURS[kind]),
+        "marker": {
+            "color": COLOURS[kind],
+            "size": 10,
+            "symbol": ["circle-open" if point.get("open") else "circle" for point in points],
         },
     }
-    return {"data": data, "layout": layout, "stacks": True}  # on a phone; see plots.js
 
 
-def _ceiling_band(ceiling: Json, rows: int) -> list[Json]:
-    """Its interval, if it has one, and a line at its mean."""
-    top, bottom, low, high = -1, rows, ceiling["low"], ceiling["high"]
-    shared = {"type": "scatter", "mode": "lines", "name": "Ceiling", "legendgroup": CEILING}
-    middle = {"x": [ceiling["mean"]] * 2, "y": [top, bottom], "hoverinfo": "x+name"}
-    traces: list[Json] = [
-        shared | middle | {"line": {"color": "--people", "dash": "dash", "width": 1.5}}
-    ]
-    if low is not None:
-        band = {"x": [low, high, high, low], "y": [top, top, bottom, bottom], "hoverinfo": "skip"}
-        look = {"fill": "toself", "fillcolor": "--people", "opacity": 0.2, "line": {"width": 0}}
-        traces.append(shared | band | look | {"showlegend": False})
-    return traces
+def _ceiling_band(ceiling: Estimate, row_count: int) -> list[Trace]:
+    """A line at its mean, and its interval if it has one."""
+    top, bottom, low, high = -1, row_count, ceiling["low"], ceiling["high"]
+    shared: Trace = {"type": "scatter", "mode": "lines", "name": "Ceiling", "legendgroup": CEILING}
+    mean_line: Trace = {
+        **shared,
+        "x": [ceiling["mean"], ceiling["mean"]],
+        "y": [top, bottom],
+        "hoverinfo": "x+name",
+        "line": {"color": "--people", "dash": "dash", "width": 1.5},
+    }
+    if low is None:
+        return [mean_line]
+    band: Trace = {
+        **shared,
+        "x": [low, high, high, low],
+        "y": [top, top, bottom, bottom],
+        "hoverinfo": "skip",
+        "fill": "toself",
+        "fillcolor": "--people",
+        "opacity": 0.2,
+        "line": {"width": 0},
+        "showlegend": False,
+    }
+    return [mean_line, band]
 
 
-def sensitivity_figure(rows: Sequence[Json]) -> Json | None:
-    """Each quantity as chosen and under each other choice. A hollow point is a flipped verdict."""
+def sensitivity_figure(rows: Sequence[SensitivityRow]) -> Figure | None:
+    """Each quantity as chosen and under each other setting, or None without another setting.
+
+    A hollow point is a setting that gives another conclusion.
+    """
     settings = list(dict.fromkeys(row["setting"] for row in rows))
     quantities = list(dict.fromkeys(row["quantity"] for row in rows))
     defined = [row for row in rows if row["mean"] is not None]
     if len(settings) < 2 or not defined:
         return None
-    data = []
+    traces: list[Trace] = []
     for number, quantity in enumerate(quantities):
         points = [row for row in defined if row["quantity"] == quantity]
-        shift, colour = (
-            0.3 * (number - (len(quantities) - 1) / 2),
-            ("--ink", "--negative")[number % 2],
-        )
+        offset = 0.3 * (number - (len(quantities) - 1) / 2)  # from the setting's line
+        colour = "--negative" if number % 2 else "--ink"
         symbols = [_SHAPES[number] + ("-open" if row["flips"] else "") for row in points]
-        data.append(
+        traces.append(
             {
                 "type": "scatter",
                 "mode": "markers",
                 "name": plot_text(quantity, 36),
                 "showlegend": len(quantities) > 1,
                 "x": [row["mean"] for row in points],
-                "y": [settings.index(row["setting"]) + shift for row in points],
+                "y": [settings.index(row["setting"]) + offset for row in points],
                 "text": [plot_text(row["conclusion"]) for row in points],
                 "hoverinfo": "x+text",
                 "error_x": error_bars(points, "mean", "low", "high", colour),
@@ -199,55 +345,77 @@ def sensitivity_figure(rows: Sequence[Json]) -> Json | None:
             }
         )
     title = plot_text(quantities[0], 48) if len(quantities) == 1 else ""
-    layout = {
+    layout: Layout = {
         "height": 110 + (26 + 8 * len(quantities)) * len(settings),
         "xaxis": {"title": {"text": title}, "rangemode": "tozero", "hoverformat": ".4f"},
-        "yaxis": {
-            "range": [len(settings) - 0.5, -0.5],
-            "tickvals": list(range(len(settings))),
-            "ticktext": [plot_text(name[0].upper() + name[1:]) for name in settings],
-            "zeroline": False,
-        },
+        "yaxis": _row_axis([plot_text(name[0].upper() + name[1:]) for name in settings]),
     }
-    return {"data": data, "layout": layout, "stacks": True}
+    return {"data": traces, "layout": layout, "stacks": True}
 
 
-def is_higher_closer(metric: str, facts: Json) -> bool:
-    """For a map of attention. Against skipping, a lower correlation is closer."""
-    return METRICS[metric].higher_is_closer and facts.get("reference_direction", 1) > 0
+class DifferenceRow(TypedDict):
+    """A difference with its 95% interval and its Holm-corrected p value."""
+
+    title: ReadOnly[str]
+    kind: ReadOnly[str]
+    difference: ReadOnly[Statistic]
+    low: ReadOnly[Statistic]
+    high: ReadOnly[Statistic]
+    p_holm: ReadOnly[Statistic]
 
 
-def on_one_scale(
-    scores: Sequence[Json],
-    metric: str,
-    facts: Json,
-    columns: tuple[str, str, str] = ("mean", "low", "high"),
-) -> list[Json]:
-    """Rows that are closer the other way round, as one reader's skipping is, are mirrored."""
-    usual = 1 if is_higher_closer(metric, facts) else -1
-
-    def mirrored(row: Json) -> Json:
-        mean, high, low = (row[name] and -row[name] for name in columns)
-        title = f"{row['title']}, sign reversed"
-        return row | dict(zip(columns, (mean, low, high), strict=True)) | {"title": title}
-
-    return [row if row["direction"] == usual else mirrored(row) for row in scores]
+class _TestedEstimate(Estimate):
+    open: bool
 
 
-def likeness_title(metric: str, facts: Json, of: str = "Mean") -> str:
-    closer = "higher" if is_higher_closer(metric, facts) else "lower"
-    fixed = f", {facts['held_fixed']}" * (metric == "partial")
-    return f"{of} {METRICS[metric].title} with {facts['reference']}{fixed}; {closer} is closer"
-
-
-def difference_figure(rows: Sequence[Json], title: str) -> Json | None:
-    """Of rows with a corrected test. A point is filled where the difference is clear."""
-    points = [
-        {**row, "mean": row["difference"], "open": (row["p_holm"] or 1) >= ALPHA} for row in rows
+def difference_figure(rows: Sequence[DifferenceRow], title: str) -> Figure | None:
+    """A `dot_plot` of differences. A point is filled where the difference is significant."""
+    points: list[_TestedEstimate] = [
+        {
+            "title": row["title"],
+            "kind": row["kind"],
+            "mean": row["difference"],
+            "low": row["low"],
+            "high": row["high"],
+            "open": (row["p_holm"] or 1) >= ALPHA,
+        }
+        for row in rows
     ]
     return dot_plot(points, title, ".4f")
 
 
-def level_label(text: str) -> str:
-    """Plotly reads labels as HTML."""
-    return escape(text, quote=False)
+def is_higher_closer(metric: str, facts: Mapping[str, Any]) -> bool:
+    """Whether a higher score means that a map is more like the reference in a view's `facts`.
+
+    Against skipping, a lower correlation is closer.
+    """
+    return METRICS[metric].higher_is_closer and facts.get("reference_direction", 1) > 0
+
+
+def on_one_scale(
+    scores: Sequence[ScoreRow],
+    metric: str,
+    facts: Mapping[str, Any],
+    columns: tuple[str, str, str] = ("mean", "low", "high"),
+) -> list[ScoreRow]:
+    """Negate the rows whose `direction` is the other way round, as one reader's skipping is.
+
+    `columns` name the score and its two bounds.
+    """
+    usual_direction = 1 if is_higher_closer(metric, facts) else -1
+    mean, low, high = columns
+
+    def negated(row: ScoreRow) -> ScoreRow:
+        swapped = {mean: row[mean], low: row[high], high: row[low]}
+        changes = {name: -value if value else value for name, value in swapped.items()}
+        return cast(ScoreRow, {**row, **changes, "title": f"{row['title']}, sign reversed"})
+
+    return [row if row["direction"] == usual_direction else negated(row) for row in scores]
+
+
+def likeness_title(metric: str, facts: Mapping[str, Any], of: str = "Mean") -> str:
+    """An axis title that names the metric, the reference and which way is closer."""
+    closer = "higher" if is_higher_closer(metric, facts) else "lower"
+    held_fixed = f", {facts['held_fixed']}" if metric == "partial" else ""
+    title = METRICS[metric].title
+    return f"{of} {title} with {facts['reference']}{held_fixed}; {closer} is closer"

@@ -6,18 +6,21 @@ from gazelens.saliency.maps import Maps
 from gazelens.store.jobs import queue
 from gazelens.store.jobs.results import results_on
 from gazelens.store.schema import JobRow
-from gazelens.tables import Json
 from gazelens.ui.navigation import QUESTIONS, tabs
 
+_LISTED_RESULTS = 4  # of each kind
 
-def frame(maps: Maps, tab: str) -> Json:
-    """What every page of a corpus has around its content."""
+
+def frame(maps: Maps, tab: str) -> dict[str, object]:
+    """The values that ui/frame.html needs for the heading and the tabs."""
     jobs = queue.jobs_with_status(maps.session, queue.ACTIVE)
+    kind = view_kinds().get(tab)
     return {
         "maps": maps,
         "corpus": maps.corpus,
         "runs": maps.runs,
         "tab": tab,
+        "current_tab": tabs()[kind.detail_of if kind and kind.detail_of else tab],
         "VIEWS": view_kinds(),
         "QUESTIONS": QUESTIONS,
         "tabs": tabs(),
@@ -25,15 +28,11 @@ def frame(maps: Maps, tab: str) -> Json:
     }
 
 
-_LISTED = 4  # results of each kind
-
-
 def listed_jobs(maps: Maps, page: str) -> list[tuple[JobKind, list[JobRow]]]:
-    def latest(kind: str) -> list[JobRow]:
-        results = results_on(maps.session, maps.corpus.id, kind)[:_LISTED]
-        return [maps.session.get_one(JobRow, result.id) for result in results]
-
-    kinds = {
-        name: kind for name, kind in job_kinds().items() if "corpus" in kind.parameters.model_fields
-    }
-    return [(kind, latest(name)) for name, kind in kinds.items() if kind.listed == page]
+    """The job kinds that a page of a corpus offers, each with its latest results on that corpus."""
+    listed = []
+    for name, kind in job_kinds().items():
+        if kind.listed == page and "corpus" in kind.parameters.model_fields:
+            results = results_on(maps.session, maps.corpus.id, name)[:_LISTED_RESULTS]
+            listed.append((kind, [maps.session.get_one(JobRow, result.id) for result in results]))
+    return listed

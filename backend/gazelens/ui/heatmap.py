@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypedDict
 
 import numpy as np
 
 from gazelens.arrays import Floats
 from gazelens.saliency.layers import Layer
-from gazelens.tables import Json
 from gazelens.text.align import covered
 from gazelens.text.words import Item, Text
 
@@ -19,107 +19,156 @@ _HUES = {
     "baseline": ("baseline", "negative"),
     "difference": ("model", "people"),
 }
-_MAPS_A_PAGE, _CELLS_A_PAGE = 100, 9000  # which stay under 2 MB of HTML
+_MAPS_PER_PAGE, _CELLS_PER_PAGE = 100, 9000  # which stay under 2 MB of HTML
 
 
 @dataclass(frozen=True)
 class Cell:
+    """One word of a heatmap."""
+
     word: str
     after: str  # what stands between this word and the next
     value: str
     hue: str  # "missing" if there is no value
     strength: float  # 0 to 1
-    marked: bool = False
-    predicted: bool = False
+    marked: bool = False  # in the item's answer span
+    predicted: bool = False  # in the model's
 
 
 @dataclass(frozen=True)
 class Heatmap:
+    """One layer on one item, as ui/parts/heatmap.html draws it."""
+
     layer: Layer
     cells: list[Cell]
     question: list[Cell]
     hue: str
     negative_hue: str | None
-    low: str
+    low: str  # the ends of its legend
     high: str
-    missing: int
+    missing: int  # how many of the shown words have no value
 
 
-def _written(value: float) -> str:
+def _format_value(value: float) -> str:
     if math.isnan(value):
         return "no value"
     return (f"{value:z,.0f}" if abs(value) >= 100 else f"{value:z.3g}").replace("-", "−")
 
 
+@dataclass(frozen=True)
+class _Scale:
+    origin: float  # the value that has no colour
+    high: float  # the value that has the fullest
+    hue: str
+    negative_hue: str
+
+    def hue_of(self, value: float) -> str:
+        if math.isnan(value):
+            return "missing"
+        return self.negative_hue if value < self.origin else self.hue
+
+    def strength_of(self, value: float) -> float:
+        if math.isnan(value) or self.high <= self.origin:
+            return 0
+        return round(abs(value - self.origin) / (self.high - self.origin), 3)
+
+
+def _scale_of(layer: Layer, top: float | None) -> _Scale:
+    values = np.concatenate([layer.values, [] if layer.question is None else layer.question])
+    known = values[~np.isnan(values)]
+    low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
+    if top is not None:
+        high = top
+    elif layer.signed:
+        high = max(-low, high)
+    origin = 0.0 if layer.signed else min(low, 0.0)
+    return _Scale(origin, high, *_HUES[layer.kind])
+
+
+def _cells(
+    text: Text,
+    values: Floats,
+    scale: _Scale,
+    shown: slice = slice(None),
+    answer_spans: Sequence[tuple[int, int]] = (),
+    predicted_spans: Sequence[tuple[int, int]] = (),
+) -> list[Cell]:
+    is_marked, is_predicted = (
+        covered(np.array(spans, dtype=int).reshape(-1, 2), text.spans)
+        for spans in (answer_spans, predicted_spans)
+    )
+    next_starts = [*text.spans[1:, 0].tolist(), len(text.content)]
+    indices = range(len(text))[shown]
+    return [
+        Cell(
+            word=word,
+            after=text.content[text.spans[index, 1] : next_starts[index]],
+            value=_format_value(value),
+            hue=scale.hue_of(value),
+            strength=scale.strength_of(value),
+            marked=bool(is_marked[index]),
+            predicted=bool(is_predicted[index]),
+        )
+        for index, word, value in zip(
+            indices, text.words[shown], values[shown].tolist(), strict=True
+        )
+    ]
+
+
 def heatmap(
     layer: Layer, item: Item, top: float | None = None, shown: slice = slice(None)
 ) -> Heatmap:
-    """Without a `top`, each map has its own scale. It starts at 0, or at a negative value.
+    """The `shown` words of an item, and its question, coloured by a layer's values.
 
-    The scale is that of all words, whichever are `shown`.
+    The scale is that of all words. It starts at 0, or at a negative value, and ends at `top`, or
+    else at the layer's largest value.
     """
-    everything = np.concatenate([layer.values, [] if layer.question is None else layer.question])
-    known = everything[~np.isnan(everything)]
-    low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
-    if top is not None or layer.signed:
-        high = max(-low, high) if top is None else top
-    origin = 0.0 if layer.signed else min(low, 0.0)
-    hues = _HUES[layer.kind]
-
-    def cells(
-        text: Text, values: Floats, wanted: slice, *span_sets: list[tuple[int, int]]
-    ) -> list[Cell]:
-        flags = [
-            covered(np.array(spans, dtype=int).reshape(-1, 2), text.spans) for spans in span_sets
-        ]
-        starts = [*text.spans[1:, 0].tolist(), len(text.content)]
-        return [
-            Cell(
-                word,
-                text.content[text.spans[index, 1] : starts[index]],
-                _written(value),
-                "missing" if math.isnan(value) else hues[value < origin],
-                round(abs(value - origin) / (high - origin), 3)
-                if high > origin and value == value
-                else 0,
-                *(bool(flag[index]) for flag in flags),
-            )
-            for index, word, value in zip(
-                range(len(text))[wanted], text.words[wanted], values[wanted].tolist(), strict=True
-            )
-        ]
-
+    scale = _scale_of(layer, top)
     prediction = layer.explanation.prediction if layer.explanation else None
-    predicted = [prediction.span] if prediction and prediction.span else []
-    asked = Text.split("", item.question or "")
+    predicted_spans = [prediction.span] if prediction and prediction.span else []
+    question = []
+    if layer.question is not None:
+        question = _cells(Text.split("", item.question or ""), layer.question, scale)
     return Heatmap(
-        layer,
-        cells(item.text, layer.values, shown, list(item.answer_spans), predicted),
-        [] if layer.question is None else cells(asked, layer.question, slice(None)),
-        hues[0],
-        hues[1] if layer.signed else None,
-        _written(-high if layer.signed else origin),
-        _written(high),
-        int(np.isnan(layer.values[shown]).sum()),
+        layer=layer,
+        cells=_cells(item.text, layer.values, scale, shown, item.answer_spans, predicted_spans),
+        question=question,
+        hue=scale.hue,
+        negative_hue=scale.negative_hue if layer.signed else None,
+        low=_format_value(-scale.high if layer.signed else scale.origin),
+        high=_format_value(scale.high),
+        missing=int(np.isnan(layer.values[shown]).sum()),
     )
 
 
-def heatmaps_page(layers: Sequence[Layer], item: Item, page: int) -> Json:
-    """Very many maps, or a very long text, take several pages."""
-    step = _CELLS_A_PAGE // max(1, min(len(layers), _MAPS_A_PAGE))
-    places = [
+class HeatmapsPage(TypedDict):
+    """One page of an item's heatmaps."""
+
+    stack: Sequence[Layer]  # of all pages
+    heatmaps: list[Heatmap]
+    maps_before: int  # how many are on earlier pages
+    words_before: int
+    page: int  # from 1
+    pages: int
+
+
+def heatmaps_page(layers: Sequence[Layer], item: Item, page: int) -> HeatmapsPage:
+    """That page, or else the last. Very many maps, or a very long text, take several."""
+    words_per_page = _CELLS_PER_PAGE // max(1, min(len(layers), _MAPS_PER_PAGE))
+    page_starts = [
         (first_map, first_word)
-        for first_map in range(0, len(layers), _MAPS_A_PAGE)
-        for first_word in range(0, len(item.text), step)
+        for first_map in range(0, len(layers), _MAPS_PER_PAGE)
+        for first_word in range(0, len(item.text), words_per_page)
     ] or [(0, 0)]
-    page = min(page, len(places))
-    first_map, first_word = places[page - 1]
-    maps, words = slice(first_map, first_map + _MAPS_A_PAGE), slice(first_word, first_word + step)
+    page = min(page, len(page_starts))
+    first_map, first_word = page_starts[page - 1]
+    maps = slice(first_map, first_map + _MAPS_PER_PAGE)
+    words = slice(first_word, first_word + words_per_page)
     return {
         "stack": layers,
         "heatmaps": [heatmap(layer, item, shown=words) for layer in layers[maps]],
         "maps_before": first_map,
         "words_before": first_word,
         "page": page,
-        "pages": len(places),
+        "pages": len(page_starts),
     }

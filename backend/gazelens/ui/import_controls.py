@@ -17,6 +17,8 @@ from gazelens.gaze.detection import Detection
 
 @dataclass(frozen=True)
 class Control:
+    """How the preview shows one option."""
+
     label: str
     path: tuple[str, ...]  # to its value in the import's settings
     options: Mapping[Any, str] = field(default_factory=dict)  # without any, the value is typed
@@ -31,6 +33,7 @@ class Control:
         return self.path[-1]
 
     def value_in(self, settings: ImportSettings) -> Any:
+        """The option's present value."""
         return reduce(getattr, self.path, settings)
 
 
@@ -113,7 +116,10 @@ _MENTION = re.compile(
 
 
 def naming_controls(message: object, kind: TableKind | None = None) -> str:
-    """The message as a page says it. A role's title depends on the `kind` of its table."""
+    """An import's message with the preview's controls in place of the options that it names.
+
+    A role's title depends on the `kind` of its table.
+    """
     text = _MENTION.sub(lambda mention: _reworded(mention, kind), str(message))
     for command, place in _COMMANDS.items():
         text = text.replace(command, place)
@@ -122,7 +128,7 @@ def naming_controls(message: object, kind: TableKind | None = None) -> str:
 
 def _reworded(mention: re.Match[str], kind: TableKind | None) -> str:
     flag, name, word = mention["flag"], mention["name"], mention["word"]
-    rest = f" {word}" if word else ""
+    suffix = f" {word}" if word else ""
     if flag == "--column":
         control = _column_control(name, kind)
     elif flag == "--detection" and name in Detection.model_fields:
@@ -133,13 +139,13 @@ def _reworded(mention: re.Match[str], kind: TableKind | None) -> str:
         control = f"“{CONTROLS[flag].label}”"
         options = {str(value): title for value, title in CONTROLS[flag].options.items()}
         if word in options:
-            rest = f" {'to' if mention['verb'] else 'set to'} “{options[word]}”"
+            suffix = f" {'to' if mention['verb'] else 'set to'} “{options[word]}”"
         elif word and mention.string.startswith(")", mention.end()):
-            rest = f": {word}"
+            suffix = f": {word}"
     else:
         return mention[0]
     verb = {"Give ": "Set ", "give ": "set ", None: ""}[mention["verb"]]
-    return verb + control + rest
+    return verb + control + suffix
 
 
 def _column_control(role: str | None, kind: TableKind | None) -> str:
@@ -151,9 +157,13 @@ def _column_control(role: str | None, kind: TableKind | None) -> str:
 
 
 def flags_in(messages: Iterable[object]) -> set[str]:
-    return {each["flag"] for message in messages for each in _MENTION.finditer(str(message))}
+    """The options that these messages name, such as --eye."""
+    return {mention["flag"] for message in messages for mention in _MENTION.finditer(str(message))}
 
 
 def roles_in(messages: Iterable[str]) -> list[str]:
-    mentions = (each for message in messages for each in _MENTION.finditer(message))
-    return list(dict.fromkeys(each["name"] for each in mentions if each["flag"] == "--column"))
+    """The roles that these messages ask a --column for, in their order."""
+    mentions = (mention for message in messages for mention in _MENTION.finditer(message))
+    return list(
+        dict.fromkeys(mention["name"] for mention in mentions if mention["flag"] == "--column")
+    )

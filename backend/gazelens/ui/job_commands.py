@@ -1,15 +1,15 @@
 """A job kind as a command, whose options come from its parameters."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from types import GenericAlias
 from typing import Annotated, Any
 
 import typer
 
 from gazelens.jobs.fields import FieldInfo, describe_fields
 from gazelens.jobs.kind import JobKind, parse_parameters
-from gazelens.tables import Json
 from gazelens.ui.terminal import AsJson, launch, name_value_pairs
 
 _TYPES: dict[str, Any] = {"integer": int, "number": float, "boolean": bool}
@@ -18,21 +18,23 @@ _TYPES: dict[str, Any] = {"integer": int, "number": float, "boolean": bool}
 def _option(field: FieldInfo) -> inspect.Parameter:
     repeated = field.type in ("array", "object")
     single = _TYPES.get(field.item_type if repeated else field.type, str)
-    kind = list[single] if repeated else single  # type: ignore[valid-type]
+    annotation = GenericAlias(list, single) if repeated else single
+    if not field.required:
+        annotation = annotation | None
     text = field.description
     if field.choices:
         text += f" One of: {', '.join(field.choices)}."
-    if repeated:
-        text += " Repeat the option for each" + (
-            ", as NAME=VALUE." if field.type == "object" else "."
-        )
+    if field.type == "array":
+        text += " Repeat the option for each."
+    elif field.type == "object":
+        text += " Repeat the option for each, as NAME=VALUE."
     if field.default not in (None, []):
         text += f" Default: {field.default}."
     return inspect.Parameter(
         field.name,
         inspect.Parameter.KEYWORD_ONLY,
         default=inspect.Parameter.empty if field.required else None,
-        annotation=Annotated[kind if field.required else kind | None, typer.Option(help=text)],
+        annotation=Annotated[annotation, typer.Option(help=text)],
     )
 
 
@@ -51,13 +53,15 @@ def with_options(command: Callable[..., None], fields: Sequence[FieldInfo]) -> C
     flags = [flag for flag in parameters if flag.kind is flag.KEYWORD_ONLY]
     signature = inspect.Signature([*map(_option, fields), *flags])
     command.__signature__ = signature  # type: ignore[attr-defined]
-    command.__annotations__ = {name: each.annotation for name, each in signature.parameters.items()}
+    command.__annotations__ = {
+        name: parameter.annotation for name, parameter in signature.parameters.items()
+    }
     return command
 
 
-def given_options(fields: Sequence[FieldInfo], options: Json) -> Json:
+def given_options(fields: Sequence[FieldInfo], options: Mapping[str, Any]) -> dict[str, object]:
     """The options that the user typed, as the job's parameters take them."""
-    given = {}
+    given: dict[str, object] = {}
     for field in fields:
         value = options[field.name]
         if value in (None, []):

@@ -9,6 +9,7 @@ from gazelens.jobs.kind import Parameters, enqueue
 from gazelens.store.database import Store
 from gazelens.tables import Json
 
+# The database's times are in UTC but do not say so.
 Moment = Annotated[datetime, AfterValidator(lambda moment: moment.replace(tzinfo=UTC))]
 
 
@@ -30,6 +31,7 @@ class Job(BaseModel):
 
 
 def submit(store: Store, parameters: Parameters) -> Job:
+    """Check these parameters, and queue their job for the store's user."""
     with store.read() as session:
         parameters.check(session)
     with store.write() as session:

@@ -15,9 +15,9 @@ QUESTIONS = {
 
 @cache
 def tabs() -> dict[str, Tab]:
-    """By the end of the address. A question opens its first tab."""
-    views = (kind for kind in view_kinds().values() if kind.name != "text")
-    found = [Tab(kind.name, kind.question, kind.title) for kind in views]
-    found.append(Tab("about", "Data and export", "Files, runs and export"))
-    found += [tab for feature in features().values() for tab in feature.tabs]
-    return {tab.name: tab for tab in found}
+    """Every tab by the end of its address. A question opens the first of its tabs."""
+    views = (kind for kind in view_kinds().values() if not kind.detail_of)
+    every_tab = [Tab(kind.name, kind.question, kind.title) for kind in views]
+    every_tab.append(Tab("about", "Data and export", "Files, runs and export"))
+    every_tab += [tab for feature in features().values() for tab in feature.tabs]
+    return {tab.name: tab for tab in every_tab}

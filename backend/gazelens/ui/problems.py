@@ -36,6 +36,7 @@ _HEADERS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "5"}}
 
 
 def status_of(error: GazelensError) -> int:
+    """The HTTP status for an error that is meant for the user."""
     return _STATUS.get(type(error), 400)
 
 
@@ -62,6 +63,7 @@ def _explain(request: Request, error: Exception) -> tuple[int, str]:
 
 
 def error_response(request: Request, error: Exception) -> Response:
+    """JSON under /api/, and elsewhere an error page or a redirect to the sign-in form."""
     status, message = _explain(request, error)
     message = message.encode(errors="replace").decode()
     path = request.scope["path"]
@@ -70,6 +72,6 @@ def error_response(request: Request, error: Exception) -> Response:
         return JSONResponse({"detail": message}, status, headers)
     if status == 401:
         query = request.scope["query_string"].decode(errors="replace")
-        wanted = quote(path) + (f"?{query}" if query else "")
-        return RedirectResponse(f"/sign-in?then={quote(wanted, safe='/')}", 303)
+        address = quote(path) + (f"?{query}" if query else "")
+        return RedirectResponse(f"/sign-in?then={quote(address, safe='/')}", 303)
     return render(request, "ui/error.html", {"message": message, "status": status}, status)

@@ -12,14 +12,19 @@ _WINDOW = 60  # seconds
 
 
 class RateLimit:
-    def __init__(self, most: int) -> None:
-        self.most = most
+    """A sliding window of one minute for each client."""
+
+    def __init__(self, per_minute: int) -> None:
+        self.per_minute = per_minute
         self._recent: deque[tuple[float, str]] = deque()
         self._counts: Counter[str] = Counter()
         self._lock = Lock()
 
     def spend(self, who: str) -> None:
-        """A refused request does not count, so memory is bounded by what is let through."""
+        """Count a request, or raise `TooManyAttempts`.
+
+        A refused request does not count, so memory is bounded by what is let through.
+        """
         now = time.monotonic()
         with self._lock:
             while self._recent and self._recent[0][0] < now - _WINDOW:
@@ -27,7 +32,7 @@ class RateLimit:
                 self._counts[earlier] -= 1
                 if not self._counts[earlier]:
                     del self._counts[earlier]
-            if self._counts[who] >= self.most:
+            if self._counts[who] >= self.per_minute:
                 raise TooManyAttempts("Too many requests. Wait a minute and try again.")
             self._counts[who] += 1
             self._recent.append((now, who))

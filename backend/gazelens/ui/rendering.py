@@ -1,7 +1,7 @@
 """Templates, and the filters that they share."""
 
 import re
-from typing import Any
+from collections.abc import Sequence
 from urllib.parse import urlencode
 
 from fastapi import Request
@@ -11,11 +11,15 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from gazelens import wording
 from gazelens.attribution.models.hub import short_name
 from gazelens.gaze.measures import measure_named
+from gazelens.registry import all_job_kinds
 from gazelens.resources import FRONTEND
 from gazelens.saliency.findings.sensitivity import parted
 from gazelens.saliency.gaze_titles import gaze_marks
+from gazelens.saliency.maps import Maps
 from gazelens.saliency.metrics.likeness import METRICS
 from gazelens.store.packing import plain
+from gazelens.store.schema import JobRow
+from gazelens.tables import TemplateValues
 from gazelens.text.rouge import ROUGE_TITLES
 from gazelens.text.syntax import TAG_NAMES
 from gazelens.ui.csrf import csrf_token
@@ -24,8 +28,14 @@ from gazelens.ui.state import PageState, encoded
 
 
 def _as_latex(csv: str) -> str:
-    """The address of a table's other twin. A macro's result is escaped already, and stays so."""
+    """A table's address as LaTeX, from that as CSV. A macro's escaped result stays escaped."""
     return type(csv)(re.sub(r"\.csv(?=\?|$)", ".tex", csv, count=1))
+
+
+def _reworded_for(message: str, job: JobRow) -> str:
+    """A job's error or log line, as its kind wants it on a page."""
+    kind = all_job_kinds().get(job.kind)
+    return kind.reword(message) if kind and kind.reword else message
 
 
 _templates = Environment(
@@ -45,35 +55,44 @@ _templates.filters |= {
     "short_name": short_name,
     "plain": plain,
     "naming_controls": naming_controls,
+    "reworded_for": _reworded_for,
     "parted": parted,
     "as_query": encoded,
     "as_latex": _as_latex,
     "grouped": "{:,}".format,
     "upper_first": lambda text: text[:1].upper() + text[1:],
 }
-_templates.globals |= {"gaze_marks": gaze_marks, "ROUGE_TITLES": ROUGE_TITLES}
-_templates.globals |= {"METRICS": METRICS, "measure_named": measure_named, "TAG_NAMES": TAG_NAMES}
+_templates.globals |= {
+    "METRICS": METRICS,
+    "ROUGE_TITLES": ROUGE_TITLES,
+    "TAG_NAMES": TAG_NAMES,
+    "gaze_marks": gaze_marks,
+    "measure_named": measure_named,
+}
 
 
-def rendered(template: str, values: dict[str, Any]) -> str:
-    """For HTML that is no page of the server."""
+def rendered(template: str, values: TemplateValues) -> str:
+    """The HTML of a template under frontend/ that is no page of the server."""
     return _templates.get_template(template).render(values)
 
 
 def render(
-    request: Request, template: str, values: dict[str, Any], status: int = 200
+    request: Request, template: str | Sequence[str], values: TemplateValues, status: int = 200
 ) -> HTMLResponse:
-    state = values.get("state")
-    if state is None and "tab" in values:  # a tab with no choices of the views passes them on
-        state = PageState.parse(values["maps"], values["tab"], request.url.query)
+    """A page from a template under frontend/, or from the first of several that exists.
+
+    Beside `values` it gets `request`, `query`, `me`, `sharing` and `csrf_token`, and a page of a
+    corpus also `state` and `choices`.
+    """
+    state = _page_state(request, values)
     if state is not None:
         values = {"choices": state.choices, **values, "state": state}
 
-    def query(*only: str, **changes: Any) -> str:
+    def query(*only: str, **changes: object) -> str:
         """This page's query, cut down to the named choices if any, with changes; None removes."""
         if state and state.has_choices and not only:
-            return str(state.query(**changes))
-        pairs = [
+            return state.query(**changes)
+        pairs: list[tuple[str, object]] = [
             (key, value)
             for key, value in request.query_params.multi_items()
             if key not in changes and (not only or key in only)
@@ -86,5 +105,15 @@ def render(
         "sharing": getattr(request.state, "sharing", None),
         "csrf_token": csrf_token(request),
     }
-    page = _templates.get_template(template).render(visitor | values, request=request, query=query)
-    return HTMLResponse(page, status)
+    page = _templates.select_template([template] if isinstance(template, str) else template)
+    return HTMLResponse(page.render({**visitor, **values}, request=request, query=query), status)
+
+
+def _page_state(request: Request, values: TemplateValues) -> PageState | None:
+    """A tab that brings no state gets one, so that it carries on the choices of the views."""
+    state, maps, tab = values.get("state"), values.get("maps"), values.get("tab")
+    if isinstance(state, PageState):
+        return state
+    if isinstance(maps, Maps) and isinstance(tab, str):
+        return PageState.parse(maps, tab, request.url.query)
+    return None

@@ -1,17 +1,19 @@
 """Runs as a page offers and plots them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from gazelens.attribution.models.hub import short_name
 from gazelens.saliency.runs import Run
-from gazelens.tables import Json
 
 PLOTTED_RUNS = 20  # the tables have all
 
 
-def runs_by_model(runs: Sequence[Run]) -> Json:
-    """A select's options: in a group for each model, if there are several."""
+def runs_by_model(runs: Sequence[Run]) -> Mapping[str, str | Mapping[str, str]]:
+    """A select's options, a title for each source: grouped by model, if there are several."""
     groups: dict[str, dict[str, str]] = {}
     for run in runs:
-        groups.setdefault(run.family or short_name(run.row.model), {})[f"run:{run.id}"] = run.title
-    return dict(sorted(groups.items())) if len(groups) > 1 else next(iter(groups.values()), {})
+        model = run.family or short_name(run.row.model)
+        groups.setdefault(model, {})[f"run:{run.id}"] = run.title
+    if len(groups) > 1:
+        return dict(sorted(groups.items()))
+    return next(iter(groups.values()), {})

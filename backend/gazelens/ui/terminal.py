@@ -1,9 +1,9 @@
-"""Run a job in this process, with a progress bar on standard error."""
+"""What commands share: opening the store, running a job with a progress bar, printing tables."""
 
 import json
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from threading import Event
 from typing import Annotated
@@ -16,14 +16,14 @@ from rich.text import Text
 
 from gazelens.errors import GazelensError
 from gazelens.jobs.context import Status
-from gazelens.jobs.in_process import Submit, checked, require_done, run_to_end
+from gazelens.jobs.in_process import ResultTables, Submit, require_done, run_to_end, submitter
 from gazelens.jobs.kind import Parameters
 from gazelens.logs import start_logging
 from gazelens.settings import Settings
 from gazelens.store.database import Store
 from gazelens.store.deletion.leftovers import tidy
 from gazelens.store.schema import JobRow
-from gazelens.tables import Json
+from gazelens.tables import AnyRow
 from gazelens.wording import decimal, time_left
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -31,6 +31,7 @@ _SHOWN_ROWS, _SHOWN_COLUMNS = 12, 8
 
 
 def open_store() -> Store:
+    """Open the store that the environment names, start the log, and clear away leftovers."""
     store = Store(Settings())
     start_logging(store.settings)
     tidy(store)
@@ -38,26 +39,27 @@ def open_store() -> Store:
 
 
 def launch(parameters: Parameters, as_json: bool) -> None:
-    run_in_terminal(checked(parameters), as_json)
+    """Check these parameters, and run their job as `run_in_terminal` does."""
+    run_in_terminal(submitter(parameters), as_json)
 
 
 @contextmanager
 def _noticing_ctrl_c() -> Iterator[Event]:
-    """Python drops the exception if it comes during a garbage collection."""
+    """Ctrl-C also sets an event: Python drops the exception during a garbage collection."""
     pressed = Event()
 
     def interrupt(*_: object) -> None:
         pressed.set()
         raise KeyboardInterrupt
 
-    usual = signal.signal(signal.SIGINT, interrupt)
+    previous_handler = signal.signal(signal.SIGINT, interrupt)
     try:
         yield pressed
     finally:
-        signal.signal(signal.SIGINT, usual)
+        signal.signal(signal.SIGINT, previous_handler)
 
 
-def _watched(submit: Submit) -> tuple[JobRow, Json]:
+def _run_with_progress_bar(submit: Submit) -> tuple[JobRow, ResultTables]:
     console = Console(stderr=True)
     columns = (
         TextColumn("{task.description}", markup=False),
@@ -67,7 +69,8 @@ def _watched(submit: Submit) -> tuple[JobRow, Json]:
     )
     hidden = not console.is_terminal
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=hidden)
-    task, tenths = bar.add_task("Starting", total=1, left=""), dict[str, int]()
+    task = bar.add_task("Starting", total=1, left="")
+    tenths: dict[str, int] = {}  # by job: how many tenths of its progress were reported
 
     def show(step: JobRow, status: Status) -> None:
         if interrupted.is_set():
@@ -87,7 +90,8 @@ def _watched(submit: Submit) -> tuple[JobRow, Json]:
 
 
 def run_in_terminal(submit: Submit, as_json: bool) -> None:
-    job, tables = _watched(submit)
+    """Run a job here and print its result. It raises if the job fails or is cancelled."""
+    job, tables = _run_with_progress_bar(submit)
     if as_json:
         fields = {name: getattr(job, name) for name in ("id", "kind", "status", "error")}
         print(json.dumps({**fields, "tables": tables}))
@@ -95,21 +99,32 @@ def run_in_terminal(submit: Submit, as_json: bool) -> None:
     if not as_json:
         print(f"{job.title} (id {job.id}): {job.message}.")
         for name, rows in tables.items():
-            if name == "warnings":
-                sys.stdout.writelines(f"Warning: {row['warning']}\n" for row in rows)
-            elif rows and "finding" in rows[0]:
-                sys.stdout.writelines(f"{row['finding']}\n" for row in rows)
-            elif len(rows) > _SHOWN_ROWS or (rows[1:] and "output" in rows[0]):
-                print(f"{name}: {len(rows):,} rows; see --json or the dashboard.")
-            elif rows:
-                print_table(rows, name)
+            if rows:
+                _print_result_table(name, rows)
 
 
-def print_table(rows: list[Json], title: str | None = None) -> None:
+def _print_result_table(name: str, rows: Sequence[AnyRow]) -> None:
+    has_generated_texts = len(rows) > 1 and "output" in rows[0]
+    if name == "warnings":
+        sys.stdout.writelines(f"Warning: {row['warning']}\n" for row in rows)
+    elif "finding" in rows[0]:
+        sys.stdout.writelines(f"{row['finding']}\n" for row in rows)
+    elif len(rows) > _SHOWN_ROWS or has_generated_texts:
+        print(f"{name}: {len(rows):,} rows; see --json or the dashboard.")
+    else:
+        print_table(rows, name)
+
+
+def print_table(rows: Sequence[AnyRow], title: str | None = None) -> None:
+    """Print one row or more, without the bounds of intervals.
+
+    With a `title`, a single wide row is printed downwards, and the last of many columns are cut.
+    """
+
     def cell(value: object) -> Text:
-        return Text(
-            decimal(value) if isinstance(value, float) else "" if value is None else str(value)
-        )
+        if value is None:
+            return Text("")
+        return Text(decimal(value) if isinstance(value, float) else str(value))
 
     if len(rows) == 1 and title and len(rows[0]) > 4:
         rows = [{"name": name, "value": value} for name, value in rows[0].items()]
@@ -124,7 +139,8 @@ def print_table(rows: list[Json], title: str | None = None) -> None:
     Console().print(table)
 
 
-def name_value_pairs(name: str, written: list[str]) -> dict[str, str]:
-    if wrong := [pair for pair in written if "=" not in pair]:
-        raise GazelensError(f"Write --{name.replace('_', '-')} {wrong[0]} as NAME=VALUE.")
-    return dict(pair.split("=", 1) for pair in written)
+def name_value_pairs(option: str, pairs: list[str]) -> dict[str, str]:
+    """Parse the values of a repeated option, each of the form NAME=VALUE."""
+    if malformed := [pair for pair in pairs if "=" not in pair]:
+        raise GazelensError(f"Write --{option.replace('_', '-')} {malformed[0]} as NAME=VALUE.")
+    return dict(pair.split("=", 1) for pair in pairs)

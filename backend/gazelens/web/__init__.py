@@ -1,1 +1,4 @@
-"""The dashboard: pages, the JSON API and figures. This process never imports torch."""
+"""The web server: its application, sign-in, and the routes that belong to no feature.
+
+This process never imports torch.
+"""

@@ -11,21 +11,29 @@ from gazelens.store.accounts.users import access_for, has_accounts
 from gazelens.store.database import Store
 from gazelens.ui.csrf import COOKIE, csrf_token
 
-READING = ("GET", "HEAD")
-_OPEN = {("GET", "/sign-in"), ("POST", "/api/v1/sign-in")}
+SAFE_METHODS = ("GET", "HEAD")
+_PUBLIC_ROUTES = {("GET", "/sign-in"), ("POST", "/api/v1/sign-in")}
 # These ask for a recording link's secret instead.
-_OPEN |= {("GET", "/record"), *(("POST", f"/api/v1/record/{n}") for n in ("next", "recordings"))}
+_PUBLIC_ROUTES |= {
+    ("GET", "/record"),
+    ("POST", "/api/v1/record/next"),
+    ("POST", "/api/v1/record/recordings"),
+}
 _FOR_ADMINS = ("/admin", "/api/v1/admin")
 _FOR_MEMBERS = ("/upload", "/launch", "/api/v1/uploads")
-_OWN_ACCOUNT = "/api/v1/account/"
+_ACCOUNT_PREFIX = "/api/v1/account/"
 
 
 def needs_no_database(path: str) -> bool:
+    """Whether this path is answered without looking up who asks."""
     return path == "/healthz" or path.startswith("/static/")
 
 
 def identify(request: Request) -> Access | None:
-    """None for a stranger. The first account turns sign-in on, even on loopback."""
+    """Who is asking, by token or cookie; None for a stranger.
+
+    The first account turns sign-in on, even on loopback. Until then everyone is the operator.
+    """
     state = request.app.state
     store: Store = state.store
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
@@ -42,18 +50,23 @@ def identify(request: Request) -> Access | None:
 
 
 def admit(request: Request, access: Access | None) -> None:
+    """Raise `NotSignedIn` or `Forbidden` unless this user may make this request."""
     method, path = request.method, request.scope["path"]
-    if (method, path) in _OPEN or (access and access.is_operator):
+    if (method, path) in _PUBLIC_ROUTES or (access and access.is_operator):
         return
     if access is None:
         raise NotSignedIn("Sign in, or send an API token as `Authorization: Bearer TOKEN`.")
-    changing = method not in READING
-    sent = request.headers.get("x-csrf-token", "").encode()
-    proven = request.state.by_token or hmac.compare_digest(sent, csrf_token(request).encode())
-    if changing and not proven:
+    is_change = method not in SAFE_METHODS
+    sent_token = request.headers.get("x-csrf-token", "").encode()
+    is_genuine = request.state.by_token or hmac.compare_digest(
+        sent_token, csrf_token(request).encode()
+    )
+    if is_change and not is_genuine:
         raise Forbidden("This page is from an earlier sign-in. Reload it and try again.")
     if path.startswith(_FOR_ADMINS) and not access.is_admin:
         raise Forbidden("This is for admins.")
-    working = path.startswith(_FOR_MEMBERS) or (changing and not path.startswith(_OWN_ACCOUNT))
-    if working and not access.works:
+    needs_member = path.startswith(_FOR_MEMBERS) or (
+        is_change and not path.startswith(_ACCOUNT_PREFIX)
+    )
+    if needs_member and not access.works:
         raise Forbidden("A viewer can only look and export. Ask an admin for the role of member.")

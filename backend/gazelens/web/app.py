@@ -21,7 +21,8 @@ from gazelens.web.guard import Guard
 
 _PLOTLY = str(files("plotly") / "package_data" / "plotly.min.js")
 # More requests than this wait their turn, which bounds memory and database connections.
-_READERS_AT_ONCE, _ANALYSES_AT_ONCE = 8, 3
+_MAX_READ_SESSIONS = 8
+_MAX_ANALYSES = 3
 
 
 class _ScriptsAndStyles(StaticFiles):
@@ -33,14 +34,14 @@ class _ScriptsAndStyles(StaticFiles):
         return await super().get_response(path, scope)
 
 
-def _of_features(name: Literal["api", "pages"]) -> list[APIRouter]:
+def _feature_routers(name: Literal["api", "pages"]) -> list[APIRouter]:
     return [getattr(routes, name) for routes in feature_parts("routes") if hasattr(routes, name)]
 
 
 def create_app(
     store: Store, lifespan: Lifespan[Any] | None = None, sign_in: bool = False
 ) -> FastAPI:
-    """Sign-in is required if asked for, and once there is an account."""
+    """The application on a store. It requires sign-in if asked to, and once there is an account."""
     app = FastAPI(
         title="Gazelens",
         version=__version__,
@@ -52,14 +53,15 @@ def create_app(
     )
     with store.read() as session:
         app.state.sign_in = sign_in or has_accounts(session)
-    app.state.store, app.state.readers = store, Semaphore(_READERS_AT_ONCE)
-    app.state.analyses = Semaphore(_ANALYSES_AT_ONCE)
+    app.state.store = store
+    app.state.read_slots = Semaphore(_MAX_READ_SESSIONS)
+    app.state.analysis_slots = Semaphore(_MAX_ANALYSES)
     app.state.rate_limits = {}
     app.add_middleware(Guard)
     app.include_router(health.router)
-    for router in (*api.ROUTERS, *_of_features("api")):
+    for router in (*api.ROUTERS, *_feature_routers("api")):
         app.include_router(router, prefix="/api/v1")
-    for router in (*pages.ROUTERS, *_of_features("pages")):
+    for router in (*pages.ROUTERS, *_feature_routers("pages")):
         app.include_router(router, include_in_schema=False)
 
     @app.get("/static/plotly.min.js", include_in_schema=False)
@@ -70,6 +72,6 @@ def create_app(
 
     mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say text/plain
     app.mount("/static", _ScriptsAndStyles(directory=FRONTEND))
-    for kind in HANDLED:
-        app.add_exception_handler(kind, error_response)
+    for error_type in HANDLED:
+        app.add_exception_handler(error_type, error_response)
     return app

@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gazelens.errors import DatabaseDown, GazelensError
 from gazelens.ui.problems import error_response
-from gazelens.web.admission import READING, admit, identify, needs_no_database
+from gazelens.web.admission import SAFE_METHODS, admit, identify, needs_no_database
 
 log = logging.getLogger(__name__)
 _HEADERS = {
@@ -31,6 +31,7 @@ _HEADERS = {
 
 
 def is_loopback(host: str) -> bool:
+    """Whether a host name or an address, without a port, means this machine only."""
     try:
         return host == "localhost" or ip_address(host).is_loopback
     except ValueError:
@@ -54,20 +55,21 @@ def _is_foreign(headers: Headers) -> bool:
 
 
 async def _refusal(request: Request) -> Response | None:
+    """The answer to a request that may not pass, or None. It sets `request.state.access`."""
     request.state.access = None
-    asks = not needs_no_database(request.scope["path"])
+    needs_user = not needs_no_database(request.scope["path"])
     try:
-        access = await run_in_threadpool(identify, request) if asks else None
+        access = await run_in_threadpool(identify, request) if needs_user else None
         if not request.app.state.sign_in and not _is_local(request.headers):
             return PlainTextResponse(
                 "Gazelens answers only at localhost or 127.0.0.1. Use one of these addresses.", 400
             )
-        if request.method not in READING and _is_foreign(request.headers):
+        if request.method not in SAFE_METHODS and _is_foreign(request.headers):
             return PlainTextResponse(
                 "Gazelens takes changes only from its own pages and from scripts.", 403
             )
         request.state.access = access
-        if asks:
+        if needs_user:
             admit(request, access)
     except (GazelensError, DatabaseDown) as error:
         return error_response(request, error)
@@ -75,6 +77,8 @@ async def _refusal(request: Request) -> Response | None:
 
 
 class Guard:
+    """ASGI middleware that refuses a request or passes it on, and adds headers to either answer."""
+
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
 
@@ -92,11 +96,12 @@ class Guard:
                     _log_change(request, message["status"])
             await send(message)
 
-        await (await _refusal(request) or self.app)(scope, receive, send_with_headers)
+        handler = await _refusal(request) or self.app
+        await handler(scope, receive, send_with_headers)
 
 
 def _log_change(request: Request, status: int) -> None:
-    if request.method not in READING:
+    if request.method not in SAFE_METHODS:
         access, client = request.state.access, request.client
         who = {"user": access and access.name, "address": client and client.host}
         log.info("%s %s", request.method, request.scope["path"], extra={"status": status, **who})

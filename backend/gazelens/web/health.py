@@ -18,10 +18,11 @@ router = APIRouter()
 
 
 def disk_problem(store: Store) -> str | None:
+    """Which disk is full, as a message; None if all have space."""
     if not has_free_space(store.settings.home):
         return "The disk of the data folder is full. Make room on it."
-    is_here = store.engine.dialect.name == "sqlite"
-    if is_here and not has_free_space(Path(describe(store.engine)).parent):
+    is_sqlite = store.engine.dialect.name == "sqlite"
+    if is_sqlite and not has_free_space(Path(describe(store.engine)).parent):
         return "The disk of the database is full. Make room on it."
     if not has_free_space(Path(tempfile.gettempdir())):
         return "The disk of the temporary folder is full. Make room on it."

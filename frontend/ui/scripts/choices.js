@@ -16,7 +16,7 @@ function queryAfter(form, control) {
   const query = new URLSearchParams(state ? state.content : location.search);
   const entered = new FormData(form);
   const changed = new Set([...form.querySelectorAll("select[name], input[name]")].filter(isChanged).map(({ name }) => name));
-  for (const name of ["page", ...[...changed].flatMap((each) => [each, ...(resets[each] ?? [])])]) query.delete(name);
+  for (const name of ["page", ...[...changed].flatMap((choice) => [choice, ...(resets[choice] ?? [])])]) query.delete(name);
   for (const name of changed) {
     const values = entered.getAll(name);
     // A source that was just added comes last in the stack, though its control comes first.

@@ -30,8 +30,8 @@ export function heatmapLatex(figure, caption) {
   figure.classList.add("on-paper");
   const maps = [...figure.querySelectorAll(".map-head")].map((head, number) => {
     // Line by line, the maps' words alternate, and only their numbers tell them apart.
-    const own = figure.querySelector(".interlinear") ? [figure.querySelectorAll(`[data-map="${number}"] > .word[data-word]`)] : [...head.parentElement.querySelectorAll(".reading")].map((line) => line.querySelectorAll(".word"));
-    const lines = own.map((words) => `${[...words].map(word).join("\n")}\\par`);
+    const wordsByLine = figure.querySelector(".interlinear") ? [figure.querySelectorAll(`[data-map="${number}"] > .word[data-word]`)] : [...head.parentElement.querySelectorAll(".reading")].map((line) => line.querySelectorAll(".word"));
+    const lines = wordsByLine.map((words) => `${[...words].map(word).join("\n")}\\par`);
     return [`\\textbf{${escaped(head.querySelector("[data-title]").textContent)}}${legend(head)}\\par`, ...lines, "\\medskip"].join("\n");
   });
   const colours = HUES.map((hue) => `\\definecolor{gaze${hue}}{HTML}{${variable(figure, `--${hue}`).slice(1).toUpperCase()}}`);

@@ -9,14 +9,14 @@ function trace(figure) {
   draw("rect", { width: frame.width, height, fill: "#fff" });
   const drawn = ".word, .ramp, [data-title], [data-low], [data-high], .gutter .column > *";
   for (const node of figure.querySelectorAll(drawn)) {
-    const { left, top, width, height: tall } = node.getBoundingClientRect();
+    const { left, top, width, height: nodeHeight } = node.getBoundingClientRect();
     const [x, y, style] = [left - frame.left, top - frame.top, getComputedStyle(node)];
-    if (y + tall > height) continue;
+    if (y + nodeHeight > height) continue;
     const is = (name) => node.classList.contains(name);
     const variable = (name) => style.getPropertyValue(name).trim();
-    const patch = (from, wide, strength) => {
+    const patch = (from, patchWidth, strength) => {
       const opacity = (strength * parseFloat(variable("--fullest"))) / 100;
-      draw("rect", { x: from, y, width: wide, height: tall, fill: variable("--hue"), "fill-opacity": opacity });
+      draw("rect", { x: from, y, width: patchWidth, height: nodeHeight, fill: variable("--hue"), "fill-opacity": opacity });
     };
     const rule = (at, dashes) =>
       draw("path", { d: `M${x} ${at}h${width}`, stroke: variable("--ink"), "stroke-width": 1.5, "stroke-dasharray": dashes });
@@ -27,14 +27,14 @@ function trace(figure) {
       continue;
     }
     if (is("missing")) {
-      draw("rect", { x, y, width, height: tall, fill: "none", stroke: variable("--baseline"), "stroke-dasharray": 2 });
+      draw("rect", { x, y, width, height: nodeHeight, fill: "none", stroke: variable("--baseline"), "stroke-dasharray": 2 });
     } else if (is("word")) patch(x, width, Number(variable("--strength")));
-    if (is("marked") || node.matches("#written .pointed")) rule(y + tall - 1, "none");
+    if (is("marked") || node.matches("#written .pointed")) rule(y + nodeHeight - 1, "none");
     if (is("predicted")) rule(y + 1, 2);
     const font = Object.fromEntries(
       ["font-family", "font-size", "font-weight", "font-style"].map((name) => [name, style.getPropertyValue(name)]),
     );
-    const place = { x: x + width / 2, y: y + tall / 2, dy: "0.35em", "text-anchor": "middle" };
+    const place = { x: x + width / 2, y: y + nodeHeight / 2, dy: "0.35em", "text-anchor": "middle" };
     draw("text", { ...place, ...font, fill: variable("--ink") }, node.textContent);
   }
   return svg;

@@ -23,14 +23,14 @@ function themed(figure, source) {
   const colour = (name) => style.getPropertyValue(name).trim();
   const isColour = (key, value) => /color$/.test(key) && /^--[a-z]+$/.test(value);
   const { data, layout } = JSON.parse(figure, (key, value) => (isColour(key, value) ? colour(value) : value));
-  const axis = (own) => ({
+  const axis = (settings) => ({
     automargin: true,
     fixedrange: true,
     gridcolor: colour("--line"),
     zerolinecolor: colour("--baseline"),
-    ...own,
+    ...settings,
     ticklabelstandoff: 4,
-    title: { standoff: 12, font: { size: 13 }, ...own?.title },
+    title: { standoff: 12, font: { size: 13 }, ...settings?.title },
   });
   return {
     data,

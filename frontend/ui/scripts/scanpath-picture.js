@@ -24,16 +24,16 @@ function selfContained(svg, place) {
 
 function trace(figure) {
   const drawn = figure.querySelector("#scanpath-picture svg");
-  const tall = Math.ceil((WIDTH * drawn.viewBox.baseVal.height) / drawn.viewBox.baseVal.width);
+  const drawingHeight = Math.ceil((WIDTH * drawn.viewBox.baseVal.height) / drawn.viewBox.baseVal.width);
   const notes = [...figure.querySelectorAll(".note")];
-  const height = tall + ROW * (notes.length + 1.5);
+  const height = drawingHeight + ROW * (notes.length + 1.5);
   const svg = shape("svg", { width: WIDTH, height, viewBox: `0 0 ${WIDTH} ${height}` });
   const font = { "font-family": "sans-serif", "font-size": 14, fill: getComputedStyle(figure).getPropertyValue("--muted") };
-  const caption = (x, row, node) => shape("text", { x, y: tall + ROW * row + 13, ...font }, node.textContent.trim());
-  svg.append(shape("rect", { width: WIDTH, height, fill: "#fff" }), selfContained(drawn, { width: WIDTH, height: tall }));
+  const caption = (x, row, node) => shape("text", { x, y: drawingHeight + ROW * row + 13, ...font }, node.textContent.trim());
+  svg.append(shape("rect", { width: WIDTH, height, fill: "#fff" }), selfContained(drawn, { width: WIDTH, height: drawingHeight }));
   let x = ROW;
   for (const key of figure.querySelectorAll(".key")) {
-    svg.append(selfContained(key.querySelector("svg"), { x, y: tall, width: 16, height: 16 }), caption(x + 22, 0, key));
+    svg.append(selfContained(key.querySelector("svg"), { x, y: drawingHeight, width: 16, height: 16 }), caption(x + 22, 0, key));
     x += 44 + 7.5 * key.textContent.trim().length;
   }
   svg.append(...notes.map((note, row) => caption(ROW, row + 1, note)));
@@ -41,10 +41,10 @@ function trace(figure) {
 }
 
 export function scanpathPicture(figure) {
-  const passing = ["selected", "now"].map((name) => [name, [...figure.querySelectorAll(`.${name}`)]]);
+  const highlights = ["selected", "now"].map((name) => [name, [...figure.querySelectorAll(`.${name}`)]]);
   const onPaper = (on) => {
     figure.classList.toggle("on-paper", on);
-    for (const [name, nodes] of passing) nodes.forEach((node) => node.classList.toggle(name, !on));
+    for (const [name, nodes] of highlights) nodes.forEach((node) => node.classList.toggle(name, !on));
   };
   onPaper(true);
   const svg = trace(figure);

@@ -14,6 +14,7 @@ FEATURE = Feature(
             params.Ablation,
             run="run",
             form=page.ablation_form,
+            provenance_table="summary",
         ),
     ],
     views=[
@@ -24,6 +25,7 @@ FEATURE = Feature(
             curves.ablation_view,
             page.ablation_page,
             runs="none",
+            names_model=True,
             question="Explain",
             follows_gaze=False,
             defaults=curves.ablation_defaults,
@@ -35,6 +37,7 @@ FEATURE = Feature(
             faithfulness.faithfulness_view,
             page.faithfulness_page,
             runs="none",
+            names_model=True,
             question="Explain",
             defaults=curves.ablation_defaults,
         ),

@@ -14,6 +14,7 @@ FEATURE = Feature(
             params.MacroAblation,
             run="ablate_macro",
             form=page.macro_form,
+            provenance_table="summary",
         ),
         JobKind(
             "Micro ablation",
@@ -22,6 +23,7 @@ FEATURE = Feature(
             params.MicroAblation,
             run="ablate_micro",
             form=page.micro_form,
+            provenance_table="summary",
         ),
     ],
     views=[
@@ -32,6 +34,7 @@ FEATURE = Feature(
             view.rouge_view,
             page.rouge_page,
             runs="none",
+            names_model=True,
             question="Explain",
             follows_gaze=False,
             defaults=view.rouge_defaults,

@@ -16,6 +16,7 @@ FEATURE = Feature(
             paper=READING_STUDY,
             form=page.study_form,
             page=page.study_page,
+            folds_children=True,
         ),
     ],
 )

@@ -22,6 +22,7 @@ FEATURE = Feature(
             params.TextChoices,
             text.text_view,
             page.text_page,
+            detail_of="texts",
             scans=False,
             question="Look",
         ),

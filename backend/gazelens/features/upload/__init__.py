@@ -3,6 +3,7 @@
 from gazelens.features.upload import params
 from gazelens.jobs.kind import JobKind
 from gazelens.registry import Feature
+from gazelens.ui.import_controls import naming_controls
 
 FEATURE = Feature(
     jobs=[
@@ -12,6 +13,7 @@ FEATURE = Feature(
             params.Import,
             run="run",
             offered=False,
+            reword=naming_controls,
         ),
     ],
 )

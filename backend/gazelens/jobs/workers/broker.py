@@ -23,11 +23,12 @@ from gazelens.store.schema import JobRow
 log = logging.getLogger(__name__)
 TASK = "gazelens.take_job"
 _ROUND_SECONDS = 0.5
-_MOST_MESSAGES = 32  # in a queue at once; the rest follow as these are taken
+_MAX_MESSAGES = 32  # in a queue at once; the rest follow as these are taken
 _TIMEOUTS = {"socket_connect_timeout": 2, "socket_timeout": 5}
 
 
 def broker_url(settings: Settings) -> str:
+    """The settings' Redis URL. It raises if that is missing or malformed."""
     url = settings.broker_url or ""
     with suppress(ValueError):
         parts = urlsplit(url)
@@ -40,6 +41,7 @@ def broker_url(settings: Settings) -> str:
 
 
 def celery_app(settings: Settings) -> Celery:
+    """A Celery application on the settings' broker, which keeps no results."""
     app = Celery("gazelens", broker=broker_url(settings), set_as_current=False)
     app.conf.update(
         accept_content=["json"],
@@ -58,30 +60,35 @@ def celery_app(settings: Settings) -> Celery:
 
 
 def connect(settings: Settings) -> redis.Redis:
+    """A Redis client that times out within seconds and never retries."""
     client: redis.Redis = redis.Redis.from_url(broker_url(settings), retry=None, **_TIMEOUTS)
     return client
 
 
-def _explained(settings: Settings, error: Exception) -> str:
+def _problem_message(settings: Settings, error: Exception) -> str:
     parts = urlsplit(broker_url(settings))
     place = f"{parts.hostname}:{parts.port or 6379}"
     return f"Redis at {place} cannot be used ({str(error).rstrip('.')})."
 
 
 def broker_problem(settings: Settings) -> str | None:
-    """None if Redis answers, or if there is no broker."""
+    """Why Redis cannot be used, as a sentence. None if it answers, or if there is no broker."""
     if not settings.broker_url:
         return None
     try:
         with connect(settings) as client:
             client.ping()
     except redis.RedisError as error:
-        return _explained(settings, error)
+        return _problem_message(settings, error)
     return None
 
 
 class Dispatcher:
-    """The web server runs one and so does each worker, so that jobs flow while either lives."""
+    """A thread that sends the messages, and frees the jobs of workers that have died.
+
+    The web server runs one and so does each worker, so that jobs flow while either lives. `report`
+    gets each problem with Redis, and None when that is over.
+    """
 
     def __init__(
         self,
@@ -102,27 +109,27 @@ class Dispatcher:
         self._thread.join(timeout=3)
 
     def _dispatch(self) -> None:
-        known = None
+        last_problem = None
         while not self._stopping.wait(_ROUND_SECONDS):
             try:
-                problem = self._round()
-                if problem or known:
+                problem = self._dispatch_once()
+                if problem or last_problem:
                     self._report(problem)
-                if bool(problem) != bool(known):
+                if bool(problem) != bool(last_problem):
                     log.warning("%s", problem or "Redis answers again")
-                known = problem
+                last_problem = problem
             except DatabaseDown:
                 continue
             except Exception:  # were this thread to end, no job would start again
                 log.exception("Could not dispatch jobs")
                 self._stopping.wait(5)
 
-    def _round(self) -> str | None:
+    def _dispatch_once(self) -> str | None:
         with self._store.read() as session:
             abandoned = leases.abandoned(session)
             ready = {
                 name: session.scalars(
-                    queue.ready([name]).with_only_columns(JobRow.id).limit(_MOST_MESSAGES)
+                    queue.ready([name]).with_only_columns(JobRow.id).limit(_MAX_MESSAGES)
                 ).all()
                 for name in self._queues
             }
@@ -134,5 +141,5 @@ class Dispatcher:
                 for job_id in job_ids[self._redis.llen(name) :]:
                     self._celery.send_task(TASK, [job_id], queue=name)
         except (redis.RedisError, OperationalError) as error:
-            return _explained(self._store.settings, error)
+            return _problem_message(self._store.settings, error)
         return None

@@ -41,7 +41,7 @@ def _start() -> tuple[Store, list[str]]:
 
 
 @signals.setup_logging.connect
-def _log_our_way(**_: Any) -> None:
+def _set_up_logging(**_: Any) -> None:
     start_logging(Settings())
 
 
@@ -52,18 +52,21 @@ def _process_started(**_: Any) -> None:
 
 @shared_task(name=TASK, bind=True)
 def take_job(task: Any, job_id: str) -> None:
-    """The id says which job the message was sent for; the table says whose turn it is."""
+    """Run the job that is next in the table, which need not be the one with this id."""
     store, queues = _start()
     work_one(store, f"{task.app.conf['gazelens']['worker_id']} {task.request.id}", queues)
 
 
 def _cause_of_death(error: Exception) -> str:
-    if found := re.search(r"(signal|exitcode) (-?\d+)", str(error)):
-        return describe_exit(int(found[2]) * (-1 if found[1] == "signal" else 1))
-    return "its process ended"
+    match = re.search(r"(signal|exitcode) (-?\d+)", str(error))
+    if not match:
+        return "its process ended"
+    number = int(match[2])
+    return describe_exit(-number if match[1] == "signal" else number)
 
 
 def work_for_broker(store: Store, queues: Sequence[str]) -> None:
+    """Run a Celery worker on these queues, one job at a time, until it is told to stop."""
     worker_id, app = new_id(), celery_app(store.settings)
     app.conf.update(
         gazelens={"worker_id": worker_id, "name": worker_name(), "queues": list(queues)},
@@ -75,12 +78,12 @@ def work_for_broker(store: Store, queues: Sequence[str]) -> None:
     app.set_current()
 
     # Without the database these are left undone, and the job's lease runs out instead.
-    def died(task_id: str, exception: Exception, **_: Any) -> None:
+    def release_job_of_dead_process(task_id: str, exception: Exception, **_: Any) -> None:
         if isinstance(exception, WorkerLostError):
             with suppress(DatabaseDown), store.write() as session:
                 leases.release_runner(session, f"{worker_id} {task_id}", _cause_of_death(exception))
 
-    def leave() -> None:
+    def retire_worker() -> None:
         with suppress(DatabaseDown), store.write() as session:
             retire(session, worker_id)
 
@@ -88,12 +91,13 @@ def work_for_broker(store: Store, queues: Sequence[str]) -> None:
         with store.write() as session:
             workers.report_problem(session, worker_id, problem)
 
-    signals.task_failure.connect(died, weak=False)
+    signals.task_failure.connect(release_job_of_dead_process, weak=False)
     # Celery waits for the running task, which stops as soon as its job is taken from it.
-    signals.worker_shutting_down.connect(lambda **_: Thread(target=leave).start(), weak=False)
+    signals.worker_shutting_down.connect(
+        lambda **_: Thread(target=retire_worker).start(), weak=False
+    )
     dispatcher = Dispatcher(store, queues, report)
     dispatcher.start()
-    alone = {f"without_{chatter}": True for chatter in ("gossip", "mingle", "heartbeat")}
     try:
         app.Worker(
             hostname=f"gazelens-{worker_id}",
@@ -102,8 +106,10 @@ def work_for_broker(store: Store, queues: Sequence[str]) -> None:
             queues=list(queues),
             quiet=True,
             redirect_stdouts=False,
-            **alone,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
         ).start()
     finally:
         dispatcher.stop()
-        leave()
+        retire_worker()

@@ -41,13 +41,15 @@ except GazelensError as error:
 
 @dataclass(frozen=True)
 class Finding:
+    """The outcome of one check: a line of `gazelens doctor`."""
+
     check: str
     state: Literal["ok", "warning", "failed"]
     message: str
 
 
 def examine(settings: Settings) -> Iterator[Finding]:
-    """One that fails does not keep the others from running."""
+    """Run every check. One that fails does not keep the others from running."""
     store = None
     try:
         store = Store(settings, upgrade=False)
@@ -57,9 +59,10 @@ def examine(settings: Settings) -> Iterator[Finding]:
     except DiskFull as error:
         yield Finding("database", "failed", disk_full_message(error))
     yield _broker(settings)
-    yield (
-        _workers(store) if store else Finding("workers", "failed", "Unknown without the database.")
-    )
+    if store:
+        yield _workers(store)
+    else:
+        yield Finding("workers", "failed", "Unknown without the database.")
     yield _device(settings)
     yield _disk(settings, store)
     yield _models(settings, store)
@@ -70,13 +73,13 @@ def _database(store: Store) -> Finding:
         dialect = connection.dialect
         version = ".".join(map(str, dialect.server_version_info or ()))
         name = {"sqlite": "SQLite", "postgresql": "PostgreSQL"}[dialect.name]
-        found = f"{name} {version}, {describe(store.engine)}; its tables are up to date."
+        summary = f"{name} {version}, {describe(store.engine)}; its tables are up to date."
         if dialect.name == "postgresql":
             encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
             if encoding != "UTF8":
-                cure = f"Its encoding is {encoding}; back up, and restore into one with UTF8."
-                return Finding("database", "failed", f"{found} {cure}")
-    return Finding("database", "ok", found)
+                advice = f"Its encoding is {encoding}; back up, and restore into one with UTF8."
+                return Finding("database", "failed", f"{summary} {advice}")
+    return Finding("database", "ok", summary)
 
 
 def _broker(settings: Settings) -> Finding:
@@ -84,38 +87,39 @@ def _broker(settings: Settings) -> Finding:
         return Finding("broker", "ok", "None is set; workers look into the database themselves.")
     try:
         if problem := broker_problem(settings):
-            cure = "Start it, or correct GAZELENS_BROKER_URL."
-            return Finding("broker", "failed", f"{problem} {cure}")
+            advice = "Start it, or correct GAZELENS_BROKER_URL."
+            return Finding("broker", "failed", f"{problem} {advice}")
         with connect(settings) as client:
-            about = client.info()
+            info = client.info()
     except (GazelensError, redis.RedisError) as error:
         return Finding("broker", "failed", str(error))
-    found = f"Redis {about['redis_version']} answers."
-    if about.get("maxmemory_policy", "noeviction") != "noeviction":
-        return Finding("broker", "warning", f"{found} Set its maxmemory-policy to noeviction.")
-    return Finding("broker", "ok", found)
+    summary = f"Redis {info['redis_version']} answers."
+    if info.get("maxmemory_policy", "noeviction") != "noeviction":
+        return Finding("broker", "warning", f"{summary} Set its maxmemory-policy to noeviction.")
+    return Finding("broker", "ok", summary)
 
 
 def _workers(store: Store) -> Finding:
     with store.read() as session:
         workers, unserved = live_workers(session), unserved_queues(session)
-    found = [
-        f"{each.name} serves {' and '.join(each.queues) or 'no queue'}; its device is "
-        f"{(each.device or 'not yet known').rstrip('.')}. {each.problem or ''}".strip()
-        for each in workers
+    descriptions = [
+        f"{worker.name} serves {' and '.join(worker.queues) or 'no queue'}; its device is "
+        f"{(worker.device or 'not yet known').rstrip('.')}. {worker.problem or ''}".strip()
+        for worker in workers
     ]
-    trouble = [f"No worker serves the {name} queue." for name in unserved]
+    problems = [f"No worker serves the {name} queue." for name in unserved]
     if unserved:
-        starter = "worker" if store.settings.broker_url else "serve"
-        trouble.append(f"`gazelens {starter}` starts one.")
-    trouble += [
-        f"{each.name} runs version {each.version}, not {__version__}."
-        for each in workers
-        if each.version != __version__
+        command = "worker" if store.settings.broker_url else "serve"
+        problems.append(f"`gazelens {command}` starts one.")
+    problems += [
+        f"{worker.name} runs version {worker.version}, not {__version__}."
+        for worker in workers
+        if worker.version != __version__
     ]
-    if (unserved and store.settings.broker_url) or not all(each.queues for each in workers):
-        return Finding("workers", "failed", " ".join(found + trouble))
-    return Finding("workers", "warning" if trouble else "ok", " ".join(found + trouble))
+    message = " ".join(descriptions + problems)
+    if (unserved and store.settings.broker_url) or not all(worker.queues for worker in workers):
+        return Finding("workers", "failed", message)
+    return Finding("workers", "warning" if problems else "ok", message)
 
 
 def _device(settings: Settings) -> Finding:
@@ -128,11 +132,11 @@ def _device(settings: Settings) -> Finding:
     if probe.returncode:
         reason = probe.stderr.strip().splitlines()[-1:] or ["PyTorch crashed."]
         return Finding("device", "failed", reason[0])
-    found = f"Models would run here on {probe.stdout.strip()}."
+    summary = f"Models would run here on {probe.stdout.strip()}."
     if settings.device == "auto" and probe.stdout.startswith("cpu") and shutil.which("nvidia-smi"):
-        cure = "This PyTorch cannot use the NVIDIA driver that is here; install a CUDA build."
-        return Finding("device", "warning", f"{found} {cure}")
-    return Finding("device", "ok", found)
+        advice = "This PyTorch cannot use the NVIDIA driver that is here; install a CUDA build."
+        return Finding("device", "warning", f"{summary} {advice}")
+    return Finding("device", "ok", summary)
 
 
 def _disk(settings: Settings, store: Store | None) -> Finding:
@@ -144,13 +148,15 @@ def _disk(settings: Settings, store: Store | None) -> Finding:
             return Finding("disk", "failed", f"{settings.home} is full. Make room.")
         reason = f"Cannot write to {settings.home} ({error.strerror}). Check GAZELENS_HOME."
         return Finding("disk", "failed", reason)
-    found = f"{free:,.1f} GiB are free in {settings.home}."
+    summary = f"{free:,.1f} GiB are free in {settings.home}."
     if store and (missing := _missing_originals(store)):
-        cure = "Set GAZELENS_HOME to the folder that the server and its workers share."
-        return Finding("disk", "failed", f"{found} It lacks {missing} that were imported. {cure}")
+        advice = "Set GAZELENS_HOME to the folder that the server and its workers share."
+        return Finding(
+            "disk", "failed", f"{summary} It lacks {missing} that were imported. {advice}"
+        )
     if free < _LOW_GIB:
-        return Finding("disk", "failed" if free < _FULL_GIB else "warning", f"{found} Make room.")
-    return Finding("disk", "ok", found)
+        return Finding("disk", "failed" if free < _FULL_GIB else "warning", f"{summary} Make room.")
+    return Finding("disk", "ok", summary)
 
 
 def _missing_originals(store: Store) -> str:
@@ -167,17 +173,16 @@ def _missing_originals(store: Store) -> str:
 def _models(settings: Settings, store: Store | None) -> Finding:
     from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
 
-    cache, names, trouble = Path(constants.HF_HUB_CACHE), local_models(settings), []
+    cache, names, problems = Path(constants.HF_HUB_CACHE), local_models(settings), []
     cached = count(len(list(cache.glob("models--*"))), "hub model")
-    found = f"{cached} in {cache}, and {len(names)} in {settings.models}."
-    if not os.access(
-        next(folder for folder in (cache, *cache.parents) if folder.exists()), os.W_OK
-    ):
-        trouble.append("The first cannot be written to; set HF_HOME.")
+    summary = f"{cached} in {cache}, and {len(names)} in {settings.models}."
+    nearest_existing = next(folder for folder in (cache, *cache.parents) if folder.exists())
+    if not os.access(nearest_existing, os.W_OK):
+        problems.append("The first cannot be written to; set HF_HOME.")
     try:
         get_hf_file_metadata(hf_hub_url(SENTIMENT_MODEL, "config.json"), timeout=5)
     except Exception:  # the client raises its own, httpx's and the system's errors
-        trouble.append("The hub cannot be reached, so only these will load.")
+        problems.append("The hub cannot be reached, so only these will load.")
     if store:
         with store.read() as session:
             names += filter(is_plain_name, allowed_models(session))
@@ -185,5 +190,5 @@ def _models(settings: Settings, store: Store | None) -> Finding:
         try:
             describe_model(name, shelf=settings.models)
         except GazelensError as error:
-            trouble.append(str(error))
-    return Finding("models", "warning" if trouble else "ok", " ".join([found, *trouble]))
+            problems.append(str(error))
+    return Finding("models", "warning" if problems else "ok", " ".join([summary, *problems]))

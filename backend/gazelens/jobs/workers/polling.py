@@ -23,7 +23,7 @@ _POLL_SECONDS = 0.25
 
 
 def work_one(store: Store, runner: str, queues: Collection[str] = queue.QUEUES) -> bool:
-    """Whether there was a job to do."""
+    """Claim the next job in these queues and run it. Returns whether there was one."""
     try:
         with store.read() as session:  # looking needs no write lock
             if not (leases.next_ready(session, queues) or leases.abandoned(session)):
@@ -38,21 +38,28 @@ def work_one(store: Store, runner: str, queues: Collection[str] = queue.QUEUES) 
 
 
 def worker_name() -> str:
+    """This process as the list of workers names it: its host and its process id."""
     return f"{node()} {os.getpid()}"
 
 
 def retire(session: Session, worker_id: str, crash: str | None = None) -> None:
+    """Put a worker's job back in the queue, and take the worker off the list.
+
+    `crash` says how it died, which counts against the job; None is an orderly stop.
+    """
     leases.release_runner(session, worker_id, crash)
     workers.forget(session, worker_id)
 
 
 def describe_exit(code: int) -> str:
+    """How a process ended, as a clause. A negative code is a signal, as in `subprocess`."""
     if code < 0 and -code in list(signal.Signals):
         return f"it was killed by {signal.Signals(-code).name}"
     return f"it ended with code {code}"
 
 
 def work(store: Store, worker_id: str, queues: Collection[str] = queue.QUEUES) -> None:
+    """Run jobs from these queues until a KeyboardInterrupt."""
     try:
         queues = announce(store, worker_id, worker_name(), queues)
         while True:
@@ -63,7 +70,7 @@ def work(store: Store, worker_id: str, queues: Collection[str] = queue.QUEUES) -
             retire(session, worker_id)
 
 
-def _leave_with(server: psutil.Process, store: Store, worker_id: str) -> None:
+def _exit_with_server(server: psutil.Process, store: Store, worker_id: str) -> None:
     """A killed server cannot stop its worker, so the worker watches for that itself."""
     try:
         while server.is_running() and server.status() != psutil.STATUS_ZOMBIE:
@@ -77,7 +84,7 @@ def _leave_with(server: psutil.Process, store: Store, worker_id: str) -> None:
         os._exit(0)
 
 
-def _supervised(worker_id: str, server_pid: str) -> None:
+def _work_under_supervisor(worker_id: str, server_pid: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle
     store = Store(Settings())
     start_logging(store.settings)
@@ -85,9 +92,9 @@ def _supervised(worker_id: str, server_pid: str) -> None:
         server = psutil.Process(int(server_pid))
     except psutil.NoSuchProcess:  # it was stopped while this process started
         return
-    Thread(target=_leave_with, args=(server, store, worker_id), daemon=True).start()
+    Thread(target=_exit_with_server, args=(server, store, worker_id), daemon=True).start()
     work(store, worker_id)
 
 
 if __name__ == "__main__":
-    _supervised(*sys.argv[1:])
+    _work_under_supervisor(*sys.argv[1:])

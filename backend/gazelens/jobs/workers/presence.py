@@ -23,11 +23,13 @@ _TIDY_SECONDS = 60
 
 
 def announce(store: Store, worker_id: str, name: str, queues: Collection[str]) -> list[str]:
-    """For as long as this process lives. Call it only where CUDA may be initialised.
+    """List this process as a live worker for as long as it runs.
 
     Returns the queues that it can serve: with a broken device, it would fail everyone's models.
+    Call it only where CUDA may be initialised.
     """
-    device, served = None if "gpu" in queues else "cpu", list(queues)
+    device = None if "gpu" in queues else "cpu"  # None until torch has been asked
+    served = list(queues)
 
     def report() -> None:
         row = WorkerRow(id=worker_id, name=name, version=__version__, queues=served)
@@ -54,7 +56,8 @@ def announce(store: Store, worker_id: str, name: str, queues: Collection[str]) -
         try:
             device = describe_device(store.settings.device)
         except GazelensError as error:
-            device, served = f"none. {error}", [each for each in served if each != "gpu"]
+            device = f"none. {error}"
+            served = [queue for queue in served if queue != "gpu"]
             log.error("No model can run here: %s", error)
         report()
     return served

@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 
 class Supervisor:
+    """A thread that starts a worker process, and another whenever that one dies."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._stopping = Event()

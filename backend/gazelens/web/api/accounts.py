@@ -29,7 +29,7 @@ def _user_id(store: UserStore) -> str:
 UserId = Annotated[str, Depends(_user_id)]
 
 
-def _in_a_browser(request: Request, user_id: UserId) -> None:
+def _refuse_tokens(request: Request, user_id: UserId) -> None:
     """A token that leaks must not be able to outlive its revocation."""
     if request.state.by_token:
         raise Forbidden("A token cannot do this. Use the account page.")
@@ -59,27 +59,27 @@ class Token(BaseModel):
     expires_at: Moment | None
 
 
-def _address(request: Request) -> str:
+def _client_address(request: Request) -> str:
     return request.client.host if request.client else ""
 
 
 def _start_session(request: Request, response: Response, store: Store, user_id: str) -> None:
-    life = credentials.BROWSER_LIFE
+    lifetime = credentials.BROWSER_LIFE
     with store.write() as session:
         credentials.sign_out(session, request.cookies.get(COOKIE, ""))
-        _, secret = credentials.issue(session, user_id, "browser", life=life)
+        _, secret = credentials.issue(session, user_id, "browser", life=lifetime)
     # Behind a proxy that ends TLS, only the browser's Origin may show it.
     secure = request.scope["scheme"] == "https" or "https://" in request.headers.get("origin", "")
-    response.set_cookie(COOKIE, secret, int(life.total_seconds()), secure=secure, httponly=True)
+    response.set_cookie(COOKIE, secret, int(lifetime.total_seconds()), secure=secure, httponly=True)
 
 
 @router.post("/sign-in")
-def sign_in(request: Request, response: Response, given: SignIn) -> Json:
+def sign_in(request: Request, response: Response, form: SignIn) -> Json:
     """For browsers; it sets a cookie. Scripts use a token."""
     store: Store = request.app.state.store
-    user = credentials.check_password(store, given.name, given.password, _address(request))
+    user = credentials.check_password(store, form.name, form.password, _client_address(request))
     _start_session(request, response, store, user.id)
-    log.info("Signed in", extra={"user": user.name, "address": _address(request)})
+    log.info("Signed in", extra={"user": user.name, "address": _client_address(request)})
     return {"name": user.name, "role": user.role}
 
 
@@ -97,13 +97,15 @@ def sign_out(request: Request, response: Response, store: UserStore, user_id: Us
     return {}
 
 
-@router.put("/account/password", dependencies=[Depends(_in_a_browser)])
+@router.put("/account/password", dependencies=[Depends(_refuse_tokens)])
 def change_password(
     request: Request, response: Response, store: UserStore, change: PasswordChange
 ) -> Json:
     """Signs all other browsers out."""
     try:
-        credentials.check_password(store, store.access.name, change.current, _address(request))
+        credentials.check_password(
+            store, store.access.name, change.current, _client_address(request)
+        )
     except NotSignedIn:
         raise GazelensError("The current password is wrong.") from None
     hashed = users.hash_password(change.new)
@@ -114,12 +116,12 @@ def change_password(
     return {"notice": "It is changed. Your other browsers are signed out; your tokens still work."}
 
 
-@router.post("/account/tokens", status_code=201, dependencies=[Depends(_in_a_browser)])
-def create_token(store: UserStore, user_id: UserId, asked: NewToken) -> Json:
+@router.post("/account/tokens", status_code=201, dependencies=[Depends(_refuse_tokens)])
+def create_token(store: UserStore, user_id: UserId, new_token: NewToken) -> Json:
     """The answer has the token, which cannot be shown again."""
-    life = timedelta(days=asked.days) if asked.days else None
+    lifetime = timedelta(days=new_token.days) if new_token.days else None
     with store.write() as session:
-        row, secret = credentials.issue(session, user_id, "token", asked.label, life)
+        row, secret = credentials.issue(session, user_id, "token", new_token.label, lifetime)
     return {**dict(Token.model_validate(row)), "token": secret}
 
 

@@ -37,17 +37,13 @@ def list_users(session: ReadSession) -> list[Json]:
 @router.get("/leavers")
 def list_leavers(session: ReadSession) -> list[Json]:
     """The disabled accounts that still own something."""
-    disabled = [user for user in user_rows(session) if user.disabled]
-    return [
-        {
-            "name": user.name,
-            "corpora": [{"name": row.name, "shared": row.shared} for row in holdings.corpora],
-            "models": len(holdings.models),
-            "links": len(holdings.links),
-        }
-        for user in disabled
-        if (holdings := members.holdings_of(session, user))
-    ]
+    leavers = []
+    for user in user_rows(session):
+        if user.disabled and (holdings := members.holdings_of(session, user)):
+            corpora = [{"name": row.name, "shared": row.shared} for row in holdings.corpora]
+            counts = {"models": len(holdings.models), "links": len(holdings.links)}
+            leavers.append({"name": user.name, "corpora": corpora, **counts})
+    return leavers
 
 
 @router.post("/leavers/{name}/hand-over")
@@ -78,9 +74,9 @@ def get_allowed_models(session: ReadSession) -> AllowedModels:
 
 
 @router.put("/allowed-models")
-def set_allowed_models(store: UserStore, given: AllowedModels) -> AllowedModels:
+def set_allowed_models(store: UserStore, models: AllowedModels) -> AllowedModels:
     with store.write() as session:
-        allow_models(session, given.lines.splitlines())
+        allow_models(session, models.lines.splitlines())
         return get_allowed_models(session)
 
 

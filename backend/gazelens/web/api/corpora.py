@@ -93,10 +93,12 @@ def get_original(store: UserStore, maps: CorpusMaps, import_id: str, kept_as: st
 
 
 def _add_view(name: str, kind: ViewKind) -> None:
-    turn = ANALYSIS if name != "text" else []  # the twins of the table hold all of its rows
+    """Add the routes of a view's JSON and CSV twins."""
+    # Even where a page shows only some rows, its twins hold them all.
+    dependencies = [] if kind.detail_of else ANALYSIS
     with_choices = annotated(choices=Annotated[kind.choices, Query()])
 
-    @router.get(f"/corpora/{{name}}/{name}", name=f"get_{name}", dependencies=turn)
+    @router.get(f"/corpora/{{name}}/{name}", name=f"get_{name}", dependencies=dependencies)
     @with_choices
     def as_json(maps: CorpusMaps, choices: Any) -> Response:
         view = kind.view(maps, choices)
@@ -104,7 +106,7 @@ def _add_view(name: str, kind: ViewKind) -> None:
             return spooled(json_of(vars(view)), "application/json")
 
     @router.get(
-        f"/corpora/{{name}}/{name}/{{table}}.csv", name=f"get_{name}_csv", dependencies=turn
+        f"/corpora/{{name}}/{name}/{{table}}.csv", name=f"get_{name}_csv", dependencies=dependencies
     )
     @with_choices
     def as_csv(maps: CorpusMaps, table: str, choices: Any) -> Response:

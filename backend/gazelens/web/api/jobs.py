@@ -45,6 +45,7 @@ class Worker(BaseModel):
 
 
 def shown_worker(session: Session, row: WorkerRow) -> Worker:
+    """A worker, without the names of trained models that this user may not see."""
     worker = Worker.model_validate(row)
     worker.models = [shown_name(session, name) for name in row.models]
     return worker
@@ -76,7 +77,8 @@ def list_workers(session: ReadSession) -> list[Worker]:
 @router.post("/jobs/{job_id}/cancel")
 def cancel_job(store: UserStore, job_id: str) -> Job:
     with store.write() as session:
-        if not may_stop(session, job := queue.find_job(session, job_id)):
+        job = queue.find_job(session, job_id)
+        if not may_stop(session, job):
             raise Forbidden("Only its owner, its corpus's owner or an admin can cancel this job.")
         queue.cancel(session, job)
         return Job.model_validate(job)
@@ -85,7 +87,8 @@ def cancel_job(store: UserStore, job_id: str) -> Job:
 @router.post("/jobs/{job_id}/retry")
 def retry_job(store: UserStore, job_id: str) -> Job:
     with store.write() as session:
-        store.access.require_manager(job := queue.find_job(session, job_id))
+        job = queue.find_job(session, job_id)
+        store.access.require_manager(job)
         queue.retry(session, job)
         return Job.model_validate(job)
 

@@ -20,28 +20,33 @@ router = APIRouter()
 
 @router.get("/sign-in")
 def sign_in_page(request: Request, then: str = "/") -> Response:
+    """The sign-in form. `then` is the path to go on to."""
     # Only a path of this server: browsers read //host and /\host as another site.
     then = then if re.fullmatch(r"/(?![/\\])[!-~]*", then) else "/"
     if request.state.access:
         return RedirectResponse(then, 303)
     with request.app.state.store.read() as session:
-        return render(request, "web/sign-in.html", {"then": then, "anyone": has_accounts(session)})
+        return render(
+            request, "web/sign-in.html", {"then": then, "has_accounts": has_accounts(session)}
+        )
 
 
 @router.get("/account")
 def account_page(request: Request, session: ReadSession, user_id: UserId) -> Response:
-    values = {"tokens": tokens_of(session, user_id), "shortest": MIN_PASSWORD}
+    """The user's tokens and password."""
+    values = {"tokens": tokens_of(session, user_id), "min_password_length": MIN_PASSWORD}
     return render(request, "web/account.html", values)
 
 
 @router.get("/admin")
 def admin_page(request: Request, store: UserStore, session: ReadSession) -> Response:
+    """Allowed models, recording links and accounts."""
     trained = all_notes(store.settings)
     values = {
         "users": user_rows(session),
         "allowed": allowed_models(session),
         # A trained model needs no line of its own, and its name holds that of its corpus.
-        "shelved": [name for name in local_models(store.settings) if name not in trained],
+        "local_models": [name for name in local_models(store.settings) if name not in trained],
         "leavers": list_leavers(session),
         "links": all_links(session),
     }

@@ -1,5 +1,6 @@
 """A corpus's pages: what it holds, and one page for each view."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
@@ -16,7 +17,7 @@ from gazelens.saliency.writings import BEFORE_TITLES, has_writers
 from gazelens.store.imports.contributions import contribution
 from gazelens.store.imports.datasets import import_rows
 from gazelens.store.packing import plain
-from gazelens.tables import Json
+from gazelens.tables import TemplateValues
 from gazelens.ui.dependencies import ANALYSIS, CorpusMaps, annotated
 from gazelens.ui.figures import sensitivity_figure
 from gazelens.ui.frame import frame
@@ -29,14 +30,18 @@ router = APIRouter()
 
 @router.get("/corpora/{name}")
 def corpus_page(request: Request, maps: CorpusMaps) -> Response:
+    """What a corpus holds: its imports, runs and measures, and its export."""
     state = PageState.parse(maps, "about", request.url.query)
     rows = import_rows(maps.session, maps.corpus.id)
     imports = [(row, contribution(maps.session, row.id)) for row in rows]
     values = {"imports": imports, "state": state, "has_writers": has_writers(maps)}
-    return render(request, "web/corpus.html", frame(maps, "about") | _sizes(maps) | values)
+    return render(
+        request, "web/corpus.html", {**frame(maps, "about"), **_shared_options(maps), **values}
+    )
 
 
-def _sizes(maps: Maps) -> Json:
+def _shared_options(maps: Maps) -> TemplateValues:
+    """What the controls for attention layers and heads, and for writers, offer."""
     return {
         "layers": max((run.sizes["layer"] for run in maps.runs), default=0),
         "heads": max((run.sizes["head"] for run in maps.runs), default=0),
@@ -44,36 +49,49 @@ def _sizes(maps: Maps) -> Json:
     }
 
 
-def _selection(maps: Maps, choices: Choices) -> Json:
-    """The options of the shared controls, and which are chosen."""
-    nothing = maps.nothing
+def _source_options(maps: Maps, choices: Choices) -> TemplateValues:
+    """The options of the controls that choose sources, and which run is chosen."""
+
+    def title_of(source: str) -> str:
+        return choices.map(maps.nothing, Source.parse(source)).title
+
+    def needs_option(source: str, options: Mapping[str, str]) -> bool:
+        """The address may name any source, such as a baseline or a run with qualifiers."""
+        return source not in options and (bool(measures) or not source.startswith("gaze:"))
+
     measures = {f"gaze:{name}": measure_named(name).title for name in maps.corpus.measures}
     runs = {f"run:{run.id}": run.title for run in maps.runs}
-    for written, options in ((choices.gaze, measures), (choices.run, runs)):
-        if written and written not in options and (measures or not written.startswith("gaze:")):
-            options[written] = choices.map(nothing, Source.parse(written)).title
-    subject, known = choices.subject(nothing), {f"run:{run.id}" for run in maps.runs}
+    if choices.gaze and needs_option(choices.gaze, measures):
+        measures[choices.gaze] = title_of(choices.gaze)
+    extra_run = {}
+    if choices.run and needs_option(choices.run, runs):
+        extra_run[choices.run] = title_of(choices.run)
+    subject = choices.subject(maps.nothing)
+    default_run = f"run:{subject.source.name}" if subject else None
     return {
         "sources": source_titles(maps, choices),
-        "run_groups": {k: t for k, t in runs.items() if k not in known} | runs_by_model(maps.runs),
+        "run_groups": {**extra_run, **runs_by_model(maps.runs)},
         "gaze_options": measures,
-        "run_options": runs,
-        "chosen_run": choices.run or (subject and f"run:{subject.source.name}"),
-        **_sizes(maps),
+        "run_options": runs | extra_run,
+        "chosen_run": choices.run or default_run,
+        **_shared_options(maps),
     }
 
 
 def _add_view(name: str, kind: ViewKind) -> None:
-    @router.get(f"/corpora/{{name}}/{name}", dependencies=ANALYSIS * kind.scans)
+    """Add the route of a view's page."""
+
+    @router.get(f"/corpora/{{name}}/{name}", dependencies=ANALYSIS if kind.scans else [])
     @annotated(checked=Annotated[kind.choices, Query()])  # refused as its JSON twin refuses it
     def page(request: Request, maps: CorpusMaps, checked: Any) -> Response:
         state = PageState.parse(maps, name, request.url.query)
-        content: Json
+        content: dict[str, object]
         try:
             state, view = state.resolved()
         except NothingToShow as empty:
             template, content = "web/empty.html", {"empty": empty}
-            content |= kind.empty_page(maps) if kind.empty_page else {}
+            if kind.empty_page:
+                content |= kind.empty_page(maps)
         else:
             template = f"features/{kind.feature}/{name}.html"
             sensitivity = sensitivity_figure(plain(view.tables.get("sensitivity", [])))
@@ -81,7 +99,7 @@ def _add_view(name: str, kind: ViewKind) -> None:
             content |= kind.page(state.maps, state.choices, view)
         values = {
             **frame(state.maps, name),
-            **_selection(state.maps, state.choices),
+            **_source_options(state.maps, state.choices),
             "state": state,
             "runs_left_out": len(maps.runs) - len(state.maps.runs),
         }

@@ -1,4 +1,4 @@
-"""The first page, the models, and the pages of jobs."""
+"""The first page, and the pages of jobs."""
 
 from collections.abc import Collection
 
@@ -25,7 +25,7 @@ from gazelens.store.jobs.job_logs import job_log
 from gazelens.store.jobs.results import has_outdated_intervals, is_stale
 from gazelens.store.jobs.workers import current_job, live_workers, unserved_queues
 from gazelens.store.schema import ResultRow, RunRow
-from gazelens.tables import Json
+from gazelens.tables import TemplateValues
 from gazelens.ui.dependencies import ReadSession, UserStore
 from gazelens.ui.rendering import render
 from gazelens.web.api.jobs import shown_worker
@@ -36,9 +36,10 @@ router = APIRouter()
 
 @router.get("/")
 def home(request: Request, session: ReadSession) -> Response:
+    """The user's corpora, the demo's progress and the catalogue."""
     rows = corpus_rows(session)
-    here = {row.name for row in rows}
-    planned = queue.latest_job(session, Demo.kind)
+    corpus_names = {row.name for row in rows}
+    demo_job = queue.latest_job(session, Demo.kind)
     adding = queue.jobs_with_status(session, (*queue.ACTIVE, "failed"))
     values = {
         "corpora": [Maps(session, open_corpus(session, row.name)) for row in rows],
@@ -46,20 +47,20 @@ def home(request: Request, session: ReadSession) -> Response:
         "catalogue": {
             name: entry.about
             for name, entry in CATALOGUE.items()
-            if name_of_copy(session, name) not in here and access_of(session).works
+            if name_of_copy(session, name) not in corpus_names and access_of(session).works
         },
         "adding": {
             job.parameters.get("entry") or job.parameters["corpus"]: job
             for job in adding
             if job.kind == AddCorpus.kind
         },
-        "demo": queue.family(session, planned) if planned else [],
+        "demo": queue.family(session, demo_job) if demo_job else [],
         "demo_about": CATALOGUE[CORPUS].about,
     }
     return render(request, "web/home.html", values)
 
 
-def _obstacles(session: Session, store: Store, queues: Collection[str]) -> Json:
+def _obstacles(session: Session, store: Store, queues: Collection[str]) -> TemplateValues:
     """Why jobs in these queues cannot start."""
     return {
         "unserved": [name for name in unserved_queues(session) if name in queues],
@@ -69,6 +70,7 @@ def _obstacles(session: Session, store: Store, queues: Collection[str]) -> Json:
 
 @router.get("/jobs")
 def jobs_page(request: Request, store: UserStore, session: ReadSession) -> Response:
+    """The queue, the workers and the jobs that have ended."""
     hidden = queue.hidden_active_jobs(session)
     active = sorted(
         [*queue.jobs_with_status(session, queue.ACTIVE), *hidden],
@@ -91,13 +93,15 @@ def jobs_page(request: Request, store: UserStore, session: ReadSession) -> Respo
 
 @router.get("/jobs/{job_id}")
 def job_page(request: Request, store: UserStore, session: ReadSession, job_id: str) -> Response:
+    """A job's progress, result, log and settings."""
     job = queue.find_job(session, job_id)
-    starved = job.status in queue.ACTIVE and not job.runner
+    is_waiting = job.status in queue.ACTIVE and not job.runner
     result = session.get(ResultRow, job.id)
     kind = all_job_kinds().get(job.kind)  # a pin and an imported map have none
-    progress = JobState(session, job, request.query_params)
+    state = JobState(session, job, request.query_params)
+    has_model_in_memory = str(job.parameters.get("model")).startswith(IN_MEMORY)
     values = {
-        **_obstacles(session, store, [job.queue] if starved else []),
+        **_obstacles(session, store, [job.queue] if is_waiting else []),
         "job": job,
         "disk_problem": disk_problem(store) if job.status in queue.ACTIVE else None,
         "owners": user_names(session),
@@ -109,9 +113,9 @@ def job_page(request: Request, store: UserStore, session: ReadSession, job_id: s
         "run": session.get(RunRow, job.id),
         "stale": is_stale(session, job.id),
         "outdated": result is not None and has_outdated_intervals(result),
-        "launchable": job.kind in job_kinds()
-        and not str(job.parameters.get("model")).startswith(IN_MEMORY),
-        "template": kind.result_template if kind else f"web/{job.kind}-result.html",
-        "shown": kind.page(progress) if kind and kind.page else {},
+        "launchable": job.kind in job_kinds() and not has_model_in_memory,
+        "job_kind": kind,
+        "template": kind.template_of("result") if kind else f"web/{job.kind}-result.html",
+        "shown": kind.page(state) if kind and kind.page else {},
     }
     return render(request, "web/job.html", values)

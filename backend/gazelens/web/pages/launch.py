@@ -14,20 +14,25 @@ from gazelens.saliency.source_titles import source_titles
 from gazelens.store.accounts.allowed_models import local_vectors
 from gazelens.store.corpora.loading import corpus_rows
 from gazelens.store.jobs import queue
-from gazelens.tables import Json
 from gazelens.ui.dependencies import ReadSession
 from gazelens.ui.rendering import render
 
 router = APIRouter()
 
 
-def _in_address(request: Request, fields: Sequence[FieldInfo]) -> Json:
-    query, given = request.query_params, {}
-    for field in (f for f in fields if query.get(f.name) and f.type != "object"):
-        written = query[field.name]
-        forms = {"array": query.getlist(field.name), "boolean": written == "true"}
-        given[field.name] = forms.get(field.type, written)
-    return given
+def _parameters_in_address(request: Request, fields: Sequence[FieldInfo]) -> dict[str, object]:
+    query = request.query_params
+    values: dict[str, object] = {}
+    for field in fields:
+        if not query.get(field.name) or field.type == "object":
+            continue
+        if field.type == "array":
+            values[field.name] = query.getlist(field.name)
+        elif field.type == "boolean":
+            values[field.name] = query[field.name] == "true"
+        else:
+            values[field.name] = query[field.name]
+    return values
 
 
 def _start_on_corpus(form: LaunchForm) -> None:
@@ -39,7 +44,7 @@ def _start_on_corpus(form: LaunchForm) -> None:
 
 
 def _offer_given(form: LaunchForm) -> None:
-    """A name that fits nothing is shown, and refused with a reason, not dropped."""
+    """Offer each name that the form starts with, so that a wrong one is refused and not dropped."""
     for field in form.fields:
         value = form.start.get(field.name)
         if value and field.widget in form.offers:
@@ -57,7 +62,7 @@ def launch_page(request: Request, session: ReadSession, kind: str, like: str = "
     if earlier and earlier.kind != kind:
         raise NotFound(f"The job {like} is of another kind. Open this form from its own page.")
     fields = describe_fields(kinds[kind].parameters)
-    given = {**(earlier.parameters if earlier else {}), **_in_address(request, fields)}
+    given = {**(earlier.parameters if earlier else {}), **_parameters_in_address(request, fields)}
     rows = sorted(corpus_rows(session), key=lambda row: row.about.get("for_training", False))
     form = LaunchForm(session, fields, given, [row.name for row in rows], start=dict(given))
     if vectors := local_vectors(session.info["settings"]):
@@ -68,4 +73,5 @@ def launch_page(request: Request, session: ReadSession, kind: str, like: str = "
     if form.corpora and (fill_in := kinds[kind].form):
         fill_in(form)
     _offer_given(form)
-    return render(request, "web/launch.html", {"kind": kind, "about": kinds[kind], **vars(form)})
+    templates = [kinds[kind].template_of("form"), "web/launch.html"]
+    return render(request, templates, {"kind": kind, "about": kinds[kind], **vars(form)})
