@@ -12,7 +12,7 @@ from gazelens.saliency.runs import Run
 from gazelens.saliency.sources import Source
 from gazelens.store.accounts.allowed_models import offered_models
 from gazelens.store.corpora.loading import Corpus, corpus_rows
-from gazelens.store.runs.trained_models import trained_models
+from gazelens.store.runs.trained_models import TrainingNote, trained_models
 from gazelens.tables import Json
 
 Offer = dict[str, str]  # a control's options: value -> title
@@ -24,7 +24,7 @@ def corpora_where(session: Session, fits: Callable[[Corpus], object]) -> Offer:
     return {corpus.name: corpus.name for corpus in corpora if fits(corpus)}
 
 
-def trained_models_where(fits: Callable[[Json], object]) -> Callable[[Maps], Offer]:
+def trained_models_where(fits: Callable[[TrainingNote], object]) -> Callable[[Maps], Offer]:
     """For `LaunchForm.offer`: the trained models for whose training note `fits` is true."""
 
     def offer(maps: Maps) -> Offer:

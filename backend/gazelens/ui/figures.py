@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from itertools import cycle
 from textwrap import wrap
-from typing import Any, NotRequired, Required, TypeVar, cast
+from typing import Any, NotRequired, TypeVar, cast
 
 from typing_extensions import ReadOnly, TypedDict
 
@@ -50,17 +50,10 @@ class Trace(TypedDict, total=False):
     showlegend: bool
 
 
-class Axes(TypedDict):
-    """The part of a `Layout` that `axes` gives."""
-
-    xaxis: Attributes
-    yaxis: Attributes
-
-
 class Layout(TypedDict, total=False):
     """A figure's size and axes. plots.js adds the fonts, margins and legend."""
 
-    height: Required[int]  # pixels
+    height: int  # in pixels; a whole figure must have it
     xaxis: Attributes
     yaxis: Attributes
     xaxis2: Attributes
@@ -124,7 +117,7 @@ def level_label(text: str) -> str:
     return escape(text, quote=False)
 
 
-def axes(x: str, y: str, x_format: str = "", y_format: str = "") -> Axes:
+def axes(x: str, y: str, x_format: str = "", y_format: str = "") -> Layout:
     """Axes with these titles. Tick formats are d3's; a `y_format` means that y is a share."""
     return {
         "xaxis": {"title": {"text": x}, "tickformat": x_format},
@@ -210,8 +203,7 @@ def training_curves(curve: Sequence[AnyRow], value: str, title: str) -> Figure |
         trace["legendgroup"] = name
         trace["showlegend"] = all(earlier["legendgroup"] != name for earlier in traces)
         traces.append(trace)
-    layout: Layout = {"height": 300 + 12 * len(names), **axes("Epoch", title)}
-    return {"data": traces, "layout": layout}
+    return {"data": traces, "layout": {"height": 300 + 12 * len(names), **axes("Epoch", title)}}
 
 
 def estimate_point(row: AnyRow, name: str, title: str, kind: str) -> Estimate:

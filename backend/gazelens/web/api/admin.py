@@ -57,7 +57,7 @@ def hand_over(store: UserStore, name: str, heir: Heir) -> Json:
 @router.get("/links")
 def list_all_links(session: ReadSession) -> list[Json]:
     """Everybody's recording links. `corpus` is null for another's private one."""
-    return links.all_links(session)
+    return [dict(link) for link in links.all_links(session)]
 
 
 @router.post("/links/{link_id}/revoke")
