@@ -31,8 +31,8 @@ class DifferenceColumns(PValueColumns):
     high: Statistic
 
 
-class PairedTestColumns(DifferenceColumns):
-    """The columns of a `PairedTest`."""
+class PairedTestRow(DifferenceColumns):
+    """`PairedTest.columns` as a row that is to be corrected, or that is read back from a result."""
 
     items: int
     texts: int  # the independent units among the items
