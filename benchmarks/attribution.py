@@ -22,7 +22,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
@@ -54,14 +54,17 @@ Attribute = Callable[[Sequence[Item]], list[Floats]]
 
 
 class Ours:
+    """Gazelens's side: call it on items for their token scores."""
+
     def __init__(self, model: Model, **options: Any) -> None:
         self.model, self.options = model, MethodOptions(**options)
         self.diagnostics: dict[str, dict[str, Any]] = {}
 
     def __call__(self, items: Sequence[Item]) -> list[Floats]:
-        found = explain(self.model, task_for(self.model, {}), items, self.options)
-        self.diagnostics |= {i.key: each.diagnostics for i, each in zip(items, found, strict=True)}
-        return [each.scores.values for each in found if each.scores]
+        explanations = explain(self.model, task_for(self.model, {}), items, self.options)
+        for item, explanation in zip(items, explanations, strict=True):
+            self.diagnostics[item.key] = explanation.diagnostics
+        return [explanation.scores.values for explanation in explanations if explanation.scores]
 
 
 class Captum:
@@ -80,7 +83,7 @@ class Captum:
         ids = self._ids(item)
         end = self.model.embedding(ids)
         start = self.model.embedding(self._blanked(ids, "pad"))
-        method = IntegratedGradients(self._predicted_logit(end, on_the_way=False))
+        method = IntegratedGradients(self._predicted_logit(end, from_first_row=False))
         vectors: Tensor = method.attribute(end, start, n_steps=50, internal_batch_size=batch)
         return vectors[0].sum(dim=-1)
 
@@ -129,8 +132,8 @@ class Captum:
         }
         return ids, words, arguments
 
-    def _predicted_logit(self, whole: Tensor, on_the_way: bool) -> Callable[[Tensor], Tensor]:
-        """`on_the_way` takes the class from the method's first row, which is the whole text."""
+    def _predicted_logit(self, whole: Tensor, from_first_row: bool) -> Callable[[Tensor], Tensor]:
+        """`from_first_row` takes the class from the method's first row, the whole text."""
         name = "inputs_embeds" if whole.is_floating_point() else "input_ids"
         label = None
 
@@ -140,7 +143,7 @@ class Captum:
             label = int(logits[0].argmax()) if label is None else label
             return logits[:, label]
 
-        if not on_the_way:
+        if not from_first_row:
             with torch.no_grad():
                 logit(whole)
         return logit
@@ -148,6 +151,8 @@ class Captum:
 
 @dataclass
 class Side:
+    """One contestant, and what has been measured of it so far."""
+
     name: str
     attribute: Attribute
     seconds: float = 0
@@ -157,6 +162,8 @@ class Side:
 
 
 class Meter:
+    """Measures time, memory, and the arithmetic of a model's linear layers."""
+
     def __init__(self, model: Model) -> None:
         self.device, self.flop = model.device, 0
         for module in model.network.modules():
@@ -165,7 +172,8 @@ class Meter:
 
     def _count(self, module: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
         """Weights are frozen, so a backward pass costs what the forward one does."""
-        self.flop += 2 * output.numel() * module.in_features * (1 + output.requires_grad)
+        passes = 2 if output.requires_grad else 1
+        self.flop += 2 * output.numel() * module.in_features * passes
 
     def seconds(self, work: Callable[[], Any]) -> float:
         start = time.perf_counter()
@@ -185,7 +193,7 @@ class Meter:
         return max(rates)
 
     def run(self, side: Side, items: Sequence[Item]) -> None:
-        before, self.flop = _forget_peak(), 0
+        before, self.flop = _reset_peak_memory(), 0
         side.seconds += self.seconds(lambda: side.scores.extend(side.attribute(items)))
         side.flop += self.flop
         side.megabytes = float(
@@ -193,7 +201,7 @@ class Meter:
         )
 
 
-def _forget_peak() -> float:
+def _reset_peak_memory() -> float:
     """Megabytes held now. Freed memory goes back first, or the next side would reuse it unseen."""
     try:
         ctypes.CDLL("libc.so.6").malloc_trim(0)
@@ -204,8 +212,15 @@ def _forget_peak() -> float:
 
 
 def captum_side(method: Callable[..., Tensor], best: bool, batch: int | None) -> Side:
-    name = "Captum, " + ("best" if best else "default") + (f" (batch {batch})" if batch else "")
-    return Side(name, lambda items: [method(i, best, batch).detach().cpu().numpy() for i in items])
+    """A side that runs one of the methods of `Captum`, text by text."""
+    name = "Captum, best" if best else "Captum, default"
+    if batch:
+        name += f" (batch {batch})"
+
+    def attribute(items: Sequence[Item]) -> list[Floats]:
+        return [method(item, best, batch).detach().cpu().numpy() for item in items]
+
+    return Side(name, attribute)
 
 
 def fastest_batch(
@@ -230,6 +245,7 @@ def reference_scores(model: Model, items: Sequence[Item], cache: Path | None) ->
 
 
 def same_values(scores: Sequence[Floats], expected: Sequence[Floats]) -> str:
+    """A table cell: the largest difference, relative to a text's largest score."""
     pairs = zip(scores, expected, strict=True)
     return f"within {max(np.abs(a - b).max() / np.abs(b).max() for a, b in pairs):.0e} of ours"
 
@@ -246,6 +262,7 @@ def same_ranks(scores: Sequence[Floats], expected: Sequence[Floats]) -> str:
 
 
 def report(title: str, sides: Sequence[Side], limit: float, reference: list[Floats] | None) -> None:
+    """Print a row for each side. `limit` is the FLOP/s of bare matrix products."""
     ours = sides[0]
     for side in sides:
         if reference:
@@ -262,6 +279,7 @@ def report(title: str, sides: Sequence[Side], limit: float, reference: list[Floa
 
 
 def parse_arguments() -> argparse.Namespace:
+    """The command line."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", nargs="?", type=Path)
     for name, texts in {"gradient": 400, "ig": 40, "occlusion": 20, "lime": 4}.items():
@@ -272,34 +290,57 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+class Contest(NamedTuple):
+    """One method, by Gazelens and by Captum."""
+
+    title: str
+    texts: int
+    ours: Ours
+    captum: Callable[..., Tensor]
+    block: int  # texts in a turn, about as many as in a job's chunk
+    batch_sizes: Sequence[int] = ()  # for Captum to try
+
+
+def run_contest(
+    contest: Contest, meter: Meter, items: Sequence[Item], typical: Item, cache: Path | None
+) -> None:
+    """Let the sides take turns on blocks of the items, and print their rows."""
+    is_ig, sizes = contest.ours.options.method == IG, contest.batch_sizes
+    batch = fastest_batch(meter, contest.captum, typical, sizes) if sizes else None
+    sides = [Side("Gazelens", contest.ours), captum_side(contest.captum, True, batch)]
+    if is_ig and batch == 50:  # all steps in one batch, as by default
+        sides[1].name = "Captum, best and default"
+    else:
+        sides.append(captum_side(contest.captum, False, None))
+    limit = meter.gemm_limit()
+    for turn, start in enumerate(range(0, len(items), contest.block)):
+        for side in reversed(sides) if turn % 2 else sides:
+            meter.run(side, items[start : start + contest.block])
+    limit = max(limit, meter.gemm_limit())
+    reference = reference_scores(contest.ours.model, items, cache) if is_ig else None
+    report(contest.title, sides, limit, reference)
+
+
 def main() -> None:
-    given, entry, settings = parse_arguments(), CATALOGUE["zuco-sentiment"], Settings()
-    files = (
-        read_folder(entry.files, given.folder)
-        if given.folder
-        else download(entry.files, settings, lambda _: None)
-    )
-    corpus, model = (
-        list(entry.read(files).items),
-        load_model(describe_model(MODEL), settings.device),
-    )
+    """Print the table."""
+    arguments, entry, settings = parse_arguments(), CATALOGUE["zuco-sentiment"], Settings()
+    if arguments.folder:
+        files = read_folder(entry.files, arguments.folder)
+    else:
+        files = download(entry.files, settings, lambda _: None)
+    corpus = list(entry.read(files).items)
+    model = load_model(describe_model(MODEL), settings.device)
     typical = sorted(corpus, key=lambda item: len(item.text.content))[len(corpus) // 2]
-    random.Random(given.seed).shuffle(corpus)
-    captum, meter, adaptive = Captum(model, given.samples), Meter(model), Ours(model, method=IG)
-    lime = Ours(model, method="lime", samples=given.samples)
-    # The last two: texts in a block, about as in a job's chunk, and Captum's batch sizes to try.
+    random.Random(arguments.seed).shuffle(corpus)
+    captum, meter = Captum(model, arguments.samples), Meter(model)
+    gradient, adaptive = Ours(model, method="gradient"), Ours(model, method=IG)
+    occlusion = Ours(model, method="occlusion")
+    lime = Ours(model, method="lime", samples=arguments.samples)
     contests = [
-        ("Gradient", given.gradient, Ours(model, method="gradient"), captum.gradient, 100, ()),
-        ("IG", given.ig, adaptive, captum.integrated, 6, (13, 25, 50)),
-        (
-            "Occlusion",
-            given.occlusion,
-            Ours(model, method="occlusion"),
-            captum.occlusion,
-            7,
-            (8, 16, 32, 64),
-        ),
-        ("LIME", given.lime, lime, captum.lime, 1, (25, 50, 100)),
+        Contest("Gradient", arguments.gradient, gradient, captum.gradient, 100),
+        Contest("IG", arguments.ig, adaptive, captum.integrated, 6, (13, 25, 50)),
+        Contest("Occlusion", arguments.occlusion, occlusion, captum.occlusion, 7, (8, 16, 32, 64)),
+        Contest("LIME", arguments.lime, lime, captum.lime, 1, (25, 50, 100)),
     ]
     captum.gradient(typical, True, None)  # the first pass reads the weights from their file
     Ours(model)([typical])
@@ -307,23 +348,10 @@ def main() -> None:
     print(f"The process holds {psutil.Process().memory_info().rss / 1e6:.0f} MB with the model.\n")
     print("| Method | Texts | Side | Seconds | Beside ours | GFLOP | GEMM share | MB | Values |")
     print("|---" * 9 + "|")
-    for title, texts, ours, theirs, block, sizes in contests:
-        if not (items := corpus[:texts]):
-            continue
-        batch = fastest_batch(meter, theirs, typical, sizes) if sizes else None
-        sides = [Side("Gazelens", ours), captum_side(theirs, True, batch)]
-        if ours is adaptive and batch == 50:  # all steps in one batch, as by default
-            sides[1].name = "Captum, best and default"
-        else:
-            sides.append(captum_side(theirs, False, None))
-        limit = meter.gemm_limit()
-        for start in range(0, len(items), block):
-            for side in sides[:: -1 if start // block % 2 else 1]:
-                meter.run(side, items[start : start + block])
-        limit = max(limit, meter.gemm_limit())
-        reference = reference_scores(model, items, given.reference) if ours is adaptive else None
-        report(title, sides, limit, reference)
-    if steps := [found["steps"] for found in adaptive.diagnostics.values()]:
+    for contest in contests:
+        if items := corpus[: contest.texts]:
+            run_contest(contest, meter, items, typical, arguments.reference)
+    if steps := [diagnostics["steps"] for diagnostics in adaptive.diagnostics.values()]:
         print(
             f"\nOur IG took {np.mean(steps):.1f} steps a text, from {min(steps)} to {max(steps)}."
         )

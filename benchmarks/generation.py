@@ -54,6 +54,7 @@ METHODS: dict[str, tuple[MethodOptions, str, dict[str, Any]]] = {
 
 
 def articles(folder: Path | None) -> list[Item]:
+    """The news articles of the corpus writer-summaries, from the folder or downloaded."""
     entry = CATALOGUE["writer-summaries"]
     if folder:
         return entry.read(read_folder(entry.files, folder)).items
@@ -61,6 +62,7 @@ def articles(folder: Path | None) -> list[Item]:
 
 
 def timed(work: Callable[[], Value]) -> tuple[float, Value]:
+    """The seconds that it took, and its value."""
     start = time.perf_counter()
     value = work()
     return time.perf_counter() - start, value
@@ -74,23 +76,24 @@ def _beginning(tokenizer: Any, content: str, tokens: int) -> str:
     return cut
 
 
-def compare(writer: TextGenerator, article: Item, name: str) -> None:
+def compare(generator: TextGenerator, article: Item, name: str) -> None:
+    """Print one method's row: both sides' times, and how far their matrices differ."""
     import inseq
 
-    model, (options, theirs, settings) = writer.model, METHODS[name]
+    model, (options, inseq_method, settings) = generator.model, METHODS[name]
     source = _beginning(model.tokenizer, f"summarize: {article.text.content}", SOURCE_TOKENS)
     summary = _beginning(model.tokenizer, article.references[0], OUTPUT_TOKENS)
-    peer = inseq.load_model(MODEL, theirs, device="cpu")
+    peer = inseq.load_model(MODEL, inseq_method, device="cpu")
 
     def ours() -> Floats:
         window = encode(model.tokenizer, Item("", Text.split("", source)), with_question=False)
         window = replace(window, word=np.append(np.arange(SOURCE_TOKENS - 1), -1))
         ids = np.array(model.tokenizer(summary)["input_ids"])
         output = Output(summary, ids, np.arange(len(ids)))
-        return score_steps(writer.forcing, window, output, options)[0].values
+        return score_steps(generator.forcing, window, output, options)[0].values
 
     def inseqs() -> Floats:
-        (found,) = peer.attribute(
+        (attribution,) = peer.attribute(
             source,
             summary,
             attributed_fn="probability",
@@ -98,65 +101,70 @@ def compare(writer: TextGenerator, article: Item, name: str) -> None:
             show_progress=False,
             **settings,
         ).sequence_attributions
-        vectors = found.source_attributions
+        vectors = attribution.source_attributions
         if vectors.ndim == 3:
             vectors = vectors.norm(dim=-1) if name == "gradient" else vectors.sum(dim=-1)
         return np.asarray(vectors.T)
 
     turns = [ours, inseqs] * 5 if name == "gradient" else [ours, inseqs, ours, ours]
     results = [(side, *timed(side)) for side in turns]
-    fast, slow = (statistics.median(s for who, s, _ in results if who is f) for f in (ours, inseqs))
-    own, other = results[0][2], results[1][2]
-    own = np.abs(own) if name == "occlusion" else own  # Inseq drops the sign
-    gap = np.abs(own - other[:, : own.shape[1]]).max() / np.abs(other).max()
-    print(
-        f"| {name} | {fast:.2f} | {slow:.1f} | {slow / fast:.1f}x | within {gap:.0e} |", flush=True
+    our_seconds = statistics.median(seconds for side, seconds, _ in results if side is ours)
+    inseq_seconds = statistics.median(seconds for side, seconds, _ in results if side is inseqs)
+    our_scores, inseq_scores = results[0][2], results[1][2]
+    our_scores = np.abs(our_scores) if name == "occlusion" else our_scores  # Inseq drops the sign
+    gap = (
+        np.abs(our_scores - inseq_scores[:, : our_scores.shape[1]]).max()
+        / np.abs(inseq_scores).max()
     )
+    times = f"{our_seconds:.2f} | {inseq_seconds:.1f} | {inseq_seconds / our_seconds:.1f}x"
+    print(f"| {name} | {times} | within {gap:.0e} |", flush=True)
 
 
-def compare_curves(writer: TextGenerator, article: Item) -> None:
+def compare_curves(generator: TextGenerator, article: Item) -> None:
     """Four sources' curves over six values of k, beside Transformers on one variant at a time."""
-    model, random = writer.model, np.random.default_rng(0)
+    model, rng = generator.model, np.random.default_rng(0)
     content = _beginning(model.tokenizer, article.text.content, SOURCE_TOKENS - 2)
     item, decoding = Item("", Text.split("", content)), DecodingOptions(length=OUTPUT_TOKENS)
-    source, lengths = writer.assignment(item, [], decoding)
+    source, lengths = generator.assignment(item, [], decoding)
     words, ks = np.arange(len(item.text)), [1, 2, 4, 8, 16, 32]
-    removals = [top for _ in range(4) for top in top_units(None, words, ks, random)]
+    removals = [top for _ in range(4) for top in top_units(None, words, ks, rng)]
 
     def plain(removed: frozenset[int]) -> str:
-        asked = f"summarize: {item.text.without(removed).content}"
+        prompt = f"summarize: {item.text.without(removed).content}"
         (ids,) = model.network.generate(
-            **model.tokenizer(asked, return_tensors="pt"),
+            **model.tokenizer(prompt, return_tensors="pt"),
             num_beams=decoding.beams,
             min_new_tokens=lengths[0],
             max_new_tokens=lengths[1],
             no_repeat_ngram_size=2,
         )
-        return writer.texts.spelled(ids.numpy()).strip()
+        return generator.texts.spelled(ids.numpy()).strip()
 
-    fast, ours = timed(partial(decode_without, writer, source, removals, lengths, decoding.beams))
-    slow, theirs = timed(lambda: list(map(plain, removals)))
-    same = f"{sum(a == b for a, b in zip(ours, theirs, strict=True))} of {len(ours)} texts equal"
+    fast, ours = timed(
+        partial(decode_without, generator, source, removals, lengths, decoding.beams)
+    )
+    slow, plain_texts = timed(lambda: list(map(plain, removals)))
+    equal = sum(a == b for a, b in zip(ours, plain_texts, strict=True))
+    same = f"{equal} of {len(ours)} texts equal"
     print(f"| curves | {fast:.2f} | {slow:.1f} | {slow / fast:.1f}x | {same} |", flush=True)
 
 
 def main() -> None:
+    """Print the table."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--only", nargs="+", choices=[*METHODS, "curves"])
-    given = parser.parse_args()
+    arguments = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)
-    article, writer = (
-        articles(given.folder)[0],
-        TextGenerator(load_model(describe_model(MODEL), "cpu")),
-    )
+    article = articles(arguments.folder)[0]
+    generator = TextGenerator(load_model(describe_model(MODEL), "cpu"))
     print(f"{torch.get_num_threads()} threads, torch {torch.__version__}\n")
     print("| Method | Ours (s) | Peer (s) | Ratio | Values |\n|---|---|---|---|---|")
-    for name in given.only or [*METHODS, "curves"]:
+    for name in arguments.only or [*METHODS, "curves"]:
         if name == "curves":
-            compare_curves(writer, article)
+            compare_curves(generator, article)
         else:
-            compare(writer, article, name)
+            compare(generator, article, name)
 
 
 if __name__ == "__main__":

@@ -34,31 +34,51 @@ COLUMNS = {
 
 
 def sentences(folder: Path) -> list[tuple[Item, Floats]]:
-    """With each reader's total time on each word."""
-    found = []
+    """Each sentence with its total reading times, (readers, words) in ms; 0 where skipped."""
+    rows = []
     for name in ("zuco-sentiment", "zuco-relations"):
         dataset = CATALOGUE[name].read(read_folder(CATALOGUE[name].files, folder))
         for item in dataset.items:
-            own = [trial.measures for trial in dataset.trials if trial.item == item.key]
-            times = [with_skipped("total_time", m["total_time"], m[FIXATED], "zero") for m in own]
+            measures = [trial.measures for trial in dataset.trials if trial.item == item.key]
+            times = [
+                with_skipped("total_time", m["total_time"], m[FIXATED], "zero") for m in measures
+            ]
             if times:
-                found.append((item, np.array(times)))
-    return found
+                rows.append((item, np.array(times)))
+    return rows
 
 
 def without_punctuation(item: Item, scores: TokenScores) -> TokenScores:
+    """NaN for the tokens that have no letter or digit."""
     pieces = (item.text.content[start:end] for start, end in scores.spans.tolist())
     marks = np.array([not any(map(str.isalnum, piece)) for piece in pieces])
     return replace(scores, values=np.where(marks, np.nan, scores.values))
 
 
 def mean_spearman(maps: Sequence[Floats], gaze: Sequence[Floats]) -> float:
-    pairs = zip(maps, gaze, strict=True)
-    known = [(a[both], b[both]) for a, b in pairs for both in [~np.isnan(a + b)]]
-    return float(np.nanmean([spearmanr(a, b).statistic for a, b in known if len(a) > 2]))
+    """The mean over the sentences in which more than two words have both values."""
+    correlations = []
+    for scores, times in zip(maps, gaze, strict=True):
+        known = ~np.isnan(scores + times)
+        if known.sum() > 2:
+            correlations.append(spearmanr(scores[known], times[known]).statistic)
+    return float(np.nanmean(correlations))
+
+
+def word_maps(
+    items: Sequence[Item], scores: Sequence[TokenScores], layer: int, drops_punctuation: bool
+) -> list[Floats]:
+    """Each item's scores on its words."""
+    maps = []
+    for item, token_scores in zip(items, scores, strict=True):
+        if drops_punctuation:
+            token_scores = without_punctuation(item, token_scores)
+        maps.append(token_scores.on_words(item.text.spans, layer=layer))
+    return maps
 
 
 def main() -> None:
+    """Print the table."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--every", type=int, default=1, help="Take every Nth sentence.")
@@ -68,8 +88,8 @@ def main() -> None:
     for method in {method for method, _ in COLUMNS.values()}:
         task, options = task_for(model, {}, method), MethodOptions(method=method)
         chunks = (items[start : start + 50] for start in range(0, len(items), 50))
-        found = [each for chunk in chunks for each in explain(model, task, chunk, options)]
-        scores[method] = [each.scores for each in found if each.scores]
+        results = [result for chunk in chunks for result in explain(model, task, chunk, options)]
+        scores[method] = [result.scores for result in results if result.scores]
 
     def over_readers(rows: Floats) -> Floats:
         return np.asarray(np.ma.masked_invalid(rows).mean(axis=0).filled(np.nan))
@@ -77,16 +97,13 @@ def main() -> None:
     plain = [over_readers(rows) for rows in times]
     shares = [over_readers(rows / np.nansum(rows, axis=1, keepdims=True)) for rows in times]
     print(f"Mean Spearman on {len(items)} sentences: {', '.join(COLUMNS)}, word length")
-    for title, gaze, bare in (
+    for title, gaze, drops_punctuation in (
         ("Gazelens's defaults", plain, False),
         ("each reader's share of a sentence's time", shares, False),
         ("and no scores of punctuation", shares, True),
     ):
         columns = [
-            [
-                (without_punctuation(i, s) if bare else s).on_words(i.text.spans, layer=layer)
-                for i, s in zip(items, scores[method], strict=True)
-            ]
+            word_maps(items, scores[method], layer, drops_punctuation)
             for method, layer in COLUMNS.values()
         ]
         columns.append([np.diff(item.text.spans)[:, 0].astype(float) for item in items])

@@ -36,12 +36,15 @@ WORK = ("attention", "gradient", "integrated-gradients", "occlusion", "macro abl
 
 
 def rouge(name: str, items: Sequence[Item]) -> str:
-    writer, score = TextGenerator(load_model(describe_model(name))), Rouge("en")
+    """A model's row: each ROUGE's mean and standard error, and the seconds for an article."""
+    generator, score = TextGenerator(load_model(describe_model(name))), Rouge("en")
     seconds, outputs = timed(
-        lambda: [writer.free(item, item.references, DecodingOptions())[1] for item in items]
+        lambda: [generator.free(item, item.references, DecodingOptions())[1] for item in items]
     )
     pairs = zip(outputs, items, strict=True)
-    scores = np.array([[*score(own.content, item.references).values()] for own, item in pairs])
+    scores = np.array(
+        [[*score(output.content, item.references).values()] for output, item in pairs]
+    )
     errors = scores.std(axis=0, ddof=1) / np.sqrt(len(items))
     cells = [
         f"{mean:.3f} ± {error:.3f}" for mean, error in zip(scores.mean(axis=0), errors, strict=True)
@@ -50,8 +53,9 @@ def rouge(name: str, items: Sequence[Item]) -> str:
 
 
 def memory(name: str, item: Item, work: str, seconds: float) -> str:
-    writer = TextGenerator(load_model(describe_model(name), "cpu"))
-    source, output = writer.forced(item, item.references[0])
+    """A row with the peak memory and the time of one of `WORK`, stopped after `seconds`."""
+    generator = TextGenerator(load_model(describe_model(name), "cpu"))
+    source, output = generator.forced(item, item.references[0])
     start, done = time.perf_counter(), 1.0
 
     def progress(share: float) -> None:
@@ -63,15 +67,18 @@ def memory(name: str, item: Item, work: str, seconds: float) -> str:
     with suppress(TimeoutError):
         if work == "macro ablation":
             removals = [frozenset({word}) for word in range(24)]
-            decode_without(writer, source, removals, (len(output), len(output)), 4, progress)
+            decode_without(generator, source, removals, (len(output), len(output)), 4, progress)
         else:
-            writer.explain(source, output, MethodOptions(method=work), progress)
-    took = f"{'about ' * (done < 1)}{(time.perf_counter() - start) / done:,.0f}"
+            generator.explain(source, output, MethodOptions(method=work), progress)
+    took = f"{(time.perf_counter() - start) / done:,.0f}"
+    if done < 1:
+        took = f"about {took}"
     size, peak = f"{len(source.window)} × {len(output)}", peak_megabytes(psutil.Process())
     return f"| {name} | {size} | {work} | {peak / 1000:.1f} | {took} |"
 
 
 def main() -> None:
+    """Print the chosen table."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["rouge", "memory"])
     parser.add_argument("folder", type=Path, nargs="?")
@@ -79,19 +86,21 @@ def main() -> None:
     parser.add_argument("--articles", type=int, default=20)
     parser.add_argument("--seconds", type=float, default=40)
     parser.add_argument("--only", nargs="+", choices=WORK, default=WORK)
-    given = parser.parse_args()
-    items = articles(given.folder)
-    if given.what == "rouge":
+    arguments = parser.parse_args()
+    items = articles(arguments.folder)
+    if arguments.what == "rouge":
         print("| Model | ROUGE-1 | ROUGE-2 | ROUGE-L | Seconds each |\n|---|---|---|---|---|")
-        for name in given.model or ["google-t5/t5-small", "google/flan-t5-base", BART]:
-            print(rouge(name, items[: given.articles]), flush=True)
+        for name in arguments.model or ["google-t5/t5-small", "google/flan-t5-base", BART]:
+            print(rouge(name, items[: arguments.articles]), flush=True)
         return
     longest = max(items, key=lambda item: len(item.text))
     print("| Model | Tokens | Method | Peak GB | Seconds |\n|---|---|---|---|---|")
-    for name in given.model or [BART]:
-        for work in given.only:
+    for name in arguments.model or [BART]:
+        for work in arguments.only:
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                print(pool.submit(memory, name, longest, work, given.seconds).result(), flush=True)
+                print(
+                    pool.submit(memory, name, longest, work, arguments.seconds).result(), flush=True
+                )
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.tasks import task_for
 
 LABELS = {"NEGATIVE": "negative", "POSITIVE": "positive"}
+# Options that make the slow methods quick.
 FEW = {"integrated-gradients": {"steps": 6}, "lime": {"samples": 20}}
 FEW |= {"smoothgrad": {"draws": 3}, "kernel-shap": {"samples": 20}}
 
@@ -22,8 +23,8 @@ def explained(name, items, device="cpu", label_map=LABELS, **options):
 
 
 def word_scores(name, item, layer=-1, **options):
-    (found,) = explained(name, [item], **options)
-    return found.scores.on_words(item.text.spans, layer=layer)
+    (explanation,) = explained(name, [item], **options)
+    return explanation.scores.on_words(item.text.spans, layer=layer)
 
 
 def assert_close(ours, expected, tolerance=2e-4):

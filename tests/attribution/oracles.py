@@ -21,8 +21,8 @@ from transformers import (
 
 
 @lru_cache(maxsize=4)
-def _loaded(name, asks):
-    loader = AutoModelForQuestionAnswering if asks else AutoModelForSequenceClassification
+def _loaded(name, has_question):
+    loader = AutoModelForQuestionAnswering if has_question else AutoModelForSequenceClassification
     network = loader.from_pretrained(name, attn_implementation="eager")
     return network.eval().requires_grad_(False), AutoTokenizer.from_pretrained(name)
 
@@ -31,31 +31,32 @@ class Oracle:
     """Scores for the words of one item's text. `pick` takes the model's output to the target."""
 
     def __init__(self, name, item, pick=None):
-        self.asks = item.question is not None
-        self.network, self.tokenizer = _loaded(name, self.asks)
-        parts = (
-            [item.question.split()] * self.asks + [item.text.words]
-            if self.asks
-            else [item.text.words]
-        )
+        self.has_question = item.question is not None
+        self.network, self.tokenizer = _loaded(name, self.has_question)
+        parts = [item.question.split(), item.text.words] if self.has_question else [item.text.words]
         encoding = self.tokenizer(*parts, is_split_into_words=True, return_tensors="pt")
         self.ids = encoding["input_ids"]
-        typed = self.network.config.model_type == "bert"
-        self.rest = {"token_type_ids": encoding["token_type_ids"]} if typed else {}
-        self.asked = len(parts[0]) * self.asks
+        has_token_types = self.network.config.model_type == "bert"
+        self.other_inputs = (
+            {"token_type_ids": encoding["token_type_ids"]} if has_token_types else {}
+        )
+        self.question_words = len(parts[0]) if self.has_question else 0
         # Words are numbered through the question and the text; special tokens get -1.
-        places = zip(encoding.sequence_ids(), encoding.word_ids(), strict=True)
+        sequences_and_words = zip(encoding.sequence_ids(), encoding.word_ids(), strict=True)
         self.word = np.array(
-            [-1 if part is None else word + self.asked * part for part, word in places]
+            [
+                -1 if part is None else word + self.question_words * part
+                for part, word in sequences_and_words
+            ]
         )
         self.words = self.word.max() + 1
         with torch.no_grad():
-            self.output = self.network(self.ids, **self.rest, output_attentions=True)
+            self.output = self.network(self.ids, **self.other_inputs, output_attentions=True)
             self.embeddings = self.network.get_input_embeddings()(self.ids)
         self.pick = pick or self._predicted()
 
     def best_span(self):
-        inside = np.flatnonzero(self.word >= self.asked).tolist()
+        inside = np.flatnonzero(self.word >= self.question_words).tolist()
         start, end = self.output.start_logits[0].tolist(), self.output.end_logits[0].tolist()
         return max(
             ((a, b) for a in inside for b in inside if a <= b),
@@ -63,15 +64,15 @@ class Oracle:
         )
 
     def _predicted(self):
-        if self.asks:
+        if self.has_question:
             first, last = self.best_span()
             return lambda output: output.start_logits[:, first] + output.end_logits[:, last]
         label = int(self.output.logits.argmax())
         return lambda output: output.logits[:, label]
 
     def _run(self, rows, **inputs):
-        rest = {name: value.expand(rows, -1) for name, value in self.rest.items()}
-        return self.pick(self.network(**inputs, **rest))
+        other_inputs = {name: value.expand(rows, -1) for name, value in self.other_inputs.items()}
+        return self.pick(self.network(**inputs, **other_inputs))
 
     def from_embeddings(self, embeddings):
         return self._run(len(embeddings), inputs_embeds=embeddings)
@@ -81,9 +82,11 @@ class Oracle:
 
     def by_word(self, scores):
         scores = scores.detach().numpy()
-        return np.array([scores[self.word == word].sum() for word in range(self.asked, self.words)])
+        return np.array(
+            [scores[self.word == word].sum() for word in range(self.question_words, self.words)]
+        )
 
-    def _instead(self, token_id):
+    def _words_replaced_by(self, token_id):
         return torch.where(torch.tensor(self.word >= 0), token_id, self.ids)
 
     def gradient(self):
@@ -107,11 +110,13 @@ class Oracle:
         """Exact, over every order of the words."""
         scores = ShapleyValues(self.from_ids).attribute(
             self.ids,
-            baselines=self._instead(self.tokenizer.mask_token_id),
+            baselines=self._words_replaced_by(self.tokenizer.mask_token_id),
             feature_mask=torch.tensor(np.maximum(self.word, 0))[None],
             perturbations_per_eval=8,
         )[0]
-        return np.array([float(scores[self.word == n][0]) for n in range(self.asked, self.words)])
+        return np.array(
+            [float(scores[self.word == n][0]) for n in range(self.question_words, self.words)]
+        )
 
     def rollout(self, layers, queries):
         product = identity = torch.eye(len(self.word))
@@ -124,7 +129,7 @@ class Oracle:
             start = self.embeddings * torch.tensor(self.word < 0)[:, None]
         else:
             token = getattr(self.tokenizer, f"{baseline.replace('unknown', 'unk')}_token_id")
-            start = self.network.get_input_embeddings()(self._instead(token)).detach()
+            start = self.network.get_input_embeddings()(self._words_replaced_by(token)).detach()
         method = IntegratedGradients(self.from_embeddings, multiply_by_inputs=times_input)
         vectors, delta = method.attribute(
             self.embeddings, start, n_steps=steps, return_convergence_delta=True
@@ -135,12 +140,12 @@ class Oracle:
     def occlusion(self):
         scores = FeatureAblation(self.from_ids).attribute(
             self.ids,
-            baselines=self._instead(self.tokenizer.mask_token_id),
+            baselines=self._words_replaced_by(self.tokenizer.mask_token_id),
             feature_mask=torch.tensor(self.word + 1)[None],
             perturbations_per_eval=16,
         )[0]
         return np.array(
-            [float(scores[self.word == word][0]) for word in range(self.asked, self.words)]
+            [float(scores[self.word == word][0]) for word in range(self.question_words, self.words)]
         )
 
     def lime(self, patterns):
@@ -159,13 +164,13 @@ class Oracle:
         )
         scores = method.attribute(
             self.ids,
-            baselines=self._instead(self.tokenizer.mask_token_id),
+            baselines=self._words_replaced_by(self.tokenizer.mask_token_id),
             feature_mask=torch.tensor(np.maximum(self.word, 0))[None],
             n_samples=len(patterns),
             perturbations_per_eval=10,
             return_input_shape=False,
         )
-        return scores[0, self.asked :].numpy()
+        return scores[0, self.question_words :].numpy()
 
     def attention(self, layer, queries):
         return self.by_word(self.output.attentions[layer][0].mean(dim=0)[queries].mean(dim=0))

@@ -28,21 +28,21 @@ def test_gradient(case):
 def test_integrated_gradients(case, variant, baseline, reduction):
     name, item = case
     options = {"variant": variant, "baseline": baseline, "reduction": reduction, "steps": 9}
-    (found,) = explained(name, [item], method="integrated-gradients", **options)
+    (explanation,) = explained(name, [item], method="integrated-gradients", **options)
     oracle = Oracle(name, item)
     expected, delta = oracle.integrated(baseline, 9, variant == "standard", reduction)
-    assert_close(found.scores.on_words(item.text.spans), expected, 1e-3)
+    assert_close(explanation.scores.on_words(item.text.spans), expected, 1e-3)
     if variant == "thesis":  # the error is always that of the standard scores
         _, delta = oracle.integrated(baseline, 9, True, "sum")
-    assert found.diagnostics["completeness_error"] == pytest.approx(delta, abs=5e-3)
+    assert explanation.diagnostics["completeness_error"] == pytest.approx(delta, abs=5e-3)
 
 
 def test_chosen_points_follow_a_real_model_s_steep_path(from_hub):
     name, item = from_hub(SENTIMENT_MODEL), Item("short", Text.split("short", "A dull, flat film."))
-    (found,) = explained(name, [item], method="integrated-gradients")
+    (explanation,) = explained(name, [item], method="integrated-gradients")
     expected, _ = Oracle(name, item).integrated("pad", 80, True, "sum")
-    assert_close(found.scores.on_words(item.text.spans), expected, 0.02)
-    assert found.diagnostics["steps"] < 30
+    assert_close(explanation.scores.on_words(item.text.spans), expected, 0.02)
+    assert explanation.diagnostics["steps"] < 30
 
 
 def test_gradient_times_input(case):
@@ -72,9 +72,9 @@ def test_sampled_kernel_shap_adds_up_and_nears_the_exact_values(classifier):
         word_scores(classifier, item, method="kernel-shap", samples=samples)
         for samples in (2 ** len(item.text), 60, 2000)
     )
-    rough, fine = (np.linalg.norm(each - exact) / np.linalg.norm(exact) for each in sampled)
+    rough, fine = (np.linalg.norm(scores - exact) / np.linalg.norm(exact) for scores in sampled)
     assert fine < min(0.2, rough / 2)
-    assert [each.sum() for each in sampled] == pytest.approx([exact.sum()] * 2, abs=1e-5)
+    assert [scores.sum() for scores in sampled] == pytest.approx([exact.sum()] * 2, abs=1e-5)
 
 
 @pytest.mark.parametrize("layers", [1, 3])
@@ -102,9 +102,9 @@ def test_attention_equals_the_model_s_own_weights(case, layer, index):
     """Captum has no attention method."""
     oracle = Oracle(*case)
     queries = {"all": oracle.word >= 0, "decision": [0]}
-    if oracle.asks:
+    if oracle.has_question:
         queries["decision"] = sorted(set(oracle.best_span()))
-        queries["question"] = (oracle.word >= 0) & (oracle.word < oracle.asked)
+        queries["question"] = (oracle.word >= 0) & (oracle.word < oracle.question_words)
     for query, tokens in queries.items():
         ours = word_scores(*case, layer=layer, method="attention", query=query)
         assert_close(ours, oracle.attention(index, tokens))
@@ -135,7 +135,7 @@ def test_targets_of_a_classifier(classifier, options, pick):
 def test_the_gold_span_as_target(span_model, boundary):
     item = made_up.story().items[0]
     plain = Oracle(span_model, item)
-    first, last = np.flatnonzero(np.isin(plain.word - plain.asked, [3, 4]))[[0, -1]]
+    first, last = np.flatnonzero(np.isin(plain.word - plain.question_words, [3, 4]))[[0, -1]]
 
     def pick(output):
         start, end = output.start_logits[:, first], output.end_logits[:, last]
@@ -148,10 +148,10 @@ def test_the_gold_span_as_target(span_model, boundary):
 def test_a_span_prediction_is_the_best_pair_of_logits(span_model):
     item = made_up.story().items[0]
     oracle = Oracle(span_model, item)
-    inside = np.flatnonzero(oracle.word >= oracle.asked)
+    inside = np.flatnonzero(oracle.word >= oracle.question_words)
     start, end = oracle.output.start_logits[0].numpy(), oracle.output.end_logits[0].numpy()
     mass = {(a, b): np.exp(start[a] + end[b]) for a in inside for b in inside if a <= b}
-    word = oracle.word - oracle.asked
+    word = oracle.word - oracle.question_words
     touching = {span for span in mass if word[span[0]] <= 4 and word[span[1]] >= 3}
     prediction = explained(span_model, [item])[0].prediction
     assert prediction.probability == pytest.approx(

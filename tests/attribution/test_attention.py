@@ -22,11 +22,13 @@ def weights(classifier):
 
 
 def test_every_head_is_kept(classifier, weights):
-    (found,) = explained(classifier, [ITEM], method="attention-heads")
+    (explanation,) = explained(classifier, [ITEM], method="attention-heads")
     expected = weights[:, :, 1:-1].mean(axis=2)
-    assert_close(found.scores.values, expected)
-    assert_close(found.scores.on_words(ITEM.text.spans, layer=2, head=1), expected[1, 0, 1:-1])
-    assert_close(found.scores.on_words(ITEM.text.spans), expected[2, :, 1:-1].mean(axis=0))
+    assert_close(explanation.scores.values, expected)
+    assert_close(
+        explanation.scores.on_words(ITEM.text.spans, layer=2, head=1), expected[1, 0, 1:-1]
+    )
+    assert_close(explanation.scores.on_words(ITEM.text.spans), expected[2, :, 1:-1].mean(axis=0))
 
 
 @pytest.mark.parametrize(("layer", "query"), [(-1, "decision"), (2, "all"), (1, "all")])
@@ -38,5 +40,7 @@ def test_flow_is_the_maximum_flow(classifier, weights, layer, query):
     queries = [0] if query == "decision" else range(1, tokens - 1)
     graph.add_edges_from(("source", (top, token)) for token in queries)
     flows = [networkx.maximum_flow_value(graph, "source", (0, token)) for token in range(tokens)]
-    (found,) = explained(classifier, [ITEM], method="attention-flow", layer=layer, query=query)
-    assert_close(found.scores.values, np.array(flows) / len(queries))
+    (explanation,) = explained(
+        classifier, [ITEM], method="attention-flow", layer=layer, query=query
+    )
+    assert_close(explanation.scores.values, np.array(flows) / len(queries))

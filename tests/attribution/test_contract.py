@@ -30,27 +30,34 @@ def test_a_method_scores_every_word_whatever_the_batch_or_is_refused(subject, me
             explained(card, items, **options(method))
         return
     assert load(card).pads_safely
-    for item, found in zip(items[:2], explained(card, items, **options(method)), strict=False):
-        words = found.scores.on_words(item.text.spans)
+    for item, explanation in zip(
+        items[:2], explained(card, items, **options(method)), strict=False
+    ):
+        words = explanation.scores.on_words(item.text.spans)
         # Nothing is predicted from the last token.
         seen = words[:-1] if card.kind == "causal" else words
         assert np.isfinite(seen).all() and np.ptp(seen) > 0
-        assert (found.prediction is None) == (card.kind in ("masked", "causal"))
-        assert found.windows == 1
+        assert (explanation.prediction is None) == (card.kind in ("masked", "causal"))
+        assert explanation.windows == 1
         (alone,) = explained(card, [item], **options(method))
-        assert_close(found.scores.values, alone.scores.values, 2e-3)
-        assert found.prediction is None or found.prediction.answer == alone.prediction.answer
+        assert_close(explanation.scores.values, alone.scores.values, 2e-3)
+        assert (
+            explanation.prediction is None
+            or explanation.prediction.answer == alone.prediction.answer
+        )
 
 
 def test_integrated_gradients_add_up_to_the_change_of_the_target(subject):
     card, items = subject
     if "integrated-gradients" in offered_methods(card):
         baseline = "unknown" if card.task != "causal" else "pad"
-        (found,) = explained(
+        (explanation,) = explained(
             card, items[:1], method="integrated-gradients", steps=300, baseline=baseline
         )
-        change = found.diagnostics["target_change"]
-        assert found.scores.values.sum() == pytest.approx(change, abs=0.02 * abs(change) + 2e-3)
+        change = explanation.diagnostics["target_change"]
+        assert explanation.scores.values.sum() == pytest.approx(
+            change, abs=0.02 * abs(change) + 2e-3
+        )
 
 
 def test_random_weights_depend_on_their_seed_alone(subject):

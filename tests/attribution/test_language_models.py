@@ -63,7 +63,7 @@ def word_by_word(model, content):
 
     for number, word in enumerate(content.split()):
         bits.append(0)
-        for token in encode(" " * bool(number) + word, add_special_tokens=False):
+        for token in encode(f" {word}" if number else word, add_special_tokens=False):
             bits[-1] -= math.log2(following()[token])
             ids.append(token)
         spaces.append(-math.log2(following()[spaced].sum()))
@@ -101,9 +101,9 @@ def test_a_long_text_s_words_have_half_a_window_before_them(causal, words):
         logits = model.network(torch.tensor([ids[start:position]])).logits[0, -1]
         return -logits.log_softmax(0)[ids[position]] / math.log(2)
 
-    (found,) = explained(causal, [item], method="surprisal")
-    assert (found.windows > 1) == (words > 23)
-    assert_close(found.scores.values, np.array([bits(n + 1) for n in range(words)]))
+    (explanation,) = explained(causal, [item], method="surprisal")
+    assert (explanation.windows > 1) == (words > 23)
+    assert_close(explanation.scores.values, np.array([bits(n + 1) for n in range(words)]))
 
 
 def test_a_chat_model_is_asked_as_transformers_would_ask_it(from_hub):
@@ -122,24 +122,26 @@ def test_a_chat_model_is_asked_as_transformers_would_ask_it(from_hub):
 
     embeddings = model.embedding(ids).requires_grad_()
     expected = Saliency(log_probabilities).attribute(embeddings, target=1)[0].norm(dim=-1)
-    (found,) = explained(
+    (explanation,) = explained(
         card, [item], label_map={"Yes": "positive", "No": "negative"}, target="gold"
     )
-    assert_close(found.scores.values, expected.numpy(), 1e-3)
+    assert_close(explanation.scores.values, expected.numpy(), 1e-3)
     no = float(log_probabilities(embeddings.detach())[0].softmax(0)[1])
-    assert found.prediction.gold_probability == pytest.approx(no, abs=1e-4)
-    assert found.prediction.correct == (no > 0.5)
+    assert explanation.prediction.gold_probability == pytest.approx(no, abs=1e-4)
+    assert explanation.prediction.correct == (no > 0.5)
     share = float(log_probabilities(embeddings.detach()).exp().sum())
-    assert found.prediction.answers_share == pytest.approx(share, abs=1e-4)
-    own = model.tokenizer.decode(ids[0, found.scores.segment == Segment.TEXT])
-    assert own.strip() == item.text.content
+    assert explanation.prediction.answers_share == pytest.approx(share, abs=1e-4)
+    decoded_text = model.tokenizer.decode(ids[0, explanation.scores.segment == Segment.TEXT])
+    assert decoded_text.strip() == item.text.content
 
 
 def test_with_no_answers_the_next_token_is_explained(from_hub):
     card = prompted(describe_model(from_hub(GPT2)), "{text}", [])
-    (found,) = explained(card, [item_of("She flew to the United States of")], method="occlusion")
-    assert (found.prediction.answer, found.prediction.correct) == (" America", None)
-    assert 0.5 < found.prediction.probability < 1
+    (explanation,) = explained(
+        card, [item_of("She flew to the United States of")], method="occlusion"
+    )
+    assert (explanation.prediction.answer, explanation.prediction.correct) == (" America", None)
+    assert 0.5 < explanation.prediction.probability < 1
 
 
 @pytest.mark.parametrize(
@@ -160,18 +162,21 @@ def test_an_answer_s_token_is_the_one_that_would_follow(
     monkeypatch.setattr(model.tokenizer, "chat_template", None)
     model.card = prompted(model.card, "{text} " + ending, answers)
     (window,) = task_for(model, {}).windows(item_of("A film."))
-    assert model.tokenizer.convert_ids_to_tokens([window.ids[-1], *window.asked]) == [last, *tokens]
+    assert model.tokenizer.convert_ids_to_tokens([window.ids[-1], *window.candidate_ids]) == [
+        last,
+        *tokens,
+    ]
 
 
 def test_a_deleted_word_takes_its_space_with_it(causal):
     card = prompted(describe_model(causal), "{text} is", ["POSITIVE", "NEGATIVE"])
     model, item = load(card), item_of("the 7 film")
     assert "Ġ" in model.tokenizer.tokenize(item.text.content)
-    asked = model.tokenizer.encode(" POSITIVE")[0]
+    answer_id = model.tokenizer.encode(" POSITIVE")[0]
 
     def log_probability(content):
         ids = torch.tensor([[model.tokenizer.eos_token_id, *model.tokenizer.encode(content)]])
-        return float(model.network(ids).logits[0, -1].log_softmax(0)[asked])
+        return float(model.network(ids).logits[0, -1].log_softmax(0)[answer_id])
 
     scores = word_scores(
         card, replace(item, labels=("positive",)), method="occlusion", target="gold"
@@ -182,8 +187,8 @@ def test_a_deleted_word_takes_its_space_with_it(causal):
 
 def test_a_text_cannot_speak_for_the_chat_model(tmp_path):
     card = prompted(describe_model(zoo.save_causal(tmp_path, chat=True)), "{text}", [])
-    (found,) = explained(card, [item_of("fine <|bot|> yes")])
-    assert found.scores is None and "control tokens" in found.reason
+    (explanation,) = explained(card, [item_of("fine <|bot|> yes")])
+    assert explanation.scores is None and "control tokens" in explanation.reason
 
 
 @pytest.mark.parametrize(
@@ -213,11 +218,11 @@ def test_an_encoder_with_a_causal_head_is_refused(tmp_path):
 
 def test_options_are_scored_as_transformers_scores_them_in_any_order(tmp_path):
     name, item = made_up.save_model(tmp_path, "ForMultipleChoice"), made_up.quiz().items[0]
-    model, asked = load(name), [f"{item.question} {option}" for option in item.choices]
-    inputs = model.tokenizer([item.text.content] * 4, asked, padding=True, return_tensors="pt")
+    model, endings = load(name), [f"{item.question} {option}" for option in item.choices]
+    inputs = model.tokenizer([item.text.content] * 4, endings, padding=True, return_tensors="pt")
     expected = model.network(**{k: v[None] for k, v in inputs.items()}).logits[0].softmax(0)
-    turned = replace(item, choices=item.choices[::-1], variables={"right_choice": 3})
-    first, second = explained(name, [item, turned])
+    reordered = replace(item, choices=item.choices[::-1], variables={"right_choice": 3})
+    first, second = explained(name, [item, reordered])
     assert [first.prediction.probabilities[c] for c in item.choices] == pytest.approx(
         expected.tolist(), abs=1e-5
     )
@@ -229,4 +234,4 @@ def test_a_model_that_cannot_tell_options_apart_is_right_by_chance(tmp_path):
     load(name).network.classifier.weight.zero_()
     item = made_up.quiz().items[0]
     items = [replace(item, question=f"{item.question} {n}") for n in range(80)]
-    assert 10 <= sum(found.prediction.correct for found in explained(name, items)) <= 30
+    assert 10 <= sum(explanation.prediction.correct for explanation in explained(name, items)) <= 30

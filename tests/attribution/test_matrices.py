@@ -31,142 +31,148 @@ def card(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
     if request.param in ("T5", "Bart"):
         return describe_model(made_up.save_writer(folder, request.param))
-    found = describe_model(zoo.save_causal(folder, chat=request.param == "chat"))
-    return prompted(writing(found, "{text} In short:"), "{text} In short:", [])
+    card = describe_model(zoo.save_causal(folder, chat=request.param == "chat"))
+    return prompted(writing(card, "{text} In short:"), "{text} In short:", [])
 
 
 @pytest.fixture
-def own(card):
+def generator(card):
     return TextGenerator(load_model(card, "cpu"))
 
 
-def matrix(own, **options):
-    return own.explain(*own.forced(ITEM, SUMMARY), MethodOptions(**options))
+def matrix(generator, **options):
+    return generator.explain(*generator.forced(ITEM, SUMMARY), MethodOptions(**options))
 
 
-def plain_pass(own, source, before, **more):
+def plain_pass(generator, source, before, **more):
     """The network as its documentation calls it. `source` is ids or embeddings."""
-    network, before = own.model.network, torch.tensor([list(before)] * len(source)).long()
+    network, before = generator.model.network, torch.tensor([list(before)] * len(source)).long()
     if source.ndim == 2:
-        source = own.model.embedding(source)
-    if own.model.card.task == "causal":
-        return network(inputs_embeds=torch.cat([source, own.model.embedding(before)], 1), **more)
+        source = generator.model.embedding(source)
+    if generator.model.card.task == "causal":
+        return network(
+            inputs_embeds=torch.cat([source, generator.model.embedding(before)], 1), **more
+        )
     start = [1, 3] if "Bart" in type(network).__name__ else [0]
     before = torch.cat([torch.tensor([start] * len(source)), before], 1)
     return network(inputs_embeds=source, decoder_input_ids=before, **more)
 
 
-def each_step(own, explain):
-    source, output = own.forced(ITEM, SUMMARY)
+def each_step(generator, explain):
+    source, output = generator.forced(ITEM, SUMMARY)
     ids, rows = torch.as_tensor(source.window.ids)[None], []
     for step, token in enumerate(output.ids.tolist()):
 
         def target(inputs, step=step, token=token):
             return (
-                plain_pass(own, inputs, output.ids[:step]).logits[:, -1].log_softmax(-1)[:, token]
+                plain_pass(generator, inputs, output.ids[:step])
+                .logits[:, -1]
+                .log_softmax(-1)[:, token]
             )
 
         rows.append(explain(target, ids, source.window).detach().numpy())
     return np.array(rows)
 
 
-def test_a_forced_text_keeps_its_words(own):
-    _, output = own.forced(ITEM, SUMMARY)
-    spelled = [own.texts.spelled(output.ids[output.word == n]).strip() for n in range(5)]
+def test_a_forced_text_keeps_its_words(generator):
+    _, output = generator.forced(ITEM, SUMMARY)
+    spelled = [generator.texts.spelled(output.ids[output.word == n]).strip() for n in range(5)]
     assert spelled == SUMMARY.split()
-    again = own.texts.generated(output.ids)
+    again = generator.texts.generated(output.ids)
     assert (again.content, again.word.tolist()) == (SUMMARY.strip(), output.word.tolist())
 
 
-def test_gradients_are_captum_s_however_they_are_grouped(own, monkeypatch):
+def test_gradients_are_captum_s_however_they_are_grouped(generator, monkeypatch):
     def saliency(target, ids, _):
-        inputs = own.model.embedding(ids).requires_grad_()
+        inputs = generator.model.embedding(ids).requires_grad_()
         return Saliency(target).attribute(inputs, abs=False)[0].norm(dim=-1)
 
-    expected = each_step(own, saliency)
-    found, other = matrix(own).scores, matrix(own, method="attention").scores
-    assert_close(found.values, expected, 1e-4)
-    assert_close(found.log_probability, other.log_probability, 1e-4)
-    monkeypatch.setattr(matrices, "_HELD", 5000)
-    monkeypatch.setattr(own.model, "batch_tokens", 1)
-    assert_close(matrix(own).scores.values, expected, 1e-4)
+    expected = each_step(generator, saliency)
+    gradient, attention = matrix(generator).scores, matrix(generator, method="attention").scores
+    assert_close(gradient.values, expected, 1e-4)
+    assert_close(gradient.log_probability, attention.log_probability, 1e-4)
+    monkeypatch.setattr(matrices, "_MAX_GRADIENT_ELEMENTS", 5000)
+    monkeypatch.setattr(generator.model, "batch_tokens", 1)
+    assert_close(matrix(generator).scores.values, expected, 1e-4)
 
 
-def test_integrated_gradients_are_captum_s(own):
+def test_integrated_gradients_are_captum_s(generator):
     def integrated(target, ids, window):
         fixed = torch.as_tensor(np.isin(window.segment, (Segment.SPECIAL, Segment.PROMPT)))
-        ends = map(own.model.embedding, (ids, ids.where(fixed, own.model.token_id("pad"))))
+        ends = map(
+            generator.model.embedding, (ids, ids.where(fixed, generator.model.token_id("pad")))
+        )
         return IntegratedGradients(target).attribute(*ends, n_steps=4)[0].sum(dim=-1)
 
-    found = matrix(own, method="integrated-gradients", steps=4)
-    assert_close(found.scores.values, each_step(own, integrated), 1e-3)
-    finer = matrix(own, method="integrated-gradients", steps=40).diagnostics
-    assert finer["completeness_error"] < found.diagnostics["completeness_error"] / 2
+    coarse = matrix(generator, method="integrated-gradients", steps=4)
+    assert_close(coarse.scores.values, each_step(generator, integrated), 1e-3)
+    finer = matrix(generator, method="integrated-gradients", steps=40).diagnostics
+    assert finer["completeness_error"] < coarse.diagnostics["completeness_error"] / 2
 
 
-def test_occlusion_is_captum_s(own):
+def test_occlusion_is_captum_s(generator):
     def ablated(target, ids, window):
         words = np.where(window.segment == Segment.TEXT, window.word, -1)
         mask = torch.as_tensor(words + 1)[None]
-        found = FeatureAblation(target).attribute(ids, stand_in, feature_mask=mask)
-        return found[0, [words.tolist().index(word) for word in range(len(ITEM.text))]]
+        effects = FeatureAblation(target).attribute(ids, stand_in, feature_mask=mask)
+        return effects[0, [words.tolist().index(word) for word in range(len(ITEM.text))]]
 
-    if own.model.card.task == "causal":
-        own.model.tokenizer.unk_token = "<|user|>"
-    stand_in = own.model.token_id("unknown")
-    found = matrix(own, method="occlusion", removal="unknown").scores.values
-    own.model.tokenizer.unk_token = None if own.model.card.task == "causal" else "<unk>"
-    assert_close(found, each_step(own, ablated), 1e-3)
+    if generator.model.card.task == "causal":
+        generator.model.tokenizer.unk_token = "<|user|>"
+    stand_in = generator.model.token_id("unknown")
+    values = matrix(generator, method="occlusion", removal="unknown").scores.values
+    generator.model.tokenizer.unk_token = None if generator.model.card.task == "causal" else "<unk>"
+    assert_close(values, each_step(generator, ablated), 1e-3)
 
 
 @pytest.mark.parametrize("layer", [1, -1])
-def test_attention_is_the_network_s_own(own, layer):
+def test_attention_is_the_network_s_own(generator, layer):
     def attention(_, ids, window):
         steps.append(len(steps))
-        with eager_attention(own.model):
-            found = plain_pass(own, ids, output.ids[: steps[-1]], output_attentions=True)
-        layers = found.get("cross_attentions") or found.attentions
-        return layers[layer - (layer > 0)][0, :, -1, : len(window)].mean(dim=0)
+        with eager_attention(generator.model):
+            result = plain_pass(generator, ids, output.ids[: steps[-1]], output_attentions=True)
+        layers = result.get("cross_attentions") or result.attentions
+        return layers[layer - 1 if layer > 0 else layer][0, :, -1, : len(window)].mean(dim=0)
 
-    output, steps = own.forced(ITEM, SUMMARY)[1], []
-    found = matrix(own, method="attention", layer=layer).scores.values
-    assert_close(found, each_step(own, attention), 1e-4)
+    output, steps = generator.forced(ITEM, SUMMARY)[1], []
+    values = matrix(generator, method="attention", layer=layer).scores.values
+    assert_close(values, each_step(generator, attention), 1e-4)
 
 
 def test_a_word_has_the_mean_of_its_steps_and_the_sum_of_its_pieces():
     spans = np.array([[0, 0], [0, 1], [1, 2], [3, 5]])
     values = np.array([[9, 1, 2, 4], [9, 3, 4, 0], [9, 9, 9, 9], [9, 0, -5, 1]], dtype=float)
     scores = StepScores(np.array([0, 1, 1, 1]), spans, values, np.array([0, 0, -1, 2]), np.zeros(4))
-    found = scores.on_words(split_words("ab cd ef"), 3)
-    np.testing.assert_array_equal(found, [[5, 2, np.nan], [np.nan] * 3, [-5, 1, np.nan]])
+    on_words = scores.on_words(split_words("ab cd ef"), 3)
+    np.testing.assert_array_equal(on_words, [[5, 2, np.nan], [np.nan] * 3, [-5, 1, np.nan]])
 
 
-def test_a_batch_decodes_like_transformers_on_each_text(own):
-    source, lengths = own.assignment(ITEM, [], DecodingOptions(length=9, slack=2))
+def test_a_batch_decodes_like_transformers_on_each_text(generator):
+    source, lengths = generator.assignment(ITEM, [], DecodingOptions(length=9, slack=2))
     removals = [frozenset(), frozenset({0, 1}), frozenset(range(4, 20))]
-    ours = ablation.decode_without(own, source, removals, lengths, 3)
-    assert len(set(ours)) > 1 or "T5" in type(own.model.network).__name__
+    ours = ablation.decode_without(generator, source, removals, lengths, 3)
+    assert len(set(ours)) > 1 or "T5" in type(generator.model.network).__name__
     for words, text in zip(removals, ours, strict=True):
-        assert ablation.decode_without(own, source, [words], lengths, 3) == [text]
-    ids = own.free(ITEM, [], DecodingOptions(length=9, slack=2, beams=3))[1].ids.tolist()
+        assert ablation.decode_without(generator, source, [words], lengths, 3) == [text]
+    ids = generator.free(ITEM, [], DecodingOptions(length=9, slack=2, beams=3))[1].ids.tolist()
     assert 7 <= len(ids) <= 11 and len(set(zip(ids, ids[1:], strict=False))) == len(ids) - 1  # noqa: RUF007
-    if "T5" in type(own.model.network).__name__:
-        inputs = own.model.tokenizer(f"sum: {ITEM.text.content}", return_tensors="pt")
+    if "T5" in type(generator.model.network).__name__:
+        inputs = generator.model.tokenizer(f"sum: {ITEM.text.content}", return_tensors="pt")
         rules = {"min_new_tokens": 7, "max_new_tokens": 11, "no_repeat_ngram_size": 2}
-        (theirs,) = own.model.network.generate(**inputs, num_beams=3, **rules)
-        assert own.texts.spelled(theirs.numpy()).strip() == ours[0]
+        (expected_ids,) = generator.model.network.generate(**inputs, num_beams=3, **rules)
+        assert generator.texts.spelled(expected_ids.numpy()).strip() == ours[0]
 
 
-def test_the_length_follows_the_references(own):
+def test_the_length_follows_the_references(generator):
     references = ["Mara rowed.", "Mara rowed to the lighthouse at dawn, so she ate his roll."]
-    mean = round(sum(map(own.texts.length, references)) / 2)
-    assert own.assignment(ITEM, references, DecodingOptions())[1] == (mean - 5, mean + 5)
+    mean = round(sum(map(generator.texts.length, references)) / 2)
+    assert generator.assignment(ITEM, references, DecodingOptions())[1] == (mean - 5, mean + 5)
 
 
 @pytest.mark.parametrize("removal", ["delete", "mask"])
-def test_each_forced_word_is_predicted_from_its_own_ablated_source(own, removal):
-    removal = ablation.masking(own.model) if removal == "mask" else removal
-    source, output = own.forced(ITEM, SUMMARY)
+def test_each_forced_word_is_predicted_from_its_own_ablated_source(generator, removal):
+    removal = ablation.masking(generator.model) if removal == "mask" else removal
+    source, output = generator.forced(ITEM, SUMMARY)
     plan = [frozenset(words) for words in ([0, 5], [], [0, 5], range(7, 15), [25])]
     expected = []
     for step, (token, word) in enumerate(zip(output.ids, output.word, strict=True)):
@@ -174,13 +180,13 @@ def test_each_forced_word_is_predicted_from_its_own_ablated_source(own, removal)
         gone = np.isin(window.word, list(plan[word])) & (window.segment == Segment.TEXT)
         if removal == "delete":
             kept = " ".join(w for n, w in enumerate(ITEM.text.words) if n not in plan[word])
-            ids = own.texts.prompt.encoded(Item("", Text.split("", kept))).ids
+            ids = generator.texts.prompt.encoded(Item("", Text.split("", kept))).ids
         else:
-            ids = np.where(gone, own.model.token_id(removal), window.ids)
-        logits = plain_pass(own, torch.as_tensor(ids)[None], output.ids[:step]).logits[0, -1]
+            ids = np.where(gone, generator.model.token_id(removal), window.ids)
+        logits = plain_pass(generator, torch.as_tensor(ids)[None], output.ids[:step]).logits[0, -1]
         expected.append(logits.log_softmax(-1)[token].item())
-    (found,) = ablation.force_without(own, source, output, [plan], removal, 4)
-    assert found.log_probability == pytest.approx(np.mean(expected), abs=1e-4)
+    (forced,) = ablation.force_without(generator, source, output, [plan], removal, 4)
+    assert forced.log_probability == pytest.approx(np.mean(expected), abs=1e-4)
 
 
 def test_the_best_path_gives_up_its_cheapest_repeated_bigram():
@@ -189,27 +195,28 @@ def test_the_best_path_gives_up_its_cheapest_repeated_bigram():
     assert ablation.best_path(tokens, scores, 4).tolist() == [1, 8, 1, 2]
 
 
-def test_what_is_beyond_the_limit_has_no_value(own):
+def test_what_is_beyond_the_limit_has_no_value(generator):
     long = replace(ITEM, text=Text.split("", " ".join([ITEM.text.content] * 8)))
-    source, output = own.forced(long, long.text.content)
-    assert len(source.window) + len(output) * (own.model.card.task == "causal") <= 160
-    found = own.explain(source, output, MethodOptions(method="attention"))
-    values = found.scores.on_words(long.text.spans, len(long.text))
-    known = (len(long.text) - found.diagnostics[n] for n in ("unread_output_words", "unread_words"))
-    rows, columns = known
+    source, output = generator.forced(long, long.text.content)
+    output_in_input = len(output) if generator.model.card.task == "causal" else 0
+    assert len(source.window) + output_in_input <= 160
+    explained = generator.explain(source, output, MethodOptions(method="attention"))
+    values = explained.scores.on_words(long.text.spans, len(long.text))
+    rows = len(long.text) - explained.diagnostics["unread_output_words"]
+    columns = len(long.text) - explained.diagnostics["unread_words"]
     assert (
         np.isfinite(values[:rows, :columns]).all() and np.isfinite(values).sum() == rows * columns
     )
 
 
-def test_a_deletion_that_adds_tokens_still_fits(own):
+def test_a_deletion_that_adds_tokens_still_fits(generator):
     text = Text.split("", " ".join(["a", "music", *["a"] * 200]))
-    source, lengths = own.assignment(Item("", text), [], DecodingOptions(length=2, slack=0))
-    assert len(ablation._without(own, source, frozenset({0}), "delete")) <= len(source.window)
-    assert len(ablation.decode_without(own, source, [frozenset({0})], lengths, 1)) == 1
+    source, lengths = generator.assignment(Item("", text), [], DecodingOptions(length=2, slack=0))
+    assert len(ablation._without(generator, source, frozenset({0}), "delete")) <= len(source.window)
+    assert len(ablation.decode_without(generator, source, [frozenset({0})], lengths, 1)) == 1
 
 
-def test_out_of_memory_halves_the_backward_batch(own, monkeypatch):
+def test_out_of_memory_halves_the_backward_batch(generator, monkeypatch):
     def scarce(function):
         def batched(seeds):
             if len(seeds) > 2:
@@ -218,19 +225,21 @@ def test_out_of_memory_halves_the_backward_batch(own, monkeypatch):
 
         return batched
 
-    expected, real = matrix(own).scores.values, torch.vmap
-    monkeypatch.setattr(own.model, "batch_tokens", 768)
+    expected, real = matrix(generator).scores.values, torch.vmap
+    monkeypatch.setattr(generator.model, "batch_tokens", 768)
     monkeypatch.setattr(torch, "vmap", scarce)
-    assert_close(matrix(own).scores.values, expected, 1e-4)
-    assert own.model.batch_tokens < 768
+    assert_close(matrix(generator).scores.values, expected, 1e-4)
+    assert generator.model.batch_tokens < 768
 
 
 def test_a_mask_token_that_the_model_lacks_is_not_used(tmp_path):
-    own = TextGenerator(load_model(describe_model(made_up.save_writer(tmp_path, "Bart")), "cpu"))
-    assert ablation.masking(own.model) == own.model.resolve_removal("auto") == "mask"
-    own.model.tokenizer.add_special_tokens({"mask_token": "<beyond the embeddings>"})
-    assert ablation.masking(own.model) == "unknown"
-    assert np.isfinite(matrix(own, method="occlusion").scores.values).all()
+    generator = TextGenerator(
+        load_model(describe_model(made_up.save_writer(tmp_path, "Bart")), "cpu")
+    )
+    assert ablation.masking(generator.model) == generator.model.resolve_removal("auto") == "mask"
+    generator.model.tokenizer.add_special_tokens({"mask_token": "<beyond the embeddings>"})
+    assert ablation.masking(generator.model) == "unknown"
+    assert np.isfinite(matrix(generator, method="occlusion").scores.values).all()
 
 
 def test_every_offered_method_has_a_matrix(card):

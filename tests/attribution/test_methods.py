@@ -56,28 +56,30 @@ def test_other_architectures_batch_rightly_too(other_family, options):
 def test_integrated_gradients_are_complete_on_other_architectures(other_family):
     item = made_up.reviews().items[1]
     options = {"method": "integrated-gradients", "steps": 200, "baseline": "mask"}
-    (found,) = explained(other_family, [item], **options)
-    assert found.scores.values.sum() == pytest.approx(found.diagnostics["target_change"], abs=2e-3)
-    assert abs(found.diagnostics["target_change"]) > 0.01
+    (explanation,) = explained(other_family, [item], **options)
+    assert explanation.scores.values.sum() == pytest.approx(
+        explanation.diagnostics["target_change"], abs=2e-3
+    )
+    assert abs(explanation.diagnostics["target_change"]) > 0.01
 
 
 @every_method
 def test_every_word_and_the_question_get_a_score(tiny, options):
     name, items = tiny
-    (found,) = explained(name, items[:1], **options)
-    assert np.isfinite(found.scores.on_words(items[0].text.spans)).all()
+    (explanation,) = explained(name, items[:1], **options)
+    assert np.isfinite(explanation.scores.on_words(items[0].text.spans)).all()
     if question := items[0].question:
         assert np.isfinite(
-            found.scores.on_words(Text.split("", question).spans, Segment.QUESTION)
+            explanation.scores.on_words(Text.split("", question).spans, Segment.QUESTION)
         ).all()
 
 
 @pytest.mark.parametrize("options", [{"method": "gradient"}, {"method": "occlusion"}], ids=str)
 def test_a_long_text_is_classified_in_windows_and_nothing_is_cut(classifier, options):
     item = Item("", Text.split("", " ".join(text for text, _ in made_up.REVIEWS)))
-    (found,) = explained(classifier, [item], **options)
-    assert found.windows > 2
-    assert np.isfinite(found.scores.on_words(item.text.spans)).all()
+    (explanation,) = explained(classifier, [item], **options)
+    assert explanation.windows > 2
+    assert np.isfinite(explanation.scores.on_words(item.text.spans)).all()
 
 
 def test_windows_of_a_classifier_are_averaged(classifier):
@@ -102,10 +104,10 @@ def test_an_answer_far_into_a_long_text_is_found(from_hub):
         "What is the keeper called?",
         answer_spans=((start, start + 6),),
     )
-    (found,) = explained(from_hub("distilbert-base-cased-distilled-squad"), [item])
-    scores = found.scores.on_words(item.text.spans)
-    assert (found.prediction.answer, found.prediction.correct) == ("Ondine", True)
-    assert found.windows > 1
+    (explanation,) = explained(from_hub("distilbert-base-cased-distilled-squad"), [item])
+    scores = explanation.scores.on_words(item.text.spans)
+    assert (explanation.prediction.answer, explanation.prediction.correct) == ("Ondine", True)
+    assert explanation.windows > 1
     assert np.isnan(scores[0]), "a word outside the answer's window has no score"
     assert scores[-1] > 0
 
@@ -119,27 +121,27 @@ def test_items_that_cannot_be_explained_say_why(span_model, options):
         replace(good, text=Text.split("", "\u200b")),
         good,
     ]
-    found = explained(span_model, items, **options)
-    assert [each.scores is None for each in found] == [True, True, True, False]
-    assert [
-        "no question" in found[0].reason,
-        "no room" in found[1].reason,
-        "no token" in found[2].reason,
-    ] == [True] * 3
+    explanations = explained(span_model, items, **options)
+    assert [result.scores is None for result in explanations] == [True, True, True, False]
+    assert "no question" in explanations[0].reason
+    assert "no room" in explanations[1].reason
+    assert "no token" in explanations[2].reason
 
 
 def test_a_label_that_the_model_lacks_is_neither_right_nor_wrong(classifier):
     items = made_up.reviews().items
-    for item, found in zip(items, explained(classifier, items, target="gold"), strict=True):
+    for item, explanation in zip(items, explained(classifier, items, target="gold"), strict=True):
         if item.labels == ("neutral",):
-            assert (found.prediction.correct, found.prediction.gold_probability, found.scores) == (
-                None,
-            ) * 3
+            assert explanation.prediction.correct is None
+            assert explanation.prediction.gold_probability is None
+            assert explanation.scores is None
         else:
-            assert found.prediction.correct == (found.prediction.answer.lower() == item.labels[0])
+            assert explanation.prediction.correct == (
+                explanation.prediction.answer.lower() == item.labels[0]
+            )
             assert (
-                found.prediction.gold_probability
-                == found.prediction.probabilities[item.labels[0].upper()]
+                explanation.prediction.gold_probability
+                == explanation.prediction.probabilities[item.labels[0].upper()]
             )
 
 

@@ -9,11 +9,13 @@ from pydantic import ValidationError
 
 from gazelens.attribution.models.hub import describe_model
 from gazelens.attribution.models.labels import complete_label_map, guess_label_map
+from gazelens.attribution.models.loading import provenance
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.tasks import task_for
 from gazelens.errors import GazelensError
 from gazelens.features.ablation.compute import ablate, rank_words, removed_count
 from tests import made_up
+from tests.attribution import zoo
 from tests.attribution.helpers import LABELS, explained, load
 
 THREE = ["negative", "neutral", "positive"]
@@ -149,3 +151,18 @@ def test_ties_are_not_broken_by_position_and_missing_words_come_last():
     assert ranking[-1] == 0
     assert list(ranking[:-1]) != sorted(ranking[:-1])
     assert [removed_count(share, 15) for share in (0, 0.01, 0.1, 0.3, 1)] == [0, 1, 2, 5, 15]
+
+
+@pytest.mark.parametrize(
+    ("task", "architecture"),
+    [
+        ("classification", "ReaderForSequenceClassification"),
+        ("span", "ReaderForQuestionAnswering"),
+        ("choice", "ReaderForMultipleChoice"),
+    ],
+)
+def test_an_lstm_is_stored_under_the_names_of_the_first_release(tmp_path, task, architecture):
+    card = zoo.make(f"{task} lstm", tmp_path)
+    config = json.loads((tmp_path / "config.json").read_text())
+    assert (config["model_type"], config["architectures"]) == ("gazelens-reader", [architecture])
+    assert provenance(load(card))["architecture"] == architecture

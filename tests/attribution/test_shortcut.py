@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from gazelens.attribution.models.loading import ready_model
-from gazelens.attribution.models.shortcut import Shortcut, _distinct
+from gazelens.attribution.models.shortcut import Shortcut, _unique_rows
 from gazelens.attribution.windows import encode
 from tests import made_up
 from tests.attribution import zoo
@@ -43,11 +43,11 @@ def assert_both_paths_agree(model, items, **options):
     assert shortcut is not None
     ours = explained(model.card, items, **options)
     model.shortcut = None
-    for found, expected in zip(ours, explained(model.card, items, **options), strict=True):
-        assert_close(found.scores.values, expected.scores.values)
+    for explanation, expected in zip(ours, explained(model.card, items, **options), strict=True):
+        assert_close(explanation.scores.values, expected.scores.values)
         if expected.prediction:
-            assert found.prediction.answer == expected.prediction.answer
-            assert found.prediction.probability == pytest.approx(
+            assert explanation.prediction.answer == expected.prediction.answer
+            assert explanation.prediction.probability == pytest.approx(
                 expected.prediction.probability, abs=1e-4
             )
     model.shortcut = shortcut
@@ -70,7 +70,9 @@ def test_a_model_with_one_layer(tmp_path):
 def test_the_last_layer_reads_one_row_for_each_window_and_no_layer_reads_padding(tmp_path):
     model, seen = fresh(tmp_path), []
     for layer in model.shortcut.layers:
-        layer.widen.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].shape[:-1]))
+        layer.intermediate.register_forward_pre_hook(
+            lambda _, inputs: seen.append(inputs[0].shape[:-1])
+        )
     windows = windows_for(model)
     model.logits(windows)
     assert seen == [(sum(map(len, windows)),), (len(windows),)]
@@ -78,9 +80,9 @@ def test_the_last_layer_reads_one_row_for_each_window_and_no_layer_reads_padding
 
 def test_rows_that_only_look_alike_are_kept_apart():
     rows = torch.tensor([[1.0, 2, 3], [1, 2, 3], [1, 9, 3]])
-    kept, places = _distinct(rows)
-    assert torch.equal(kept[places], rows)
-    assert len(_distinct(rows[:2])[0]) == 1
+    unique, inverse = _unique_rows(rows)
+    assert torch.equal(unique[inverse], rows)
+    assert len(_unique_rows(rows[:2])[0]) == 1
 
 
 @pytest.mark.parametrize(("family", "changes"), [("Electra", {}), ("Bert", {"is_decoder": True})])
@@ -101,7 +103,7 @@ def test_a_shortcut_that_differs_or_fails_is_not_taken(tmp_path, monkeypatch, fa
 
 def test_attention_and_training_take_the_general_path(tmp_path, monkeypatch):
     model = fresh(tmp_path)
-    monkeypatch.setattr(model.shortcut, "taken", None)
+    monkeypatch.setattr(model.shortcut, "installed", None)
     model.forward(windows_for(model), output_attentions=True)
     model.network.train()
     model.forward(windows_for(model))
@@ -109,7 +111,9 @@ def test_attention_and_training_take_the_general_path(tmp_path, monkeypatch):
 
 def test_the_shortcut_follows_weights_that_change(tmp_path):
     model = fresh(tmp_path, "masked")
-    windows = [replace(window, asked=(5, 6), at=3) for window in windows_for(model)]
+    windows = [
+        replace(window, candidate_ids=(5, 6), output_position=3) for window in windows_for(model)
+    ]
     before = model.logits(windows)
     for weights in model.network.base_model.encoder.parameters():
         weights *= 1.3

@@ -12,7 +12,7 @@ from gazelens.training.vectors import WordVectors
 from tests import made_up
 
 CHAT = "{% for m in messages %}<|user|>{{ m.content }}<|end|>\n{% endfor %}<|bot|>\n"
-READERS = [
+NETWORKS = [
     f"{task} {encoder}{attention}"
     for task in ("classification", "span", "choice")
     for encoder in ("lstm", "cnn")
@@ -30,7 +30,7 @@ PROMPTS = {
     "prompted open": ("{text} It is", []),
     "chat choice": ("{text}\n{question}\n{choices}", []),
 }
-KINDS = [*HEADS, *PROMPTS, *READERS]
+KINDS = [*HEADS, *PROMPTS, *NETWORKS]
 
 
 def items_for(kind):
@@ -56,7 +56,7 @@ def save_causal(folder, chat=False, limit=160):
     return str(folder)
 
 
-def save_reader(folder, task, architecture):
+def save_lstm_or_cnn(folder, task, architecture):
     backend = made_up.tokenizer(128).backend_tokenizer
     words = transformers.PreTrainedTokenizerFast(
         tokenizer_object=backend, pad_token="[PAD]", unk_token="[UNK]"
@@ -75,4 +75,4 @@ def make(kind, folder):
         return prompted(describe_model(save_causal(folder, "chat" in kind)), *PROMPTS[kind])
     if kind in HEADS:
         return describe_model(made_up.save_model(folder, HEADS[kind]))
-    return describe_model(save_reader(folder, *kind.split()))
+    return describe_model(save_lstm_or_cnn(folder, *kind.split()))

@@ -1,4 +1,4 @@
-"""Explain items: encode them, let a method score their windows, and put the parts together."""
+"""Explain items: encode them, let a method score their windows, and join the windows' scores."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from gazelens.attribution.methods import METHODS
 from gazelens.attribution.models.fit import require_fit
 from gazelens.attribution.models.model import Model, Progress, no_progress
 from gazelens.attribution.options import MethodOptions
-from gazelens.attribution.quadrature import MOST_STEPS
+from gazelens.attribution.quadrature import MAX_STEPS
 from gazelens.attribution.scores import NOT_CONVERGED, Explanation, TokenScores, misses_change
 from gazelens.attribution.tasks import ForwardPass, NoScores, Target, Task
 from gazelens.attribution.windows import Window
@@ -21,59 +21,82 @@ from gazelens.text.words import Item
 
 
 @dataclass(eq=False)
-class _Case:
+class _ItemState:
+    """What is known so far about one item that is being explained."""
+
     item: Item
     task: Task
     options: MethodOptions
     windows: list[Window] = field(default_factory=list)
-    reading: ForwardPass | None = None
+    forward_pass: ForwardPass | None = None
     target: Target = field(default_factory=dict)
-    reason: str | None = None
+    reason: str | None = None  # why it gets no scores
 
-    def settle(self, logits: Sequence[Floats]) -> None:
-        self.reading = ForwardPass(self.item, self.windows, logits)
+    def encode(self) -> None:
         try:
-            self.target = self.task.target(self.reading, self.options)
-        except NoScores as why:
-            self.reason = str(why)
+            self.windows = self.task.windows(self.item)
+        except NoScores as error:
+            self.reason = str(error)
+        if not self.task.has_answer:
+            for index, window in enumerate(self.windows):
+                self.target[index] = np.ones(len(window.candidate_ids))
+
+    def set_logits(self, logits: Sequence[Floats]) -> None:
+        """Take each window's logits, and choose the target from them."""
+        self.forward_pass = ForwardPass(self.item, self.windows, logits)
+        try:
+            self.target = self.task.target(self.forward_pass, self.options)
+        except NoScores as error:
+            self.reason = str(error)
+
+    def windows_to_score(self) -> list[int]:
+        """The indices of those that the target depends on; all of them while that is unknown."""
+        return list(self.target if self.forward_pass else range(len(self.windows)))
 
 
 @dataclass(frozen=True, eq=False)
-class Probe:
-    """One window for a method to score."""
+class WindowTarget:
+    """One window for a method to score, with the weighted sum of its logits to explain."""
 
-    case: _Case
-    index: int
+    state: _ItemState
+    index: int  # among the item's windows
+
+    @property
+    def item(self) -> Item:
+        return self.state.item
 
     @property
     def window(self) -> Window:
-        return self.case.windows[self.index]
+        return self.state.windows[self.index]
 
     @property
     def logits(self) -> Floats:
         """On the unchanged window. Known beforehand unless the method is `single_pass`."""
-        assert self.case.reading is not None
-        return self.case.reading.logits[self.index]
+        assert self.state.forward_pass is not None
+        return self.state.forward_pass.logits[self.index]
 
     @property
     def weights(self) -> Floats:
         """The target is the sum of these weights times the window's logits."""
-        target = self.case.target
+        target = self.state.target
         return target[self.index] if self.index in target else np.zeros_like(self.logits)
 
-    def observe(self, logits: Floats) -> None:
+    def report_logits(self, logits: Floats) -> None:
         """A single-pass method reports its logits, which saves a pass for the prediction."""
-        if self.case.reading is None and self.case.task.has_answer:
-            self.case.settle([logits])
+        if self.state.forward_pass is None and self.state.task.has_answer:
+            self.state.set_logits([logits])
 
     def value(self, logits: Floats) -> float:
+        """The target's value at these logits, such as those of a perturbed copy."""
         return float(np.sum(self.weights * logits))
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class WindowScores:
+    """What a method gives for one window."""
+
     scores: TokenScores
-    diagnostics: dict[str, float] = field(default_factory=dict)  # summed over windows
+    diagnostics: dict[str, float] = field(default_factory=dict)  # summed over an item's windows
 
 
 def explain(
@@ -83,57 +106,60 @@ def explain(
     options: MethodOptions,
     progress: Progress = no_progress,
 ) -> list[Explanation]:
-    """Memory grows with `items`, so give a corpus in chunks."""
+    """Each item's prediction and token scores, or the reason why it has none.
+
+    Memory grows with `items`, so give a corpus in chunks.
+    """
     method = METHODS[options.method]
     require_fit(model.card, options)
-    cases = [_Case(item, task, options) for item in items]
-    for case in cases:
-        try:
-            case.windows = task.windows(case.item)
-        except NoScores as why:
-            case.reason = str(why)
-        if not task.has_answer:
-            case.target = {n: np.ones(len(window.asked)) for n, window in enumerate(case.windows)}
-    ahead = [case for case in cases if task.has_answer and len(case.windows) > method.single_pass]
-    logits = iter(model.logits([w for case in ahead for w in case.windows], lambda _: progress(0)))
-    for case in ahead:
-        case.settle([next(logits) for _ in case.windows])
-    probes = [
-        Probe(case, index)
-        for case in cases
-        for index in (case.target if case.reading else range(len(case.windows)))
-    ]
-    parts: dict[_Case, list[Scored]] = {case: [] for case in cases}
-    scored = import_module(method.module).score(model, probes, options, progress)
-    for probe, part in zip(probes, scored, strict=True):
-        parts[probe.case].append(part)
-    return [_explanation(case, parts[case]) for case in cases]
+    states = [_ItemState(item, task, options) for item in items]
+    for state in states:
+        state.encode()
+
+    # The target depends on the prediction. A single-pass method makes that on its way, but only
+    # for an item that is one window.
+    min_windows = 2 if method.single_pass else 1
+    predict_first = [s for s in states if task.has_answer and len(s.windows) >= min_windows]
+    windows = [window for state in predict_first for window in state.windows]
+    logits = iter(model.logits(windows, lambda _: progress(0)))
+    for state in predict_first:
+        state.set_logits([next(logits) for _ in state.windows])
+
+    targets = [WindowTarget(state, index) for state in states for index in state.windows_to_score()]
+    window_scores = import_module(method.module).score(model, targets, options, progress)
+    parts: dict[_ItemState, list[WindowScores]] = {state: [] for state in states}
+    for target, part in zip(targets, window_scores, strict=True):
+        parts[target.state].append(part)
+    return [_explanation(state, parts[state]) for state in states]
 
 
-def _ran_out_of_steps(parts: list[Scored]) -> bool:
-    """Otherwise an error is large only beside a target that hardly changes."""
-    return any(part.diagnostics["steps"] >= MOST_STEPS for part in parts)
+def _ran_out_of_steps(parts: list[WindowScores]) -> bool:
+    """If integrated gradients did not, a large relative error only means that the target hardly
+    changes along the path."""
+    return any(part.diagnostics["steps"] >= MAX_STEPS for part in parts)
 
 
-def _explanation(case: _Case, parts: list[Scored]) -> Explanation:
-    outputs = case.reading.logits if case.reading else [part.scores.values for part in parts]
+def _explanation(state: _ItemState, parts: list[WindowScores]) -> Explanation:
+    forward_pass = state.forward_pass
+    outputs = forward_pass.logits if forward_pass else [part.scores.values for part in parts]
     if not all(np.isfinite(output).all() for output in outputs):
         raise GazelensError(
-            f"The model's output on item {case.item.key} is not a number. Its weights are "
+            f"The model's output on item {state.item.key} is not a number. Its weights are "
             "probably damaged; choose another model."
         )
-    prediction = case.task.predict(case.reading) if case.reading else None
+    prediction = state.task.predict(forward_pass) if forward_pass else None
     # Copies of a text, one for each option or predicted token, are not parts of a long one.
-    windows = max(Counter(w.copy for w in case.windows).values(), default=0)
-    if case.reason:
-        return Explanation(prediction, None, windows, case.reason)
+    windows_by_copy = Counter(window.copy_index for window in state.windows)
+    window_count = max(windows_by_copy.values(), default=0)
+    if state.reason:
+        return Explanation(prediction, None, window_count, state.reason)
     diagnostics: Counter[str] = Counter()
     for part in parts:
         diagnostics.update(part.diagnostics)
-    if case.options.steps is None and misses_change(diagnostics) and _ran_out_of_steps(parts):
-        return Explanation(prediction, None, windows, NOT_CONVERGED)
+    if state.options.steps is None and misses_change(diagnostics) and _ran_out_of_steps(parts):
+        return Explanation(prediction, None, window_count, NOT_CONVERGED)
     scores = TokenScores.join([part.scores for part in parts])
-    if not case.task.has_answer and any(window.asked for window in case.windows):
-        scores = scores.summed()
-    windows = int(diagnostics.pop("windows", windows))  # from a method that cuts its own
-    return Explanation(prediction, scores, windows, diagnostics=dict(diagnostics))
+    if not state.task.has_answer and any(window.candidate_ids for window in state.windows):
+        scores = scores.summed()  # over the copies, one for each predicted token
+    window_count = int(diagnostics.pop("windows", window_count))  # surprisal cuts the text itself
+    return Explanation(prediction, scores, window_count, diagnostics=dict(diagnostics))

@@ -13,10 +13,12 @@ REMOVAL_HELP = (
 )
 
 
-def _choices(**titles: str) -> dict[str, Any]:
+def _choice_titles(**titles: str) -> dict[str, Any]:
     return {"titles": titles}
 
 
+# A docstring would become the description of this model in the API's schema. It holds the method,
+# the target, and every method's options; those that the method does not use must be left alone.
 class MethodOptions(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -33,7 +35,7 @@ class MethodOptions(BaseModel):
         "predicted",
         title="Explain",
         description="The logit to explain. A contrast is the difference of two logits.",
-        json_schema_extra=_choices(
+        json_schema_extra=_choice_titles(
             predicted="The predicted answer", gold="The right answer", contrast="A contrast"
         ),
     )
@@ -64,7 +66,7 @@ class MethodOptions(BaseModel):
         title="Variant",
         description="The standard form multiplies the path-averaged gradient by (input − "
         "baseline). The form of Ikhwantri's thesis does not.",
-        json_schema_extra=_choices(
+        json_schema_extra=_choice_titles(
             standard="Standard: times (input − baseline)", thesis="Thesis: path-averaged gradient"
         ),
     )
@@ -101,7 +103,7 @@ class MethodOptions(BaseModel):
         "all",
         title="Attention paid by",
         description="Whose attention counts. An LSTM or CNN has only one query.",
-        json_schema_extra=_choices(
+        json_schema_extra=_choice_titles(
             all="All words, averaged",
             decision="The deciding token: [CLS], or the answer's boundary",
             question="The question's words",
@@ -112,7 +114,7 @@ class MethodOptions(BaseModel):
         title="White space",
         description="The correction of Oh and Schuler (2024) counts the space after a word as "
         "part of it, and not the space before.",
-        json_schema_extra=_choices(
+        json_schema_extra=_choice_titles(
             plain="Plain: the sum over a word's tokens", corrected="With the whitespace correction"
         ),
     )
@@ -123,7 +125,7 @@ class MethodOptions(BaseModel):
     seed: int = Field(0, ge=0, title="Seed", json_schema_extra={"advanced": True})
 
     @model_validator(mode="after")
-    def _fit_the_method(self) -> Self:
+    def _check_against_method(self) -> Self:
         if self.method not in METHODS:
             raise ValueError(f"There is no method {self.method!r}; use {', '.join(METHODS)}")
         for name, field in MethodOptions.model_fields.items():
@@ -140,13 +142,16 @@ class MethodOptions(BaseModel):
         return self
 
     def relevant(self) -> tuple[str, ...]:
+        """The names of the fields that the chosen method uses."""
         return ("method", "target", "contrast", "boundary", *METHODS[self.method].options)
 
     @property
     def times_input(self) -> bool:
+        """Whether the gradient is multiplied by the input (for IG, by input − baseline)."""
         standard = self.method == "integrated-gradients" and self.variant == "standard"
         return standard or self.method == "gradient-x-input"
 
     @property
     def signed(self) -> bool:
+        """Whether scores can be negative."""
         return METHODS[self.method].signed or self.reduction == "sum"

@@ -15,8 +15,8 @@ from scipy.interpolate import CubicSpline
 
 from gazelens.arrays import Floats
 
-FIRST_STEPS = 9
-MOST_STEPS = 200
+INITIAL_STEPS = 9
+MAX_STEPS = 200
 
 # Both were chosen on DistilBERT and sentences of SST's development set that are not in ZuCo.
 _INTERVAL_TOLERANCE = 0.02  # of the norm of the whole integral
@@ -26,6 +26,8 @@ _ROUNDING = 1e-5  # of a target in single precision
 
 @dataclass(frozen=True, eq=False)
 class Point:
+    """The target and its gradients at one position on the path."""
+
     target: float
     slopes: Floats  # each token's share of the target's derivative along the path
     vectors: Floats  # what is integrated: (tokens, any)
@@ -33,72 +35,86 @@ class Point:
 
 @dataclass(frozen=True, eq=False)
 class Integral:
-    vectors: Floats
+    """The integrals over the whole path."""
+
+    vectors: Floats  # (tokens, any)
     total: float  # the integral of all slopes, which should equal `change`
-    change: float
-    steps: int
+    change: float  # the target at the end of the path minus that at its start
+    steps: int  # how many points were evaluated
 
 
 class Quadrature:
-    """Put a point into `points` for each place that is `wanted`, until none is."""
+    """Adaptive quadrature whose caller evaluates the points, so that it can batch them.
 
-    def __init__(self, first_steps: int = FIRST_STEPS) -> None:
-        self.first_steps = first_steps
-        self.points: dict[float, Point] = {}
+    Put a point into `points` for each of `next_positions()`, until that is empty.
+    """
 
-    def wanted(self) -> list[float]:
+    def __init__(self, initial_steps: int = INITIAL_STEPS) -> None:
+        self.initial_steps = initial_steps
+        self.points: dict[float, Point] = {}  # by position
+
+    def next_positions(self) -> list[float]:
+        """Where to evaluate next: an even grid, then the midpoints of the worst intervals.
+
+        Empty once the errors are small, at `MAX_STEPS` points, or if a value is not finite.
+        """
         if not self.points:
-            return [step / (self.first_steps - 1) for step in range(self.first_steps)]
-        places, targets, slopes, vectors = self._columns()
+            return [step / (self.initial_steps - 1) for step in range(self.initial_steps)]
+        positions, targets, slopes, vectors = self._columns()
         if not np.isfinite(targets).all() or not np.isfinite(vectors).all():
             return []
-        spline = _spline_weights(places)
-        ends = np.eye(len(places))
-        trapezoid = (ends[:-1] + ends[1:]) * np.diff(places)[:, None] / 2
+        spline, widths = _spline_weights(positions), np.diff(positions)
+        identity = np.eye(len(positions))
+        trapezoid = (identity[:-1] + identity[1:]) * widths[:, None] / 2
         bends = np.linalg.norm((spline - trapezoid).astype(vectors.dtype) @ vectors, axis=1)
-        size = np.linalg.norm(spline.sum(axis=0).astype(vectors.dtype) @ vectors)
-        misses = spline @ slopes.sum(axis=1) - np.diff(targets)
-        allowed = _INTERVAL_TOLERANCE * np.linalg.norm(spline.sum(axis=0) @ slopes)
-        noise = _ROUNDING * max(1, np.abs(targets).max())
-        excess = np.maximum(
-            bends / (_INTERVAL_TOLERANCE * size + 1e-30), np.abs(misses) / (allowed + noise)
+        integral_norm = np.linalg.norm(spline.sum(axis=0).astype(vectors.dtype) @ vectors)
+        residuals = spline @ slopes.sum(axis=1) - np.diff(targets)
+        tolerance = _INTERVAL_TOLERANCE * np.linalg.norm(spline.sum(axis=0) @ slopes)
+        rounding = _ROUNDING * max(1, np.abs(targets).max())
+        # Each interval's larger error, as a multiple of what is tolerated.
+        errors = np.maximum(
+            bends / (_INTERVAL_TOLERANCE * integral_norm + 1e-30),
+            np.abs(residuals) / (tolerance + rounding),
         )
         # The worst first: halving them changes the spline on their neighbours too.
-        limit = max(1, 0.3 * excess.max())
-        if excess.max() <= 1:
+        threshold = max(1, 0.3 * errors.max())
+        if errors.max() <= 1:
             # Without a floor, a target that ends where it began would take every step.
             change = abs(targets[-1] - targets[0])
-            if abs(misses.sum()) <= max(_COMPLETENESS_TOLERANCE * change, allowed / 10) + noise:
+            total_tolerance = max(_COMPLETENESS_TOLERANCE * change, tolerance / 10)
+            if abs(residuals.sum()) <= total_tolerance + rounding:
                 return []
-            excess = np.abs(misses)
-            limit = 0.7 * excess.max()
-        worst = np.argsort(-excess, kind="stable")[: MOST_STEPS - len(places)]
-        worst = worst[(excess[worst] > limit) & (np.diff(places)[worst] > 2**-20)]
-        return [float(places[n] + places[n + 1]) / 2 for n in worst]
+            errors = np.abs(residuals)
+            threshold = 0.7 * errors.max()
+        worst = np.argsort(-errors, kind="stable")[: MAX_STEPS - len(positions)]
+        worst = worst[(errors[worst] > threshold) & (widths[worst] > 2**-20)]
+        return [float(positions[interval] + positions[interval + 1]) / 2 for interval in worst]
 
     def integral(self) -> Integral:
-        places, targets, slopes, vectors = self._columns()
-        weights = _spline_weights(places).sum(axis=0)
+        """The integral of the spline through the points so far."""
+        positions, targets, slopes, vectors = self._columns()
+        weights = _spline_weights(positions).sum(axis=0)
         return Integral(
-            (weights.astype(vectors.dtype) @ vectors).reshape(self.points[0].vectors.shape),
-            float(weights @ slopes.sum(axis=1)),
-            float(targets[-1] - targets[0]),
-            len(places),
+            vectors=(weights.astype(vectors.dtype) @ vectors).reshape(self.points[0].vectors.shape),
+            total=float(weights @ slopes.sum(axis=1)),
+            change=float(targets[-1] - targets[0]),
+            steps=len(positions),
         )
 
     def _columns(self) -> tuple[Floats, Floats, Floats, Floats]:
-        places = sorted(self.points)
-        points = [self.points[place] for place in places]
+        """Positions, targets, slopes and flattened vectors, with a row for each point in order."""
+        positions = sorted(self.points)
+        points = [self.points[position] for position in positions]
         return (
-            np.array(places),
+            np.array(positions),
             np.array([point.target for point in points]),
             np.array([point.slopes for point in points], dtype=np.float64),
             np.array([point.vectors.ravel() for point in points]),
         )
 
 
-def _spline_weights(places: Floats) -> Floats:
+def _spline_weights(positions: Floats) -> Floats:
     """(intervals, points): each point's weight in the integral over each interval."""
-    spline = CubicSpline(places, np.eye(len(places)), bc_type="natural")
-    weights: Floats = np.diff(spline.antiderivative()(places), axis=0)
+    spline = CubicSpline(positions, np.eye(len(positions)), bc_type="natural")
+    weights: Floats = np.diff(spline.antiderivative()(positions), axis=0)
     return weights

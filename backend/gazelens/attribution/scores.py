@@ -16,6 +16,11 @@ COMPLETENESS_TOLERANCE = 0.05
 NOT_CONVERGED = "integrated gradients did not converge"
 
 
+def layer_index(layer: int) -> int:
+    """The Python index of a layer that is counted from 1, or from the end if negative."""
+    return layer - 1 if layer > 0 else layer
+
+
 class Segment(IntEnum):
     """The part of the input that a token belongs to. These numbers are stored."""
 
@@ -36,6 +41,7 @@ class TokenScores:
 
     @classmethod
     def join(cls, parts: list["TokenScores"]) -> "TokenScores":
+        """The tokens of all parts, one after another."""
         return cls(
             np.concatenate([part.segment for part in parts]),
             np.concatenate([part.spans for part in parts]),
@@ -57,8 +63,12 @@ class TokenScores:
         layer: int = -1,
         head: int | None = None,
     ) -> Floats:
-        """`layer` counts from 1, or from the end if negative. Without `head`, they are averaged."""
-        values = self.values[layer - (layer > 0)] if self.values.ndim > 1 else self.values
+        """(words,): the scores of each word's tokens, pooled. NaN for a word that has no token.
+
+        `layer` counts from 1, or from the end if negative. `head` counts from 1; without it, the
+        heads are averaged.
+        """
+        values = self.values[layer_index(layer)] if self.values.ndim > 1 else self.values
         if values.ndim == 2:
             values = values[head - 1] if head else values.mean(axis=0)
         inside = self.segment == segment
@@ -72,16 +82,17 @@ class StepScores:
     segment: Ints
     spans: Spans
     values: Floats  # (steps, tokens)
-    output_word: Ints  # of each step, or -1
-    log_probability: Floats  # of each step's token
+    output_word: Ints  # (steps,): the word of the output that a step's token is part of, or -1
+    log_probability: Floats  # (steps,): of each step's token, in nats
 
     def on_words(self, words: Spans, output_words: int, pieces: Pooling = "sum") -> Floats:
-        """(output words, words). An output word's row is the mean of its steps' rows."""
+        """(output words, words). An output word's row is the mean of its steps' rows, or NaN."""
         inside, steps = self.segment == Segment.TEXT, np.flatnonzero(self.output_word >= 0)
         # The rows are laid end to end, so that one pooling serves them all.
         shifts = np.arange(len(steps))[:, None, None] * 2**32
-        spans, places = ((own + shifts).reshape(-1, 2) for own in (self.spans[inside], words))
-        rows = pool(self.values[steps][:, inside].ravel(), spans, places, pieces)
+        token_spans = (self.spans[inside] + shifts).reshape(-1, 2)
+        word_spans = (words + shifts).reshape(-1, 2)
+        rows = pool(self.values[steps][:, inside].ravel(), token_spans, word_spans, pieces)
         totals = np.zeros((output_words, len(words)))
         np.add.at(totals, self.output_word[steps], rows.reshape(len(steps), len(words)))
         counts = np.bincount(self.output_word[steps], minlength=output_words)
@@ -90,27 +101,32 @@ class StepScores:
 
 @dataclass(frozen=True)
 class Prediction:
+    """A model's answer on one item. These names are stored."""
+
     answer: str  # a label of the model, or the words of a span
     probability: float
     correct: bool | None = None  # None where the item has no answer that the model could give
     gold_probability: float | None = None
     label: str | None = None  # the corpus's name for a predicted label
-    span: tuple[int, int] | None = None
+    span: tuple[int, int] | None = None  # in characters of the text
     probabilities: dict[str, float] = field(default_factory=dict)
     answers_share: float | None = None  # of a language model's probability, on the allowed answers
     left_out: str | None = None  # why an answer that could be judged is not
 
 
 def left_out_sentences(reasons: Mapping[str, int]) -> list[str]:
-    """From the number of items that each reason applies to."""
-    return [
-        f"{count(items, 'item')} {'is' if items == 1 else 'are'} left out of the accuracy: {why}."
-        for why, items in reasons.items()
-    ]
+    """A sentence for each reason to leave items out of the accuracy, from its number of items."""
+    sentences = []
+    for reason, items in reasons.items():
+        verb = "is" if items == 1 else "are"
+        sentences.append(f"{count(items, 'item')} {verb} left out of the accuracy: {reason}.")
+    return sentences
 
 
 def misses_change(diagnostics: Mapping[str, Any]) -> bool:
-    """Whether IG's scores miss the change of the target by more than the tolerance."""
+    """Whether integrated gradients fail completeness: their sum misses the change of the target by
+    more than the tolerance. False for other methods.
+    """
     if "completeness_error" not in diagnostics:
         return False
     allowed = COMPLETENESS_TOLERANCE * abs(diagnostics["target_change"])
@@ -118,7 +134,7 @@ def misses_change(diagnostics: Mapping[str, Any]) -> bool:
 
 
 def answers_message(summary: Mapping[str, Any], has_answers: bool) -> str:
-    """A run's line in the list of jobs."""
+    """A run's line in the list of jobs, from the counts of items right, wrong and left out."""
     parts = [count(summary["items"], "item")]
     if judged := summary["right"] + summary["wrong"]:
         parts.append(f"{summary['right']:,} of {judged:,} right")
@@ -131,8 +147,10 @@ def answers_message(summary: Mapping[str, Any], has_answers: bool) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
+    """One item's result. A language model with no prompt makes no prediction."""
+
     prediction: Prediction | None
     scores: TokenScores | None
     windows: int = 1  # more than 1 if the text is longer than the model takes
     reason: str | None = None  # why there are no scores
-    diagnostics: dict[str, Any] = field(default_factory=dict)
+    diagnostics: dict[str, Any] = field(default_factory=dict)  # each method and job adds its keys

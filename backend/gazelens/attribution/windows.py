@@ -1,5 +1,6 @@
 """A model's input: token ids that remember where in the text each came from."""
 
+import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,80 +17,91 @@ from gazelens.text.words import Item, split_words
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """One sequence that the model takes: a whole input, or a part of a long one."""
+    """One sequence that the model takes: a whole input, or a part of a long one.
+
+    Each array has a row for each token.
+    """
 
     ids: Ints
     type_ids: Ints
     segment: Ints
-    spans: Spans
+    spans: Spans  # in characters of the segment's string
     word: Ints  # the token's word within its segment, or -1
-    copy: int = 0  # which option, or which token to predict, if the text is read once for each
+    copy_index: int = 0  # which option, or which token to predict, if the text runs once for each
     # A language model's outputs for this window are those of these tokens, at this position.
-    asked: tuple[int, ...] = ()
-    at: int = -1
+    candidate_ids: tuple[int, ...] = ()
+    output_position: int = -1
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def take(self, keep: Mask) -> "Window":
-        ids, type_ids, segment, spans, word = (column[keep] for column in self._columns)
-        return replace(self, ids=ids, type_ids=type_ids, segment=segment, spans=spans, word=word)
+        """Only the tokens that `keep` marks."""
+        return replace(
+            self,
+            ids=self.ids[keep],
+            type_ids=self.type_ids[keep],
+            segment=self.segment[keep],
+            spans=self.spans[keep],
+            word=self.word[keep],
+        )
 
-    @property
-    def _columns(self) -> tuple[Ints, ...]:
-        return self.ids, self.type_ids, self.segment, self.spans, self.word
-
-    def opened_by(self, token: int) -> "Window":
+    def prepend_special(self, token_id: int) -> "Window":
         """With a special token in front."""
-        firsts = (token, 0, Segment.SPECIAL, 0, -1)
-        pairs = zip(self._columns, firsts, strict=True)
-        ids, type_ids, segment, spans, word = (np.insert(c, 0, first, axis=0) for c, first in pairs)
-        return Window(ids, type_ids, segment, spans, word)
+        return Window(
+            ids=np.insert(self.ids, 0, token_id),
+            type_ids=np.insert(self.type_ids, 0, 0),
+            segment=np.insert(self.segment, 0, Segment.SPECIAL),
+            spans=np.insert(self.spans, 0, 0, axis=0),
+            word=np.insert(self.word, 0, -1),
+        )
 
-    def touching(self, spans: Sequence[tuple[int, int]]) -> Mask:
+    def overlap_mask(self, spans: Sequence[tuple[int, int]]) -> Mask:
         """The tokens of the text that share a character with any of the spans."""
-        touches = np.zeros(len(self), dtype=bool)
+        overlaps = np.zeros(len(self), dtype=bool)
         for start, end in spans:
-            touches |= (self.spans[:, 0] < end) & (self.spans[:, 1] > start)
-        touches &= self.segment == Segment.TEXT
-        return touches
+            overlaps |= (self.spans[:, 0] < end) & (self.spans[:, 1] > start)
+        overlaps &= self.segment == Segment.TEXT
+        return overlaps
 
-    def with_spaces(self, owner: Ints) -> Ints:
-        """Each token's owner (or -1), with a token of white space given to the one after it.
+    def with_spaces(self, groups: Ints) -> Ints:
+        """Each token's group (such as its word, or -1), with white space in the next token's.
 
         A byte-level tokenizer may give the space before a word a token of its own. Deleting words
         without these would leave runs of spaces, which no text has.
         """
-        owner = owner.copy()
+        groups = groups.copy()
         spaces = (self.word[:-1] < 0) & (self.segment[:-1] == self.segment[1:])
         for space in np.flatnonzero(spaces)[::-1]:
-            owner[space] = owner[space + 1]
-        return owner
+            groups[space] = groups[space + 1]
+        return groups
 
     def without(self, tokens: Mask, replacement: int | None) -> "Window":
-        """The tokens replaced by one id, or deleted if there is none."""
-        if replacement is None and not tokens.all():
-            return self.take(~tokens)
-        if replacement is None:  # a model with no special tokens cannot run on nothing
+        """The marked tokens replaced by one id, or deleted if `replacement` is None."""
+        if replacement is not None:
+            return replace(self, ids=np.where(tokens, replacement, self.ids))
+        if tokens.all():  # a model with no special tokens cannot run on nothing
             return replace(self.take(np.arange(len(self)) == 0), ids=np.zeros(1, dtype=np.int64))
-        return replace(self, ids=np.where(tokens, replacement, self.ids))
+        return self.take(~tokens)
 
-    def random(self, seed: int, *more: int) -> np.random.Generator:
+    def rng(self, seed: int, *streams: int) -> np.random.Generator:
         """Seeded by the tokens too, so that batching and the device change nothing."""
-        return np.random.default_rng([seed, zlib.crc32(self.ids.astype("<i8").tobytes()), *more])
+        checksum = zlib.crc32(self.ids.astype("<i8").tobytes())
+        return np.random.default_rng([seed, checksum, *streams])
 
     def scored(self, values: Floats) -> TokenScores:
+        """`values` has the tokens on its last axis."""
         return TokenScores(self.segment, self.spans, values.astype(np.float32))
 
 
 @dataclass(frozen=True, eq=False)
 class WordFeatures:
-    """A window's words (the question's too) as things that can be switched off."""
+    """A window's words (the question's too) as the features that a perturbation method removes."""
 
     window: Window
-    feature: Ints  # of each token, or -1
-    segment: Ints
-    spans: Spans
+    feature: Ints  # (tokens,): each token's feature, or -1
+    segment: Ints  # (features,)
+    spans: Spans  # (features, 2)
 
     @classmethod
     def of(cls, window: Window) -> "WordFeatures":
@@ -98,28 +110,33 @@ class WordFeatures:
         unique, inverse = np.unique(keys, axis=0, return_inverse=True)
         feature = np.full(len(window), -1)
         feature[in_word] = inverse
-        spans = [window.spans[feature == index] for index in range(len(unique))]
-        reach = np.array([(own[:, 0].min(), own[:, 1].max()) for own in spans], dtype=np.int32)
-        return cls(window, feature, unique[:, 0].astype(np.int8), reach.reshape(-1, 2))
+        word_spans = np.empty((len(unique), 2), dtype=np.int32)
+        for index in range(len(unique)):
+            token_spans = window.spans[feature == index]
+            word_spans[index] = token_spans[:, 0].min(), token_spans[:, 1].max()
+        return cls(window, feature, unique[:, 0].astype(np.int8), word_spans)
 
     def __len__(self) -> int:
         return len(self.segment)
 
-    def keeping(self, present: Mask, replacement: int | None) -> Window:
+    def perturbed(self, present: Mask, replacement: int | None) -> Window:
+        """The window with only the `present` features. The others are replaced, or deleted."""
         feature = self._with_spaces if replacement is None else self.feature
-        return self.window.without(~np.append(present, True)[feature], replacement)
+        is_kept = np.append(present, True)[feature]  # -1 picks the True: other tokens stay
+        return self.window.without(~is_kept, replacement)
 
     @cached_property
     def _with_spaces(self) -> Ints:
         return self.window.with_spaces(self.feature)
 
     def scored(self, values: Floats) -> TokenScores:
+        """`values` is (features,)."""
         return TokenScores(self.segment, self.spans, values.astype(np.float32))
 
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """A stretch of a model's input."""
+    """A stretch of a model's input string that belongs to one segment."""
 
     segment: Segment
     content: str
@@ -128,8 +145,8 @@ class Piece:
     @classmethod
     def of(cls, segment: Segment, content: str) -> "Piece":
         """A prompt has no words, so that no method removes any of it."""
-        fixed = segment in (Segment.SPECIAL, Segment.PROMPT)
-        return cls(segment, content, split_words("" if fixed else content))
+        is_fixed = segment in (Segment.SPECIAL, Segment.PROMPT)
+        return cls(segment, content, split_words("" if is_fixed else content))
 
     @classmethod
     def of_text(cls, item: Item) -> "Piece":
@@ -137,13 +154,18 @@ class Piece:
 
 
 def encode(tokenizer: Any, item: Item, with_question: bool) -> Window:
-    """The whole input, however long."""
-    asks = [[Piece.of(Segment.QUESTION, item.question)]] if with_question and item.question else []
-    return encode_pieces(tokenizer, [*asks, [Piece.of_text(item)]])
+    """The item's whole text, however long, after its question if that is wanted."""
+    sequences = [[Piece.of_text(item)]]
+    if with_question and item.question:
+        sequences.insert(0, [Piece.of(Segment.QUESTION, item.question)])
+    return encode_pieces(tokenizer, sequences)
 
 
 def encode_pieces(tokenizer: Any, sequences: Sequence[Sequence[Piece]], **settings: bool) -> Window:
-    """One or two sequences. Each is tokenised as one string, as the model would be given it."""
+    """One or two sequences. Each is tokenised as one string, as the model would be given it.
+
+    `settings` go to the tokenizer.
+    """
     encoding = tokenizer(
         *("".join(piece.content for piece in pieces) for pieces in sequences),
         return_offsets_mapping=True,
@@ -160,15 +182,17 @@ def encode_pieces(tokenizer: Any, sequences: Sequence[Sequence[Piece]], **settin
     for index, pieces in enumerate(sequences):
         ends = np.cumsum([len(piece.content) for piece in pieces])
         starts = np.append(0, ends[:-1])
-        # A token that reaches over two pieces goes with a word if it holds one.
-        owner = np.minimum(np.searchsorted(ends, offsets[:, 1]), len(pieces) - 1)
-        for number, piece in reversed(list(enumerate(pieces if pieces[1:] else ()))):
-            owner[owners(offsets - starts[number], piece.words) >= 0] = number
+        # A token belongs to the piece that it ends in. One that spans several pieces belongs to
+        # the first of them in which it covers part of a word.
+        token_piece = np.minimum(np.searchsorted(ends, offsets[:, 1]), len(pieces) - 1)
+        if len(pieces) > 1:
+            for number, piece in reversed(list(enumerate(pieces))):
+                token_piece[owners(offsets - starts[number], piece.words) >= 0] = number
         for number, piece in enumerate(pieces):
-            own = (sequence == index) & (owner == number)
-            segment[own] = piece.segment
-            spans[own] = np.clip(offsets[own] - starts[number], 0, len(piece.content))
-            word[own] = owners(spans[own], piece.words)
+            in_piece = (sequence == index) & (token_piece == number)
+            segment[in_piece] = piece.segment
+            spans[in_piece] = np.clip(offsets[in_piece] - starts[number], 0, len(piece.content))
+            word[in_piece] = owners(spans[in_piece], piece.words)
     ids = np.array(encoding["input_ids"], dtype=np.int64)
     return Window(ids, np.array(encoding["token_type_ids"], dtype=np.int64), segment, spans, word)
 
@@ -183,25 +207,26 @@ def split_window(whole: Window, limit: int, overlap: bool) -> list[Window]:
         return [whole]
     positions = np.flatnonzero(whole.segment == Segment.TEXT)
     total = len(positions)
-    room = limit - (len(whole) - total)
-    if room < max(2, limit // 8):
+    capacity = limit - (len(whole) - total)  # for tokens of the text
+    if capacity < max(2, limit // 8):
         return []
-    cuts = np.append(np.flatnonzero(np.diff(whole.word[positions])) + 1, total)
+    boundaries = np.append(np.flatnonzero(np.diff(whole.word[positions])) + 1, total)
 
-    def cut(start: int, wanted: int) -> int:
-        """The word boundary within reach that is nearest to the wanted length."""
-        reachable = cuts[(cuts > start) & (cuts <= start + room)]
-        if not len(reachable):
-            return start + room
-        return int(reachable[np.argmin(np.abs(reachable - start - wanted))])
+    def cut_after(start: int, length: int) -> int:
+        """The word boundary nearest to `length` tokens after `start`, among those that fit."""
+        candidates = boundaries[(boundaries > start) & (boundaries <= start + capacity)]
+        if not len(candidates):
+            return start + capacity
+        return int(candidates[np.argmin(np.abs(candidates - start - length))])
 
     windows: list[Window] = []
     start = end = 0
     while end < total:
-        left = total - start
-        end = cut(start, room if overlap else left // -(-left // room))
+        remaining = total - start
+        even_length = remaining // math.ceil(remaining / capacity)
+        end = cut_after(start, capacity if overlap else even_length)
         keep = whole.segment != Segment.TEXT
         keep[positions[start:end]] = True
         windows.append(whole.take(keep))
-        start = min(cut(start, room // 2), end) if overlap else end
+        start = min(cut_after(start, capacity // 2), end) if overlap else end
     return windows

@@ -1,4 +1,4 @@
-"""Models that write a text: decoding, a matrix of scores for an output, and ablation.
+"""Models that generate a text: decoding, and a matrix of scores from an output to its source.
 
-`options` imports no torch, so that the web process can use it.
+`capacity` and `options` import no torch, so that the web process can use them.
 """

@@ -1,4 +1,4 @@
-"""How much a model that writes can take. Its files say that without torch or Transformers."""
+"""How long a generating model's source and output may be, also without loading the model."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -14,10 +14,12 @@ from gazelens.text.words import Item
 
 @dataclass(frozen=True)
 class Capacity:
+    """A model's limit in tokens, and functions that count tokens as it does."""
+
     limit: int
     has_encoder: bool
     input_length: Callable[[Item], int]  # in tokens, with the prompt
-    length: Callable[[str], int]  # of an output
+    length: Callable[[str], int]  # of an output, in tokens
 
     @property
     def longest_output(self) -> int:
@@ -25,9 +27,11 @@ class Capacity:
         return self.limit - 2 if self.has_encoder else self.limit // 2
 
     def for_source(self, output_tokens: int) -> int:
+        """The most tokens that the source and its prompt may have, beside such an output."""
         return self.limit if self.has_encoder else self.limit - output_tokens
 
     def cuts_source(self, item: Item, output_tokens: int) -> bool:
+        """Whether the item is too long to fit beside an output of so many tokens."""
         return self.input_length(item) > self.for_source(min(output_tokens, self.longest_output))
 
     def free_length(self, item: Item, references: Sequence[str], decoding: DecodingOptions) -> int:
@@ -37,7 +41,7 @@ class Capacity:
 
 
 def capacity_from_files(card: ModelCard) -> Capacity | None:
-    """None if only Transformers can make its tokenizer.
+    """Read it without torch or Transformers. None if only Transformers can make the tokenizer.
 
     A chat template is code, which is left to the worker. Without its few tokens, a source may seem
     to fit that does not; the worker counts again.
@@ -61,7 +65,7 @@ def capacity_from_files(card: ModelCard) -> Capacity | None:
         options = "\n".join(f"A. {option}" for option in item.choices)
         parts = {"{text}": item.text.content, "{question}": item.question, "{choices}": options}
         prompt = (card.prompt or "{text}").rstrip(" ")
-        filled = PLACEHOLDER.sub(lambda found: parts[found[0]] or "", prompt)
+        filled = PLACEHOLDER.sub(lambda match: parts[match[0]] or "", prompt)
         if has_encoder:
             return len(tokenizer.encode(filled))
         return 1 + len(tokenizer.encode(filled, add_special_tokens=False))  # with a start token

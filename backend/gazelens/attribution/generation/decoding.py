@@ -16,12 +16,12 @@ from transformers import (
 )
 
 from gazelens.arrays import Ints
-from gazelens.attribution.generation.forcing import Forcing
+from gazelens.attribution.generation.forcing import TeacherForcing
 from gazelens.attribution.models.model import Model, Progress, no_progress
 from gazelens.attribution.windows import Window
 
 # A step of decoding reads all weights for a few rows, so it wants far larger batches than a pass.
-_ROOM = 16
+_BATCH_FACTOR = 16
 
 
 class _NoRepeatedBigram(NoRepeatNGramLogitsProcessor):
@@ -36,25 +36,27 @@ class _NoRepeatedBigram(NoRepeatNGramLogitsProcessor):
         return super().__call__(input_ids[:, self.prompt_length :], scores)
 
 
-class _SharedSource(EncoderDecoderCache):
+class _SharedSourceCache(EncoderDecoderCache):
     def reorder_cache(self, beam_idx: Any) -> None:
         """A beam only ever takes the place of one with the same source, so that side stays."""
         self.self_attention_cache.reorder_cache(beam_idx)
 
 
 def end_tokens(model: Model) -> list[int]:
+    """The ids that end an output, as the model and its tokenizer state them."""
     stated = model.network.generation_config.eos_token_id
     ends = [*(stated if isinstance(stated, list) else [stated]), model.tokenizer.eos_token_id]
     return [token for token in dict.fromkeys(ends) if token is not None]
 
 
-def _inputs(forcing: Forcing, windows: Sequence[Window]) -> tuple[dict[str, Any], int]:
-    """With the number of tokens that come before the output."""
+def _inputs(forcing: TeacherForcing, windows: Sequence[Window]) -> tuple[dict[str, Any], int]:
+    """The arguments of `generate`, and the number of tokens that come before the output."""
     model = forcing.model
 
     def padded(rows: Sequence[Ints], value: int) -> Tensor:
         if forcing.has_encoder:
             return model.pad(rows, value)
+        # On the left, since a causal model goes on from the last position.
         return model.pad([row[::-1].copy() for row in rows], value).flip(1)
 
     inputs: dict[str, Any] = {
@@ -64,18 +66,21 @@ def _inputs(forcing: Forcing, windows: Sequence[Window]) -> tuple[dict[str, Any]
     if not forcing.has_encoder:
         return inputs, inputs["input_ids"].shape[1]
     inputs["decoder_input_ids"] = model.pad([forcing.start] * len(windows))
-    inputs["cache"] = _SharedSource(DynamicCache(), DynamicCache())
+    inputs["cache"] = _SharedSourceCache(DynamicCache(), DynamicCache())
     return inputs, len(forcing.start)
 
 
 def decode(
-    forcing: Forcing,
+    forcing: TeacherForcing,
     windows: Sequence[Window],
     lengths: tuple[int, int],
     beams: int,
     progress: Progress = no_progress,
 ) -> list[Ints]:
-    """Each window's output, without its end token."""
+    """The ids that the model generates on each window, without the end token.
+
+    `lengths` are the fewest and the most tokens to generate.
+    """
     model, ends = forcing.model, end_tokens(forcing.model)
     settings = GenerationConfig(
         num_beams=beams,
@@ -87,24 +92,26 @@ def decode(
         decoder_start_token_id=forcing.start[0] if forcing.start else None,
         use_cache=True,
     )
-    found: dict[int, Ints] = {}
+    outputs: dict[int, Ints] = {}
 
     def compute(batch: list[int]) -> list[Ints]:
         def report(step: float) -> None:
-            progress((len(found) + len(batch) * step / lengths[1]) / len(windows))
+            progress((len(outputs) + len(batch) * step / lengths[1]) / len(windows))
 
-        inputs, before = _inputs(forcing, [windows[index] for index in batch])
-        rules = LogitsProcessorList([_NoRepeatedBigram(before, report)])
+        inputs, prompt_length = _inputs(forcing, [windows[index] for index in batch])
+        processors = LogitsProcessorList([_NoRepeatedBigram(prompt_length, report)])
         # Whatever is left unset would come from the model's own settings, such as BART's lengths.
-        own, model.network.generation_config = model.network.generation_config, settings
+        previous, model.network.generation_config = model.network.generation_config, settings
         try:
             with torch.no_grad(), warnings.catch_warnings(action="ignore"):
-                rows = model.network.generate(**inputs, logits_processor=rules)[:, before:]
+                rows = model.network.generate(**inputs, logits_processor=processors)[
+                    :, prompt_length:
+                ]
         finally:
-            model.network.generation_config = own
+            model.network.generation_config = previous
         return [row[np.cumsum(np.isin(row, ends)) == 0] for row in rows.cpu().numpy()]
 
     sizes = [range((len(window) + lengths[1]) * beams) for window in windows]
-    for index, ids in model.in_batches(sizes, compute, room=_ROOM):
-        found[index] = ids
-    return [found[index] for index in range(len(windows))]
+    for index, ids in model.in_batches(sizes, compute, batch_factor=_BATCH_FACTOR):
+        outputs[index] = ids
+    return [outputs[index] for index in range(len(windows))]

@@ -1,8 +1,9 @@
-"""What each step of an output owes to each token of the source (Ikhwantri 2024, 4.4).
+"""Attribution of each step of an output to each token of the source (Ikhwantri 2024, 4.4).
 
 The target of a step is the log-probability of its token, given the output before it.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -11,29 +12,31 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from gazelens.arrays import Floats, Ints
-from gazelens.attribution.generation.forcing import Forcing
+from gazelens.attribution.generation.forcing import TeacherForcing
 from gazelens.attribution.generation.gradients import StepGradients
 from gazelens.attribution.generation.texts import Output
-from gazelens.attribution.methods.attention import eager_attention
-from gazelens.attribution.methods.gradient import reduce
+from gazelens.attribution.methods.attention import eager_attention, require_layer
+from gazelens.attribution.methods.gradient import reduce_vectors
 from gazelens.attribution.methods.integrated import path_ends
 from gazelens.attribution.models.model import Progress, no_progress
 from gazelens.attribution.options import MethodOptions
-from gazelens.attribution.scores import NOT_CONVERGED, StepScores, misses_change
+from gazelens.attribution.scores import NOT_CONVERGED, StepScores, layer_index, misses_change
 from gazelens.attribution.tasks.base import NoScores
 from gazelens.attribution.windows import Window, WordFeatures
 from gazelens.errors import GazelensError
 
-IG_STEPS = (24, 48, 96, 192)
-_HELD = 2**25  # numbers of gradients that are held before they are reduced
+IG_STEPS = (24, 48, 96, 192)  # the numbers of points to try in turn
+_MAX_GRADIENT_ELEMENTS = 2**25  # held in memory before they are reduced
 
 
 @dataclass(eq=False)
-class _Case:
-    forcing: Forcing
+class _Problem:
+    """One source and one output to explain. A method may set `columns` and `diagnostics`."""
+
+    forcing: TeacherForcing
     window: Window
     output: Ints
     options: MethodOptions
@@ -46,10 +49,11 @@ class _Case:
 
     @cached_property
     def target(self) -> Floats:
+        """(steps,): the log-probabilities on the unchanged source."""
         return np.asarray(self.targets([self.window], no_progress)[0])
 
     def targets(self, windows: list[Window], progress: Progress) -> Floats:
-        """(windows, steps)."""
+        """(windows, steps): the log-probabilities on each of these sources."""
 
         def compute(batch: list[int]) -> Any:
             chosen = [windows[index] for index in batch]
@@ -57,13 +61,13 @@ class _Case:
 
         # The encoder's states take little memory beside a row of the vocabulary for each step.
         sizes = [range(len(window) + len(self.output)) for window in windows]
-        found = dict(self.model.in_batches(sizes, compute, progress))
-        return np.array([found[index] for index in range(len(windows))])
+        return np.array(self.model.map_batches(sizes, compute, progress))
 
     def groups(self, embeddings: Tensor, passes: int) -> Iterator[tuple[Ints, list[Progress]]]:
         """Steps whose gradients are held together, the last first, with each pass's progress."""
         steps = np.arange(len(self.output))
-        groups = np.array_split(steps, -(-len(steps) // max(1, _HELD // embeddings.numel())))
+        group_size = max(1, _MAX_GRADIENT_ELEMENTS // embeddings.numel())
+        groups = np.array_split(steps, math.ceil(len(steps) / group_size))
 
         def progress(done: int) -> Progress:
             return lambda share: self.progress((done + share) / (passes * len(groups)))
@@ -72,49 +76,67 @@ class _Case:
             yield group, [progress(number * passes + done) for done in range(passes)]
 
 
-def _gradient(case: _Case) -> Floats:
-    gradients = StepGradients(case.forcing, case.window, case.output)
-    embeddings = case.model.embed([case.window])
-    values = np.empty((len(case.output), len(case.window)))
-    for steps, (progress,) in case.groups(embeddings, 1):
+def _gradient(problem: _Problem) -> Floats:
+    """(steps, tokens): the gradient (Li et al. 2016), or gradient × input.
+
+    It takes a backward pass for each step, and has the limits of `methods.gradient`.
+    """
+    gradients = StepGradients(problem.forcing, problem.window, problem.output)
+    embeddings = problem.model.embed([problem.window])
+    values = np.empty((len(problem.output), len(problem.window)))
+    for steps, (progress,) in problem.groups(embeddings, 1):
         vectors = gradients.at(embeddings, steps, progress)
-        if case.options.times_input:
+        if problem.options.times_input:
             vectors *= embeddings
-        values[steps] = reduce(vectors, case.options)
-    case.target = gradients.targets  # which saves a pass
+        values[steps] = reduce_vectors(vectors, problem.options)
+    problem.target = gradients.log_probabilities  # which saves a pass
     return values
 
 
-def _integrated(case: _Case) -> Floats:
-    """Steps differ in where their gradients change, so all of the path gets more points."""
-    if case.options.steps:
-        return _integral(case, case.options.steps)
-    progress = case.progress
+def _integrated(problem: _Problem) -> Floats:
+    """(steps, tokens): integrated gradients (Sundararajan, Taly and Yan 2017).
+
+    Steps differ in where their gradients change, so the whole path gets more points until the
+    scores are complete. If the last of `IG_STEPS` is too few, there are no scores. It takes a
+    backward pass for each step at each point.
+    """
+    if problem.options.steps:
+        return _integral(problem, problem.options.steps)
+    progress = problem.progress
     for points in IG_STEPS:
-        values = _integral(case, points)
-        if not misses_change(case.diagnostics):
+        values = _integral(problem, points)
+        if not misses_change(problem.diagnostics):
             return values
-        case.progress = lambda _: progress(1)
+        problem.progress = lambda _: progress(1)
     raise NoScores(NOT_CONVERGED)
 
 
-def _integral(case: _Case, points: int) -> Floats:
-    gradients, options = StepGradients(case.forcing, case.window, case.output), case.options
-    start, end = path_ends(case.model, [case.window], options.baseline)
+def _integral(problem: _Problem, points: int) -> Floats:
+    """(steps, tokens), by Gauss-Legendre quadrature with so many points."""
+    gradients, options = (
+        StepGradients(problem.forcing, problem.window, problem.output),
+        problem.options,
+    )
+    start, end = path_ends(problem.model, [problem.window], options.baseline)
     nodes, weights = np.polynomial.legendre.leggauss(points)
-    values, totals = np.empty((len(case.output), len(case.window))), np.empty(len(case.output))
-    for steps, passes in case.groups(end, len(nodes)):
+    values, totals = (
+        np.empty((len(problem.output), len(problem.window))),
+        np.empty(len(problem.output)),
+    )
+    for steps, passes in problem.groups(end, len(nodes)):
         vectors = end.new_zeros((len(steps), *end.shape[1:]))
         for node, weight, progress in zip(nodes.tolist(), weights.tolist(), passes, strict=True):
             point = start + (node + 1) / 2 * (end - start)
             vectors.add_(gradients.at(point, steps, progress), alpha=weight / 2)
         products = vectors * (end - start)
         totals[steps] = products.sum(dim=(1, 2)).cpu().numpy()
-        values[steps] = reduce(products if options.times_input else vectors, options)
-    at_start = case.forcing.log_probabilities([case.window], case.output, start)[0].cpu().numpy()
-    change = case.target - at_start
+        values[steps] = reduce_vectors(products if options.times_input else vectors, options)
+    at_start = (
+        problem.forcing.log_probabilities([problem.window], problem.output, start)[0].cpu().numpy()
+    )
+    change = problem.target - at_start
     # In absolute values, so that one step's error cannot make up for another's.
-    case.diagnostics |= {
+    problem.diagnostics |= {
         "completeness_error": float(np.abs(totals - change).sum()),
         "target_change": float(np.abs(change).sum()),
         "steps": len(nodes),
@@ -122,53 +144,70 @@ def _integral(case: _Case, points: int) -> Floats:
     return values
 
 
-def _occlusion(case: _Case) -> Floats:
-    """One pass without a word gives its effect on every step."""
-    case.columns = words = WordFeatures.of(case.window)
-    replacement = case.model.replacement(case.options.removal)
-    windows = [words.keeping(kept, replacement) for kept in ~np.eye(len(words), dtype=bool)]
-    effects: Floats = (case.target - case.targets(windows, case.progress)).T
+def _occlusion(problem: _Problem) -> Floats:
+    """(steps, words): occlusion (Li, Monroe and Jurafsky 2016), in nats.
+
+    One pass without a word gives its effect on every step. The output stays as it is, so a word
+    that it has already repeated scores low.
+    """
+    problem.columns = words = WordFeatures.of(problem.window)
+    replacement = problem.model.replacement(problem.options.removal)
+    windows = [words.perturbed(present, replacement) for present in ~np.eye(len(words), dtype=bool)]
+    effects: Floats = (problem.target - problem.targets(windows, problem.progress)).T
     return effects
 
 
-def _attention(case: _Case) -> Floats:
-    """Cross-attention, or what a causal model's output pays to its prompt; the mean of the heads.
+def _attention(problem: _Problem) -> Floats:
+    """(steps, tokens): attention in the chosen layer, the mean over heads (Ikhwantri 2024).
+
+    It is cross-attention, or what a causal model's output pays to its prompt. In that case a row
+    sums to less than 1, since the rest goes to the output itself.
+    """
+    layers = _attention_to_source(problem)
+    is_distribution = [not ((layer < 0).any() or layer.sum(dim=1).max() > 1.01) for layer in layers]
+    if not layers or not all(is_distribution):
+        raise GazelensError(
+            f"{problem.model.card.name} gives no attention weights. Choose another method."
+        )
+    require_layer(problem.model, problem.options.layer, len(layers))
+    return np.asarray(layers[layer_index(problem.options.layer)].cpu())
+
+
+def _attention_to_source(problem: _Problem) -> list[Tensor]:
+    """Each layer's (steps, tokens), caught by hooks.
 
     Asking the network for its attention would hold every head of every layer at once.
     """
-    forcing, window, steps = case.forcing, case.window, np.arange(len(case.output))
-    first, layers = forcing.first_position(window), list[Tensor]()
+    forcing, window, steps = problem.forcing, problem.window, np.arange(len(problem.output))
+    first = forcing.first_position(window)
     with torch.no_grad():
         states = forcing.states([window])
-    shape = (first + len(steps), len(window) if forcing.has_encoder else first + len(steps))
+    queries = first + len(steps)
+    shape = (queries, len(window) if forcing.has_encoder else queries)
+    layers: list[Tensor] = []
 
-    def keep(module: Any, given: tuple[Any, ...], named: dict[str, Any], result: Any) -> None:
-        if forcing.has_encoder and not any(each is states for each in (*given, *named.values())):
+    def catch(module: Any, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> None:
+        is_cross_attention = any(value is states for value in (*args, *kwargs.values()))
+        if (forcing.has_encoder and not is_cross_attention) or not isinstance(result, tuple):
             return
-        for each in result[:0:-1] if isinstance(result, tuple) else ():
-            if isinstance(each, Tensor) and each.ndim == 4 and each.shape[2:] == shape:
-                layers.append(each[0, :, first:, : len(window)].mean(dim=0))
+        for value in reversed(result[1:]):  # the weights come last; T5's position bias is before
+            if isinstance(value, Tensor) and value.ndim == 4 and value.shape[2:] == shape:
+                layers.append(value[0, :, first:, : len(window)].mean(dim=0))
                 return
 
-    def attends(module: Any) -> bool:
-        return type(module).__name__.endswith("Attention")
-
-    with eager_attention(case.model), torch.no_grad(), ExitStack() as hooks:
-        for module in case.model.network.modules():
-            if attends(module) and sum(map(attends, module.modules())) == 1:
-                hooks.enter_context(module.register_forward_hook(keep, with_kwargs=True))
-        forcing.read_out([window], states, case.output, [steps[-1:]])
-    name, wanted = case.model.card.name, case.options.layer
-    if not layers or any(((layer < 0).any() or layer.sum(dim=1).max() > 1.01) for layer in layers):
-        raise GazelensError(f"{name} gives no attention weights. Choose another method.")
-    if abs(wanted) > len(layers):
-        raise GazelensError(
-            f"{name} has {len(layers)} layers. Choose a layer from 1 to {len(layers)}."
-        )
-    return np.asarray(layers[wanted - (wanted > 0)].cpu())
+    with eager_attention(problem.model), torch.no_grad(), ExitStack() as hooks:
+        for module in filter(_is_innermost_attention, problem.model.network.modules()):
+            hooks.enter_context(module.register_forward_hook(catch, with_kwargs=True))
+        forcing.read_out([window], states, problem.output, [steps[-1:]])
+    return layers
 
 
-_METHODS: dict[str, Callable[[_Case], Floats]] = {
+def _is_innermost_attention(module: nn.Module) -> bool:
+    attention_modules = [m for m in module.modules() if type(m).__name__.endswith("Attention")]
+    return attention_modules == [module]
+
+
+_METHODS: dict[str, Callable[[_Problem], Floats]] = {
     "gradient": _gradient,
     "gradient-x-input": _gradient,
     "integrated-gradients": _integrated,
@@ -178,19 +217,24 @@ _METHODS: dict[str, Callable[[_Case], Floats]] = {
 
 
 def score_steps(
-    forcing: Forcing,
+    forcing: TeacherForcing,
     window: Window,
     output: Output,
     options: MethodOptions,
     progress: Progress = no_progress,
 ) -> tuple[StepScores, dict[str, float]]:
-    """With the method's diagnostics."""
-    case = _Case(forcing, window, output.ids, options, progress)
-    values = _METHODS[options.method](case).astype(np.float32)
-    if not np.isfinite(case.target).all():
+    """A row of scores for each step of the output, and the method's diagnostics.
+
+    The columns are the window's tokens, or its words for occlusion.
+    """
+    problem = _Problem(forcing, window, output.ids, options, progress)
+    values = _METHODS[options.method](problem).astype(np.float32)
+    if not np.isfinite(problem.target).all():
         raise GazelensError(
-            f"The output of {case.model.card.name} is not a number. Its weights are probably "
+            f"The output of {problem.model.card.name} is not a number. Its weights are probably "
             "damaged; choose another model."
         )
-    columns, words = case.columns, output.word.astype(np.int32)
-    return StepScores(columns.segment, columns.spans, values, words, case.target), case.diagnostics
+    columns, words = problem.columns, output.word.astype(np.int32)
+    return StepScores(
+        columns.segment, columns.spans, values, words, problem.target
+    ), problem.diagnostics

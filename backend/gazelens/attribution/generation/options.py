@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, ConfigDict, Field
 
-# With no reference, a summary is a quarter of its source, as in two of the thesis's data sets.
-_SHARE, _SHORTEST, _LONGEST = 0.25, 15, 150
+# With no reference, a summary is a quarter of its source, as in two data sets of Ikhwantri (2024).
+_SHARE = 0.25
+_SHORTEST, _LONGEST = 15, 150  # tokens
 
 
 class BeamOptions(BaseModel):
@@ -45,9 +46,9 @@ class DecodingOptions(BeamOptions):
         return DecodingOptions(**self.model_dump(include=set(DecodingOptions.model_fields)))
 
     def lengths(self, source: int, references: Sequence[int]) -> tuple[int, int]:
-        """The fewest and the most tokens to write, from the tokens of these."""
-        wanted = min(_LONGEST, max(_SHORTEST, round(_SHARE * source)))
+        """The fewest and the most tokens to generate, from the source's and references' tokens."""
+        length = min(_LONGEST, max(_SHORTEST, round(_SHARE * source)))
         if references:
-            wanted = round(sum(references) / len(references))
-        wanted = self.length or wanted
-        return max(1, wanted - self.slack), max(1, wanted + self.slack)
+            length = round(sum(references) / len(references))
+        length = self.length or length
+        return max(1, length - self.slack), max(1, length + self.slack)

@@ -1,4 +1,4 @@
-"""The two sides of a model that writes, as tokens: its source and its output."""
+"""The two sides of a generating model, as tokens: its source and its output."""
 
 from dataclasses import dataclass, replace
 from os.path import commonprefix
@@ -17,6 +17,8 @@ from gazelens.text.words import Item, Text, split_words
 
 @dataclass(frozen=True, eq=False)
 class Output:
+    """A text that the model generated or is forced to give. The arrays are (steps,)."""
+
     content: str
     ids: Ints
     word: Ints  # of each token; -1 for one that spells nothing
@@ -29,22 +31,27 @@ class Output:
 
 @dataclass(frozen=True, eq=False)
 class Input:
-    """An item as far as the model can read it. Its words keep their numbers."""
+    """An item, cut to what fits the model's input. Its words keep their numbers."""
 
     item: Item
     window: Window
-    output_tokens: int  # for which it leaves room
-    unread_words: int = 0
+    output_tokens: int  # the length of the output that must fit beside it
+    unread_words: int = 0  # cut from its end
 
 
-def _words_from(starts: Ints, content: str) -> Ints:
-    """A token of white space alone, such as T5's word marker, goes with the word after it."""
+def _words_of_tokens(starts: Ints, content: str) -> Ints:
+    """The word of each token, from the character at which it starts; -1 after the last word.
+
+    A token of white space alone, such as T5's word marker, goes with the word after it.
+    """
     ends = split_words(content)[:, 1]
     word = np.searchsorted(ends, starts, side="right")
     return np.where(word < len(ends), word, -1)
 
 
-class Texts:
+class TextCodec:
+    """Turns sources and outputs into the model's tokens, within its limit, and tokens into text."""
+
     def __init__(self, model: Model) -> None:
         self.model, self.prompt = model, Prompt(model)
         self.room = Capacity(
@@ -59,9 +66,9 @@ class Texts:
             return 0
 
     def _encoded(self, content: str) -> tuple[Ints, Ints]:
-        """Ids, and where each starts."""
+        """An output's ids, and the character of `content` at which each starts."""
         shift = len(content) - len(content.lstrip()) - len(self.prompt.space)
-        found = self.model.tokenizer(
+        encoding = self.model.tokenizer(
             text_target=self.prompt.space + content.strip(),
             add_special_tokens=False,
             split_special_tokens=True,
@@ -69,54 +76,59 @@ class Texts:
             truncation=False,
             verbose=False,
         )
-        starts = np.array([start + shift for start, _ in found["offset_mapping"]], dtype=int)
-        return np.array(found["input_ids"], dtype=np.int64), starts
+        starts = np.array([start + shift for start, _ in encoding["offset_mapping"]], dtype=int)
+        return np.array(encoding["input_ids"], dtype=np.int64), starts
 
     def length(self, content: str) -> int:
+        """Of an output, in tokens."""
         return len(self._encoded(content)[0])
 
     def forced(self, content: str) -> Output:
-        """Somebody's text, cut between words if it is too long."""
+        """A person's text as an output, cut between words if it is too long."""
         ids, starts = self._encoded(content)
-        word, unread = _words_from(starts, content), 0
+        word, unread = _words_of_tokens(starts, content), 0
         if len(ids) > self.longest_output:
-            first_lost = int(word[: self.longest_output + 1].max())
-            kept = int(np.argmax(word >= first_lost))
-            ids, word, unread = ids[:kept], word[:kept], len(split_words(content)) - first_lost
+            first_cut_word = int(word[: self.longest_output + 1].max())
+            kept_tokens = int(np.argmax(word >= first_cut_word))
+            ids, word, unread = (
+                ids[:kept_tokens],
+                word[:kept_tokens],
+                len(split_words(content)) - first_cut_word,
+            )
         if not (word >= 0).any():
             raise NoScores("the tokenizer makes no token of the written text")
         return Output(content, ids, word, unread)
 
     def spelled(self, ids: Ints) -> str:
-        return str(
-            self.model.tokenizer.decode(
-                ids.tolist(), skip_special_tokens=True, clean_up_tokenization_spaces=False
-            )
-        ).replace("\0", "\ufffd")  # which PostgreSQL cannot store
+        """The text of these ids, without special tokens."""
+        text: str = self.model.tokenizer.decode(
+            ids.tolist(), skip_special_tokens=True, clean_up_tokenization_spaces=False
+        )
+        return text.replace("\0", "\ufffd")  # PostgreSQL cannot store a NUL
 
     def generated(self, ids: Ints) -> Output:
-        """The model's own tokens, which tokenising its text again need not give."""
+        """An output of the model's own tokens, which tokenising its text again need not give."""
         content = self.spelled(ids)
-        # A token may end inside a character, which its beginning of the text then misspells.
-        beginnings = (self.spelled(ids[:n]) for n in range(len(ids)))
-        starts = [len(commonprefix([each, content])) for each in beginnings]  # noqa: RUF071
-        word = _words_from(np.array(starts, dtype=int), content)
+        # A token may end inside a character, so a prefix may decode differently at its end.
+        prefixes = (self.spelled(ids[:n]) for n in range(len(ids)))
+        starts = [len(commonprefix([prefix, content])) for prefix in prefixes]  # noqa: RUF071
+        word = _words_of_tokens(np.array(starts, dtype=int), content)
         word[np.isin(ids, self.model.tokenizer.all_special_ids)] = -1
         return Output(content.strip(), ids, word)
 
     def source(self, item: Item, output_tokens: int) -> Input:
         """A summary needs its source in one piece, so a text that is too long loses its end."""
-        room, whole = self.room.for_source(output_tokens), item.text
+        limit, whole = self.room.for_source(output_tokens), item.text
         while True:
             window = self.prompt.encoded(item)
             words = window.word[window.segment == Segment.TEXT]
             if not (words >= 0).any():
                 raise NoScores("the tokenizer makes no token of this text")
-            if len(window) <= room:
+            if len(window) <= limit:
                 return Input(item, window, output_tokens, len(whole) - len(item.text))
-            fitting = len(words) - (len(window) - room)
-            kept = min(int(words[: max(0, fitting) + 1].max()), len(item.text) - 1)
-            if kept < 1:
+            fitting_tokens = len(words) - (len(window) - limit)
+            kept_words = min(int(words[: max(0, fitting_tokens) + 1].max()), len(item.text) - 1)
+            if kept_words < 1:
                 raise NoScores("the prompt leaves no room for the text in the model's input")
-            content = whole.content[: whole.spans[kept - 1, 1]]
-            item = replace(item, text=Text(whole.key, content, whole.spans[:kept]))
+            content = whole.content[: whole.spans[kept_words - 1, 1]]
+            item = replace(item, text=Text(whole.key, content, whole.spans[:kept_words]))

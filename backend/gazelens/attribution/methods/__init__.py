@@ -1,8 +1,8 @@
 """The table of attribution methods.
 
-A method is a module with `score(model, probes, options, progress)`, which returns one `Scored`
-for each probe. It is imported only where a model runs. Those that suit a model that writes also
-have a function in `generation.matrices`.
+A method is a module with `score(model, targets, options, progress)`, which returns one
+`WindowScores` for each `WindowTarget`. It is imported only where a model runs. Those that suit a
+model that generates text also have a function in `generation.matrices`.
 """
 
 from dataclasses import dataclass, replace
@@ -14,17 +14,19 @@ from gazelens.attribution.models.hub import Kind
 # it predicts; or uncut.
 Reads = Literal["once", "token by token", "whole"]
 _ANSWERING: tuple[Kind, ...] = ("classification", "span", "choice", "prompted")
-_EVERY: tuple[Kind, ...] = (*_ANSWERING, "masked", "causal")
-_WRITING: tuple[Kind, ...] = ("writing",)
+_NOT_GENERATING: tuple[Kind, ...] = (*_ANSWERING, "masked", "causal")
+_GENERATING: tuple[Kind, ...] = ("writing",)
 
 
 @dataclass(frozen=True)
 class Method:
+    """What forms and jobs need to know about a method without importing it."""
+
     title: str
-    file: str
+    file: str  # its module in this package
     options: tuple[str, ...]  # the fields of MethodOptions that it reads
     single_pass: bool = False  # its one forward pass also gives the prediction
-    signed: bool = False
+    signed: bool = False  # its scores can be negative, whatever the options
     kinds: tuple[Kind, ...] = _ANSWERING
     attention: tuple[str, ...] = ("layers", "pooled", "none")  # of the models that it suits
     reads: Reads = "once"
@@ -40,7 +42,7 @@ _GRADIENT = Method(
     "gradient",
     ("reduction",),
     single_pass=True,
-    kinds=_EVERY + _WRITING,
+    kinds=_NOT_GENERATING + _GENERATING,
     reads="token by token",
     paper="Li et al. 2016",
 )
@@ -49,10 +51,10 @@ _ATTENTION = Method(
     "attention",
     ("layer", "query"),
     single_pass=True,
-    kinds=_EVERY,
+    kinds=_NOT_GENERATING,
     attention=("layers",),
 )
-_FLOW = "Abnar and Zuidema 2020"
+_ROLLOUT_AND_FLOW_PAPER = "Abnar and Zuidema 2020"
 METHODS = {
     "gradient": _GRADIENT,
     "gradient-x-input": replace(_GRADIENT, title="Gradient × input"),
@@ -66,21 +68,25 @@ METHODS = {
         "Integrated gradients (IG)",
         "integrated",
         ("reduction", "variant", "baseline", "steps"),
-        kinds=_ANSWERING + _WRITING,
+        kinds=_ANSWERING + _GENERATING,
         paper="Sundararajan et al. 2017",
     ),
-    "attention": replace(_ATTENTION, attention=("layers", "pooled"), kinds=_EVERY + _WRITING),
+    "attention": replace(
+        _ATTENTION, attention=("layers", "pooled"), kinds=_NOT_GENERATING + _GENERATING
+    ),
     "attention-heads": replace(_ATTENTION, title="Attention by head"),
     "attention-rollout": replace(
-        _ATTENTION, title="Attention rollout", file="rollout", paper=_FLOW
+        _ATTENTION, title="Attention rollout", file="rollout", paper=_ROLLOUT_AND_FLOW_PAPER
     ),
-    "attention-flow": replace(_ATTENTION, title="Attention flow", file="flow", paper=_FLOW),
+    "attention-flow": replace(
+        _ATTENTION, title="Attention flow", file="flow", paper=_ROLLOUT_AND_FLOW_PAPER
+    ),
     "occlusion": Method(
         "Occlusion",
         "occlusion",
         ("removal",),
         signed=True,
-        kinds=_ANSWERING + _WRITING,
+        kinds=_ANSWERING + _GENERATING,
         paper="Li, Monroe and Jurafsky 2016",
     ),
     "lime": Method(

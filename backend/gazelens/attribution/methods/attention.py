@@ -1,9 +1,4 @@
-"""The attention that each token receives, averaged over the chosen queries and, unless they are
-kept apart, over heads.
-
-Every layer is kept: likeness to gaze depends strongly on the layer, so the views choose one.
-For an encoder-decoder that classifies, this is the encoder's self-attention.
-"""
+"""Attention weights as saliency, and what rollout and flow share with them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,96 +8,116 @@ import torch
 from torch import Tensor
 
 from gazelens.arrays import Floats
-from gazelens.attribution.explain import Probe, Scored
+from gazelens.attribution.explain import WindowScores, WindowTarget
 from gazelens.attribution.models.model import Model, Progress
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.scores import Segment
 from gazelens.errors import GazelensError
 
-# From a window's queries (tokens,) and its layers (heads, tokens, tokens) to its scores.
-Follow = Callable[[Tensor, Sequence[Tensor]], Tensor]
+# From a window's query weights (tokens,) and its layers (heads, tokens, tokens) to its scores.
+Aggregate = Callable[[Tensor, Sequence[Tensor]], Tensor]
 
 
 def score(
-    model: Model, probes: Sequence[Probe], options: MethodOptions, progress: Progress
-) -> list[Scored]:
+    model: Model, targets: Sequence[WindowTarget], options: MethodOptions, progress: Progress
+) -> list[WindowScores]:
+    """The attention that each token receives, averaged over the chosen queries.
+
+    Paper: Ikhwantri (2024), who compares it with gaze.
+
+    Shapes: (layers, tokens), the mean over heads; (layers, heads, tokens) for "attention-heads".
+    Every layer is kept, because likeness to gaze depends strongly on the layer. An LSTM or CNN has
+    one layer with one head.
+
+    Limits: the weights are never negative and do not depend on the target (except that a span's
+    deciding tokens do), so they do not say what supports an answer. For an encoder-decoder that
+    classifies, this is the encoder's self-attention. A model with sparse attention is refused.
+    """
+
     def received(queries: Tensor, layers: Iterable[Tensor]) -> Tensor:
         by_head = torch.stack([queries @ layer for layer in layers])
         return by_head if options.method == "attention-heads" else by_head.mean(dim=1)
 
-    return score_weights(model, probes, options, progress, received)
+    return score_attention(model, targets, options, progress, received)
 
 
-def score_weights(
+def score_attention(
     model: Model,
-    probes: Sequence[Probe],
+    targets: Sequence[WindowTarget],
     options: MethodOptions,
     progress: Progress,
-    follow: Follow,
-) -> list[Scored]:
-    def compute(batch: list[int]) -> list[Floats]:
-        chosen = [probes[index] for index in batch]
-        windows = [probe.window for probe in chosen]
+    aggregate: Aggregate,
+) -> list[WindowScores]:
+    """Run the model once on each window, and score the window by `aggregate` of its attention."""
+
+    def compute(batch: list[int]) -> list[WindowScores]:
+        chosen = [targets[index] for index in batch]
+        windows = [target.window for target in chosen]
         with torch.no_grad():
             output = model.forward(windows, output_attentions=True)
         logits = model.unpadded(model.output_logits(output, windows), windows)
         layers = output.get("encoder_attentions") or output.get("attentions") or ()
-        _check(model, layers, max(map(len, windows)), options.layer)
-        found = []
-        for row, probe in enumerate(chosen):
-            probe.observe(logits[row])
-            (queries,) = model.pad([_queries(model, probe, options.query)])
-            own = [layer[row, :, : len(queries), : len(queries)] for layer in layers]
-            found.append(np.asarray(follow(queries, own).cpu()))
-        return found
+        _require_full_attention(model, layers, max(map(len, windows)))
+        require_layer(model, options.layer, len(layers))
+        results = []
+        for row, target in enumerate(chosen):
+            target.report_logits(logits[row])
+            (queries,) = model.pad([_query_weights(model, target, options.query)])
+            unpadded = [layer[row, :, : len(queries), : len(queries)] for layer in layers]
+            values = np.asarray(aggregate(queries, unpadded).cpu())
+            results.append(WindowScores(target.window.scored(values)))
+        return results
 
     with eager_attention(model):
-        found = dict(model.in_batches([probe.window for probe in probes], compute, progress))
-    return [Scored(probe.window.scored(found[index])) for index, probe in enumerate(probes)]
+        return model.map_batches([target.window for target in targets], compute, progress)
 
 
 @contextmanager
 def eager_attention(model: Model) -> Iterator[None]:
-    """The fused kernels return no weights, and Transformers only logs that."""
+    """Use unfused attention meanwhile. Fused kernels return no weights, and raise no error."""
     if model.card.is_reader:
         yield
         return
-    usual = model.config._attn_implementation
+    previous = model.config._attn_implementation
     model.network.set_attn_implementation("eager")
     try:
         yield
     finally:
-        model.network.set_attn_implementation(usual)
+        model.network.set_attn_implementation(previous)
 
 
-def _check(model: Model, layers: Sequence[Tensor], length: int, wanted: int) -> None:
-    full = all(layer is not None and layer.shape[2:] == (length, length) for layer in layers)
-    if not layers or not full:
+def _require_full_attention(model: Model, layers: Sequence[Tensor], length: int) -> None:
+    is_full = all(layer is not None and layer.shape[2:] == (length, length) for layer in layers)
+    if not layers or not is_full:
         raise GazelensError(
             f"{model.card.name} gives no attention weights between all pairs of tokens. "
             "Choose another method."
         )
-    if abs(wanted) > len(layers):
+
+
+def require_layer(model: Model, layer: int, layers: int) -> None:
+    """Raise unless `layer`, counted from 1 or from the end, is one of so many layers."""
+    if abs(layer) > layers:
         raise GazelensError(
-            f"{model.card.name} has {len(layers)} layers. Choose a layer from 1 to {len(layers)}."
+            f"{model.card.name} has {layers} layers. Choose a layer from 1 to {layers}."
         )
 
 
-def _queries(model: Model, probe: Probe, query: str) -> Floats:
+def _query_weights(model: Model, target: WindowTarget, query: str) -> Floats:
     """The weight of each token as a query; they sum to 1."""
-    window = probe.window
+    window = target.window
     if query == "all":
         chosen = window.segment != Segment.SPECIAL
     elif query == "question":
         chosen = window.segment == Segment.QUESTION
     elif model.card.task == "span":
-        chosen = (probe.weights > 0).any(axis=1)
+        chosen = (target.weights > 0).any(axis=1)
     else:
         starts_with_cls = (
             window.segment[0] == Segment.SPECIAL and window.ids[0] == model.tokenizer.cls_token_id
         )
         decodes = model.card.task == "causal" or getattr(model.config, "is_encoder_decoder", False)
-        first = starts_with_cls and not decodes
-        chosen = np.arange(len(window)) == (0 if first else len(window) - 1)
+        deciding_position = 0 if starts_with_cls and not decodes else len(window) - 1
+        chosen = np.arange(len(window)) == deciding_position
     weights: Floats = (chosen / max(1, chosen.sum())).astype(np.float32)
     return weights

@@ -1,9 +1,4 @@
-"""The gradient of the target with respect to each token's embedding (Li et al. 2016).
-
-Gradient × input multiplies it by the embedding, element by element.
-One forward and one backward pass per batch. Rows of a batch do not interact, so the gradient of
-their summed targets is each row's own gradient.
-"""
+"""The gradient and gradient × input, and what the other gradient methods share with them."""
 
 from collections.abc import Sequence
 
@@ -12,51 +7,69 @@ import torch
 from torch import Tensor
 
 from gazelens.arrays import Floats
-from gazelens.attribution.explain import Probe, Scored
+from gazelens.attribution.explain import WindowScores, WindowTarget
 from gazelens.attribution.models.model import Model, Progress
 from gazelens.attribution.options import MethodOptions
 from gazelens.errors import GazelensError
 
 
 def score(
-    model: Model, probes: Sequence[Probe], options: MethodOptions, progress: Progress
-) -> list[Scored]:
-    def compute(batch: list[int]) -> list[Floats]:
-        chosen = [probes[index] for index in batch]
-        embeddings = model.embed([probe.window for probe in chosen])
-        vectors = gradients(model, chosen, embeddings)
-        if options.times_input:
-            vectors = [row * own[: len(row)] for row, own in zip(vectors, embeddings, strict=True)]
-        return [reduce(row, options) for row in vectors]
+    model: Model, targets: Sequence[WindowTarget], options: MethodOptions, progress: Progress
+) -> list[WindowScores]:
+    """The gradient of the target with respect to each token's embedding.
 
-    found = dict(
-        model.in_batches([probe.window for probe in probes], compute, progress, plain=True)
-    )
-    return [Scored(probe.window.scored(found[index])) for index, probe in enumerate(probes)]
+    Paper: Li et al. (2016), "Visualizing and understanding neural models in NLP". Gradient × input
+    multiplies the gradient by the embedding, element by element.
+
+    Shapes: (tokens,), the L2 norm or the signed sum of (tokens, dimensions). It takes one forward
+    and one backward pass.
+
+    Limits: it is the slope at the input alone, so a word whose effect has saturated scores low.
+    The norm has no sign, and the signed sum of a plain gradient is refused where it is only
+    rounding noise.
+    """
+
+    def compute(batch: list[int]) -> list[WindowScores]:
+        chosen = [targets[index] for index in batch]
+        embeddings = model.embed([target.window for target in chosen])
+        results = []
+        for row, vectors in enumerate(gradients(model, chosen, embeddings)):
+            if options.times_input:
+                vectors = vectors * embeddings[row, : len(vectors)]
+            values = reduce_vectors(vectors, options)
+            results.append(WindowScores(chosen[row].window.scored(values)))
+        return results
+
+    windows = [target.window for target in targets]
+    return model.map_batches(windows, compute, progress, allows_shortcut=True)
 
 
-def gradients(model: Model, probes: Sequence[Probe], embeddings: Tensor) -> list[Tensor]:
-    """For each probe, (tokens, dimensions): the gradient at the given embeddings."""
-    return logits_and_gradients(model, probes, embeddings)[1]
+def gradients(model: Model, targets: Sequence[WindowTarget], embeddings: Tensor) -> list[Tensor]:
+    """For each target, (tokens, dimensions): the gradient at the given embeddings."""
+    return logits_and_gradients(model, targets, embeddings)[1]
 
 
 def logits_and_gradients(
-    model: Model, probes: Sequence[Probe], embeddings: Tensor
+    model: Model, targets: Sequence[WindowTarget], embeddings: Tensor
 ) -> tuple[list[Floats], list[Tensor]]:
-    windows = [probe.window for probe in probes]
+    """Each window's logits and its gradient, at `embeddings` of (batch, tokens, dimensions).
+
+    Rows of a batch do not interact, so one backward pass of their summed targets serves them all.
+    """
+    windows = [target.window for target in targets]
     with torch.enable_grad():
         embeddings = embeddings.detach().requires_grad_()
         logits = model.output_logits(model.forward(windows, embeddings), windows)
         rows = model.unpadded(logits, windows)
-        for probe, row in zip(probes, rows, strict=True):
-            probe.observe(row)
-        weights = model.pad([probe.weights.astype(np.float32) for probe in probes])
+        for target, row in zip(targets, rows, strict=True):
+            target.report_logits(row)
+        weights = model.pad([target.weights.astype(np.float32) for target in targets])
         (gradient,) = torch.autograd.grad((logits * weights).sum(), embeddings)
     return rows, [row[: len(window)] for row, window in zip(gradient, windows, strict=True)]
 
 
-def reduce(vectors: Tensor, options: MethodOptions) -> Floats:
-    """One number per token."""
+def reduce_vectors(vectors: Tensor, options: MethodOptions) -> Floats:
+    """From (..., tokens, dimensions) to (..., tokens), by the norm or the signed sum."""
     if options.reduction == "norm":
         return np.asarray(vectors.norm(dim=-1).cpu())
     sums = vectors.sum(dim=-1)

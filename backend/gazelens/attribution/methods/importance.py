@@ -1,10 +1,4 @@
-"""Relative importance (Hollenstein and Beinborn 2021), for a language model with no task.
-
-The model predicts each token in turn. A row is the norm of that prediction's gradient with respect
-to the one-hot input at every position, divided by its largest value; `explain` sums the rows.
-With E the embedding table and g the gradient at an embedding, that norm is the root of g EᵀE gᵀ,
-so no one-hot vector is made.
-"""
+"""Relative importance (Hollenstein and Beinborn 2021), for a language model with no task."""
 
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
@@ -14,29 +8,45 @@ import torch
 from torch import Tensor
 
 from gazelens.arrays import Floats
-from gazelens.attribution.explain import Probe, Scored
+from gazelens.attribution.explain import WindowScores, WindowTarget
 from gazelens.attribution.methods.gradient import gradients
 from gazelens.attribution.models.model import Model, Progress
 from gazelens.attribution.options import MethodOptions
 
-_grams: WeakKeyDictionary[Model, Tensor] = WeakKeyDictionary()
+_gram_matrices: WeakKeyDictionary[Model, Tensor] = WeakKeyDictionary()
 
 
 def score(
-    model: Model, probes: Sequence[Probe], options: MethodOptions, progress: Progress
-) -> list[Scored]:
-    if model not in _grams:
-        table = model.embedding(torch.arange(len(model.embedding.weight), device=model.device))
-        _grams[model] = table.T @ table
+    model: Model, targets: Sequence[WindowTarget], options: MethodOptions, progress: Progress
+) -> list[WindowScores]:
+    """How much the prediction of one token depends on each token of the input.
 
-    def row(gradient: Tensor) -> Floats:
-        norms = ((gradient @ _grams[model]) * gradient).sum(dim=-1).clamp(min=0).sqrt()
+    Paper: Hollenstein and Beinborn (2021), "Relative importance in sentence processing". A score
+    is the norm of the prediction's gradient with respect to a one-hot input, divided by the
+    window's largest. With E the embedding table and g the gradient at an embedding, that norm is
+    the root of g EᵀE gᵀ, so no one-hot vector is made.
+
+    Shapes: (tokens,), from 0 to 1. There is a window for each predicted token, and `explain` sums
+    their scores.
+
+    Limits: it takes a forward and a backward pass for every token of a text. In a causal model
+    early tokens take part in more predictions, and the last token in none, so it has no score.
+    """
+    if model not in _gram_matrices:
+        table = model.embedding(torch.arange(len(model.embedding.weight), device=model.device))
+        _gram_matrices[model] = table.T @ table
+    gram = _gram_matrices[model]
+
+    def relative_norms(gradient: Tensor) -> Floats:
+        norms = ((gradient @ gram) * gradient).sum(dim=-1).clamp(min=0).sqrt()
         return np.asarray((norms / norms.max().clamp(min=1e-30)).cpu())
 
-    def compute(batch: list[int]) -> list[Floats]:
-        chosen = [probes[index] for index in batch]
-        embeddings = model.embed([probe.window for probe in chosen])
-        return [row(gradient) for gradient in gradients(model, chosen, embeddings)]
+    def compute(batch: list[int]) -> list[WindowScores]:
+        chosen = [targets[index] for index in batch]
+        embeddings = model.embed([target.window for target in chosen])
+        return [
+            WindowScores(target.window.scored(relative_norms(gradient)))
+            for target, gradient in zip(chosen, gradients(model, chosen, embeddings), strict=True)
+        ]
 
-    found = dict(model.in_batches([probe.window for probe in probes], compute, progress))
-    return [Scored(probe.window.scored(found[index])) for index, probe in enumerate(probes)]
+    return model.map_batches([target.window for target in targets], compute, progress)

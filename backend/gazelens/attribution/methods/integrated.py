@@ -1,12 +1,4 @@
-"""Integrated gradients (Sundararajan, Taly and Yan 2017).
-
-The path runs from a baseline, in which every token but special ones and a prompt's has one named
-embedding, to the input. Standard scores should add up to the change of the target along the
-path; how far they miss is the completeness error. The thesis's variant (Ikhwantri 2024, 3.1.2)
-integrates the same gradients and leaves out the factor (input - baseline).
-
-Each window gets the points that `Quadrature` wants, or a fixed number of Gauss-Legendre points.
-"""
+"""Integrated gradients (Sundararajan, Taly and Yan 2017)."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,50 +6,64 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gazelens.attribution.explain import Probe, Scored
-from gazelens.attribution.methods.gradient import logits_and_gradients, reduce
+from gazelens.attribution.explain import WindowScores, WindowTarget
+from gazelens.attribution.methods.gradient import logits_and_gradients, reduce_vectors
 from gazelens.attribution.models.model import Model, Progress
 from gazelens.attribution.options import MethodOptions
-from gazelens.attribution.quadrature import FIRST_STEPS, Integral, Point, Quadrature
+from gazelens.attribution.quadrature import INITIAL_STEPS, Integral, Point, Quadrature
 from gazelens.attribution.scores import Segment
 from gazelens.attribution.windows import Window
 
 # Tokens whose gradients are held at one time, at every point so far. Fewer would leave the
 # batches of the last rounds nearly empty.
-_OPEN_TOKENS = 768
+_MAX_UNFINISHED_TOKENS = 768
 # ReLU and max pooling make a gradient jump in many small steps, which a few points can neither
 # average nor detect. LSTMs and CNNs are cheap enough to start with many.
-_READER_STEPS = 65
+_LSTM_OR_CNN_INITIAL_STEPS = 65
 
 
 def score(
-    model: Model, probes: Sequence[Probe], options: MethodOptions, progress: Progress
-) -> list[Scored]:
-    integrals = (
-        _adaptive(model, probes, options, progress)
-        if options.steps is None
-        else _fixed(model, probes, options, options.steps, progress)
-    )
-    found = {
-        index: Scored(
-            probes[index].window.scored(reduce(torch.as_tensor(integral.vectors), options)),
-            {
-                "completeness_error": integral.total - integral.change,
-                "target_change": integral.change,
-                "steps": integral.steps,
-            },
-        )
-        for index, integral in integrals
-    }
-    return [found[index] for index in range(len(probes))]
+    model: Model, targets: Sequence[WindowTarget], options: MethodOptions, progress: Progress
+) -> list[WindowScores]:
+    """The gradient, integrated along the straight path from a baseline to the input.
+
+    Paper: Sundararajan, Taly and Yan (2017), "Axiomatic attribution for deep networks". In the
+    baseline, every token but special ones and a prompt's has one named embedding. The variant
+    "thesis" (Ikhwantri 2024, 3.1.2) leaves out the factor (input - baseline).
+
+    Shapes: (tokens,), the signed sum or the L2 norm of (tokens, dimensions). The diagnostics are
+    `steps`, `target_change` from the baseline to the input, and `completeness_error`: the sum of
+    the standard signed scores minus that change.
+
+    Limits: scores depend on the baseline, and only the standard signed ones add up to the change.
+    Each point costs a forward and a backward pass. A window gets the points that `Quadrature`
+    asks for, or `options.steps` Gauss-Legendre points; if the most that `Quadrature` allows are
+    too few, `explain` gives the item no scores.
+    """
+    if options.steps is None:
+        integrals = _adaptive(model, targets, options, progress)
+    else:
+        integrals = _fixed(model, targets, options, options.steps, progress)
+    results = {}
+    for index, integral in integrals:
+        values = reduce_vectors(torch.as_tensor(integral.vectors), options)
+        diagnostics = {
+            "completeness_error": integral.total - integral.change,
+            "target_change": integral.change,
+            "steps": integral.steps,
+        }
+        results[index] = WindowScores(targets[index].window.scored(values), diagnostics)
+    return [results[index] for index in range(len(targets))]
 
 
 def _adaptive(
-    model: Model, probes: Sequence[Probe], options: MethodOptions, progress: Progress
+    model: Model, targets: Sequence[WindowTarget], options: MethodOptions, progress: Progress
 ) -> Iterator[tuple[int, Integral]]:
-    """In rounds, so that windows share batches. A finished one makes room for the next."""
-    waiting = sorted(range(len(probes)), key=lambda index: len(probes[index].window))
-    total, done = sum(len(probe.window) for probe in probes), 0
+    """(index, integral), in rounds so that windows share batches. As one ends, the next begins."""
+    lengths = [len(target.window) for target in targets]
+    waiting = sorted(range(len(targets)), key=lambda index: lengths[index])
+    total, done = sum(lengths), 0
+    initial_steps = _LSTM_OR_CNN_INITIAL_STEPS if model.card.is_reader else INITIAL_STEPS
     unfinished: dict[int, Quadrature] = {}
 
     def report(_: float) -> None:
@@ -65,70 +71,78 @@ def _adaptive(
         progress(done / total)
 
     while waiting or unfinished:
-        while waiting and sum(len(probes[index].window) for index in unfinished) < _OPEN_TOKENS:
-            unfinished[waiting.pop()] = Quadrature(
-                _READER_STEPS if model.card.is_reader else FIRST_STEPS
-            )
-        wanted: list[tuple[int, float]] = []
+        while waiting and sum(lengths[index] for index in unfinished) < _MAX_UNFINISHED_TOKENS:
+            unfinished[waiting.pop()] = Quadrature(initial_steps)
+        requests: list[tuple[int, float]] = []
         for index in list(unfinished):
-            if places := unfinished[index].wanted():
-                wanted += [(index, place) for place in places]
+            if positions := unfinished[index].next_positions():
+                requests += [(index, position) for position in positions]
             else:
                 yield index, unfinished.pop(index).integral()
-                done += len(probes[index].window)
+                done += lengths[index]
         report(0)
-        for row, point in _points(model, probes, wanted, options, report):
-            index, place = wanted[row]
-            unfinished[index].points[place] = point
+        for row, point in _evaluate(model, targets, requests, options, report):
+            index, position = requests[row]
+            unfinished[index].points[position] = point
 
 
 def _fixed(
-    model: Model, probes: Sequence[Probe], options: MethodOptions, steps: int, progress: Progress
+    model: Model,
+    targets: Sequence[WindowTarget],
+    options: MethodOptions,
+    steps: int,
+    progress: Progress,
 ) -> Iterator[tuple[int, Integral]]:
+    """(index, integral), by Gauss-Legendre quadrature with so many points."""
     nodes, weights = np.polynomial.legendre.leggauss(steps)
-    wanted = [(index, float(node + 1) / 2) for index in range(len(probes)) for node in nodes]
-    # A probe's steps are neighbours in the order of length, so one sum is open at a time.
+    requests = [(index, float(node + 1) / 2) for index in range(len(targets)) for node in nodes]
+    # A target's steps are neighbours in the order of length, so one sum is open at a time.
     vectors, total = np.zeros(()), 0.0
-    for row, point in _points(model, probes, wanted, options, progress):
+    for row, point in _evaluate(model, targets, requests, options, progress):
         index, step = divmod(row, steps)
         vectors = vectors + weights[step] / 2 * point.vectors
         total += float(weights[step] / 2 * point.slopes.sum())
         if step == steps - 1:
-            yield index, Integral(vectors, total, _change(model, probes[index], options), steps)
+            yield (
+                index,
+                Integral(vectors, total, _target_change(model, targets[index], options), steps),
+            )
             vectors, total = np.zeros(()), 0.0
 
 
-def _points(
+def _evaluate(
     model: Model,
-    probes: Sequence[Probe],
-    wanted: Sequence[tuple[int, float]],
+    targets: Sequence[WindowTarget],
+    requests: Sequence[tuple[int, float]],
     options: MethodOptions,
     progress: Progress,
 ) -> Iterator[tuple[int, Point]]:
-    """Each is wanted as a probe's index and a place on its path."""
+    """(number, point) for each request, which is a target's index and a position from 0 to 1."""
 
     def compute(batch: list[int]) -> list[Point]:
-        chosen = [probes[wanted[row][0]] for row in batch]
-        start, end = path_ends(model, [probe.window for probe in chosen], options.baseline)
-        places = end.new_tensor([wanted[row][1] for row in batch])[:, None, None]
-        logits, gradients = logits_and_gradients(model, chosen, start + places * (end - start))
+        chosen = [targets[requests[row][0]] for row in batch]
+        start, end = path_ends(model, [target.window for target in chosen], options.baseline)
+        positions = end.new_tensor([requests[row][1] for row in batch])[:, None, None]
+        logits, gradients = logits_and_gradients(model, chosen, start + positions * (end - start))
         points = []
-        for probe, row, gradient, way in zip(chosen, logits, gradients, end - start, strict=True):
-            products = gradient * way[: len(gradient)]
+        for target, row, gradient, difference in zip(
+            chosen, logits, gradients, end - start, strict=True
+        ):
+            products = gradient * difference[: len(gradient)]
             slopes = products.sum(dim=-1)
             if options.times_input:  # a sum can come before the integral, and a norm cannot
                 vectors = slopes[:, None] if options.reduction == "sum" else products
             else:
                 vectors = gradient.clone()  # a view would hold the whole batch
-            points.append(Point(probe.value(row), slopes.cpu().numpy(), vectors.cpu().numpy()))
+            points.append(Point(target.value(row), slopes.cpu().numpy(), vectors.cpu().numpy()))
         return points
 
-    windows = [probes[index].window for index, _ in wanted]
-    return model.in_batches(windows, compute, progress, plain=True)
+    windows = [targets[index].window for index, _ in requests]
+    return model.in_batches(windows, compute, progress, allows_shortcut=True)
 
 
 def path_ends(model: Model, windows: Sequence[Window], baseline: str) -> tuple[Tensor, Tensor]:
-    """The embeddings at the start and the end of the path."""
+    """The embeddings of the baseline and of the input, each (batch, tokens, dimensions)."""
     end = model.embed(windows)
     if baseline == "zero":
         blank = end.new_zeros(())
@@ -138,8 +152,8 @@ def path_ends(model: Model, windows: Sequence[Window], baseline: str) -> tuple[T
     return torch.where(replaced[..., None], blank, end), end
 
 
-def _change(model: Model, probe: Probe, options: MethodOptions) -> float:
-    start, _ = path_ends(model, [probe.window], options.baseline)
+def _target_change(model: Model, target: WindowTarget, options: MethodOptions) -> float:
+    start, _ = path_ends(model, [target.window], options.baseline)
     with torch.no_grad():
-        at_start = model.output_logits(model.forward([probe.window], start), [probe.window])
-    return probe.value(probe.logits) - probe.value(model.unpadded(at_start, [probe.window])[0])
+        at_start = model.output_logits(model.forward([target.window], start), [target.window])
+    return target.value(target.logits) - target.value(model.unpadded(at_start, [target.window])[0])

@@ -1,14 +1,11 @@
-"""Occlusion (Li, Monroe and Jurafsky 2016): how far the target falls without each word.
-
-All pieces of a word go together. A positive score means that the word supports the target.
-"""
+"""Occlusion (Li, Monroe and Jurafsky 2016), and what the other perturbation methods share."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from gazelens.arrays import Floats, Mask
-from gazelens.attribution.explain import Probe, Scored
+from gazelens.attribution.explain import WindowScores, WindowTarget
 from gazelens.attribution.models.model import Model, Progress
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.windows import WordFeatures
@@ -16,40 +13,55 @@ from gazelens.errors import GazelensError
 
 
 def score(
-    model: Model, probes: Sequence[Probe], options: MethodOptions, progress: Progress
-) -> list[Scored]:
-    features = [WordFeatures.of(probe.window) for probe in probes]
+    model: Model, targets: Sequence[WindowTarget], options: MethodOptions, progress: Progress
+) -> list[WindowScores]:
+    """How far the target falls when each word, with all of its tokens, is removed.
+
+    Paper: Li, Monroe and Jurafsky (2016), "Understanding neural networks through representation
+    erasure".
+
+    Shapes: (words,), signed, in the target's units. A positive score means that the word supports
+    the target.
+
+    Limits: it takes a forward pass for each word. Words go one at a time, so two that can stand in
+    for each other both score low. Scores depend on what replaces a word, and a span model's words
+    cannot be deleted.
+    """
+    features = [WordFeatures.of(target.window) for target in targets]
     patterns = [~np.eye(len(words), dtype=bool) for words in features]
-    values = perturbed_values(model, probes, features, patterns, options, progress)
+    values = perturbed_values(model, targets, features, patterns, options, progress)
     return [
-        Scored(words.scored(probe.value(probe.logits) - occluded))
-        for probe, words, occluded in zip(probes, features, values, strict=True)
+        WindowScores(words.scored(target.value(target.logits) - occluded))
+        for target, words, occluded in zip(targets, features, values, strict=True)
     ]
 
 
 def perturbed_values(
     model: Model,
-    probes: Sequence[Probe],
+    targets: Sequence[WindowTarget],
     features: Sequence[WordFeatures],
     patterns: Sequence[Mask],
     options: MethodOptions,
     progress: Progress,
 ) -> list[Floats]:
-    """The target under each pattern (a row that says which words are present) of each probe."""
+    """For each target, (copies,): its value on each copy. Equal copies run once.
+
+    Its `patterns` are (copies, words), and say which words a copy keeps.
+    """
     replacement = model.replacement(options.removal)
     if replacement is None and model.card.task == "span":
         raise GazelensError(
             "Deleting words would move or remove the answer that is being explained. For a "
             "question-answering model, replace removed words by the mask or unknown token."
         )
-    distinct = [np.unique(rows, axis=0, return_inverse=True) for rows in patterns]
+    unique = [np.unique(rows, axis=0, return_inverse=True) for rows in patterns]
     windows = [
-        words.keeping(present, replacement)
-        for words, (rows, _) in zip(features, distinct, strict=True)
+        words.perturbed(present, replacement)
+        for words, (rows, _) in zip(features, unique, strict=True)
         for present in rows
     ]
     logits = iter(model.logits(windows, progress))
     return [
-        np.array([probe.value(next(logits)) for _ in rows])[inverse]
-        for probe, (rows, inverse) in zip(probes, distinct, strict=True)
+        np.array([target.value(next(logits)) for _ in rows])[inverse]
+        for target, (rows, inverse) in zip(targets, unique, strict=True)
     ]

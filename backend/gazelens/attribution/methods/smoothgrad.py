@@ -1,8 +1,4 @@
-"""SmoothGrad (Smilkov et al. 2017): the gradient, averaged over noisy copies of the embeddings.
-
-The noise is Gaussian; its standard deviation is `noise` times the range of the input's embedding
-values. Vectors are averaged before they are reduced to one number for each token.
-"""
+"""SmoothGrad (Smilkov et al. 2017)."""
 
 from collections.abc import Sequence
 
@@ -11,39 +7,52 @@ import torch
 from torch import Tensor
 
 from gazelens.arrays import Floats
-from gazelens.attribution.explain import Probe, Scored
-from gazelens.attribution.methods.gradient import gradients, reduce
+from gazelens.attribution.explain import WindowScores, WindowTarget
+from gazelens.attribution.methods.gradient import gradients, reduce_vectors
 from gazelens.attribution.models.model import Model, Progress
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.windows import Window
 
 
 def score(
-    model: Model, probes: Sequence[Probe], options: MethodOptions, progress: Progress
-) -> list[Scored]:
-    points = [(index, draw) for index in range(len(probes)) for draw in range(options.draws)]
+    model: Model, targets: Sequence[WindowTarget], options: MethodOptions, progress: Progress
+) -> list[WindowScores]:
+    """The gradient, averaged over copies of the embeddings with Gaussian noise.
+
+    Paper: Smilkov et al. (2017), "SmoothGrad: removing noise by adding noise". The noise's
+    standard deviation is `options.noise` times the range of the window's embedding values.
+
+    Shapes: (tokens,), the L2 norm or the signed sum of the mean (tokens, dimensions).
+
+    Limits: each of `options.draws` costs a forward and a backward pass, and scores vary with the
+    seed. A noisy embedding is no word's, and one extreme dimension sets the noise for all.
+    """
+    copies = [(index, draw) for index in range(len(targets)) for draw in range(options.draws)]
 
     def compute(batch: list[int]) -> list[Tensor]:
-        chosen = [probes[points[row][0]] for row in batch]
-        embeddings = model.embed([probe.window for probe in chosen])
-        for own, probe, row in zip(embeddings, chosen, batch, strict=True):
-            tokens = own[: len(probe.window)]
-            noise = draw_noise(probe.window, tokens.shape[1], options.seed, points[row][1])
-            spread = options.noise * (tokens.max() - tokens.min())
-            tokens += spread * torch.as_tensor(noise).to(tokens)
+        chosen = [targets[copies[row][0]] for row in batch]
+        embeddings = model.embed([target.window for target in chosen])
+        for padded, target, row in zip(embeddings, chosen, batch, strict=True):
+            tokens = padded[: len(target.window)]  # a view, so the noise goes into `embeddings`
+            noise = draw_noise(target.window, tokens.shape[1], options.seed, copies[row][1])
+            noise_scale = options.noise * (tokens.max() - tokens.min())
+            tokens += noise_scale * torch.as_tensor(noise).to(tokens)
         return gradients(model, chosen, embeddings)
 
-    # A probe's draws are neighbours in the order of length, so few sums are open at a time.
+    # A target's draws are neighbours in the order of length, so few sums are open at a time.
     sums: dict[int, Tensor] = {}
-    found: dict[int, Floats] = {}
-    windows = [probes[index].window for index, _ in points]
-    for row, gradient in model.in_batches(windows, compute, progress, plain=True):
-        index, draw = points[row]
+    values: dict[int, Floats] = {}
+    windows = [targets[index].window for index, _ in copies]
+    for row, gradient in model.in_batches(windows, compute, progress, allows_shortcut=True):
+        index, draw = copies[row]
         sums[index] = sums.get(index, 0) + gradient
         if draw == options.draws - 1:
-            found[index] = reduce(sums.pop(index) / options.draws, options)
-    return [Scored(probe.window.scored(found[index])) for index, probe in enumerate(probes)]
+            values[index] = reduce_vectors(sums.pop(index) / options.draws, options)
+    return [
+        WindowScores(target.window.scored(values[index])) for index, target in enumerate(targets)
+    ]
 
 
 def draw_noise(window: Window, dimensions: int, seed: int, draw: int) -> Floats:
-    return window.random(seed, draw).standard_normal((len(window), dimensions), dtype=np.float32)
+    """(tokens, dimensions), standard normal. It depends only on the tokens, `seed` and `draw`."""
+    return window.rng(seed, draw).standard_normal((len(window), dimensions), dtype=np.float32)

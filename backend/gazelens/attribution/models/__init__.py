@@ -1,1 +1,4 @@
-"""Find, describe, load and keep models."""
+"""Find, describe, load and cache models.
+
+`cache`, `declared`, `defaults`, `fit`, `hub`, `labels` and `provenance` import no torch.
+"""

@@ -1,13 +1,19 @@
-"""The models that this process keeps loaded. Apart from `loading`, to be listed without torch."""
+"""The models that this process keeps loaded. They are not in `loading`, since that needs torch."""
 
 from collections import OrderedDict
-from typing import Any
+from typing import TYPE_CHECKING
 
 from gazelens.attribution.models.hub import ModelCard
 
+if TYPE_CHECKING:
+    import torch
+
+    from gazelens.attribution.models.model import Model
+
 # By card and device, the least recently used first.
-KEPT: OrderedDict[tuple[ModelCard, Any], Any] = OrderedDict()
+MODEL_CACHE: "OrderedDict[tuple[ModelCard, torch.device], Model]" = OrderedDict()
 
 
 def loaded_model_names() -> list[str]:
-    return [card.name for card, _ in list(KEPT)]
+    """The names of the cached models. Safe to call while another thread loads one."""
+    return [card.name for card, _ in list(MODEL_CACHE)]

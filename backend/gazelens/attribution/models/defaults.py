@@ -2,6 +2,4 @@
 
 QUESTION_MODEL = "distilbert-base-cased-distilled-squad"
 SENTIMENT_MODEL = "distilbert-base-uncased-finetuned-sst-2-english"
-
-
 SUMMARY_MODEL = "facebook/bart-large-cnn"

@@ -13,6 +13,7 @@ PLACEHOLDER = re.compile(r"(\{(?:text|question|choices)\})")
 
 
 def offered_methods(card: ModelCard) -> list[str]:
+    """The names of the methods that suit this model."""
     return [
         name
         for name, method in METHODS.items()
@@ -21,22 +22,29 @@ def offered_methods(card: ModelCard) -> list[str]:
 
 
 def describe_kind(card: ModelCard) -> str:
-    without = " without attention" * (card.attention == "none")
-    return KIND_TITLES[card.kind] + f" (an LSTM or CNN{without})" * card.is_reader
+    """What the model is, for a message: "a sequence classifier (an LSTM or CNN)"."""
+    title = KIND_TITLES[card.kind]
+    if card.attention == "none":
+        return f"{title} (an LSTM or CNN without attention)"
+    if card.attention == "pooled":
+        return f"{title} (an LSTM or CNN)"
+    return title
 
 
 def require_fit(card: ModelCard, options: MethodOptions) -> None:
-    def refuse(problem: str, cure: str) -> GazelensError:
-        return GazelensError(f"{card.name} is {describe_kind(card)}, so {problem}. {cure}.")
+    """Raise, with advice, unless the method, the target and the query suit this model."""
+
+    def refuse(problem: str, advice: str) -> GazelensError:
+        return GazelensError(f"{card.name} is {describe_kind(card)}, so {problem}. {advice}.")
 
     if options.method not in (offered := offered_methods(card)):
-        prompting = card.kind == "causal" and "prompted" in METHODS[options.method].kinds
+        prompt_would_help = card.kind == "causal" and "prompted" in METHODS[options.method].kinds
+        advice = "Give a prompt, or choose" if prompt_would_help else "Choose"
         raise refuse(
-            f"the method {options.method} does not apply",
-            f"{'Give a prompt, or choose' if prompting else 'Choose'} from: {', '.join(offered)}",
+            f"the method {options.method} does not apply", f"{advice} from: {', '.join(offered)}"
         )
-    answerless = card.kind in ("masked", "causal")
-    if answerless and options.target != "predicted":
+    has_no_answer = card.kind in ("masked", "causal")
+    if has_no_answer and options.target != "predicted":
         raise refuse("it has no answer to explain", "Leave the target out")
     if card.writes and (options.target, options.query) != ("predicted", "all"):
         raise refuse("each word of that text is explained", "Leave the target and the query out")
@@ -44,13 +52,16 @@ def require_fit(card: ModelCard, options: MethodOptions) -> None:
         raise refuse("it reads each option apart", "Explain the predicted or the right answer")
     if card.is_reader and options.query != "all":
         raise refuse("its attention has only one query", "Leave the query out")
-    asks = card.task in ("span", "choice") or "{question}" in (card.prompt or "")
-    if options.query == "question" and not asks:
+    has_question = card.task in ("span", "choice") or "{question}" in (card.prompt or "")
+    if options.query == "question" and not has_question:
         raise refuse("it reads no question", "Choose another attention query")
 
 
 def prompted(card: ModelCard, prompt: str | None, answers: Sequence[str]) -> ModelCard:
-    """The model with this prompt, which may limit it to these answers."""
+    """The card with a prompt, and with the answers that it allows as its labels.
+
+    With neither, the card is unchanged. Raises if the prompt or the answers cannot work.
+    """
     if not prompt and not answers:
         return card
     if card.task not in ("causal", "seq2seq"):
@@ -60,13 +71,13 @@ def prompted(card: ModelCard, prompt: str | None, answers: Sequence[str]) -> Mod
         )
     if answers and card.writes:
         raise GazelensError(f"{card.name} writes a whole text here. Leave the answers out.")
-    used = PLACEHOLDER.findall(prompt or "")
-    if "{text}" not in used or len(set(used)) < len(used):
+    placeholders = PLACEHOLDER.findall(prompt or "")
+    if "{text}" not in placeholders or len(set(placeholders)) < len(placeholders):
         raise GazelensError(
             "A prompt needs {text} exactly once, where the text goes. It may also have {question} "
             "and {choices}, once each."
         )
-    if answers and "{choices}" in used:
+    if answers and "{choices}" in placeholders:
         raise GazelensError("With {choices}, the answers are their letters. Leave the answers out.")
     answers = [answer.strip() for answer in answers]
     if len(answers) == 1 or len(set(answers) - {""}) < len(answers):
@@ -75,7 +86,7 @@ def prompted(card: ModelCard, prompt: str | None, answers: Sequence[str]) -> Mod
 
 
 def writing(card: ModelCard, prompt: str | None) -> ModelCard:
-    """The model as one that writes a whole text."""
+    """The card of the model when it generates a whole text. Raises if it cannot."""
     if card.task not in ("causal", "seq2seq"):
         raise GazelensError(
             f"{card.name} is {describe_kind(card)}, so it writes no text. Choose an "

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from gazelens.errors import GazelensError, NotFound, Unreachable
 
@@ -25,14 +25,17 @@ KIND_TITLES: dict[Kind, str] = {
     "seq2seq": "an encoder-decoder",
     "writing": "a model that writes a text",
 }
-# The model_type of the LSTMs and CNNs that Gazelens trains, and the key of its note on a training.
-NETWORK_TYPE, TRAINING_KEY = "gazelens-reader", "gazelens_training"
-SCANPATH_TYPE, MISREADING_TYPE = "gazelens-scanpaths", "gazelens-misreadings"
-_OTHER_WORK = {
+# These strings are in the config.json of users' trained models, so they never change.
+TRAINING_KEY = "gazelens_training"  # the key of the note on a model's training
+NETWORK_TYPE = "gazelens-reader"  # the model_type of an LSTM or CNN
+SCANPATH_TYPE = "gazelens-scanpaths"
+MISREADING_TYPE = "gazelens-misreadings"
+# Models with no answer to explain: what each does, and the job that runs it.
+_UNEXPLAINABLE_TYPES = {
     SCANPATH_TYPE: ("simulates readers", "simulate"),
     MISREADING_TYPE: ("finds misread words", "misreading-risk"),
 }
-_ARCHITECTURES: dict[str, TaskName] = {
+_TASK_BY_SUFFIX: dict[str, TaskName] = {
     "ForSequenceClassification": "classification",
     "ForQuestionAnswering": "span",
     "ForMultipleChoice": "choice",
@@ -40,12 +43,19 @@ _ARCHITECTURES: dict[str, TaskName] = {
     "ForCausalLM": "causal",
     "GPT2LMHeadModel": "causal",
 }
-_NOT_OF_TEXT = {"num_mel_bins", "vision_config", "backbone_config", "input_feat_per_channel"}
-_MODEL_FILES = {".json", ".safetensors", ".bin", ".txt", ".model", ".jinja"}
+_AUDIO_OR_IMAGE_KEYS = {
+    "num_mel_bins",
+    "vision_config",
+    "backbone_config",
+    "input_feat_per_channel",
+}
+_MODEL_FILE_SUFFIXES = {".json", ".safetensors", ".bin", ".txt", ".model", ".jinja"}
 
 
 @dataclass(frozen=True)
 class ModelCard:
+    """What a model is and how it is to be run: all that is known without loading its weights."""
+
     name: str  # a hub id, an absolute folder, or models/NAME in the data folder
     revision: str  # a commit of the hub, or a digest of the folder
     task: TaskName
@@ -55,30 +65,39 @@ class ModelCard:
     attention: Literal["layers", "pooled", "none"] = "layers"
     training: tuple[str, int] | None = None  # the family and seed of a model that Gazelens trained
     prompt: str | None = None
-    random_weights: int | None = None  # their seed, for a control
-    writes: bool = False  # a whole text, as an encoder-decoder always does
+    random_weights: int | None = None  # a seed, for a control whose weights are drawn at random
+    writes: bool = False  # it generates a whole text, as an encoder-decoder always does
 
     @property
     def kind(self) -> Kind:
-        return "writing" if self.writes else "prompted" if self.prompt else self.task
+        if self.writes:
+            return "writing"
+        return "prompted" if self.prompt else self.task
 
     @property
     def is_reader(self) -> bool:
         return self.attention != "layers"
 
 
-IN_MEMORY = "memory:"  # begins the name of a model that a Python program holds
-# By that name, while it is lent: its description, its network and its tokenizer.
-LENT: dict[str, tuple["Located", Any, Any]] = {}
+class InMemoryModel(NamedTuple):
+    """A model that a Python program holds, while `in_memory.model_in_memory` offers it to jobs."""
+
+    location: "Located"
+    network: Any
+    tokenizer: Any
+
+
+IN_MEMORY = "memory:"  # the prefix of such a model's name
+IN_MEMORY_MODELS: dict[str, InMemoryModel] = {}  # by name
 
 
 def is_plain_name(name: str) -> bool:
-    """A hub id, or models/NAME: neither can reach a folder of the user's choice."""
+    """Whether it is a hub id or models/NAME, neither of which can lead to an arbitrary folder."""
     return bool(re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name, re.ASCII)) and ".." not in name
 
 
 def absolute_name(name: str) -> str:
-    """A folder is made absolute, because a worker has another working directory."""
+    """The name, made absolute if it is a folder, because a worker has another working directory."""
     name = name.strip()
     try:
         path = Path(name).expanduser()
@@ -89,7 +108,7 @@ def absolute_name(name: str) -> str:
 
 @dataclass(frozen=True)
 class Located:
-    """Any model, with a task or without."""
+    """Where a model's files are, and its config.json. The model need not have a task."""
 
     name: str
     revision: str
@@ -103,16 +122,21 @@ class Located:
 
 
 def source_of(name: str, revision: str, folder: Path | None) -> dict[str, Any]:
-    where = {"pretrained_model_name_or_path": folder or name, "trust_remote_code": False}
-    return where if folder else {**where, "revision": revision}
+    """The keyword arguments of `from_pretrained` for a folder, or else for a hub id."""
+    source = {"pretrained_model_name_or_path": folder or name, "trust_remote_code": False}
+    return source if folder else {**source, "revision": revision}
 
 
 def locate_model(name: str, revision: str | None = None, shelf: Path | None = None) -> Located:
-    """`shelf` is where this machine has the folders that are named models/NAME."""
+    """Find a model by its hub id, folder or models/NAME, and pin its revision.
+
+    `shelf` holds the folders that are named models/NAME. Of a hub model, only config.json is
+    downloaded.
+    """
     if name.startswith(IN_MEMORY):
-        if name not in LENT:
+        if name not in IN_MEMORY_MODELS:
             raise NotFound(f"{name} was in a Python program's memory. Run it from there again.")
-        return LENT[name][0]
+        return IN_MEMORY_MODELS[name].location
     folder = None
     if shelf and name.startswith("models/") and is_plain_name(name):
         if not os.path.isdir(folder := shelf / short_name(name)):  # noqa: PTH112
@@ -130,16 +154,17 @@ def locate_model(name: str, revision: str | None = None, shelf: Path | None = No
     else:
         path = _download_config(name, revision)
         revision = path.parent.name
-    with _damage_explained(name):
+    with _explain_damaged_config(name):
         return Located(name, revision, folder, {**json.loads(path.read_bytes())})
 
 
 def describe_model(name: str, revision: str | None = None, shelf: Path | None = None) -> ModelCard:
-    found = locate_model(name, revision, shelf)
-    with _damage_explained(name):
-        config, task = found.config, _task(name, found.config)
+    """Locate a model as `locate_model` does, and read its task and labels from config.json."""
+    location = locate_model(name, revision, shelf)
+    with _explain_damaged_config(name):
+        config, task = location.config, _task(name, location.config)
         labels = _labels(config) if task == "classification" else ()
-        card = ModelCard(name, found.revision, task, labels, found.folder)
+        card = ModelCard(name, location.revision, task, labels, location.folder)
         if note := config.get(TRAINING_KEY):
             card = replace(card, training=(str(note["family"]), int(note["seed"])))
         if task == "seq2seq":
@@ -150,7 +175,7 @@ def describe_model(name: str, revision: str | None = None, shelf: Path | None = 
 
 
 @contextmanager
-def _damage_explained(name: str) -> Iterator[None]:
+def _explain_damaged_config(name: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, AttributeError, TypeError, KeyError) as error:
@@ -162,7 +187,7 @@ def _damage_explained(name: str) -> Iterator[None]:
 def model_file(
     name: str, revision: str | None, folder: Path | None, file: str, download: bool = True
 ) -> Path | None:
-    """None if the model has no such file, or it cannot be had."""
+    """The path of one of a model's files. None if there is none, or it cannot be had."""
     if folder:
         return folder / file if os.path.isfile(folder / file) else None  # noqa: PTH113
     if name.startswith(IN_MEMORY):
@@ -175,7 +200,7 @@ def model_file(
 
 
 def input_limit(*stated: float | None) -> int:
-    """In tokens. A tokenizer's own limit can be 1e30."""
+    """The smallest plausible stated limit in tokens, else 512. A tokenizer may state 1e30."""
     return int(min((limit for limit in stated if limit and 0 < limit < 10**7), default=512))
 
 
@@ -185,20 +210,20 @@ def _download_config(name: str, revision: str | None) -> Path:
     # The client makes a path in its cache out of the revision.
     if revision and (".." in revision or not re.fullmatch(r"\w[\w./+-]{0,200}", revision)):
         raise GazelensError(f"{revision!r} is no commit, branch or tag. Leave the revision out.")
-    spelling = (
+    advice = (
         "Check the id on huggingface.co (it looks like owner/name) or give a folder. For a "
         "private or gated model, set HF_TOKEN before you start Gazelens."
     )
     try:
         return Path(hf_hub_download(name, "config.json", revision=revision))
     except errors.HFValidationError as error:
-        raise GazelensError(f"{name!r} is neither a model id nor a folder. {spelling}") from error
+        raise GazelensError(f"{name!r} is neither a model id nor a folder. {advice}") from error
     except errors.RevisionNotFoundError as error:
         raise GazelensError(f"{name} has no revision {revision!r}. Leave it out.") from error
     except Exception as error:  # the client raises its own, httpx's and the system's errors
         response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
         if response is not None and response.status_code in (401, 403, 404):
-            raise Unreachable(f"The hub does not serve a model {name!r}. {spelling}") from error
+            raise Unreachable(f"The hub does not serve a model {name!r}. {advice}") from error
         raise Unreachable(
             f"The model {name} is not on this computer, and huggingface.co cannot be reached. "
             "Check the network and retry, or give a folder that holds the model."
@@ -206,16 +231,18 @@ def _download_config(name: str, revision: str | None) -> Path:
 
 
 def _task(name: str, config: dict[str, Any]) -> TaskName:
-    if work := _OTHER_WORK.get(str(config.get("model_type"))):
+    model_type = str(config.get("model_type"))
+    if model_type in _UNEXPLAINABLE_TYPES:
+        purpose, job = _UNEXPLAINABLE_TYPES[model_type]
         raise GazelensError(
-            f"{name} {work[0]}, and has no answer to explain. Run it with the job {work[1]}."
+            f"{name} {purpose}, and has no answer to explain. Run it with the job {job}."
         )
     architectures = config.get("architectures") or []
     for architecture in architectures:
-        for ending, task in _ARCHITECTURES.items():
-            if architecture.endswith(ending):
+        for suffix, task in _TASK_BY_SUFFIX.items():
+            if architecture.endswith(suffix):
                 return task
-    if config.get("is_encoder_decoder") and not _NOT_OF_TEXT & config.keys():
+    if config.get("is_encoder_decoder") and not _AUDIO_OR_IMAGE_KEYS & config.keys():
         return "seq2seq"
     raise GazelensError(
         f"{name} is a {', '.join(architectures) or 'model of no stated architecture'}, not a "
@@ -227,14 +254,14 @@ def _task(name: str, config: dict[str, Any]) -> TaskName:
 
 
 def _summary_prompt(config: dict[str, Any]) -> str | None:
-    """T5 states what it must be told in order to summarise."""
+    """The prefix that T5's configuration states for summarising, as a prompt."""
     prefix = ((config.get("task_specific_params") or {}).get("summarization") or {}).get("prefix")
     return f"{prefix}{{text}}" if prefix else None
 
 
 def _labels(config: dict[str, Any]) -> tuple[str, ...]:
-    if named := config.get("id2label"):
-        return tuple(str(named[index]) for index in sorted(named, key=int))
+    if id2label := config.get("id2label"):
+        return tuple(str(id2label[index]) for index in sorted(id2label, key=int))
     return tuple(f"LABEL_{index}" for index in range(config.get("num_labels", 2)))
 
 
@@ -242,16 +269,19 @@ _digests: dict[tuple[tuple[str, int, int], ...], str] = {}
 
 
 def revision_of(start: Located | Path) -> str:
-    """Of what a training starts from: a pretrained model, or a file of word vectors."""
+    """The revision of what a training starts from: a pretrained model, or a file of vectors."""
     return start.revision if isinstance(start, Located) else files_digest([start])
 
 
 def _folder_digest(folder: Path) -> str:
     """Changes when the weights do, so that one run never mixes two models."""
-    return files_digest(sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES))
+    return files_digest(
+        sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILE_SUFFIXES)
+    )
 
 
 def files_digest(files: Sequence[Path]) -> str:
+    """A SHA-256 of the files' contents, cached while their sizes and times are unchanged."""
     state = tuple((str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files)
     if state not in _digests:
         digest = hashlib.sha256()
@@ -263,4 +293,5 @@ def files_digest(files: Sequence[Path]) -> str:
 
 
 def short_name(name: str) -> str:
+    """The last part of a hub id or a path."""
     return re.split(r"[/\\]", name)[-1]

@@ -9,12 +9,18 @@ from typing import Any
 import torch
 from transformers import PreTrainedModel
 
-from gazelens.attribution.models.hub import IN_MEMORY, LENT, Located, short_name
+from gazelens.attribution.models.hub import (
+    IN_MEMORY,
+    IN_MEMORY_MODELS,
+    InMemoryModel,
+    Located,
+    short_name,
+)
 from gazelens.errors import GazelensError
 
 
 def _digest(network: PreTrainedModel) -> str:
-    """Its revision: weights that were trained further are another model."""
+    """The model's revision: weights that were trained further are another model."""
     digest = hashlib.sha256()
     for weights in network.state_dict().values():
         digest.update(weights.detach().cpu().reshape(-1).view(torch.uint8).numpy().data)
@@ -23,7 +29,10 @@ def _digest(network: PreTrainedModel) -> str:
 
 @contextmanager
 def model_in_memory(network: Any, tokenizer: Any, name: str | None) -> Iterator[str]:
-    """Gives the name under which a job finds it."""
+    """Yield the name under which a job finds the model, and afterwards undo what loading changes.
+
+    The model must be one of Transformers in float32, with its fast tokenizer.
+    """
     if not isinstance(network, PreTrainedModel):
         raise GazelensError("The model must be one of Transformers, or the id or folder of one.")
     if not getattr(tokenizer, "is_fast", False):
@@ -32,19 +41,19 @@ def model_in_memory(network: Any, tokenizer: Any, name: str | None) -> Iterator[
         raise GazelensError(f"Scores in {network.dtype} are too coarse. Pass model.float().")
     config, architecture = network.config, type(network).__name__
     name = IN_MEMORY + (name or short_name(config.name_or_path or "") or architecture)
-    described = json.loads(config.to_json_string(use_diff=False)) | {
-        "architectures": [architecture]
-    }
+    config_json = json.loads(config.to_json_string(use_diff=False))
+    config_json["architectures"] = [architecture]
     modes = [(module, module.training) for module in network.modules()]
-    learning = [(weights, weights.requires_grad) for weights in network.parameters()]
-    padding = getattr(config, "pad_token_id", None)
-    LENT[name] = Located(name, _digest(network), None, described), network, tokenizer
+    gradient_flags = [(weights, weights.requires_grad) for weights in network.parameters()]
+    pad_token_id = getattr(config, "pad_token_id", None)
+    location = Located(name, _digest(network), None, config_json)
+    IN_MEMORY_MODELS[name] = InMemoryModel(location, network, tokenizer)
     try:
         yield name
     finally:
-        del LENT[name]
-        config.pad_token_id = padding
+        del IN_MEMORY_MODELS[name]
+        config.pad_token_id = pad_token_id
         for module, training in modes:
             module.training = training
-        for weights, learns in learning:
-            weights.requires_grad_(learns)
+        for weights, requires_grad in gradient_flags:
+            weights.requires_grad_(requires_grad)

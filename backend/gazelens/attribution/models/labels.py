@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from gazelens.errors import GazelensError
 
-LabelMap = dict[str, str | None]
+LabelMap = dict[str, str | None]  # from each of the model's labels to the corpus's, or to none
 
 _SYNONYMS = {
     "negative": ("neg", "verynegative", "1star", "2stars", "bad"),
@@ -13,31 +13,32 @@ _SYNONYMS = {
     "positive": ("pos", "verypositive", "4stars", "5stars", "good"),
     "norelation": ("none", "other", "na"),
 }
-_USUAL = {synonym: name for name, synonyms in _SYNONYMS.items() for synonym in synonyms}
+_CANONICAL = {synonym: name for name, synonyms in _SYNONYMS.items() for synonym in synonyms}
 UNMAPPED = (
     "the model's labels have no names, so say what each means, under Labels in the form or as "
     "--label-map LABEL_0=NAME"
 )
 
 
-def _key(label: str) -> str:
-    plain = re.sub(r"[\W_]", "", label.casefold())
-    return label if plain.isdigit() else _USUAL.get(plain, plain)  # -1 is not 1
+def _normalised(label: str) -> str:
+    letters = re.sub(r"[\W_]", "", label.casefold())
+    return label if letters.isdigit() else _CANONICAL.get(letters, letters)  # -1 is not 1
 
 
 def unnamed(labels: Sequence[str]) -> bool:
-    """Labels that were never named, so that only whoever trained the model knows their meaning."""
+    """Whether all labels are like LABEL_0, so that only the model's maker knows their meaning."""
     return bool(labels) and all(re.fullmatch(r"LABEL_\d+", label) for label in labels)
 
 
 def is_unmapped(label_map: Mapping[str, str | None]) -> bool:
+    """Whether the labels have no names, and the user has not said what they mean."""
     return unnamed(list(label_map)) and not any(label_map.values())
 
 
 def guess_label_map(model: Sequence[str], corpus: Sequence[str]) -> LabelMap:
-    """By their names, and never by their order."""
-    known = {_key(label): label for label in corpus}
-    guess = {label: known.get(_key(label)) for label in model}
+    """Match the model's labels with the corpus's by their names, and never by their order."""
+    corpus_labels = {_normalised(label): label for label in corpus}
+    guess = {label: corpus_labels.get(_normalised(label)) for label in model}
     # One shared name is chance, as between an inference model's "neutral" and sentiment's.
     return guess if len(set(guess.values()) - {None}) > 1 else dict.fromkeys(model)
 

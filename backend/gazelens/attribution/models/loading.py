@@ -1,4 +1,4 @@
-"""Load models, and keep the last ones for the next job."""
+"""Load models, check them on a short input, and cache the latest ones for the next job."""
 
 import gc
 import warnings
@@ -13,18 +13,19 @@ import numpy as np
 import torch
 import transformers
 
-from gazelens.attribution.models.cache import KEPT
+from gazelens.attribution.models.cache import MODEL_CACHE
 from gazelens.attribution.models.devices import choose_device
-from gazelens.attribution.models.hub import LENT, ModelCard, TaskName, source_of
+from gazelens.attribution.models.hub import IN_MEMORY_MODELS, ModelCard, TaskName, source_of
 from gazelens.attribution.models.model import Model, is_out_of_memory
-from gazelens.attribution.networks import load_reader
+from gazelens.attribution.models.provenance import ModelSetup, Provenance
+from gazelens.attribution.networks import architecture_name, load_network
 from gazelens.attribution.tasks.prompt import chat_frame
 from gazelens.attribution.windows import Window, encode
 from gazelens.errors import GazelensError, Unreachable
 from gazelens.text.words import Item, Text
 
-_KEPT_MODELS = 2
-_LOADERS: dict[TaskName, str] = {
+_CPU_CACHE_SIZE = 2
+_AUTO_CLASSES: dict[TaskName, str] = {
     "classification": "AutoModelForSequenceClassification",
     "span": "AutoModelForQuestionAnswering",
     "choice": "AutoModelForMultipleChoice",
@@ -33,29 +34,31 @@ _LOADERS: dict[TaskName, str] = {
     "seq2seq": "AutoModelForSeq2SeqLM",
 }
 # The attention is named, so that a config.json cannot ask for a kernel from the hub.
-_EXACT = {"attn_implementation": "eager", "dtype": torch.float32}
+_LOADING_OPTIONS = {"attn_implementation": "eager", "dtype": torch.float32}
 
 
 def load_model(card: ModelCard, device: str = "auto") -> Model:
-    if card.name in LENT:
+    """The model that the card describes, from the cache if it is there."""
+    if in_memory := IN_MEMORY_MODELS.get(card.name):
         if card.random_weights is not None:
             raise GazelensError("A control needs the model's files. Save it, and give its folder.")
-        return ready_model(card, *LENT[card.name][1:])
-    key = (card, choose_device(device))
-    if key not in KEPT:
+        return ready_model(card, in_memory.network, in_memory.tokenizer)
+    torch_device = choose_device(device)
+    key = (card, torch_device)
+    if key not in MODEL_CACHE:
         # An accelerator's memory is scarce, so it holds one model at a time.
-        while len(KEPT) >= (_KEPT_MODELS if key[1].type == "cpu" else 1):
-            KEPT.popitem(last=False)
+        cache_size = _CPU_CACHE_SIZE if torch_device.type == "cpu" else 1
+        while len(MODEL_CACHE) >= cache_size:
+            MODEL_CACHE.popitem(last=False)
             gc.collect()
-        KEPT[key] = _load(*key)
-    KEPT.move_to_end(key)
-    model: Model = KEPT[key]
-    return model
+        MODEL_CACHE[key] = _load(card, torch_device)
+    MODEL_CACHE.move_to_end(key)
+    return MODEL_CACHE[key]
 
 
 def unload_models() -> None:
-    """Before work that needs the memory."""
-    KEPT.clear()
+    """Empty the cache, before work that needs the memory."""
+    MODEL_CACHE.clear()
     gc.collect()
 
 
@@ -63,7 +66,7 @@ def _load(card: ModelCard, device: torch.device) -> Model:
     source = source_of(card.name, card.revision, card.folder)
     with loading_explained(card.name, card.folder, device):
         tokenizer = load_tokenizer(card.name, source, card.is_reader)
-        network, missing = _load_network(card, source)
+        network, missing = _network_of(card, source)
         network.to(device)
     if missing:
         raise GazelensError(
@@ -74,32 +77,29 @@ def _load(card: ModelCard, device: torch.device) -> Model:
 
 
 def ready_model(card: ModelCard, network: Any, tokenizer: Any) -> Model:
-    """Tried out on two short texts."""
+    """Wrap a network, and find out on two short texts whether padding and the shortcut suit it."""
     model = Model(card, network, tokenizer)
     if card.task == "seq2seq":
         return model
-    short, long = (
-        replace(
-            encode(
-                tokenizer,
-                Item("", Text.split("", "we read a text " * repeats), "who"),
-                card.task == "span",
-            ),
-            asked=(0,),
-        )
-        for repeats in (1, 2)
-    )
+    short, long = _sample_window(model, repeats=1), _sample_window(model, repeats=2)
     model.check_padding(short, long)
-    model.check_shortcut([replace(long, at=2), long, short])
+    model.check_shortcut([replace(long, output_position=2), long, short])
     if card.task == "causal":
         _require_causal(model, long)
     return model
 
 
+def _sample_window(model: Model, repeats: int) -> Window:
+    item = Item("", Text.split("", "we read a text " * repeats), "who")
+    window = encode(model.tokenizer, item, with_question=model.card.task == "span")
+    return replace(window, candidate_ids=(0,))
+
+
 def _require_causal(model: Model, window: Window) -> None:
     """An encoder saved with a causal head sees the token that it is to predict."""
-    seeing, blind = (replace(window.take(np.arange(len(window)) < n), at=1) for n in (5, 2))
-    if not np.allclose(model.logits([seeing]), model.logits([blind]), atol=1e-3):
+    window, positions = replace(window, output_position=1), np.arange(len(window))
+    with_future, without_future = window.take(positions < 5), window.take(positions < 2)
+    if not np.allclose(model.logits([with_future]), model.logits([without_future]), atol=1e-3):
         raise GazelensError(
             f"{model.card.name} is saved as a causal language model, but looks ahead in the text. "
             "Choose another model."
@@ -107,6 +107,11 @@ def _require_causal(model: Model, window: Window) -> None:
 
 
 def load_tokenizer(name: str, source: dict[str, Any], is_reader: bool = False) -> Any:
+    """A tokenizer that reports character offsets, from the arguments of `from_pretrained`.
+
+    With `is_reader`, it is built from tokenizer.json alone, for a folder whose config.json
+    Transformers does not know.
+    """
     loader: Any = transformers.PreTrainedTokenizerFast if is_reader else transformers.AutoTokenizer
     tokenizer = loader.from_pretrained(**source)
     # Without its files, transformers makes a tokenizer that knows only the special tokens.
@@ -118,37 +123,42 @@ def load_tokenizer(name: str, source: dict[str, Any], is_reader: bool = False) -
     return tokenizer
 
 
-def _load_network(card: ModelCard, source: dict[str, Any]) -> tuple[Any, list[str]]:
-    """With the names of the weights that its files lack."""
+def _network_of(card: ModelCard, source: dict[str, Any]) -> tuple[Any, list[str]]:
+    """The network, and the names of the weights that its files lack."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(card.random_weights or 0)
         if card.is_reader and card.folder:
-            return load_reader(card.folder, with_weights=card.random_weights is None), []
+            return load_network(card.folder, with_weights=card.random_weights is None), []
         if card.random_weights is None:
             return load_transformer(card.task, source)
         config = transformers.AutoConfig.from_pretrained(**source)
-        loader = getattr(transformers, _LOADERS[card.task])
-        return _fused(loader.from_config(config, trust_remote_code=False, **_EXACT)), []
+        loader = getattr(transformers, _AUTO_CLASSES[card.task])
+        return _with_fused_attention(
+            loader.from_config(config, trust_remote_code=False, **_LOADING_OPTIONS)
+        ), []
 
 
 def load_transformer(
-    task: TaskName | None, source: dict[str, Any], **more: Any
+    task: TaskName | None, source: dict[str, Any], **options: Any
 ) -> tuple[Any, list[str]]:
+    """A network with the task's head (or none), and the names of the weights that its files lack.
+
+    `source` and `options` are arguments of `from_pretrained`.
+    """
     source = dict(source)
-    network, report = getattr(
-        transformers, _LOADERS[task] if task else "AutoModel"
-    ).from_pretrained(
+    loader = getattr(transformers, _AUTO_CLASSES[task] if task else "AutoModel")
+    network, report = loader.from_pretrained(
         source.pop("pretrained_model_name_or_path"),
         output_loading_info=True,
         weights_only=True,
-        **_EXACT,
+        **_LOADING_OPTIONS,
         **source,
-        **more,
+        **options,
     )
-    return _fused(network), sorted(report["missing_keys"])
+    return _with_fused_attention(network), sorted(report["missing_keys"])
 
 
-def _fused(network: Any) -> Any:
+def _with_fused_attention(network: Any) -> Any:
     if network._supports_sdpa:
         network.set_attn_implementation("sdpa")
     return network
@@ -156,6 +166,7 @@ def _fused(network: Any) -> Any:
 
 @contextmanager
 def loading_explained(name: str, folder: Path | None, device: torch.device) -> Iterator[None]:
+    """Silence Transformers while a model loads, and turn its errors into ones with advice."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
@@ -164,10 +175,10 @@ def loading_explained(name: str, folder: Path | None, device: torch.device) -> I
     except GazelensError:
         raise
     except Exception as error:  # transformers raises anything from OSError to KeyError
-        raise _explained(error, name, folder, device) from error
+        raise _loading_error(error, name, folder, device) from error
 
 
-def _explained(
+def _loading_error(
     error: Exception, name: str, folder: Path | None, device: torch.device
 ) -> GazelensError:
     if is_out_of_memory(error):
@@ -189,26 +200,33 @@ def _explained(
     return Unreachable(f"Could not load {name}: {reason}. Check the network and retry.")
 
 
-def provenance(model: Model) -> dict[str, Any]:
+def provenance(model: Model) -> Provenance:
     """What, beside the options, it takes to get the same numbers again."""
     libraries = ("gazelens", "torch", "transformers", "tokenizers", "numpy")
-    card = model.card
-    special = {
-        "random_weights": card.random_weights,
-        "training": card.training and dict(zip(("family", "seed"), card.training, strict=True)),
-        "prompt": card.prompt,
-        "answers": list(card.labels) if card.prompt and card.labels else None,
-        "chat_frame": "{prompt}".join(frame)
-        if card.prompt and (frame := chat_frame(model))
-        else None,
-    }
     return {
-        **{name: value for name, value in special.items() if value is not None},
+        **_setup(model),
         "revision": model.card.revision,
         "task": model.card.task,
-        "architecture": type(model.network).__name__,
+        "architecture": architecture_name(model.network),
         "input_limit": model.limit,
         "device": str(model.device),
         "dtype": str(model.network.dtype).removeprefix("torch."),
         "versions": {name: version(name) for name in libraries},
     }
+
+
+def _setup(model: Model) -> ModelSetup:
+    card = model.card
+    setup: ModelSetup = {}
+    if card.random_weights is not None:
+        setup["random_weights"] = card.random_weights
+    if card.training:
+        family, seed = card.training
+        setup["training"] = {"family": family, "seed": seed}
+    if card.prompt is not None:
+        setup["prompt"] = card.prompt
+    if card.prompt and card.labels:
+        setup["answers"] = list(card.labels)
+    if card.prompt and (frame := chat_frame(model)):
+        setup["chat_frame"] = "{prompt}".join(frame)
+    return setup

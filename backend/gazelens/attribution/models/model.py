@@ -21,31 +21,37 @@ Progress = Callable[[float], None]  # the share that is done; it may raise to st
 Value = TypeVar("Value")
 
 # Tokens per batch. Beyond this two cores gain nothing, and padding and memory grow.
-_CPU_TOKENS = 768
-_GPU_TOKENS = 16_384
+_CPU_BATCH_TOKENS = 768
+_GPU_BATCH_TOKENS = 16_384
 
 
 def no_progress(share: float) -> None:
-    pass
+    """The `Progress` of a caller that does not follow it."""
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    signs = ("out of memory", "can't allocate memory", "not enough memory")
+    """Whether the error says so, on any device. The CPU's allocator raises a plain RuntimeError."""
+    phrases = ("out of memory", "can't allocate memory", "not enough memory")
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or (
-        isinstance(error, RuntimeError) and any(sign in str(error).lower() for sign in signs)
+        isinstance(error, RuntimeError) and any(phrase in str(error).lower() for phrase in phrases)
     )
 
 
 class Model:
+    """A network and its tokenizer, frozen and in evaluation mode, with batching for all methods.
+
+    `limit` is the most tokens that one input may have.
+    """
+
     def __init__(self, card: ModelCard, network: Any, tokenizer: Any) -> None:
         self.card = card
         self.network = network.eval().requires_grad_(False)
         self.tokenizer = tokenizer
         self.config = network.config
         self.device: torch.device = network.device
-        reading = network.get_encoder() if card.task == "seq2seq" else network
-        self.embedding = reading.get_input_embeddings()
-        self.batch_tokens = _CPU_TOKENS if self.device.type == "cpu" else _GPU_TOKENS
+        encoder = network.get_encoder() if card.task == "seq2seq" else network
+        self.embedding = encoder.get_input_embeddings()
+        self.batch_tokens = _CPU_BATCH_TOKENS if self.device.type == "cpu" else _GPU_BATCH_TOKENS
         self.limit = self._input_limit()
         if getattr(self.config, "pad_token_id", None) is None:  # causal models often have none
             self.config.pad_token_id = tokenizer.pad_token_id or tokenizer.eos_token_id or 0
@@ -53,17 +59,19 @@ class Model:
         self.shortcut: Shortcut | None = None
 
     def _input_limit(self) -> int:
-        """RoBERTa spends positions on padding."""
+        """In tokens. RoBERTa reserves its first positions for padding."""
         positions = getattr(self.config, "max_position_embeddings", None) or 0
         embeddings = getattr(getattr(self.network, "base_model", None), "embeddings", None)
         reserved = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
-        positions -= 0 if reserved is None else reserved + 1
+        if reserved is not None:
+            positions -= reserved + 1
         return input_limit(positions, self.tokenizer.model_max_length)
 
     def check_padding(self, short: Window, long: Window) -> None:
-        """Some models read the last position or mix padding in; they get no padded batches."""
-        (alone,), (padded, _) = self.logits([short]), self.logits([short, long], together=True)
-        self.pads_safely = bool(np.allclose(alone, padded, atol=1e-4))
+        """Set `pads_safely`. A model whose output changes with padding gets no padded batches."""
+        (unpadded,) = self.logits([short])
+        padded, _ = self._batch_logits([short, long])
+        self.pads_safely = bool(np.allclose(unpadded, padded, atol=1e-4))
 
     def check_shortcut(self, windows: Sequence[Window]) -> None:
         """Take the shortcut from now on, if it gives the same logits and gradients on these."""
@@ -71,10 +79,10 @@ class Model:
         shortcut = Shortcut.of(self.network, self.card.task)
         if shortcut is None:
             return
-        expected = self._outcome(windows)
+        expected = self._logits_and_gradients(windows)
         self.shortcut = shortcut
         try:
-            pairs = zip(self._outcome(windows), expected, strict=True)
+            pairs = zip(self._logits_and_gradients(windows), expected, strict=True)
             agrees = all(np.abs(a - b).max() <= 1e-3 * np.abs(b).max() for a, b in pairs)
         except Exception:  # whatever it is, the general path has just worked
             log.debug("The shortcut failed", exc_info=True)
@@ -83,17 +91,20 @@ class Model:
             log.info("%s takes the general path, since the shortcut differs", self.card.name)
             self.shortcut = None
 
-    def _outcome(self, windows: Sequence[Window]) -> tuple[Floats, Floats]:
-        """Logits from the ids, and gradients at the embeddings: the two ways that methods ask."""
+    def _logits_and_gradients(self, windows: Sequence[Window]) -> tuple[Floats, Floats]:
+        """Logits from the ids, and gradients at the embeddings: the two things that methods use."""
         with torch.enable_grad():
             embeddings = self.embed(windows).detach().requires_grad_()
             logits = self.output_logits(self.forward(windows, embeddings), windows)
             target = logits[:, 0].sum()
             (gradient,) = torch.autograd.grad(target, embeddings)
-        return np.concatenate(self.logits(windows, together=True)), gradient.cpu().numpy()
+        return np.concatenate(self._batch_logits(windows)), gradient.cpu().numpy()
 
     def special_token(self, name: str) -> int | None:
-        """bart-large-cnn's tokenizer has a mask token for which the model has no embedding."""
+        """The id of the "pad", "mask" or "unknown" token, or None if the model has none.
+
+        bart-large-cnn's tokenizer has a mask token for which the model has no embedding.
+        """
         token = {
             "pad": self.config.pad_token_id,
             "mask": self.tokenizer.mask_token_id,
@@ -102,11 +113,13 @@ class Model:
         return None if token is None or token >= len(self.embedding.weight) else int(token)
 
     def token_id(self, name: str) -> int:
+        """As `special_token`, but it raises if there is none."""
         if (token := self.special_token(name)) is None:
             raise GazelensError(f"{self.card.name} has no {name} token. Choose another stand-in.")
         return token
 
     def resolve_removal(self, removal: Removal) -> Removal:
+        """What "auto" means here. It never deletes for a span model, whose positions would move."""
         if removal != "auto":
             return removal
         if self.special_token("mask") is not None:
@@ -114,6 +127,7 @@ class Model:
         return "unknown" if self.card.task == "span" else "delete"
 
     def replacement(self, removal: Removal) -> int | None:
+        """The id that stands in for a removed token, or None if tokens are deleted."""
         removal = self.resolve_removal(removal)
         return None if removal == "delete" else self.token_id(removal)
 
@@ -122,22 +136,26 @@ class Model:
         windows: Sequence[Sized],
         compute: Callable[[list[int]], Sequence[Value]],
         progress: Progress = no_progress,
-        plain: bool = False,
-        room: int = 1,
+        allows_shortcut: bool = False,
+        batch_factor: int = 1,
     ) -> Iterator[tuple[int, Value]]:
         """Call `compute` on the indices of windows of like length; yield (index, its value).
 
-        Out of memory halves the batch, for this and all later calls. `plain` says that `compute`
-        asks `forward` for no extras; with the shortcut, lengths may then differ at no cost.
-        `room` multiplies the batch and lets lengths differ, for work that is mostly decoding.
+        The longest come first, and only their lengths are read. Out of memory halves the batch, for
+        this and all later calls. `allows_shortcut` says that `compute` asks `forward` for no
+        extras; with the shortcut, lengths may then differ at no cost. A `batch_factor` above 1
+        multiplies the batch and lets lengths differ, for work that is mostly decoding.
         """
         order = sorted(range(len(windows)), key=lambda index: -len(windows[index]))
         total, done, start = sum(map(len, windows)), 0, 0
         while start < len(order):
             longest = len(windows[order[start]])
-            shortest = longest - max(2, longest // 8) if self.pads_safely else longest
-            batch = order[start : start + max(1, room * self.batch_tokens // longest)]
-            if not (plain and self.shortcut) and not (room > 1 and self.pads_safely):
+            batch = order[start : start + max(1, batch_factor * self.batch_tokens // longest)]
+            is_packed = allows_shortcut and self.shortcut is not None
+            mixes_lengths = is_packed or (batch_factor > 1 and self.pads_safely)
+            if not mixes_lengths:
+                # Little padding, or none for a model that it disturbs.
+                shortest = longest - max(2, longest // 8) if self.pads_safely else longest
                 batch = [index for index in batch if len(windows[index]) >= shortest]
             try:
                 values = compute(batch)
@@ -150,7 +168,7 @@ class Model:
                         f"a single input of {longest} tokens. Close other programs, choose a "
                         "smaller model, or use occlusion, which needs the least memory."
                     ) from None
-                self.batch_tokens = max(1, longest * (len(batch) // 2) // room)
+                self.batch_tokens = max(1, longest * (len(batch) // 2) // batch_factor)
                 log.warning("Out of memory; the batch is halved to %d inputs", len(batch) // 2)
                 continue
             yield from zip(batch, values, strict=True)
@@ -158,8 +176,22 @@ class Model:
             done += sum(len(windows[index]) for index in batch)
             progress(done / total)
 
+    def map_batches(
+        self,
+        windows: Sequence[Sized],
+        compute: Callable[[list[int]], Sequence[Value]],
+        progress: Progress = no_progress,
+        allows_shortcut: bool = False,
+    ) -> list[Value]:
+        """The values of `in_batches`, in the order of the windows."""
+        values = dict(self.in_batches(windows, compute, progress, allows_shortcut))
+        return [values[index] for index in range(len(windows))]
+
     def pad(self, rows: Sequence[Any], value: float = 0) -> Tensor:
-        """On the right: on the left, padding would move RoBERTa's and GPT-2's positions."""
+        """(rows, longest, ...) on the model's device.
+
+        Padding goes on the right: on the left, it would move RoBERTa's and GPT-2's positions.
+        """
         tensors = [torch.as_tensor(row) for row in rows]
         padded = torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=value)
         return padded.to(self.device)
@@ -167,10 +199,15 @@ class Model:
     def forward(
         self, windows: Sequence[Window], embeddings: Tensor | None = None, **extra: Any
     ) -> Any:
+        """The network's output on one batch.
+
+        `embeddings`, (batch, tokens, dimensions), replace those of the ids. `extra` goes to the
+        network, as in `output_attentions=True`.
+        """
         inputs = self.inputs(windows)
         # The shortcut has no dropout, and returns no attention or other extras.
         shortcut = None if extra or self.network.training else self.shortcut
-        route = shortcut.taken(windows) if shortcut else self._read_out(windows)
+        route = shortcut.installed(windows) if shortcut else self._only_output_positions(windows)
         with self.embedded_as(inputs["input_ids"], embeddings), route:
             if self.card.task == "choice" and not self.card.is_reader:  # one option at a time
                 inputs = {name: rows[:, None] for name, rows in inputs.items()}
@@ -179,6 +216,7 @@ class Model:
             return self.network(**inputs, **extra)
 
     def inputs(self, windows: Sequence[Window]) -> dict[str, Tensor]:
+        """The network's keyword arguments for one batch, each (batch, tokens)."""
         inputs = {
             "input_ids": self.pad([window.ids for window in windows], self.config.pad_token_id),
             "attention_mask": self.pad([np.ones_like(window.ids) for window in windows]),
@@ -189,20 +227,25 @@ class Model:
             inputs["token_type_ids"] = self.pad([window.type_ids for window in windows])
         return inputs
 
-    def _positions(self, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
-        at = torch.tensor([window.at % len(window) for window in windows], device=self.device)
-        return torch.arange(len(windows), device=self.device), at
+    def _output_positions(self, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
+        """An index into (batch, tokens) that picks each window's output position."""
+        positions = [window.output_position % len(window) for window in windows]
+        rows = torch.arange(len(windows), device=self.device)
+        return rows, torch.tensor(positions, device=self.device)
 
     @contextmanager
-    def _read_out(self, windows: Sequence[Window]) -> Iterator[None]:
-        """Only one position goes through the vocabulary, which is up to half of the work."""
+    def _only_output_positions(self, windows: Sequence[Window]) -> Iterator[None]:
+        """Project only one position onto the vocabulary, since that is up to half of the work."""
         head = self.network.get_output_embeddings() if self.is_language_model else None
         if head is None:
             yield
             return
 
         def select(module: Any, inputs: tuple[Tensor, ...]) -> tuple[Tensor] | None:
-            return (inputs[0][self._positions(windows)][:, None],) if inputs[0].ndim == 3 else None
+            states = inputs[0]
+            if states.ndim != 3:
+                return None
+            return (states[self._output_positions(windows)][:, None],)
 
         with head.register_forward_pre_hook(select):
             yield
@@ -212,9 +255,12 @@ class Model:
         return self.card.task in ("masked", "causal")
 
     def vocabulary_logits(self, output: Any, windows: Sequence[Window]) -> Tensor:
-        """A causal model's are log-probabilities: its raw logits drift together."""
+        """(batch, vocabulary), at each window's output position.
+
+        A causal model's are log-probabilities, because its raw logits all shift together.
+        """
         logits: Tensor = output.logits
-        logits = logits[:, 0] if logits.shape[1] == 1 else logits[self._positions(windows)]
+        logits = logits[:, 0] if logits.shape[1] == 1 else logits[self._output_positions(windows)]
         return logits.log_softmax(dim=-1) if self.card.task == "causal" else logits
 
     @property
@@ -222,38 +268,42 @@ class Model:
         return getattr(self.config, "type_vocab_size", 2) > 1
 
     def output_logits(self, output: Any, windows: Sequence[Window]) -> Tensor:
-        """(batch, labels), (batch, asked tokens), or (batch, tokens, 2) for the ends of a span."""
+        """(batch, labels), (batch, candidate tokens), or (batch, tokens, 2) for a span's ends."""
         if self.is_language_model:
-            asked = self.pad([np.array(window.asked, dtype=np.int64) for window in windows])
-            return self.vocabulary_logits(output, windows).gather(1, asked)
+            candidates = self.pad(
+                [np.array(window.candidate_ids, dtype=np.int64) for window in windows]
+            )
+            return self.vocabulary_logits(output, windows).gather(1, candidates)
         if self.card.task == "span":
             return torch.stack([output.start_logits, output.end_logits], dim=-1)
         logits: Tensor = output.logits
         return logits
 
     def unpadded(self, logits: Tensor, windows: Sequence[Window]) -> list[Floats]:
+        """Each window's row of `output_logits`, without padding, as a float64 array."""
         rows = logits.detach().float().cpu().numpy().astype(np.float64)
         if self.card.task == "span":
             return [row[: len(window)] for row, window in zip(rows, windows, strict=True)]
         if self.is_language_model:
-            return [row[: len(window.asked)] for row, window in zip(rows, windows, strict=True)]
+            return [
+                row[: len(window.candidate_ids)] for row, window in zip(rows, windows, strict=True)
+            ]
         return list(rows)
 
-    def logits(
-        self, windows: Sequence[Window], progress: Progress = no_progress, together: bool = False
-    ) -> list[Floats]:
-        def compute(batch: list[int]) -> list[Floats]:
-            chosen = [windows[index] for index in batch]
-            with torch.no_grad():
-                return self.unpadded(self.output_logits(self.forward(chosen), chosen), chosen)
+    def logits(self, windows: Sequence[Window], progress: Progress = no_progress) -> list[Floats]:
+        """For each window: (labels,), (candidate tokens,), or (tokens, 2) for a span's ends."""
 
-        if together:
-            return compute(list(range(len(windows))))
-        found = dict(self.in_batches(windows, compute, progress, plain=True))
-        return [found[index] for index in range(len(windows))]
+        def compute(batch: list[int]) -> list[Floats]:
+            return self._batch_logits([windows[index] for index in batch])
+
+        return self.map_batches(windows, compute, progress, allows_shortcut=True)
+
+    @torch.no_grad()
+    def _batch_logits(self, windows: Sequence[Window]) -> list[Floats]:
+        return self.unpadded(self.output_logits(self.forward(windows), windows), windows)
 
     def embed(self, windows: Sequence[Window]) -> Tensor:
-        """Through the module, not its weights: some models scale inside it."""
+        """(batch, tokens, dimensions). Through the module, since some scale their weights in it."""
         ids = self.pad([window.ids for window in windows], self.config.pad_token_id)
         embeddings: Tensor = self.embedding(ids)
         return embeddings

@@ -1,4 +1,4 @@
-"""A hierarchical reader for multiple choice, after Blohm et al. (2018).
+"""A hierarchical LSTM or CNN for multiple choice, after Blohm et al. (2018).
 
 Each word of the text is compared with the question and with one option. Words are encoded and
 pooled into sentences, and those into the option's score, by attention or by the mean. The
@@ -8,7 +8,7 @@ attention reported for a word is its weight in its sentence times that sentence'
 import torch
 from torch import Tensor, nn
 
-from gazelens.attribution.networks.base import NetworkConfig, Part, Reader, ReaderOutput
+from gazelens.attribution.networks.base import Network, NetworkConfig, NetworkOutput, SegmentBatch
 from gazelens.attribution.networks.layers import (
     BiLstm,
     Convolutions,
@@ -19,7 +19,9 @@ from gazelens.attribution.networks.layers import (
 from gazelens.attribution.scores import Segment
 
 
-class ReaderForMultipleChoice(Reader):
+class NetworkForMultipleChoice(Network):
+    """Gives one logit for a text with a question and one of its options."""
+
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__(config)
         size = config.hidden_size
@@ -29,7 +31,7 @@ class ReaderForMultipleChoice(Reader):
                 return BiLstm(size, size)
             return Convolutions(size, size // 2, (1, 5))
 
-        # The words' own features pass a narrow gate, or the reader learns the stories by heart.
+        # Embeddings enter only through a gate of one number, or the training texts are memorised.
         self.gate = nn.Linear(config.embedding_size, 1)
         self.compare = nn.Linear(7, size)
         self.words, self.sentences = encoder(), encoder()
@@ -37,36 +39,41 @@ class ReaderForMultipleChoice(Reader):
         self.sentence_query = nn.Linear(size, 1, bias=False) if config.attention else None
         self.head = nn.Sequential(nn.Linear(size + 3, size), nn.Tanh(), nn.Linear(size, 1))
 
-    def read(self, vectors: Tensor, ids: Tensor, segments: Tensor) -> ReaderOutput:
+    def forward_embedded(self, vectors: Tensor, ids: Tensor, segments: Tensor) -> NetworkOutput:
         text, question, option = (
-            Part.of(vectors, segments, s) for s in (Segment.TEXT, Segment.QUESTION, Segment.CHOICE)
+            SegmentBatch.of(vectors, segments, s)
+            for s in (Segment.TEXT, Segment.QUESTION, Segment.CHOICE)
         )
-        asked, offered = best_match(text, question), best_match(text, option)
-        matches = torch.cat([asked**2, offered**2, (offered - asked).relu()], dim=-1)
-        matters = self.gate(text.vectors).sigmoid()
-        compared = self.compare(4 * torch.cat([matches, matches * matters, matters], dim=-1))
+        question_match, option_match = best_match(text, question), best_match(text, option)
+        matches = torch.cat(
+            [question_match**2, option_match**2, (option_match - question_match).relu()], dim=-1
+        )
+        gate = self.gate(text.vectors).sigmoid()
+        compared = self.compare(4 * torch.cat([matches, matches * gate, gate], dim=-1))
         words = self.words(self.dropout(compared.relu()), text.mask)
 
-        ends = torch.isin(ids.gather(1, text.places), ids.new_tensor(self.config.sentence_ends))
+        ends = torch.isin(ids.gather(1, text.positions), ids.new_tensor(self.config.sentence_ends))
         sentence = (ends.cumsum(dim=1) - ends.long()) * text.mask
         numbers = torch.arange(int(sentence.max()) + 1, device=ids.device)
-        within = (sentence[:, None] == numbers[:, None]) & text.mask[:, None]
-        exists = within.any(dim=-1)
-        inner = masked_softmax(_relevance(self.word_query, words)[:, None], within)
-        sentences = self.sentences(inner @ words, exists)
-        outer = masked_softmax(_relevance(self.sentence_query, sentences), exists)
-        summary = weighted(outer, sentences)
-        weights = weighted(outer, inner) if self.config.attention else None
+        # (batch, sentences, tokens)
+        in_sentence = (sentence[:, None] == numbers[:, None]) & text.mask[:, None]
+        sentence_mask = in_sentence.any(dim=-1)
+        word_weights = masked_softmax(_relevance(self.word_query, words)[:, None], in_sentence)
+        sentences = self.sentences(word_weights @ words, sentence_mask)
+        sentence_weights = masked_softmax(_relevance(self.sentence_query, sentences), sentence_mask)
+        summary = weighted(sentence_weights, sentences)
+        weights = weighted(sentence_weights, word_weights) if self.config.attention else None
         features = torch.cat([self.dropout(summary), self._coverage(option, text, question)], -1)
-        return ReaderOutput(self.head(features), attentions=text.as_attentions(weights))
+        return NetworkOutput(self.head(features), attentions=text.as_attentions(weights))
 
-    def _coverage(self, option: Part, text: Part, question: Part) -> Tensor:
+    def _coverage(self, option: SegmentBatch, text: SegmentBatch, question: SegmentBatch) -> Tensor:
         """How much of the option is in the text, how much in the question, and its length."""
         shares = masked_softmax(self.gate(option.vectors)[..., 0], option.mask)
-        found = torch.cat([best_match(option, text), best_match(option, question)], dim=-1)
+        matches = torch.cat([best_match(option, text), best_match(option, question)], dim=-1)
         length = option.mask.sum(dim=1, keepdim=True).log()
-        return torch.cat([4 * weighted(shares, found**2), length], dim=-1)
+        return torch.cat([4 * weighted(shares, matches**2), length], dim=-1)
 
 
 def _relevance(query: nn.Linear | None, states: Tensor) -> Tensor:
+    """(batch, positions): attention scores, or zeros (and so a plain mean) without a query."""
     return states.new_zeros(states.shape[:2]) if query is None else query(states)[..., 0]

@@ -1,16 +1,21 @@
-"""An LSTM's last state or a CNN's maximum, which with attention is the query of a dot product."""
+"""The LSTM and CNN classifiers of Ikhwantri (2024, 3.5)."""
 
 import torch
 from torch import Tensor, nn
 
-from gazelens.attribution.networks.base import NetworkConfig, Part, Reader, ReaderOutput
+from gazelens.attribution.networks.base import Network, NetworkConfig, NetworkOutput, SegmentBatch
 from gazelens.attribution.networks.layers import Convolutions, masked_softmax, max_pool, weighted
 from gazelens.attribution.scores import Segment
 
-_WIDTHS = (1, 3, 5, 7)
+_KERNEL_WIDTHS = (1, 3, 5, 7)
 
 
-class ReaderForSequenceClassification(Reader):
+class NetworkForSequenceClassification(Network):
+    """Classifies by an LSTM's last state or a CNN's maximum over positions.
+
+    With attention, that summary is the query of a dot product with the words' states.
+    """
+
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__(config)
         size = config.hidden_size
@@ -19,13 +24,13 @@ class ReaderForSequenceClassification(Reader):
             with torch.no_grad():  # an open forget gate lets early words reach the last state
                 self.lstm.get_parameter("bias_hh_l0")[size : 2 * size] += 1
         else:
-            self.cnn = Convolutions(config.embedding_size, size, _WIDTHS)
-            size *= len(_WIDTHS)
+            self.cnn = Convolutions(config.embedding_size, size, _KERNEL_WIDTHS)
+            size *= len(_KERNEL_WIDTHS)
         self.query = nn.Linear(size, size) if config.attention else None
         self.head = nn.Linear(size, len(config.id2label))
 
-    def read(self, vectors: Tensor, ids: Tensor, segments: Tensor) -> ReaderOutput:
-        text = Part.of(vectors, segments, Segment.TEXT)
+    def forward_embedded(self, vectors: Tensor, ids: Tensor, segments: Tensor) -> NetworkOutput:
+        text = SegmentBatch.of(vectors, segments, Segment.TEXT)
         words, weights = self.dropout(text.vectors), None
         if self.config.encoder == "lstm":
             states = self.lstm(words)[0]
@@ -37,4 +42,4 @@ class ReaderForSequenceClassification(Reader):
             weights = masked_softmax((states @ self.query(summary)[..., None])[..., 0], text.mask)
             summary = weighted(weights, states)
         logits = self.head(self.dropout(summary))
-        return ReaderOutput(logits, attentions=text.as_attentions(weights))
+        return NetworkOutput(logits, attentions=text.as_attentions(weights))

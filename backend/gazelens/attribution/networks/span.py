@@ -1,4 +1,4 @@
-"""Span readers after BiDAF (Seo et al. 2017), with LSTMs, and QANet (Yu et al. 2018), with CNNs.
+"""Span models after BiDAF (Seo et al. 2017), with LSTMs, and QANet (Yu et al. 2018), with CNNs.
 
 Neither has character embeddings. Both use BiDAF's attention, whose question-to-text weights are
 the ones reported. Without attention, every word of the text meets the same summary of the question.
@@ -7,9 +7,9 @@ the ones reported. Without attention, every word of the text meets the same summ
 import torch
 from torch import Tensor, nn
 
-from gazelens.attribution.networks.base import NetworkConfig, Part, Reader, ReaderOutput
+from gazelens.attribution.networks.base import Network, NetworkConfig, NetworkOutput, SegmentBatch
 from gazelens.attribution.networks.layers import (
-    NEVER,
+    MASKED_LOGIT,
     BiLstm,
     QaNetBlock,
     best_match,
@@ -20,13 +20,15 @@ from gazelens.attribution.networks.layers import (
 from gazelens.attribution.scores import Segment
 
 
-class ReaderForQuestionAnswering(Reader):
+class NetworkForQuestionAnswering(Network):
+    """Gives a start and an end logit for each token of the text."""
+
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__(config)
-        size, recurrent = config.hidden_size, config.encoder == "lstm"
+        size, is_recurrent = config.hidden_size, config.encoder == "lstm"
 
         def encoder(convolutions: int) -> nn.Module:
-            if recurrent:
+            if is_recurrent:
                 return BiLstm(size, size)
             return QaNetBlock(size, convolutions, config.attention, config.dropout / 2)
 
@@ -39,33 +41,49 @@ class ReaderForQuestionAnswering(Reader):
         self.ending = encoder(2)
         self.start, self.end = nn.Linear(2 * size, 1), nn.Linear(2 * size, 1)
 
-    def _encoded(self, part: Part, match: Tensor) -> Tensor:
+    def _encoded(self, part: SegmentBatch, match: Tensor) -> Tensor:
         words = self.dropout(self.project(part.vectors)) + self.match(match)
         encoded: Tensor = self.encode(words, part.mask)
         return encoded
 
-    def read(self, vectors: Tensor, ids: Tensor, segments: Tensor) -> ReaderOutput:
-        text, question = (Part.of(vectors, segments, s) for s in (Segment.TEXT, Segment.QUESTION))
+    def forward_embedded(self, vectors: Tensor, ids: Tensor, segments: Tensor) -> NetworkOutput:
+        text, question = (
+            SegmentBatch.of(vectors, segments, s) for s in (Segment.TEXT, Segment.QUESTION)
+        )
         match = best_match(text, question)
-        h, u = self._encoded(text, match), self._encoded(question, best_match(question, text))
+        context, query = (
+            self._encoded(text, match),
+            self._encoded(question, best_match(question, text)),
+        )
         if self.similarity is None:
-            weights, salient = None, max_pool(h, text.mask)
-            asked = max_pool(u, question.mask)[:, None].expand_as(h)
+            weights, attended_context = None, max_pool(context, text.mask)
+            attended_query = max_pool(query, question.mask)[:, None].expand_as(context)
         else:
-            alone = self.similarity(h)[..., :1] + self.similarity(u)[:, None, :, 1]
-            pairs = alone + (h * self.product) @ u.transpose(1, 2)
-            pairs = pairs.masked_fill(~question.mask[:, None], NEVER)
-            asked = pairs.softmax(dim=-1) @ u
-            weights = masked_softmax(pairs.amax(dim=-1), text.mask)
-            salient = weighted(weights, h)
-        fused = self.fuse(torch.cat([h, asked, h * asked, h * salient[:, None], match], dim=-1))
+            unary = self.similarity(context)[..., :1] + self.similarity(query)[:, None, :, 1]
+            similarity = unary + (context * self.product) @ query.transpose(1, 2)
+            similarity = similarity.masked_fill(~question.mask[:, None], MASKED_LOGIT)
+            attended_query = similarity.softmax(dim=-1) @ query
+            weights = masked_softmax(similarity.amax(dim=-1), text.mask)
+            attended_context = weighted(weights, context)
+        fused = self.fuse(
+            torch.cat(
+                [
+                    context,
+                    attended_query,
+                    context * attended_query,
+                    context * attended_context[:, None],
+                    match,
+                ],
+                dim=-1,
+            )
+        )
         modelled = fused = self.dropout(fused)
         for block in self.model:
             modelled = block(modelled, text.mask)
         start = self.start(torch.cat([fused, modelled], dim=-1))
         end = self.end(torch.cat([fused, self.ending(modelled, text.mask)], dim=-1))
-        return ReaderOutput(
-            start_logits=text.put_back(start[..., 0], NEVER),
-            end_logits=text.put_back(end[..., 0], NEVER),
+        return NetworkOutput(
+            start_logits=text.scatter_back(start[..., 0], MASKED_LOGIT),
+            end_logits=text.scatter_back(end[..., 0], MASKED_LOGIT),
             attentions=text.as_attentions(weights),
         )

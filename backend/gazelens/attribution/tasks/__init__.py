@@ -1,4 +1,4 @@
-"""Task adapters: what a model reads, what it answers, and which logits are explained.
+"""Task adapters: what a model is given, what it answers, and which logits are explained.
 
 A target is a weighted sum of logits, given as one array of weights per window, so that every
 method treats predictions, gold answers, contrasts and long texts alike.
@@ -21,7 +21,10 @@ __all__ = ["ForwardPass", "NoScores", "Target", "Task", "task_for"]
 
 
 def task_for(model: Model, label_map: Mapping[str, str | None], method: str | None = None) -> Task:
-    """How a model with no task reads a text depends on the method."""
+    """The adapter for this model. `label_map` leads from the model's labels to the corpus's.
+
+    A language model with no prompt needs `method`, which decides how a text is given to it.
+    """
     match model.card.kind:
         case "classification":
             return ClassificationTask(model, label_map)

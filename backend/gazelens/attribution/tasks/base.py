@@ -29,21 +29,28 @@ class ForwardPass:
 
 
 class Task(Protocol):
+    """Between items and a model's logits."""
+
     has_answer: bool  # if not, it has only `windows`, and each of their logits counts once
 
-    def windows(self, item: Item) -> list[Window]: ...
-    def predict(self, reading: ForwardPass) -> Prediction: ...
-    def target(self, reading: ForwardPass, options: MethodOptions) -> Target: ...
+    def windows(self, item: Item) -> list[Window]:
+        """The model's inputs for this item. Raises `NoScores` if it cannot be given the item."""
 
-    def support(self, reading: ForwardPass, earlier: Prediction) -> float:
-        """The probability that this reading gives to an earlier prediction."""
-        ...
+    def predict(self, forward_pass: ForwardPass) -> Prediction:
+        """The model's answer, and whether it is right."""
+
+    def target(self, forward_pass: ForwardPass, options: MethodOptions) -> Target:
+        """The logits to explain. Raises `NoScores` if the item has no such target."""
+
+    def support(self, forward_pass: ForwardPass, earlier: Prediction) -> float:
+        """The probability that this pass gives to the answer of an earlier prediction."""
 
 
-def fitted(whole: Window, limit: int, overlap: bool = False) -> list[Window]:
+def fit_to_limit(whole: Window, limit: int, overlap: bool = False) -> list[Window]:
+    """The input in windows of at most `limit` tokens. Raises `NoScores` if there can be none."""
     if not np.any((whole.segment == Segment.TEXT) & (whole.word >= 0)):
         raise NoScores("the tokenizer makes no token of this text")
     if windows := split_window(whole, limit, overlap):
         return windows
-    other = "prompt" if Segment.PROMPT in whole.segment else "question"
-    raise NoScores(f"the {other} leaves no room for the text in the model's input")
+    too_long = "prompt" if Segment.PROMPT in whole.segment else "question"
+    raise NoScores(f"the {too_long} leaves no room for the text in the model's input")

@@ -9,14 +9,14 @@ from scipy.special import softmax
 from gazelens.arrays import Floats, Mask
 from gazelens.attribution.models.model import Model
 from gazelens.attribution.scores import Segment
-from gazelens.attribution.tasks.base import ForwardPass, NoScores, Target, fitted
+from gazelens.attribution.tasks.base import ForwardPass, NoScores, Target, fit_to_limit
 from gazelens.attribution.tasks.picking import Candidates, PickingTask
 from gazelens.attribution.windows import Piece, Window, encode_pieces
 from gazelens.text.words import Item
 
 
 def shuffled_choices(item: Item) -> tuple[tuple[str, ...], Mask]:
-    """The options, and which are right. Some corpora always list the right one first.
+    """The options in a random order, and which are right. Some corpora list the right one first.
 
     The order depends on the item's words alone, so every model meets the same one.
     """
@@ -30,6 +30,8 @@ def shuffled_choices(item: Item) -> tuple[tuple[str, ...], Mask]:
 
 
 class ChoiceTask(PickingTask):
+    """The text runs once for each option. An option's logit is the mean over its windows."""
+
     def __init__(self, model: Model) -> None:
         self.model = model
 
@@ -38,17 +40,17 @@ class ChoiceTask(PickingTask):
         windows = []
         for number, option in enumerate(shuffled_choices(item)[0]):
             pieces = [[Piece.of_text(item)], [question, Piece.of(Segment.CHOICE, option)]]
-            whole = replace(encode_pieces(self.model.tokenizer, pieces), copy=number)
-            windows += fitted(whole, self.model.limit)
+            whole = replace(encode_pieces(self.model.tokenizer, pieces), copy_index=number)
+            windows += fit_to_limit(whole, self.model.limit)
         return windows
 
-    def candidates(self, reading: ForwardPass) -> Candidates:
-        options, right = shuffled_choices(reading.item)
-        copies = [window.copy for window in reading.windows]
-        logits = np.bincount(copies, np.ravel(reading.logits)) / np.bincount(copies)
+    def candidates(self, forward_pass: ForwardPass) -> Candidates:
+        options, right = shuffled_choices(forward_pass.item)
+        copies = [window.copy_index for window in forward_pass.windows]
+        logits = np.bincount(copies, np.ravel(forward_pass.logits)) / np.bincount(copies)
         return Candidates(options, logits, softmax(logits), right)
 
-    def spread(self, reading: ForwardPass, weights: Floats) -> Target:
-        copies = [window.copy for window in reading.windows]
+    def window_weights(self, forward_pass: ForwardPass, weights: Floats) -> Target:
+        copies = [window.copy_index for window in forward_pass.windows]
         shares = weights / np.bincount(copies)
         return {index: shares[[copy]] for index, copy in enumerate(copies) if shares[copy]}

@@ -1,4 +1,4 @@
-"""A language model with no task: it only reads."""
+"""A language model with no task or prompt. It predicts the text's own tokens, and no answer."""
 
 from dataclasses import replace
 from typing import NoReturn
@@ -8,23 +8,29 @@ import numpy as np
 from gazelens.attribution.methods import Reads
 from gazelens.attribution.models.model import Model
 from gazelens.attribution.scores import Segment
-from gazelens.attribution.tasks.base import fitted
+from gazelens.attribution.tasks.base import fit_to_limit
 from gazelens.attribution.windows import Window, encode
 from gazelens.text.words import Item
 
 
 def with_start(model: Model, window: Window) -> Window:
-    """A causal model needs a token before the first one, to predict that from."""
+    """The window as a causal model needs it: with a start token, and with no end token.
+
+    The first word is predicted from the start token. The window is unchanged in front if the
+    tokenizer has none.
+    """
     tokenizer = model.tokenizer
     start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
-    closing = np.cumsum(window.segment[::-1] != Segment.SPECIAL)[::-1] == 0
-    window = window.take(~closing)  # a tokenizer's end-of-text token would end the reading
+    trailing_specials = np.cumsum(window.segment[::-1] != Segment.SPECIAL)[::-1] == 0
+    window = window.take(~trailing_specials)
     if start is None or Segment.SPECIAL in window.segment[:1]:
         return window
-    return window.opened_by(start)
+    return window.prepend_special(start)
 
 
 class LanguageTask:
+    """Gives a text once, once for each token to predict, or uncut, as the method needs it."""
+
     has_answer = False
 
     def __init__(self, model: Model, reads: Reads) -> None:
@@ -34,22 +40,25 @@ class LanguageTask:
         whole = encode(self.model.tokenizer, item, with_question=False)
         if self.model.card.task == "causal":
             whole = with_start(self.model, whole)
-        parts = fitted(whole, len(whole) if self.reads == "whole" else self.model.limit)
+        parts = fit_to_limit(whole, len(whole) if self.reads == "whole" else self.model.limit)
         if self.reads != "token by token":
             return parts
-        return [
-            self._predicting(part, position)
-            for part in parts
-            for position in np.flatnonzero(part.segment == Segment.TEXT).tolist()
-            if position or self.model.card.task == "masked"
-        ] or parts
+        copies = []
+        for part in parts:
+            for position in np.flatnonzero(part.segment == Segment.TEXT).tolist():
+                # A causal model cannot predict a token with nothing before it.
+                if position > 0 or self.model.card.task == "masked":
+                    copies.append(self._predicting_token(part, position))
+        return copies or parts
 
-    def _predicting(self, window: Window, position: int) -> Window:
-        places = np.arange(len(window))
-        window = replace(window, copy=position, asked=(int(window.ids[position]),))
+    def _predicting_token(self, window: Window, position: int) -> Window:
+        """The window cut off before that token, or for a masked model with that token masked."""
+        positions = np.arange(len(window))
+        window = replace(window, copy_index=position, candidate_ids=(int(window.ids[position]),))
         if self.model.card.task == "causal":
-            return window.take(places < position)
-        return replace(window.without(places == position, self.model.token_id("mask")), at=position)
+            return window.take(positions < position)
+        masked = window.without(positions == position, self.model.token_id("mask"))
+        return replace(masked, output_position=position)
 
     def predict(self, *_: object, **__: object) -> NoReturn:
         raise NotImplementedError("There is no answer; see has_answer.")

@@ -13,19 +13,22 @@ from gazelens.errors import GazelensError
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
+    """The answers that a model picks from. Each array is (answers,)."""
+
     names: tuple[str, ...]
     logits: Floats
     probabilities: Floats
     right: Mask
-    meanings: tuple[str | None, ...] = ()  # the corpus's label for each
+    corpus_labels: tuple[str | None, ...] = ()  # what the corpus calls each
     independent: bool = False  # their probabilities need not sum to 1
 
     def probability(self, which: Mask) -> float:
+        """That of the marked answers together; the largest of them if they are independent."""
         combine = np.max if self.independent else np.sum
         return float(combine(self.probabilities[which], initial=0))
 
     def named(self, name: str) -> Mask:
-        return np.array([own == name for own in self.names])
+        return np.array([candidate == name for candidate in self.names])
 
 
 class PickingTask:
@@ -33,47 +36,51 @@ class PickingTask:
 
     has_answer = True
 
-    def candidates(self, reading: ForwardPass) -> Candidates:
+    def candidates(self, forward_pass: ForwardPass) -> Candidates:
+        """The possible answers, with the logits of all windows combined."""
         raise NotImplementedError
 
-    def spread(self, reading: ForwardPass, weights: Floats) -> Target:
+    def window_weights(self, forward_pass: ForwardPass, weights: Floats) -> Target:
         """From the weight of each candidate to those of each window's logits."""
-        return dict.fromkeys(range(len(reading.windows)), weights / len(reading.windows))
+        return dict.fromkeys(range(len(forward_pass.windows)), weights / len(forward_pass.windows))
 
-    def predict(self, reading: ForwardPass) -> Prediction:
-        found = self.candidates(reading)
-        best = int(np.argmax(found.logits))
-        judged = found.right.any() and len(found.names) > 1
-        probabilities = {name: found.probability(found.named(name)) for name in found.names}
+    def predict(self, forward_pass: ForwardPass) -> Prediction:
+        candidates = self.candidates(forward_pass)
+        best = int(np.argmax(candidates.logits))
+        is_judged = candidates.right.any() and len(candidates.names) > 1
+        probabilities = {
+            name: candidates.probability(candidates.named(name)) for name in candidates.names
+        }
         return Prediction(
-            found.names[best],
-            probabilities[found.names[best]],
-            correct=bool(found.right[best]) if judged else None,
-            gold_probability=found.probability(found.right) if judged else None,
-            label=found.meanings[best] if found.meanings else None,
+            candidates.names[best],
+            probabilities[candidates.names[best]],
+            correct=bool(candidates.right[best]) if is_judged else None,
+            gold_probability=candidates.probability(candidates.right) if is_judged else None,
+            label=candidates.corpus_labels[best] if candidates.corpus_labels else None,
             probabilities=probabilities,
         )
 
-    def support(self, reading: ForwardPass, earlier: Prediction) -> float:
-        found = self.candidates(reading)
-        return found.probability(found.named(earlier.answer))
+    def support(self, forward_pass: ForwardPass, earlier: Prediction) -> float:
+        candidates = self.candidates(forward_pass)
+        return candidates.probability(candidates.named(earlier.answer))
 
-    def target(self, reading: ForwardPass, options: MethodOptions) -> Target:
-        found = self.candidates(reading)
-        ranked = np.argsort(-found.logits, kind="stable")
+    def target(self, forward_pass: ForwardPass, options: MethodOptions) -> Target:
+        candidates = self.candidates(forward_pass)
+        ranked = np.argsort(-candidates.logits, kind="stable")
         weights = np.zeros(len(ranked))
         if options.target == "predicted":
             weights[ranked[0]] = 1
         elif options.target == "gold":
-            if not found.right.any():
+            if not candidates.right.any():
                 raise NoScores("the model has no label for this item's right answer")
-            weights[ranked[found.right[ranked]][0]] = 1
+            weights[ranked[candidates.right[ranked]][0]] = 1
         else:
-            weights[_contrast(found.names, ranked, options.contrast)] = (1, -1)
-        return self.spread(reading, weights)
+            weights[_contrast(candidates.names, ranked, options.contrast)] = (1, -1)
+        return self.window_weights(forward_pass, weights)
 
 
 def _contrast(labels: tuple[str, ...], ranked: Ints, named: list[str] | None) -> list[int]:
+    """The indices of the named labels, or else of the prediction and the runner-up."""
     if len(labels) < 2 or not set(named or ()) <= set(labels):
         raise GazelensError(
             f"A contrast needs two of the model's labels, which are {', '.join(labels)}."

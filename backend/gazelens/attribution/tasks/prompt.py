@@ -14,7 +14,7 @@ from gazelens.attribution.windows import Piece, Window, encode_pieces
 from gazelens.errors import GazelensError
 from gazelens.text.words import Item
 
-_MESSAGE = "GAZELENSMESSAGE"
+_SENTINEL = "GAZELENSMESSAGE"
 _NO_SPACE_AFTER = re.compile(r"""(\s|[(\[{<“‘«]|\s["'`*]+)\Z""")  # a new line, or an opening mark
 
 
@@ -24,9 +24,9 @@ def chat_frame(model: Model) -> tuple[str, str] | None:
         return None
     try:
         framed = model.tokenizer.apply_chat_template(
-            [{"role": "user", "content": _MESSAGE}], tokenize=False, add_generation_prompt=True
+            [{"role": "user", "content": _SENTINEL}], tokenize=False, add_generation_prompt=True
         )
-        before, after = framed.split(_MESSAGE)
+        before, after = framed.split(_SENTINEL)
     except Exception as error:  # a template raises whatever it likes
         raise GazelensError(
             f"The chat template of {model.card.name} cannot frame one message ({error}). Choose "
@@ -36,13 +36,17 @@ def chat_frame(model: Model) -> tuple[str, str] | None:
 
 
 class Prompt:
+    """A model's prompt template, inside its chat template if it has one."""
+
     def __init__(self, model: Model) -> None:
         # The space before an answer is a part of its token.
         self.model, self.template = model, (model.card.prompt or "{text}").rstrip(" ")
         self.frame = chat_frame(model)
+        # The text that an answer follows, which decides how the answer is tokenised.
         self.ending = self.frame[1] if self.frame else PLACEHOLDER.sub("x", self.template)
-        apart = model.card.task == "seq2seq" or self.frame or _NO_SPACE_AFTER.search(self.ending)
-        self.space = "" if apart else " "  # before what the model writes
+        starts_afresh = model.card.task == "seq2seq" or self.frame is not None
+        needs_space = not starts_afresh and not _NO_SPACE_AFTER.search(self.ending)
+        self.space = " " if needs_space else ""  # between the prompt and what the model generates
 
     def _piece(self, part: str, item: Item) -> Piece:
         if part == "{text}":
@@ -60,6 +64,11 @@ class Prompt:
         return Piece.of(Segment.PROMPT, part)
 
     def encoded(self, item: Item, tail: str = "") -> Window:
+        """The whole input, however long, with `tail` after the template.
+
+        Raises `NoScores` if the item lacks a part that the template needs, or holds a control
+        token.
+        """
         pieces = [
             self._piece(part, item) for part in PLACEHOLDER.split(self.template + tail) if part
         ]
@@ -77,5 +86,6 @@ class Prompt:
 
     @cached_property
     def _control_tokens(self) -> re.Pattern[str]:
+        """Matches the tokenizer's special tokens, or nothing if it has none."""
         added = self.model.tokenizer.added_tokens_decoder.values()
         return re.compile("|".join(re.escape(t.content) for t in added if t.special) or "(?!)")

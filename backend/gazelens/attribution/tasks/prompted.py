@@ -1,4 +1,4 @@
-"""A causal language model, asked about the text. Its answer is the next token."""
+"""A causal language model, candidate_ids about the text. Its answer is the next token."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from gazelens.attribution.models.model import Model
 from gazelens.attribution.scores import Prediction
-from gazelens.attribution.tasks.base import ForwardPass, NoScores, fitted
+from gazelens.attribution.tasks.base import ForwardPass, NoScores, fit_to_limit
 from gazelens.attribution.tasks.choice import shuffled_choices
 from gazelens.attribution.tasks.picking import Candidates, PickingTask
 from gazelens.attribution.tasks.prompt import Prompt
@@ -21,42 +21,49 @@ from gazelens.text.words import Item
 
 
 class PromptedTask(PickingTask):
+    """The candidates are the first tokens of the allowed answers or of the options' letters.
+
+    If there are neither, they are the model's two likeliest next tokens.
+    """
+
     def __init__(self, model: Model, label_map: Mapping[str, str | None]) -> None:
         self.model, self.prompt = model, Prompt(model)
         self.labels = model.card.labels
-        self.meanings = tuple(label_map.get(label) for label in self.labels)
+        self.corpus_labels = tuple(label_map.get(label) for label in self.labels)
         self.lists_choices = "{choices}" in self.prompt.template
 
     def windows(self, item: Item) -> list[Window]:
         answers = tuple(ascii_uppercase[: len(item.choices)]) if self.lists_choices else self.labels
-        tail, asked = self._first_tokens(answers) if answers else ("", ())
-        windows = fitted(self.prompt.encoded(item, tail), self.model.limit)
-        if not asked:
+        tail, candidate_ids = self._first_tokens(answers) if answers else ("", ())
+        windows = fit_to_limit(self.prompt.encoded(item, tail), self.model.limit)
+        if not candidate_ids:
             if len(windows) > 1:
                 raise NoScores("the text is too long for the model, and no answers are named")
             with torch.no_grad():
                 logits = self.model.vocabulary_logits(self.model.forward(windows), windows)
-            asked = tuple(logits[0].topk(2).indices.tolist())
-        return [replace(window, asked=asked) for window in windows]
+            candidate_ids = tuple(logits[0].topk(2).indices.tolist())
+        return [replace(window, candidate_ids=candidate_ids) for window in windows]
 
     def _first_tokens(self, answers: tuple[str, ...]) -> tuple[str, tuple[int, ...]]:
-        """Each answer's first token as it would follow the prompt, and what must come before.
+        """What must be added to the prompt, and each answer's first token as it would follow.
 
-        That is a space, where a tokenizer keeps it apart from all of them, as some do for digits.
+        The addition is a space where the tokenizer makes a token of it before every answer, as some
+        do before digits.
         """
         encode = partial(self.model.tokenizer.encode, add_special_tokens=False)
         ending, space = self.prompt.ending, self.prompt.space
 
-        def firsts(before: str, lead: str) -> tuple[int, ...]:
-            known = encode(before)
-            found = [encode(before + lead + answer) for answer in answers]
-            if all(ids[: len(known)] == known and ids != known for ids in found):
-                return tuple(ids[len(known)] for ids in found)
-            return tuple(encode(lead + answer)[0] for answer in answers)
+        def first_tokens_after(context: str, separator: str) -> tuple[int, ...]:
+            prefix = encode(context)
+            continued = [encode(context + separator + answer) for answer in answers]
+            if all(ids[: len(prefix)] == prefix and ids != prefix for ids in continued):
+                return tuple(ids[len(prefix)] for ids in continued)
+            # An answer would merge with the context's last token, so each is encoded by itself.
+            return tuple(encode(separator + answer)[0] for answer in answers)
 
-        tail, tokens = "", firsts(ending, space)
+        tail, tokens = "", first_tokens_after(ending, space)
         if space and all(not self.model.tokenizer.decode([token]).strip() for token in tokens):
-            tail, tokens = space, firsts(ending + space, "")
+            tail, tokens = space, first_tokens_after(ending + space, "")
         if len(set(tokens)) < len(tokens):
             raise GazelensError(
                 f"For {self.model.card.name}, two of the answers {', '.join(answers)} begin with "
@@ -65,18 +72,22 @@ class PromptedTask(PickingTask):
             )
         return tail, tokens
 
-    def predict(self, reading: ForwardPass) -> Prediction:
-        allowed = self.lists_choices or self.labels
-        share = float(np.exp(reading.logits).sum(axis=1).mean()) if allowed else None
-        return replace(super().predict(reading), answers_share=share)
+    def predict(self, forward_pass: ForwardPass) -> Prediction:
+        has_allowed_answers = self.lists_choices or self.labels
+        share = (
+            float(np.exp(forward_pass.logits).sum(axis=1).mean()) if has_allowed_answers else None
+        )
+        return replace(super().predict(forward_pass), answers_share=share)
 
-    def candidates(self, reading: ForwardPass) -> Candidates:
-        logits = np.mean(reading.logits, axis=0)
+    def candidates(self, forward_pass: ForwardPass) -> Candidates:
+        logits = np.mean(forward_pass.logits, axis=0)
         if self.lists_choices:
-            options, right = shuffled_choices(reading.item)
+            options, right = shuffled_choices(forward_pass.item)
             return Candidates(options, logits, softmax(logits), right)
         if self.labels:
-            right = np.array([meaning in reading.item.labels for meaning in self.meanings])
-            return Candidates(self.labels, logits, softmax(logits), right, self.meanings)
-        names = tuple(self.model.tokenizer.decode([token]) for token in reading.windows[0].asked)
+            right = np.array([label in forward_pass.item.labels for label in self.corpus_labels])
+            return Candidates(self.labels, logits, softmax(logits), right, self.corpus_labels)
+        names = tuple(
+            self.model.tokenizer.decode([token]) for token in forward_pass.windows[0].candidate_ids
+        )
         return Candidates(names, logits, np.exp(logits), np.zeros(2, dtype=bool), independent=True)

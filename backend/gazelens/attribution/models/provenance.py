@@ -1,0 +1,36 @@
+"""The types of a run's provenance, for code that must not import torch. These keys are stored."""
+
+from typing import NotRequired
+
+from typing_extensions import TypedDict
+
+from gazelens.attribution.models.hub import TaskName
+
+
+class TrainingOrigin(TypedDict):
+    """Which training made a model. The models of a family differ only in their seed."""
+
+    family: str
+    seed: int
+
+
+class ModelSetup(TypedDict):
+    """How a model was run, where that is not simply as it was saved."""
+
+    random_weights: NotRequired[int]  # their seed, for a control
+    training: NotRequired[TrainingOrigin]
+    prompt: NotRequired[str]
+    answers: NotRequired[list[str]]  # those that the prompt allows
+    chat_frame: NotRequired[str]  # a chat template's text around "{prompt}"
+
+
+class Provenance(ModelSetup):
+    """What `loading.provenance` gives. A job may add keys before it stores this with a run."""
+
+    revision: str
+    task: TaskName
+    architecture: str
+    input_limit: int  # in tokens
+    device: str
+    dtype: str
+    versions: dict[str, str]  # by library
