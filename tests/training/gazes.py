@@ -11,10 +11,10 @@ WORDS = ["the", "and", "did", "she", "row"]
 
 def habits(texts=40, **fields):
     """Readers skip "and", fixate "did" three times, and fixate other words once."""
-    random, items = np.random.default_rng(1), []
+    rng, items = np.random.default_rng(1), []
     for number in range(texts):
-        words = ["she", "and", "did", *random.choice(WORDS, random.integers(6, 10))]
-        text = Text.split(f"t{number}", " ".join(random.permutation(words)))
+        words = ["she", "and", "did", *rng.choice(WORDS, rng.integers(6, 10))]
+        text = Text.split(f"t{number}", " ".join(rng.permutation(words)))
         items.append(Item(text.key, text))
     trials = [read(i, reader, habit(i.text), **fields) for i in items for reader in ("ana", "bo")]
     return Dataset(items, trials)

@@ -11,28 +11,19 @@ NAMES = list("abcdefgh")
 
 def lesson(task, size=240):
     """A label is told by one word. An answer is the word after "row", or is the one in the text."""
-    random, items = np.random.default_rng(0), []
+    rng, items = np.random.default_rng(0), []
     for number in range(size):
-        words = random.choice(FILLERS, random.integers(5, 9)).tolist()
-        names, place = random.permutation(NAMES).tolist(), int(random.integers(len(words)))
-        mood = ["negative", "positive"][number % 2]
-        words[place:place] = (
-            [["row", "light"][number % 2]]
-            if task == "classification"
-            else [
-                "row",
-                names[0],
-            ]
-        )
+        words = rng.choice(FILLERS, rng.integers(5, 9)).tolist()
+        names, position = rng.permutation(NAMES).tolist(), int(rng.integers(len(words)))
+        label, cue = [("negative", "row"), ("positive", "light")][number % 2]
+        words[position:position] = [cue] if task == "classification" else ["row", names[0]]
         text = Text.split(str(number), " ".join(words))
-        fields = {
-            "classification": {"labels": (mood,)},
-            "span": {"question": "she did row?", "answer_spans": (tuple(text.spans[place + 1]),)},
-            "choice": {"question": "she did?", "choices": tuple(names[:3])},
-        }[task]
-        fields = {
-            name: tuple((int(a), int(b)) for a, b in value) if name == "answer_spans" else value
-            for name, value in fields.items()
-        }
+        if task == "classification":
+            fields = {"labels": (label,)}
+        elif task == "span":
+            answer = tuple(text.spans[position + 1].tolist())
+            fields = {"question": "she did row?", "answer_spans": (answer,)}
+        else:
+            fields = {"question": "she did?", "choices": tuple(names[:3])}
         items.append(Item(text.key, text, **fields, variables={"right_choice": 0}))
     return Dataset(items, simulated=True)

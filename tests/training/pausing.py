@@ -16,12 +16,12 @@ def tables_of(store, job):
 def paused_at(step, store, parameters, work, key=None):
     """`work` is the kind's module, and `key` that of the training to stop; by default the first."""
 
-    def run_until_outranked(training, context, own, about, advance):
+    def run_until_outranked(training, context, training_key, about, advance):
         def outrank(share):
-            context.outranked = training.step == step and key in (own, None)
+            context.outranked = training.step == step and key in (training_key, None)
 
         context.began = float("inf")
-        run_resumably(training, context, own, about, outrank)
+        run_resumably(training, context, training_key, about, outrank)
 
     job = submit(store, parameters)
     with pytest.MonkeyPatch.context() as patch:

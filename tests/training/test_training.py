@@ -55,8 +55,8 @@ def test_every_architecture_learns_every_task(base, task, architecture):
         list(training.run(no_progress))
         assert training.curve[-1]["loss"] < training.curve[0]["loss"] / 2
         return
-    found = finish(start(base, task, architecture))
-    assert found.beats_baseline and found.score > 0.8
+    result = finish(start(base, task, architecture))
+    assert result.beats_baseline and result.score > 0.8
 
 
 @pytest.mark.gpu
@@ -90,8 +90,12 @@ def test_training_stops_early_and_keeps_the_best_weights(base):
             for case in training.cases:
                 case.right[:] = ~case.right
     assert training.stopped_early and training.checks[-1]["dev_score"] < 0.5
-    found = training.objective.predictions(dev, no_progress)
-    assert np.mean([each.correct for each in found]) == training.best["dev_score"] > 0.8
+    predictions = training.objective.predictions(dev, no_progress)
+    assert (
+        np.mean([prediction.correct for prediction in predictions])
+        == training.best["dev_score"]
+        > 0.8
+    )
 
 
 def test_out_of_memory_makes_a_step_in_parts_with_the_same_gradient(base):
@@ -104,7 +108,7 @@ def test_out_of_memory_makes_a_step_in_parts_with_the_same_gradient(base):
 
     tight.model.network.register_forward_pre_hook(exhaust, with_kwargs=True)
     finish(usual), finish(tight)
-    losses = [[point["loss"] for point in each.curve] for each in (usual, tight)]
+    losses = [[point["loss"] for point in training.curve] for training in (usual, tight)]
     assert losses[1] == pytest.approx(losses[0], rel=1e-2)
 
 
@@ -143,7 +147,9 @@ def test_the_task_is_guessed():
 def test_a_shortened_text_keeps_its_answer(words):
     for item in made_up.story().items:
         short = focused(item, "span", words)
-        answers = [each.text.content[slice(*each.answer_spans[0])] for each in (item, short)]
+        answers = [
+            version.text.content[slice(*version.answer_spans[0])] for version in (item, short)
+        ]
         assert answers[0] == answers[1]
         assert short.text.words == short.text.content.split()
         assert len(short.text) == max(words, len(answers[0].split()))

@@ -1,1 +1,4 @@
-"""The training loop and what it needs. `recipes`, `examples` and `scoring` import no torch."""
+"""The training loop and what it needs.
+
+`curve`, `examples`, `fields`, `passages`, `recipes`, `schedules` and `scoring` import no torch.
+"""

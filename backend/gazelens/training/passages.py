@@ -1,4 +1,4 @@
-"""Cut a long text into pieces of a length that a model has learned to read."""
+"""Cut a long text into passages of a length that a model was trained on."""
 
 import math
 
@@ -8,18 +8,23 @@ from gazelens.text.units import sentences, starts_of
 from gazelens.text.words import Text
 
 
-def passages(text: Text, most: int) -> list[tuple[int, Text]]:
-    """Each with the number of its first word. They end with a sentence where one is in reach."""
-    if len(text) <= most:
+def passages(text: Text, max_words: int) -> list[tuple[int, Text]]:
+    """Passages of about equal length, each with the number of its first word in the text.
+
+    A passage ends with a sentence, if one ends within `max_words`.
+    """
+    if len(text) <= max_words:
         return [(0, text)] if len(text) else []
-    ends = np.append(np.flatnonzero(starts_of(sentences(text)))[1:], len(text))
-    found, first = [], 0
-    while left := len(text) - first:
-        even = first + math.ceil(left / math.ceil(left / most))
-        near = ends[(ends > first) & (ends <= first + most)]
-        end = int(near[np.abs(near - even).argmin()]) if len(near) else even
+    sentence_ends = np.append(np.flatnonzero(starts_of(sentences(text)))[1:], len(text))
+    parts, first = [], 0
+    while first < len(text):
+        remaining = len(text) - first
+        end = first + math.ceil(remaining / math.ceil(remaining / max_words))  # an even share
+        candidates = sentence_ends[(sentence_ends > first) & (sentence_ends <= first + max_words)]
+        if len(candidates):
+            end = int(candidates[np.abs(candidates - end).argmin()])
         spans = text.spans[first:end]
         start, stop = int(spans[0, 0]), int(spans[-1, 1])
-        found.append((first, Text(text.key, text.content[start:stop], spans - start)))
+        parts.append((first, Text(text.key, text.content[start:stop], spans - start)))
         first = end
-    return found
+    return parts

@@ -31,12 +31,18 @@ BASE_MODELS = {
 
 @dataclass(frozen=True)
 class Recipe:
-    learning_rate: float
+    """The hyperparameters of a training.
+
+    Its fields are stored in a model's note, and its `repr` enters the digest of a job's plan, so
+    its names and their order must stay.
+    """
+
+    learning_rate: float  # at its peak
     batch: int  # items a step
     epochs: int  # at most
     hidden_size: int = 0
     dropout: float = 0.0
-    blocks: int = 1
+    blocks: int = 1  # of a QANet's model encoder
     checks: int = 1  # on the development set, in each epoch
     patience: int = 3  # checks without a better score, after which training stops
     max_examples: int | None = None
@@ -45,8 +51,8 @@ class Recipe:
     frozen_layers: int | None = None  # of a Transformer, counted from its embeddings
 
 
-# The thesis gives the classifiers' sizes, Adam's rate, the batch and (for relations) the dropout.
-# The rest is from the papers on BERT, BiDAF and QANet.
+# Ikhwantri (2024) gives the classifiers' sizes, Adam's rate, the batch and (for relations) the
+# dropout. The rest is from the papers on BERT, BiDAF and QANet.
 _PAPER: dict[tuple[LearnedTask, str], Recipe] = {
     ("classification", "lstm"): Recipe(1e-3, 32, 30, 512, 0.5, patience=5),
     ("classification", "cnn"): Recipe(1e-3, 32, 30, 192, 0.5, patience=5),
@@ -58,8 +64,10 @@ _PAPER: dict[tuple[LearnedTask, str], Recipe] = {
     ("choice", "cnn"): Recipe(1e-3, 32, 20, 100, 0.1),
     ("choice", "transformer"): Recipe(2e-5, 16, 4, checks=2),
 }
-_SPAN_READER = Recipe(3e-3, 32, 4, 64, 0.1, max_examples=12_000, max_held_out=300, focus_words=60)
-_CHOICE_READER = Recipe(3e-3, 16, 4, 32, 0.1, checks=2, max_examples=3000, max_held_out=300)
+_SMALL_SPAN_NETWORK = Recipe(
+    3e-3, 32, 4, 64, 0.1, max_examples=12_000, max_held_out=300, focus_words=60
+)
+_SMALL_CHOICE_NETWORK = Recipe(3e-3, 16, 4, 32, 0.1, checks=2, max_examples=3000, max_held_out=300)
 _SMALL_TRANSFORMER = Recipe(1e-4, 16, 1, checks=3, max_held_out=100, frozen_layers=2)
 _QUICK: dict[tuple[LearnedTask, str], Recipe] = {
     ("classification", "lstm"): Recipe(2e-3, 32, 10, 96, 0.3, max_examples=10_000),
@@ -67,13 +75,13 @@ _QUICK: dict[tuple[LearnedTask, str], Recipe] = {
     ("classification", "transformer"): replace(
         _SMALL_TRANSFORMER, batch=32, epochs=3, checks=1, max_examples=6000, max_held_out=700
     ),
-    ("span", "lstm"): _SPAN_READER,
-    ("span", "cnn"): _SPAN_READER,
+    ("span", "lstm"): _SMALL_SPAN_NETWORK,
+    ("span", "cnn"): _SMALL_SPAN_NETWORK,
     ("span", "transformer"): replace(
         _SMALL_TRANSFORMER, learning_rate=3e-4, max_examples=5000, focus_words=75
     ),
-    ("choice", "lstm"): _CHOICE_READER,
-    ("choice", "cnn"): _CHOICE_READER,
+    ("choice", "lstm"): _SMALL_CHOICE_NETWORK,
+    ("choice", "cnn"): _SMALL_CHOICE_NETWORK,
     ("choice", "transformer"): replace(
         _SMALL_TRANSFORMER, batch=8, checks=2, max_examples=1200, focus_words=40
     ),
@@ -81,8 +89,10 @@ _QUICK: dict[tuple[LearnedTask, str], Recipe] = {
 
 
 def encoder_of(architecture: Architecture) -> str:
+    """The architecture without its attention: lstm, cnn or transformer."""
     return architecture.removesuffix("-attention")
 
 
 def recipe_for(task: LearnedTask, architecture: Architecture, preset: Preset) -> Recipe:
+    """The preset's recipe, which is the same with attention and without."""
     return (_QUICK if preset == "quick" else _PAPER)[task, encoder_of(architecture)]

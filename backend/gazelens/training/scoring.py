@@ -1,4 +1,4 @@
-"""A model's score on held-out items, beside that of a guess which reads nothing."""
+"""A model's score on held-out items, beside that of a baseline which ignores the input."""
 
 import re
 import string
@@ -27,6 +27,8 @@ _PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 @dataclass(frozen=True)
 class HeldOut:
+    """A test score from 0 to 1, with its 95% interval. These names are stored."""
+
     metric: str
     items: int
     score: float
@@ -43,32 +45,45 @@ def _answer_words(answer: str) -> list[str]:
     return re.sub(r"\b(a|an|the)\b", " ", answer.lower().translate(_PUNCTUATION)).split()
 
 
-def _marked(item: Item) -> list[list[str]]:
+def _gold_answers(item: Item) -> list[list[str]]:
     return [_answer_words(item.text.content[start:end]) for start, end in item.answer_spans]
 
 
 def span_f1(answer: str, item: Item) -> float:
-    own = _answer_words(answer)
-    return max(
-        2 * (Counter(own) & Counter(right)).total() / (len(own) + len(right)) if own else not right
-        for right in _marked(item)
-    )
+    """SQuAD's F1 of the answer's words, against the marked answer that it matches best."""
+    words = _answer_words(answer)
+    return max(_f1(words, gold) for gold in _gold_answers(item))
+
+
+def _f1(words: list[str], gold: list[str]) -> float:
+    if not words:
+        return 0.0 if gold else 1.0
+    return 2 * (Counter(words) & Counter(gold)).total() / (len(words) + len(gold))
 
 
 def item_scores(
     task: LearnedTask, items: Sequence[Item], predictions: Sequence[Prediction | None]
 ) -> Floats:
-    """An item that the model cannot read, or whose label it never learned, scores 0."""
-    return np.array(
-        [
-            (span_f1(found.answer, item) if task == "span" else bool(found.correct)) if found else 0
-            for item, found in zip(items, predictions, strict=True)
-        ],
-        dtype=float,
-    )
+    """(items,): F1 for spans, and otherwise 1 for a right answer and 0 for a wrong one.
+
+    An item with no prediction, or with a label that the model never learned, scores 0.
+    """
+    scores = np.zeros(len(items))
+    for index, (item, prediction) in enumerate(zip(items, predictions, strict=True)):
+        if prediction is None:
+            continue
+        if task == "span":
+            scores[index] = span_f1(prediction.answer, item)
+        elif prediction.correct:
+            scores[index] = 1
+    return scores
 
 
 def baseline_scores(examples: Examples, split: str) -> Floats:
+    """(items,): the expected score of a random option, the majority label or a random span.
+
+    Random spans have the lengths of the training answers.
+    """
     train, items = examples.splits["train"], examples.splits[split]
     if examples.task == "choice":
         return np.array([1 / len(item.choices) for item in items])
@@ -76,37 +91,40 @@ def baseline_scores(examples: Examples, split: str) -> Floats:
         ((majority, _),) = Counter(label for item in train for label in item.labels).most_common(1)
         return np.array([majority in item.labels for item in items], dtype=float)
     lengths = [len(item.text.content[slice(*item.answer_spans[0])].split()) for item in train]
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
 
-    def guess(item: Item, length: int) -> float:
-        start = random.integers(max(1, len(item.text) - length + 1))
+    def random_span_f1(item: Item, length: int) -> float:
+        start = rng.integers(max(1, len(item.text) - length + 1))
         return span_f1(" ".join(item.text.words[start : start + length]), item)
 
-    drawn = random.choice(lengths, (len(items), _RANDOM_SPANS))
+    drawn_lengths = rng.choice(lengths, (len(items), _RANDOM_SPANS))
     return np.array(
-        [np.mean([guess(i, n) for n in row]) for i, row in zip(items, drawn, strict=True)]
+        [
+            np.mean([random_span_f1(item, length) for length in row])
+            for item, row in zip(items, drawn_lengths, strict=True)
+        ]
     )
 
 
 def held_out(examples: Examples, predictions: Sequence[Prediction | None]) -> HeldOut:
-    """On the test split. Intervals are over texts."""
+    """Score the predictions for the test split. Intervals treat texts as the independent units."""
     task, items = examples.task, examples.splits["test"]
-    scores, guesses = item_scores(task, items, predictions), baseline_scores(examples, "test")
+    scores, baseline = item_scores(task, items, predictions), baseline_scores(examples, "test")
     texts = np.unique([item.text.content for item in items], return_inverse=True)[1]
-    (own,) = mean_estimates(scores[None], texts, bounds=RATE)
-    (gain,) = mean_estimates((scores - guesses)[None], texts, bounds=RATE_DIFFERENCE)
+    (score,) = mean_estimates(scores[None], texts, bounds=RATE)
+    (gain,) = mean_estimates((scores - baseline)[None], texts, bounds=RATE_DIFFERENCE)
     exact = [
-        found is not None and _answer_words(found.answer) in _marked(item)
-        for item, found in zip(items, predictions, strict=True)
+        prediction is not None and _answer_words(prediction.answer) in _gold_answers(item)
+        for item, prediction in zip(items, predictions, strict=True)
     ]
     return HeldOut(
         METRIC_NAMES[task],
         len(items),
-        own.mean,
-        own.low,
-        own.high,
+        score.mean,
+        score.low,
+        score.high,
         float(np.mean(exact)) if task == "span" else None,
         _BASELINE_NAMES[task],
-        float(guesses.mean()),
+        float(baseline.mean()),
         gain.low > 0,
     )

@@ -11,31 +11,40 @@ from safetensors.torch import save_file
 from torch import Tensor
 from torch.optim import Optimizer
 
+_OPTIMIZER_PREFIX = "adam "  # before a parameter's number, in the name of its group
+
 
 def save_state(
     path: Path, groups: Mapping[str, Mapping[str, Tensor]], optimizer: Optimizer, state: Any
 ) -> None:
-    """`groups` are named sets of weights, and `state` is anything that JSON can spell."""
-    moments = {f"adam {n}": own for n, own in optimizer.state_dict()["state"].items()}
+    """Write `groups`, which are named sets of weights, the optimizer, and any JSON as `state`."""
+    per_parameter = optimizer.state_dict()["state"]
+    moments = {
+        f"{_OPTIMIZER_PREFIX}{number}": group_tensors
+        for number, group_tensors in per_parameter.items()
+    }
     tensors = {
         f"{group}/{name}": tensor.detach().cpu().contiguous()
-        for group, own in {**groups, **moments}.items()
-        for name, tensor in own.items()
+        for group, group_tensors in {**groups, **moments}.items()
+        for name, tensor in group_tensors.items()
     }
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(f".{os.getpid()}")
-    save_file(tensors, partial, {"state": json.dumps(state)})
-    partial.replace(path)
+    temporary = path.with_suffix(f".{os.getpid()}")
+    save_file(tensors, temporary, {"state": json.dumps(state)})
+    temporary.replace(path)
 
 
 def load_state(path: Path, optimizer: Optimizer) -> tuple[dict[str, dict[str, Tensor]], Any]:
-    """Restores the optimizer, and returns the groups that were not empty and the state."""
+    """Restore the optimizer, and return the groups that were not empty and the state."""
     groups: dict[str, dict[str, Tensor]] = {}
     with safe_open(path, "pt") as stored:
         state = json.loads(stored.metadata()["state"])
         for key in stored.keys():  # noqa: SIM118 (it is no mapping)
             group, name = key.split("/", 1)
             groups.setdefault(group, {})[name] = stored.get_tensor(key).clone()
-    moments = {int(g.split()[1]): groups.pop(g) for g in list(groups) if g.startswith("adam ")}
+    moments = {}
+    for group in list(groups):
+        if group.startswith(_OPTIMIZER_PREFIX):
+            moments[int(group.removeprefix(_OPTIMIZER_PREFIX))] = groups.pop(group)
     optimizer.load_state_dict({**optimizer.state_dict(), "state": moments})
     return groups, state

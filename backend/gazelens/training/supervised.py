@@ -12,21 +12,29 @@ from gazelens.training.scoring import item_scores
 
 
 class Training(Loop[Case]):
+    """Trains on the training split, and stops early by accuracy or F1 on the development split."""
+
     def __init__(self, model: Model, examples: Examples, recipe: Recipe, seed: int) -> None:
         self.model, self.examples = model, examples
         self.objective = Objective(model)
-        items = (focused(i, examples.task, recipe.focus_words) for i in examples.splits["train"])
+        items = (
+            focused(item, examples.task, recipe.focus_words) for item in examples.splits["train"]
+        )
         cases = [case for item in items if (case := self.objective.case(item))]
         if not cases:
             raise GazelensError(f"{model.card.name} can read none of the training items.")
-        room, clip = (16, 5) if model.card.is_reader else (2, 1)
-        tokens = model.batch_tokens * room
-        super().__init__(model.network, cases, recipe, seed, tokens=tokens, clip=clip)
+        if model.card.is_reader:  # it needs far less memory for a token
+            max_tokens, max_gradient_norm = 16 * model.batch_tokens, 5
+        else:
+            max_tokens, max_gradient_norm = 2 * model.batch_tokens, 1
+        super().__init__(
+            model.network, cases, recipe, seed, tokens=max_tokens, clip=max_gradient_norm
+        )
 
     def _learn(self, batch: Sequence[Case]) -> float:
         return self._descend(batch, lambda part: self.objective.loss(part) / len(batch))
 
     def _check(self, progress: Progress) -> float:
         items = self.examples.splits["dev"]
-        found = self.objective.predictions(items, progress)
-        return float(item_scores(self.examples.task, items, found).mean())
+        predictions = self.objective.predictions(items, progress)
+        return float(item_scores(self.examples.task, items, predictions).mean())

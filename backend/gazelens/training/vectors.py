@@ -15,32 +15,38 @@ from gazelens.attribution.models.hub import Located
 from gazelens.attribution.models.loading import load_tokenizer, load_transformer
 from gazelens.formats.annotations.vectors import read_vectors
 
-_SPREAD = 0.4  # about that of GloVe's numbers; a Transformer's are ten times smaller
+_STANDARD_DEVIATION = 0.4  # about that of GloVe's numbers; a Transformer's are ten times smaller
 _COMMON_WORDS = 50_000  # a file lists the commonest first; all 400,000 would fill 480 MB a model
 _PAD, _UNKNOWN, _START, _END = "[PAD]", "[UNK]", "[CLS]", "[SEP]"
 
 
 @dataclass(frozen=True, eq=False)
 class WordVectors:
-    tokenizer: Any  # it has no mask token, which a reader would never have seen
-    table: Tensor
+    """An embedding table, and the tokenizer whose ids are its rows."""
+
+    tokenizer: Any  # it has no mask token, which an LSTM or CNN would never have seen
+    table: Tensor  # (vocabulary, dimensions)
 
 
 def from_transformer(base: Located) -> WordVectors:
-    own = load_tokenizer(base.name, base.source)
+    """A Transformer's input embeddings, centred and scaled to the spread of GloVe's."""
+    base_tokenizer = load_tokenizer(base.name, base.source)
     embedding = load_transformer(None, base.source)[0].get_input_embeddings()
     table = embedding.weight.detach() - embedding.weight.detach().mean(dim=0)
     tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_object=own.backend_tokenizer,
-        pad_token=own.pad_token or own.eos_token,
-        unk_token=own.unk_token,
+        tokenizer_object=base_tokenizer.backend_tokenizer,
+        pad_token=base_tokenizer.pad_token or base_tokenizer.eos_token,
+        unk_token=base_tokenizer.unk_token,
     )
     table[tokenizer.pad_token_id or 0] = 0
-    return WordVectors(tokenizer, table * (_SPREAD / table.std()))
+    return WordVectors(tokenizer, table * (_STANDARD_DEVIATION / table.std()))
 
 
 def from_file(path: Path, texts: Iterable[str]) -> WordVectors:
-    """The file's commonest words, and those of these texts. Others share the mean vector."""
+    """From a GloVe text file: its commonest words, and those of these texts.
+
+    All other words share the mean vector.
+    """
     words, table = read_vectors(path)
     lower_case = all(word == word.lower() for word in words)
     normalizer = normalizers.BertNormalizer(lowercase=lower_case, strip_accents=False)
@@ -63,6 +69,6 @@ def from_file(path: Path, texts: Iterable[str]) -> WordVectors:
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_object=backend, pad_token=_PAD, unk_token=_UNKNOWN
     )
-    first = np.zeros((len(specials), table.shape[1]), dtype=np.float32)
-    first[1] = table.mean(axis=0)
-    return WordVectors(tokenizer, torch.as_tensor(np.vstack([first, table[kept]])))
+    special_vectors = np.zeros((len(specials), table.shape[1]), dtype=np.float32)
+    special_vectors[specials.index(_UNKNOWN)] = table.mean(axis=0)
+    return WordVectors(tokenizer, torch.as_tensor(np.vstack([special_vectors, table[kept]])))
