@@ -32,6 +32,28 @@ os.environ["GAZELENS_DEVICE"] = "cpu"
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail where a test would skip.")
+    parser.addoption("--slow", action="store_true", help="Also run the slow suites.")
+
+
+# Faults with real servers and killed processes, the browser, and real corpora and models.
+SLOW_PATHS = ("lab", "browser", "real", "privacy/test_kills.py", "privacy/test_full_disk.py")
+SLOW_FIXTURES = {"real_data", "from_hub"}
+
+
+def is_slow(item):
+    in_slow_path = any(item.path.is_relative_to(Path(__file__).parent / p) for p in SLOW_PATHS)
+    return in_slow_path or item.get_closest_marker("slow") or SLOW_FIXTURES & set(item.fixturenames)
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--slow"):
+        config.hook.pytest_deselected(items=[item for item in items if is_slow(item)])
+        items[:] = [item for item in items if not is_slow(item)]
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if not config.getoption("--slow"):
+        terminalreporter.line("The fault, browser and real-data suites run only with --slow.")
 
 
 def pytest_make_parametrize_id(val, argname):

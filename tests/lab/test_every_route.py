@@ -14,7 +14,7 @@ from tests.features.upload.test_upload import upload
 from tests.importing.conftest import BOXES, asc
 from tests.support import drain
 
-pytestmark = pytest.mark.postgresql
+pytestmark = pytest.mark.both_databases
 OPEN = {"GET /healthz", "GET /sign-in", "POST /api/v1/sign-in", "GET /static/plotly.min.js"}
 # These need a recording link's secret in place of a sign-in.
 OPEN |= {"GET /record", "POST /api/v1/record/next", "POST /api/v1/record/recordings"}
@@ -177,7 +177,6 @@ def test_a_stranger_gets_nothing_but_the_sign_in_page(walk):
     assert walk.stored() == before
 
 
-@pytest.mark.both_databases
 @pytest.mark.parametrize("name", ["ben", "vera", "root"])
 def test_nobody_else_sees_or_changes_what_is_private(walk, name):
     client = walk.people.script(name)

@@ -15,8 +15,7 @@ import uvicorn
 from tests.lab.test_every_route import Walk
 
 IS_LONG = "GAZELENS_TEST_EXAMPLES" in os.environ
-# PostgreSQL refuses more, such as a NUL in text.
-pytestmark = pytest.mark.both_databases if IS_LONG else pytest.mark.postgresql
+pytestmark = pytest.mark.both_databases
 
 
 @pytest.fixture
@@ -47,8 +46,8 @@ def test_no_request_ends_in_a_server_error(people, address, tmp_path, cli):
         f"--header=Cookie: gazelens_session={browser.cookies['gazelens_session']}",
         f"--header=X-CSRF-Token: {browser.headers['x-csrf-token']}",
         *("--suppress-health-check=all", "--generation-database=none", "--no-shrink"),
-        f"--max-examples={os.environ.get('GAZELENS_TEST_EXAMPLES', 2)}",
-        f"--phases=fuzzing{',coverage' * IS_LONG}",
+        f"--max-examples={os.environ.get('GAZELENS_TEST_EXAMPLES', 4)}",
+        "--phases=fuzzing,coverage" if IS_LONG else "--phases=fuzzing",
     ]
     # What takes things away comes after what needs them.
     rounds = ["^DELETE .*/corpora/.*/", "^DELETE (?!.*/corpora/.*/)", "sign-(in|out)$"]

@@ -24,10 +24,6 @@ def test_the_demo_s_first_jobs_fill_every_view_and_none_fails(empty_store, from_
             start_demo(session)
     for _ in range(6):  # up to the slow methods
         work_one(store, "test")
-        with store.write() as session:  # one share of the five, to save a minute
-            for job in queue.jobs_with_status(session, ["queued"]):
-                if job.kind == "ablation":
-                    job.parameters = job.parameters | {"share": [0.5]}
     if jobs(store)[1].error and "package index" in jobs(store)[1].error:
         pytest.skip("the package index cannot be reached")
     assert [job.status for job in jobs(store)] == ["done"] * 6 + ["queued"] * 6
