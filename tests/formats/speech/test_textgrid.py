@@ -1,11 +1,11 @@
-"""Above all, the files that praatio by itself would misread or accept in silence."""
+"""TextGrids as praatio writes them, as people edit them, and damaged."""
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from praatio import textgrid as praat
 
 from gazelens.formats.files import BadFile
-from gazelens.formats.speech import textgrid
 from gazelens.formats.speech.textgrid import read_tiers
 
 WORDS = [(0, 0.4, "a"), (0.4, 0.6, ""), (0.6, 1, "c")]
@@ -47,7 +47,9 @@ def test_layout_changes_nothing(short, edit):
 
 
 @both_forms
-@pytest.mark.parametrize("label", ['say "a"', '"', "item [1]", "two\nlines", "1.5", "Hi!"])
+@pytest.mark.parametrize(
+    "label", ['say "a"', '"', "item [1]", "two\nlines", "1.5", "Hi!", "TextTier"]
+)
 def test_labels_are_read_as_written(short, label):
     intervals = [(0, 0.4, label), *WORDS[1:]]
     assert read_tiers("a", grid(intervals, short)) == [("words", intervals)]
@@ -65,12 +67,11 @@ def test_times_are_exact(short):
     [
         (WORDS, {"size": 4}, "it ends before its last interval"),
         (WORDS, {"tiers": 3}, "it ends before its last interval"),
-        (WORDS, {"size": 2}, "a tier announces 2 entries, but 3 follow"),
+        (WORDS, {"size": 2}, "it has more tiers or intervals than it announces"),
         (WORDS, {"tiers": 1}, "it has more tiers or intervals than it announces"),
         ([(-0.2, 0.4, "a")], {}, "the interval from -0.2 to 0.4 s runs backwards"),
         ([(0, "0,4", "a")], {}, "0,4 stands where a number belongs"),
-        ([(0, "", "a"), *WORDS], {}, "from here, a number or a label in quotes is missing"),
-        ([(0, 0.4, "TextTier"), *WORDS[1:]], {}, "its tiers cannot be told apart"),
+        ([(0, "", "a"), *WORDS], {}, '"a" stands where a number belongs'),
     ],
 )
 def test_damage_is_refused_with_its_line(short, intervals, options, problem):
@@ -83,10 +84,15 @@ def test_the_line_is_the_files_own():
         read_tiers("a", grid([WORDS[0], (0.3, 0.6, "b")], short=False))
 
 
-def test_the_limit_on_values(monkeypatch):
-    monkeypatch.setattr(textgrid, "MAX_VALUES", 20)
-    with pytest.raises(BadFile, match="more than 20 times and labels"):
-        read_tiers("a", grid(WORDS, short=True))
+@pytest.mark.parametrize("form", ["long_textgrid", "short_textgrid"])
+def test_what_praatio_writes_is_read_as_praatio_reads_it(form, tmp_path):
+    written, path = praat.Textgrid(), tmp_path / "a.TextGrid"
+    written.addTier(praat.IntervalTier("words", [(0.1, 0.4, 'say "å"'), (0.55, 0.9, "b c")], 0, 1))
+    written.addTier(praat.IntervalTier("phones", [(0.1, 0.25, "s")], 0, 1))
+    written.save(str(path), form, includeBlankSpaces=True)
+    tiers = praat.openTextgrid(str(path), includeEmptyIntervals=True).tiers
+    expected = [(tier.name, [tuple(entry) for entry in tier.entries]) for tier in tiers]
+    assert read_tiers("a", path.read_text("utf-8")) == expected
 
 
 @both_forms
