@@ -1,4 +1,4 @@
-# A lab's server. docs/server.md says how to start it.
+# A lab's server. docs/guides/lab-server.md says how to start it.
 name: gazelens
 
 x-gazelens: &gazelens
@@ -9,6 +9,7 @@ x-gazelens: &gazelens
     GAZELENS_DATABASE_URL: postgresql://gazelens@postgres:5432/gazelens
     PGPASSWORD: ${POSTGRES_PASSWORD:?Set it in .env}
     GAZELENS_BROKER_URL: redis://:${REDIS_PASSWORD:?Set it in .env}@redis:6379/0
+    GAZELENS_SPACY_MODEL: ${GAZELENS_SPACY_MODEL:-} # the image has en_core_web_sm
     HF_TOKEN: ${HF_TOKEN:-}
     FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-127.0.0.1}
   volumes:

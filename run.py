@@ -1,7 +1,7 @@
 """Set Gazelens up in .venv beside this file, then run it. This needs nothing but Python.
 
 python run.py            start the dashboard
-python run.py test       run the tests; further arguments go to pytest
+python run.py test       run the tests, with --slow all; further arguments go to pytest
 python run.py ARGUMENTS  any other gazelens command
 """
 
@@ -71,7 +71,9 @@ def main(arguments: list[str]) -> None:
     install(testing)
     if testing:
         os.chdir(ROOT)
-        command = [PYTHON, "-m", "pytest", *arguments[1:]]
+        os.environ.setdefault("OMP_NUM_THREADS", "1")  # each worker has a core
+        in_parallel = ["--numprocesses=auto", "--maxprocesses=8"]
+        command = [PYTHON, "-m", "pytest", *in_parallel, *arguments[1:]]
     else:
         command = [PYTHON, "-P", "-m", "gazelens", *(arguments or ["serve"])]
     if os.name != "nt":

@@ -16,7 +16,8 @@ from wordfreq import top_n_list
 from gazelens.attribution.scores import Explanation, Prediction, Segment, TokenScores
 from gazelens.saliency.answers import prepare_pages
 from gazelens.store.corpora.annotations import save_tags
-from gazelens.store.corpora.loading import corpus_row, item_keys, load_items, touch
+from gazelens.store.corpora.corpus import corpus_row, touch
+from gazelens.store.corpora.items import item_keys, load_items
 from gazelens.store.database import Store
 from gazelens.store.runs.scores import save_explanations
 from gazelens.store.schema import ReaderRow, RunRow

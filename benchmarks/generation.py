@@ -125,7 +125,7 @@ def compare_curves(generator: TextGenerator, article: Item) -> None:
     model, rng = generator.model, np.random.default_rng(0)
     content = _beginning(model.tokenizer, article.text.content, SOURCE_TOKENS - 2)
     item, decoding = Item("", Text.split("", content)), DecodingOptions(length=OUTPUT_TOKENS)
-    source, lengths = generator.assignment(item, [], decoding)
+    source, lengths = generator.source_and_lengths(item, [], decoding)
     words, ks = np.arange(len(item.text)), [1, 2, 4, 8, 16, 32]
     removals = [top for _ in range(4) for top in top_units(None, words, ks, rng)]
 
@@ -138,7 +138,7 @@ def compare_curves(generator: TextGenerator, article: Item) -> None:
             max_new_tokens=lengths[1],
             no_repeat_ngram_size=2,
         )
-        return generator.texts.spelled(ids.numpy()).strip()
+        return generator.texts.decode(ids.numpy()).strip()
 
     fast, ours = timed(
         partial(decode_without, generator, source, removals, lengths, decoding.beams)

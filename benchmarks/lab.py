@@ -35,7 +35,7 @@ from gazelens.features.attribute.params import Attribute
 from gazelens.jobs.kind import enqueue
 from gazelens.settings import Settings
 from gazelens.store.accounts import credentials, users
-from gazelens.store.corpora.loading import find_corpus
+from gazelens.store.corpora.corpus import find_corpus
 from gazelens.store.database import Store
 from gazelens.store.jobs import queue
 from gazelens.store.jobs.workers import live_workers

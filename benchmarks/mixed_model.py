@@ -59,7 +59,7 @@ def main() -> None:
     ):
         print(
             f"{name:22}{fit.coefficients[name]:12.4f}{coefficient:12.4f}"
-            f"   standard error {fit.errors[name]:.4f} {error:.4f}"
+            f"   standard error {fit.standard_errors[name]:.4f} {error:.4f}"
         )
 
 

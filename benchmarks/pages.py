@@ -3,7 +3,7 @@
     python benchmarks/pages.py [--words 1000] [--readers 100] [--keep FOLDER] [--only PAGE...]
 
 Each is measured at N and 10 N. A page fails if it takes more than ten times the CPU at 10 N, or
-passes 2 MB; the exit status says whether one did. docs/scale.md has the figures.
+passes 2 MB; the exit status says whether one did. docs/results.md has the figures.
 """
 
 import argparse
@@ -21,8 +21,8 @@ from processes import run_command
 
 from gazelens.saliency.answers import prepare_pages
 from gazelens.settings import Settings
+from gazelens.store.corpora.corpus import corpus_row, find_corpus, touch
 from gazelens.store.corpora.editing import mark_reader, reader_rows
-from gazelens.store.corpora.loading import corpus_row, find_corpus, touch
 from gazelens.store.database import Store
 from gazelens.web.app import create_app
 

@@ -4,7 +4,7 @@
 
 Each size is imported by `gazelens import` and served by a `gazelens serve` of its costs. The sizes
 take turns at every request, so that a busy machine slows them alike. With GAZELENS_DATABASE_URL,
-all sizes share that database, and their corpora stay in it. docs/scale.md has the figures.
+all sizes share that database, and their corpora stay in it. docs/results.md has the figures.
 """
 
 import argparse
@@ -28,7 +28,7 @@ from processes import Cost, Server, peak_megabytes, run_command, serving
 
 from gazelens.saliency.answers import prepare_pages
 from gazelens.settings import Settings
-from gazelens.store.corpora.loading import corpus_row, find_corpus, touch
+from gazelens.store.corpora.corpus import corpus_row, find_corpus, touch
 from gazelens.store.database import Store
 from gazelens.store.deletion.deleting import delete_corpus
 

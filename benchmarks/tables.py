@@ -27,7 +27,7 @@ from processes import peak_megabytes
 from gazelens.api import import_files
 from gazelens.formats.contents import Hints
 from gazelens.formats.files import MAX_ROWS, BadFile, InputFile
-from gazelens.formats.reading import Given, ImportSettings, read_file, read_files
+from gazelens.formats.reading import GivenFile, ImportSettings, read_file, read_files
 from gazelens.formats.tables.files.delimited import read_delimited
 
 WORDS, TRIALS_PER_READER, TEXTS = 110, 65, 324
@@ -104,7 +104,7 @@ def to_trials(path: Path) -> None:
 
 def to_opening(path: Path) -> None:
     """Only the first rows, as the upload page's preview reads them."""
-    uploads = [Given(name=path.name, path=path)]
+    uploads = [GivenFile(name=path.name, path=path)]
     [file] = read_files(uploads, ImportSettings(), {}, path.parent, only_openings=True)
     assert file.contents and file.contents.recordings
 

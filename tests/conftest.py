@@ -14,7 +14,7 @@ from gazelens.features.annotate.params import Tag
 from gazelens.features.attribute.params import Attribute
 from gazelens.features.rouge.params import MacroAblation
 from gazelens.settings import Settings
-from gazelens.store.corpora.loading import corpus_rows
+from gazelens.store.corpora.corpus import corpus_rows
 from gazelens.store.database import Store
 from gazelens.store.schema import Base, now
 from gazelens.web.app import create_app

@@ -11,7 +11,7 @@ from gazelens.importing.paths import given_files
 from gazelens.jobs.kind import parse_parameters
 from gazelens.registry import find_kind
 from gazelens.settings import Settings
-from gazelens.store.corpora.loading import corpus_rows
+from gazelens.store.corpora.corpus import corpus_rows
 from gazelens.store.database import Store
 from gazelens.store.schema import now
 from gazelens.text.words import Text

@@ -19,7 +19,7 @@ with atheris.instrument_imports(include=["gazelens"]):
     from gazelens.importing.assembly import assemble
     from gazelens.importing.existing import ExistingCorpus
     from gazelens.importing.preparing import prepare
-    from gazelens.store.imports.datasets import report_on
+    from gazelens.store.imports.reports import report_on
     from gazelens.ui.scanpath import draw_scanpath
 
 

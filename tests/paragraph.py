@@ -6,7 +6,7 @@ from gazelens.gaze.processing import process_trial
 from gazelens.gaze.recipe import Recipe
 from gazelens.gaze.trials import OFF_TEXT, Fixations, Layout, Trial
 from gazelens.importing.dataset import Dataset
-from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.corpora.trials import load_trials
 from gazelens.text.words import Item, Text
 

@@ -192,7 +192,7 @@ class Corpus:
         with self._maps() as maps:
             for source in sources or [None]:
                 chosen = kind.choices.parsed({"gaze": gaze, "run": source, **choices})
-                view, subject = kind.view(maps, chosen), chosen.subject(maps.nothing)
+                view, subject = kind.view(maps, chosen), chosen.subject(maps.without_items)
                 rows = pd.DataFrame(view.tables["scores"])
                 if source and subject:
                     rows = rows[(rows["kind"] != "run") | (rows["source"] == str(subject.source))]

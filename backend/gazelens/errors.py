@@ -25,7 +25,7 @@ class TooManyAttempts(GazelensError):
 
 
 class NoTagger(GazelensError):
-    """No part-of-speech tagger is installed for a language."""
+    """There is no part-of-speech tagger for a language."""
 
 
 class Unreachable(GazelensError):

@@ -41,7 +41,7 @@ def listed(names: Sequence[str], conjunction: str = "and") -> str:
     return f"{', '.join(names[:-1])} {conjunction} {names[-1]}"
 
 
-def some(names: Sequence[str], shown: int = 6) -> str:
+def first_few(names: Sequence[str], shown: int = 6) -> str:
     """The first distinct names and a count of the others, such as "a, b and 4 more"."""
     distinct = list(dict.fromkeys(names))
     more = f" and {len(distinct) - shown:,} more" if len(distinct) > shown else ""

@@ -10,7 +10,7 @@ from gazelens.attribution.explain import explain
 from gazelens.attribution.methods import integrated
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.quadrature import INITIAL_STEPS, MAX_STEPS, Point, Quadrature
-from gazelens.attribution.scores import NOT_CONVERGED, misses_change
+from gazelens.attribution.scores import NOT_CONVERGED, fails_completeness
 from gazelens.attribution.tasks import task_for
 from tests import made_up
 from tests.attribution import zoo
@@ -109,4 +109,6 @@ def test_a_text_on_which_it_does_not_converge_has_no_scores(tmp_path, monkeypatc
     monkeypatch.setattr(integrated, "INITIAL_STEPS", 3)
     explanations = explained(name, items, **IG)
     assert any(result.reason == NOT_CONVERGED and result.prediction for result in explanations)
-    assert not any(misses_change(result.diagnostics) for result in explanations if result.scores)
+    assert not any(
+        fails_completeness(result.diagnostics) for result in explanations if result.scores
+    )

@@ -11,7 +11,7 @@ from gazelens.attribution.generation import matrices
 from gazelens.attribution.generation.generator import TextGenerator
 from gazelens.attribution.generation.options import DecodingOptions
 from gazelens.attribution.methods.attention import eager_attention
-from gazelens.attribution.models.fit import offered_methods, prompted, writing
+from gazelens.attribution.models.fit import for_generation, offered_methods, with_prompt
 from gazelens.attribution.models.hub import describe_model
 from gazelens.attribution.models.loading import load_model
 from gazelens.attribution.options import MethodOptions
@@ -32,7 +32,7 @@ def card(request, tmp_path_factory):
     if request.param in ("T5", "Bart"):
         return describe_model(made_up.save_writer(folder, request.param))
     card = describe_model(zoo.save_causal(folder, chat=request.param == "chat"))
-    return prompted(writing(card, "{text} In short:"), "{text} In short:", [])
+    return with_prompt(for_generation(card, "{text} In short:"), "{text} In short:", [])
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ def each_step(generator, explain):
 
 def test_a_forced_text_keeps_its_words(generator):
     _, output = generator.forced(ITEM, SUMMARY)
-    spelled = [generator.texts.spelled(output.ids[output.word == n]).strip() for n in range(5)]
+    spelled = [generator.texts.decode(output.ids[output.word == n]).strip() for n in range(5)]
     assert spelled == SUMMARY.split()
     again = generator.texts.generated(output.ids)
     assert (again.content, again.word.tolist()) == (SUMMARY.strip(), output.word.tolist())
@@ -148,7 +148,7 @@ def test_a_word_has_the_mean_of_its_steps_and_the_sum_of_its_pieces():
 
 
 def test_a_batch_decodes_like_transformers_on_each_text(generator):
-    source, lengths = generator.assignment(ITEM, [], DecodingOptions(length=9, slack=2))
+    source, lengths = generator.source_and_lengths(ITEM, [], DecodingOptions(length=9, slack=2))
     removals = [frozenset(), frozenset({0, 1}), frozenset(range(4, 20))]
     ours = ablation.decode_without(generator, source, removals, lengths, 3)
     assert len(set(ours)) > 1 or "T5" in type(generator.model.network).__name__
@@ -160,13 +160,16 @@ def test_a_batch_decodes_like_transformers_on_each_text(generator):
         inputs = generator.model.tokenizer(f"sum: {ITEM.text.content}", return_tensors="pt")
         rules = {"min_new_tokens": 7, "max_new_tokens": 11, "no_repeat_ngram_size": 2}
         (expected_ids,) = generator.model.network.generate(**inputs, num_beams=3, **rules)
-        assert generator.texts.spelled(expected_ids.numpy()).strip() == ours[0]
+        assert generator.texts.decode(expected_ids.numpy()).strip() == ours[0]
 
 
 def test_the_length_follows_the_references(generator):
     references = ["Mara rowed.", "Mara rowed to the lighthouse at dawn, so she ate his roll."]
     mean = round(sum(map(generator.texts.length, references)) / 2)
-    assert generator.assignment(ITEM, references, DecodingOptions())[1] == (mean - 5, mean + 5)
+    assert generator.source_and_lengths(ITEM, references, DecodingOptions())[1] == (
+        mean - 5,
+        mean + 5,
+    )
 
 
 @pytest.mark.parametrize("removal", ["delete", "mask"])
@@ -211,7 +214,9 @@ def test_what_is_beyond_the_limit_has_no_value(generator):
 
 def test_a_deletion_that_adds_tokens_still_fits(generator):
     text = Text.split("", " ".join(["a", "music", *["a"] * 200]))
-    source, lengths = generator.assignment(Item("", text), [], DecodingOptions(length=2, slack=0))
+    source, lengths = generator.source_and_lengths(
+        Item("", text), [], DecodingOptions(length=2, slack=0)
+    )
     assert len(ablation._without(generator, source, frozenset({0}), "delete")) <= len(source.window)
     assert len(ablation.decode_without(generator, source, [frozenset({0})], lengths, 1)) == 1
 

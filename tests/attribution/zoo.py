@@ -4,7 +4,7 @@ import torch
 import transformers
 from tokenizers import ByteLevelBPETokenizer
 
-from gazelens.attribution.models.fit import prompted
+from gazelens.attribution.models.fit import with_prompt
 from gazelens.attribution.models.hub import describe_model
 from gazelens.training.new_models import new_network, save_model
 from gazelens.training.recipes import Recipe
@@ -72,7 +72,7 @@ def save_lstm_or_cnn(folder, task, architecture):
 def make(kind, folder):
     """The model's card."""
     if kind in PROMPTS:
-        return prompted(describe_model(save_causal(folder, "chat" in kind)), *PROMPTS[kind])
+        return with_prompt(describe_model(save_causal(folder, "chat" in kind)), *PROMPTS[kind])
     if kind in HEADS:
         return describe_model(made_up.save_model(folder, HEADS[kind]))
     return describe_model(save_lstm_or_cnn(folder, *kind.split()))

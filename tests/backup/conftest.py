@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from gazelens.features.upload.params import Import
-from gazelens.formats.reading import Given
+from gazelens.formats.reading import GivenFile
 from gazelens.settings import Settings
 from gazelens.store.backup.saving import back_up
 from gazelens.store.database import Store
@@ -21,8 +21,8 @@ def laptop_home(tmp_path_factory, filled_home):
     (folder / "ana.asc").write_text(asc([50, 250, 280, 150, 450]))
     (folder / "keeper.csv").write_text(BOXES)
     files = [
-        Given(name="ana.asc", path=folder / "ana.asc"),
-        Given(name="keeper.csv", path=folder / "keeper.csv", role="areas"),
+        GivenFile(name="ana.asc", path=folder / "ana.asc"),
+        GivenFile(name="keeper.csv", path=folder / "keeper.csv", role="areas"),
     ]
     run_job(store, Import(corpus="study", files=files, settings={"language": "en"}))
     (store.settings.models / "tiny" / "pooling").mkdir(parents=True)

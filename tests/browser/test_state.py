@@ -121,7 +121,10 @@ def test_a_view_has_one_state(page, site, view):
         changed += 1
         now = getattr(choices_in(page.url, view), control["name"])
         was = getattr(choices_in(before, view), control["name"])
-        assert now != was or control["name"] in view_kinds()[view].following, (control, value)
+        assert now != was or control["name"] in view_kinds()[view].dependent_choices, (
+            control,
+            value,
+        )
         is_empty = not page.locator("[data-pin]").count()
         if changed == 1 or is_empty:
             page.go_back()

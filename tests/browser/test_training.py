@@ -2,11 +2,11 @@ from playwright.sync_api import expect
 
 from tests.attribution import zoo
 from tests.support import add_corpus, serving
-from tests.training.lessons import lesson
+from tests.training.made_up_tasks import made_up_task
 
 
 def test_from_a_training_to_a_study_with_no_command(page, store, classifier, tmp_path):
-    add_corpus(store, "moods", lesson("classification", 600))
+    add_corpus(store, "moods", made_up_task("classification", 600))
     (design := tmp_path / "study.toml").write_text(
         f"corpus = 'reviews'\ndata = 'moods'\narchitecture = 'cnn'\nmethod = 'gradient'\n"
         f"base = '{classifier}'\n"

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from gazelens.formats import openings, unpacking
-from gazelens.formats.reading import Given, ImportSettings, read_files
+from gazelens.formats.reading import GivenFile, ImportSettings, read_files
 
 SIZE = 2**17
 ROWS = 9000
@@ -59,7 +59,7 @@ def read(tmp_path, monkeypatch):
 
     def run(content, only_openings=True):
         (path := tmp_path / "gaze").write_bytes(content)
-        given, scratch = [Given(name="gaze", path=path)], tmp_path / "scratch"
+        given, scratch = [GivenFile(name="gaze", path=path)], tmp_path / "scratch"
         [file] = read_files(given, ImportSettings(), {}, scratch, only_openings=only_openings)
         assert file.error is None
         return file

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from gazelens.saliency.maps import open_corpus
-from gazelens.store.corpora.loading import load_items
+from gazelens.store.corpora.items import load_items
 from gazelens.store.corpora.trials import load_trials
 
 SENTENCE = "The old lighthouse keeper smiled."

@@ -12,11 +12,12 @@ from sqlalchemy import select
 
 from gazelens.features.attribute.params import Attribute
 from gazelens.features.upload.params import Import
-from gazelens.formats.reading import Given, ImportSettings
+from gazelens.formats.reading import GivenFile, ImportSettings
 from gazelens.gaze.processing import process_trial
 from gazelens.gaze.recipe import DISCARD, Recipe
 from gazelens.store.corpora import editing
-from gazelens.store.corpora.loading import corpus_row, find_corpus, load_items
+from gazelens.store.corpora.corpus import corpus_row, find_corpus
+from gazelens.store.corpora.items import load_items
 from gazelens.store.corpora.trials import load_trials, save_processed
 from gazelens.store.deletion import consequences, deleting
 from gazelens.store.imports.contributions import contribution
@@ -41,7 +42,7 @@ FILES = {
 
 
 def add(lab, corpus, *names, files=FILES):
-    given = [Given(name=name, path=lab.write(name, files[name])) for name in names]
+    given = [GivenFile(name=name, path=lab.write(name, files[name])) for name in names]
     parameters = Import(corpus=corpus, files=given, settings=ImportSettings(language="en"))
     return run_job(lab.store, parameters).id
 

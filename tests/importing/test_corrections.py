@@ -4,7 +4,7 @@ import pytest
 
 from gazelens.formats.contents import Hints
 from gazelens.formats.corrections import signature
-from gazelens.formats.reading import REMEMBERED, Given, ImportSettings, read_files
+from gazelens.formats.reading import REMEMBERED, GivenFile, ImportSettings, read_files
 
 COLUMNS = {
     "session": ["a", "a"],
@@ -20,7 +20,7 @@ CORRECTED = {signature(list(COLUMNS)): Hints(columns={"total_time": "Lesezeit", 
 def read(tmp_path, columns, remembered=None, **settings):
     path = tmp_path / "words.csv"
     path.write_text("\n".join(map(",".join, [columns, *zip(*columns.values(), strict=True)])))
-    given = [Given(name=path.name, path=path)]
+    given = [GivenFile(name=path.name, path=path)]
     (file,) = read_files(given, ImportSettings(**settings), remembered or {}, tmp_path)
     return file
 

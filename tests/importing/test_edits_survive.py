@@ -7,7 +7,7 @@ from sqlalchemy import select
 from gazelens.attribution.scores import Explanation, Segment, TokenScores
 from gazelens.formats.pointer import PointerRecording
 from gazelens.store.corpora import editing, links
-from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.corpora.misreadings import load_misreadings
 from gazelens.store.deletion import deleting
 from gazelens.store.imports.datasets import import_rows

@@ -6,7 +6,7 @@ import pytest
 
 from gazelens.formats.contents import Hints
 from gazelens.formats.files import InputFile
-from gazelens.formats.reading import Given, ImportSettings, read_file, read_files
+from gazelens.formats.reading import GivenFile, ImportSettings, read_file, read_files
 from tests.importing.conftest import BOXES, asc
 
 GAZEPOINT = "MEDIA_NAME,FPOGX,FPOGY,FPOGS,FPOGD,FPOGID\n" + "".join(
@@ -76,7 +76,7 @@ def test_tobii_gives_gaze_in_pixels_and_in_millimetres():
 )
 def test_what_real_files_say(real_data, tmp_path, path, screen, scale):
     paths = sorted((real_data / path).rglob("*.*")) or [real_data / path]
-    given = [Given(name=str(file.relative_to(real_data)), path=file) for file in paths]
+    given = [GivenFile(name=str(file.relative_to(real_data)), path=file) for file in paths]
     files = read_files(given, ImportSettings(), {}, tmp_path)
     [contents] = [file.contents for file in files if file.contents.recordings]
     assert (contents.screen, contents.pixels_per_degree) == (screen, pytest.approx(scale, abs=0.05))

@@ -7,7 +7,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from gazelens.store.corpora.loading import corpus_rows
+from gazelens.store.corpora.corpus import corpus_rows
 from tests.importing.conftest import BOXES, SENTENCE, asc
 
 READING = [50, 250, 280, 150, 450]

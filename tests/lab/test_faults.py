@@ -23,7 +23,7 @@ from gazelens.store.schema import JobRow, ResultRow, ScoreRow
 from tests import made_up, services
 from tests.lab.processes import LEASE_SECONDS, Lab, job_process
 from tests.support import add_corpus, run_job, wait_for
-from tests.training.lessons import lesson
+from tests.training.made_up_tasks import made_up_task
 
 ITEMS = len(made_up.REVIEWS)
 LONG = Attribute(corpus="reviews", model="models/tiny", method="lime", samples=300)
@@ -296,7 +296,7 @@ def test_a_short_job_does_not_wait_for_the_end_of_a_long_one(lab):
 
 
 def test_a_study_moves_between_the_queues_and_its_training_outlives_a_worker(lab):
-    add_corpus(lab.store, "moods", lesson("classification"))
+    add_corpus(lab.store, "moods", made_up_task("classification"))
     planner = lab.start_worker("cpu")
     design = {"corpus": ["reviews"], "data": ["moods"], "architecture": ["lstm"]}
     job_id = lab.launch(Study(**design, method=["gradient"], base="models/tiny"))

@@ -5,13 +5,13 @@ import pytest
 from gazelens.features.attribute.params import Attribute
 from gazelens.jobs.workers.polling import work_one
 from gazelens.store.accounts.access import Access
-from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.imports.mappings import remember_mappings, remembered_mappings
 from gazelens.store.schema import ImportRow
 from tests.features.upload.test_upload import upload
 from tests.importing.conftest import BOXES, asc
 from tests.support import add_corpus, drain, submit
-from tests.training.lessons import lesson
+from tests.training.made_up_tasks import made_up_task
 
 pytestmark = pytest.mark.both_databases
 RUN = {"corpus": "reviews", "model": "models/tiny"}
@@ -192,7 +192,7 @@ def test_deleting_a_corpus_removes_the_files_of_an_import_that_never_ran(people)
 
 
 def test_a_model_is_as_private_as_the_one_it_started_from(people):
-    add_corpus(people.store, "moods", lesson("classification", 40))
+    add_corpus(people.store, "moods", made_up_task("classification", 40))
     ada, ben = people.script("ada"), people.script("ben")
     with people.store.write() as session:
         for name in ("reviews", "moods"):

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import update
 
 from gazelens.attribution.models.hub import TRAINING_KEY
-from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.jobs.results import Result, record
 from gazelens.store.runs import trained_models
 from gazelens.store.schema import Base, CorpusRow, JobRow, new_id

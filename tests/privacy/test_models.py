@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import update
 
 from gazelens.store.accounts.access import Access
-from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.jobs import workers
 from gazelens.store.runs.scores import finished_runs
 from gazelens.store.schema import CorpusRow, RunRow, WorkerRow

@@ -8,7 +8,7 @@ import pytest
 
 from gazelens.catalogue.loaders.published import read_rows
 from gazelens.gaze.measures import fixated_words
-from gazelens.store.imports.datasets import report_on
+from gazelens.store.imports.reports import report_on
 from gazelens.text.areas import spelling
 
 

@@ -8,7 +8,7 @@ from gazelens.attribution.models.defaults import QUESTION_MODEL, SENTIMENT_MODEL
 from gazelens.catalogue.entries import CATALOGUE
 from gazelens.catalogue.overlaps import SST_FINGERPRINTS, sst_fingerprints
 from gazelens.importing.dataset import Dataset
-from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.imports.datasets import create_corpus
 from gazelens.store.runs.exposure import left_out_items
 from gazelens.text.overlap import overlapping

@@ -18,7 +18,7 @@ from gazelens.formats.contents import Hints
 from gazelens.formats.files import InputFile
 from gazelens.formats.translog import translog
 from gazelens.formats.unpacking import unpack
-from gazelens.gaze.keys import word_times
+from gazelens.gaze.keystrokes import word_times
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.sources import Source
 from gazelens.saliency.writings import step_matrices

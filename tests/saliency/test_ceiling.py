@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 import pytest
 
+from gazelens.ragged import Rows
 from gazelens.saliency.metrics.ceiling import SplitHalves, noise_ceiling, split_halves
 from gazelens.saliency.metrics.likeness import METRICS, Gap, Scoring
 from gazelens.saliency.metrics.reader_maps import ReaderMaps
-from gazelens.stats.ragged import Rows
 
 
 def simulated(readers, words, texts, kind="counts", seed=0):

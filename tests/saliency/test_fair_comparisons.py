@@ -10,7 +10,7 @@ from gazelens.features.ablation.params import Ablation
 from gazelens.features.attribute.params import Attribute
 from gazelens.importing.dataset import Dataset
 from gazelens.stats.intervals import mean_estimates
-from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.imports.datasets import add_dataset
 from gazelens.store.schema import ImportRow
 from tests import made_up

@@ -10,7 +10,8 @@ from gazelens.features.upload.view import preview
 from gazelens.saliency import maps
 from gazelens.saliency.cache import Cache
 from gazelens.store.corpora.annotations import save_tags
-from gazelens.store.corpora.loading import corpus_row, load_items, touch
+from gazelens.store.corpora.corpus import corpus_row, touch
+from gazelens.store.corpora.items import load_items
 from gazelens.store.schema import ItemRow
 from gazelens.ui import downloads
 from tests.features.upload.test_upload import imported, upload

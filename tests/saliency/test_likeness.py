@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.spatial.distance import jensenshannon
 
+from gazelens.ragged import Rows
 from gazelens.saliency.metrics.likeness import REASONS, Gap, Pair, Scoring
 from gazelens.saliency.metrics.reader_maps import ReaderMaps
-from gazelens.stats.ragged import Rows
 
 value = st.sampled_from([0.0, 0.0, 1.0, 2.0, 0.1, 7.5, 300.0, np.nan])
 corpora = st.lists(

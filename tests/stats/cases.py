@@ -6,7 +6,7 @@ interval that misses or a false positive.
 
     python -m tests.stats.cases
 
-prints each case's rates, of which docs/statistics.md has the worst for each method.
+prints each case's rates, of which docs/results.md has the worst for each method.
 """
 
 import zlib

@@ -1,4 +1,4 @@
-"""The formulas of docs/statistics.md from SciPy's parts, for units of one item each."""
+"""The formulas of docs/reference/statistics.md from SciPy's parts, for units of one item each."""
 
 import numpy as np
 from scipy import optimize, stats

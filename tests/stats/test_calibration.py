@@ -9,13 +9,13 @@ from pathlib import Path
 import pytest
 
 import gazelens.stats
-from gazelens.stats.minimum import FEWEST_UNITS
+from gazelens.stats.minimum import MIN_UNITS
 from tests.stats.cases import CASES, SIZES, rate
 
 # What is public in gazelens.stats and is no interval or test of its own.
 PARTS = {
     "why_untested",
-    "independent",
+    "linearly_independent",
     "Estimate.of",
     "PairedTest.of",
     "PairedTest.columns",
@@ -44,14 +44,12 @@ def test_a_real_effect_is_found(case):
 def test_four_units_get_no_interval_and_no_p(case):
     # These have five of another unit, or are no inference over texts.
     has_enough = re.search("5 writers|five readers|chance_range", case.name)
-    outcomes = case.outcomes(FEWEST_UNITS - 1, 3)
+    outcomes = case.outcomes(MIN_UNITS - 1, 3)
     assert outcomes.count(None) == (0 if has_enough else 3)
 
 
 def public_functions():
     for entry in pkgutil.iter_modules(gazelens.stats.__path__, "gazelens.stats."):
-        if entry.name == "gazelens.stats.ragged":  # arithmetic, with no inference
-            continue
         module = importlib.import_module(entry.name)
         for name, member in vars(module).items():
             if name[0] == "_" or getattr(member, "__module__", None) != entry.name:

@@ -6,7 +6,7 @@ import pytest
 
 from gazelens.features.annotate.params import Tag
 from gazelens.store.corpora import editing
-from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.jobs import leases, queue
 from tests.support import submit
 

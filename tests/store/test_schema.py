@@ -13,8 +13,9 @@ from gazelens.errors import GazelensError
 from gazelens.importing.dataset import Dataset
 from gazelens.saliency.maps import open_corpus
 from gazelens.settings import Settings
+from gazelens.store.corpora.corpus import corpus_rows
 from gazelens.store.corpora.editing import reader_rows
-from gazelens.store.corpora.loading import corpus_rows, load_items
+from gazelens.store.corpora.items import load_items
 from gazelens.store.corpora.trials import load_trials
 from gazelens.store.database import Store, migration_config
 from gazelens.store.imports.datasets import text_columns

@@ -8,7 +8,7 @@ from sqlalchemy import delete, select
 
 from gazelens.saliency.answers import prepare_pages
 from gazelens.store.corpora import description
-from gazelens.store.corpora.loading import Variable, corpus_row, touch
+from gazelens.store.corpora.corpus import Variable, corpus_row, touch
 from gazelens.store.corpora.summaries import offer_summary
 from gazelens.store.deletion import deleting
 from gazelens.store.packing import PackedFloats, pack, packed_length

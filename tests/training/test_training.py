@@ -17,14 +17,14 @@ from gazelens.training.recipes import ARCHITECTURE_TITLES, Recipe
 from gazelens.training.scoring import held_out, span_f1
 from gazelens.training.supervised import Training
 from tests import made_up
-from tests.training.lessons import lesson
+from tests.training.made_up_tasks import made_up_task
 
 RECIPE = Recipe(1e-2, 16, 4, hidden_size=16, dropout=0.1)
 TASKS = ("classification", "span", "choice")
 
 
 def start(base, task, architecture, recipe=RECIPE, device="cpu"):
-    examples = prepare({"lesson": lesson(task).items}, [], task, recipe)
+    examples = prepare({"lesson": made_up_task(task).items}, [], task, recipe)
     located, device = locate_model(base), torch.device(device)
     torch.manual_seed(1)
     if architecture == "transformer":
@@ -113,7 +113,7 @@ def test_out_of_memory_makes_a_step_in_parts_with_the_same_gradient(base):
 
 
 def test_splits_share_no_text_and_hold_no_gaze_text():
-    items = lesson("span").items
+    items = made_up_task("span").items
     twins = [replace(item, key=f"twin {item.key}") for item in items]
     examples = prepare({"a": items, "b": twins[:100]}, items[:5], "span", RECIPE)
     texts = [{item.text.content for item in split} for split in examples.splits.values()]
@@ -133,13 +133,13 @@ def test_splits_share_no_text_and_hold_no_gaze_text():
     ],
 )
 def test_data_that_cannot_teach_is_refused(change, message):
-    items = [replace(item, **change) for item in lesson("classification").items]
+    items = [replace(item, **change) for item in made_up_task("classification").items]
     with pytest.raises(GazelensError, match=message):
         prepare({"moods": items}, [], "classification", RECIPE)
 
 
 def test_the_task_is_guessed():
-    assert [guess_task(lesson(task).items) for task in TASKS] == list(TASKS)
+    assert [guess_task(made_up_task(task).items) for task in TASKS] == list(TASKS)
     assert guess_task([Item("", Text.split("", "no task"))]) is None
 
 

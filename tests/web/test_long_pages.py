@@ -9,8 +9,8 @@ import pytest
 from fastapi.testclient import TestClient
 from scipy.stats import kendalltau
 
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.corpora.editing import mark_reader
-from gazelens.store.corpora.loading import corpus_row
 from gazelens.web.app import create_app
 from tests.features.upload.test_upload import imported, upload
 

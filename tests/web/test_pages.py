@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 
 from gazelens.importing.dataset import Dataset
 from gazelens.registry import view_kinds
-from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.text.words import Item, Text
 from gazelens.web.app import create_app
 from tests import made_up
@@ -24,7 +24,6 @@ def api(client, path, **query):
     return response.json()
 
 
-@pytest.mark.postgresql
 def test_every_link_leads_somewhere(client, filled):
     add_corpus(filled, "unread", Dataset(made_up.reviews().items))
     add_corpus(filled, "unrun", made_up.story())
@@ -64,7 +63,6 @@ def test_every_link_leads_somewhere(client, filled):
         },
     ],
 )
-@pytest.mark.postgresql
 def test_every_view_takes_every_choice(client, view, query):
     response = client.get(f"/corpora/story/{view}", params={"item": "what", **query})
     assert response.status_code == 200, response.text

@@ -16,7 +16,8 @@ from gazelens.features.annotate.params import Tag
 from gazelens.saliency import maps
 from gazelens.saliency.cache import Cache
 from gazelens.saliency.maps import Maps, open_corpus
-from gazelens.store.corpora.loading import corpus_row, load_items
+from gazelens.store.corpora.corpus import corpus_row
+from gazelens.store.corpora.items import load_items
 from gazelens.store.runs.scores import save_explanations
 from gazelens.store.schema import JobRow, RunRow
 from gazelens.web.app import create_app

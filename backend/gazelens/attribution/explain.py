@@ -13,7 +13,7 @@ from gazelens.attribution.models.fit import require_fit
 from gazelens.attribution.models.model import Model, Progress, no_progress
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.quadrature import MAX_STEPS
-from gazelens.attribution.scores import NOT_CONVERGED, Explanation, TokenScores, misses_change
+from gazelens.attribution.scores import NOT_CONVERGED, Explanation, TokenScores, fails_completeness
 from gazelens.attribution.tasks import ForwardPass, NoScores, Target, Task
 from gazelens.attribution.windows import Window
 from gazelens.errors import GazelensError
@@ -156,7 +156,7 @@ def _explanation(state: _ItemState, parts: list[WindowScores]) -> Explanation:
     diagnostics: Counter[str] = Counter()
     for part in parts:
         diagnostics.update(part.diagnostics)
-    if state.options.steps is None and misses_change(diagnostics) and _ran_out_of_steps(parts):
+    if state.options.steps is None and fails_completeness(diagnostics) and _ran_out_of_steps(parts):
         return Explanation(prediction, None, window_count, NOT_CONVERGED)
     scores = TokenScores.join([part.scores for part in parts])
     if not state.task.has_answer and any(window.candidate_ids for window in state.windows):

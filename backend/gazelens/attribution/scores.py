@@ -123,7 +123,7 @@ def left_out_sentences(reasons: Mapping[str, int]) -> list[str]:
     return sentences
 
 
-def misses_change(diagnostics: Mapping[str, Any]) -> bool:
+def fails_completeness(diagnostics: Mapping[str, Any]) -> bool:
     """Whether integrated gradients fail completeness: their sum misses the change of the target by
     more than the tolerance. False for other methods.
     """

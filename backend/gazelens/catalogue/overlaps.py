@@ -42,7 +42,7 @@ class PublicData:
         """Whether it holds this item of that corpus."""
         if entry and entry in self.entries:
             return self.entries[entry] in (None, item.variables.get("split"))
-        return bool(self.sst_splits) and self._fingerprints.hold(item.text.content)
+        return bool(self.sst_splits) and self._fingerprints.contains(item.text.content)
 
 
 _XQUAD = {"squad": "test", **dict.fromkeys(("webqamgaze", "webqamgaze-es", "webqamgaze-de"))}

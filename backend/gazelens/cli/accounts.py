@@ -10,7 +10,7 @@ from gazelens.errors import GazelensError
 from gazelens.store.accounts import allowed_models, credentials, members, users
 from gazelens.store.accounts.access import Role
 from gazelens.store.corpora import links
-from gazelens.store.corpora.loading import corpus_rows
+from gazelens.store.corpora.corpus import corpus_rows
 from gazelens.store.deletion import consequences
 from gazelens.store.schema import CorpusRow
 from gazelens.ui.terminal import open_store, print_table

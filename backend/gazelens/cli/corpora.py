@@ -16,7 +16,7 @@ from gazelens.saliency.maps import open_corpus
 from gazelens.saliency.writings import WritingChoices
 from gazelens.store.accounts.sharing import set_sharing
 from gazelens.store.accounts.users import user_row
-from gazelens.store.corpora.loading import corpus_row, corpus_rows
+from gazelens.store.corpora.corpus import corpus_row, corpus_rows
 from gazelens.store.corpora.word_tables import word_table_kinds
 from gazelens.store.deletion import consequences, deleting
 from gazelens.ui.terminal import AsJson, launch, name_value_pairs, open_store, print_table

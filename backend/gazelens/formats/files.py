@@ -10,7 +10,7 @@ from typing import BinaryIO
 from gazelens.errors import GazelensError
 from gazelens.formats.contents import TableGuess
 
-# Each is well above real use; docs/formats.md states them.
+# Each is well above real use; docs/reference/formats.md states them.
 MAX_UPLOAD_BYTES = 4 * 2**30
 MAX_UNPACKED_BYTES = 8 * 2**30
 MAX_FILES = 20_000

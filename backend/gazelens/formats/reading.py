@@ -62,7 +62,7 @@ FORMATS: tuple[Format, ...] = (
 )
 
 
-class Given(BaseModel):
+class GivenFile(BaseModel):
     """A file as the user handed it over."""
 
     model_config = ConfigDict(extra="forbid")
@@ -149,7 +149,7 @@ def _attempt(file: InputFile, pixels_per_degree: float | None, hints: Hints) -> 
     return _Attempt(contents, None, contents.guess)
 
 
-def _came_with_others(file: InputFile, source: Given) -> bool:
+def _came_with_others(file: InputFile, source: GivenFile) -> bool:
     """Whether it was found in a folder or an archive, which holds other things than data too."""
     chosen_by_name = source.named and source.name.startswith(file.name)
     return "/" in file.name and not chosen_by_name
@@ -182,7 +182,7 @@ def _earlier_correction(
 def _read_corrected(
     file: InputFile,
     upload: int,
-    source: Given,
+    source: GivenFile,
     settings: ImportSettings,
     remembered: Mapping[str, Hints],
 ) -> ReadFile:
@@ -230,7 +230,7 @@ def _read_corrected(
 
 
 def read_files(
-    given: Sequence[Given],
+    given: Sequence[GivenFile],
     settings: ImportSettings,
     remembered: Mapping[str, Hints],
     scratch: Path,

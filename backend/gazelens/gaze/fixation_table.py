@@ -13,7 +13,7 @@ from gazelens.text.words import Text
 
 
 @dataclass(frozen=True, eq=False)
-class State:
+class FixationState:
     """One entry per recorded fixation: NaN where a number is missing, -1 for no word."""
 
     onset: Floats
@@ -24,13 +24,13 @@ class State:
 
 
 @dataclass(frozen=True, eq=False)
-class Fates:
+class FixationHistory:
     """One entry per recorded fixation, before and after the recipe."""
 
     screen: Ints
     kept: Mask
-    recorded: State
-    corrected: State
+    recorded: FixationState
+    corrected: FixationState
 
     @property
     def changed_word(self) -> Mask:
@@ -59,7 +59,7 @@ class FixationRow(TypedDict):
     corrected_word: str | None
 
 
-def fates_of(trial: Trial, text: Text) -> Fates:
+def fixation_history(trial: Trial, text: Text) -> FixationHistory:
     """A trial's fixations before and after its recipe; the same if none has run."""
     raw = trial.fixations or Fixations(np.empty(0), np.empty(0, dtype=int))
     all_indices: Ints = np.arange(len(raw))
@@ -71,10 +71,10 @@ def fates_of(trial: Trial, text: Text) -> Fates:
         kept, words = trial.kept, fixated_words(trial.processed, text.spans)
         corrected = _state(trial.processed, words, kept, len(raw))
     screen = np.zeros(len(raw), dtype=int) if raw.screen is None else raw.screen
-    return Fates(screen, np.isin(all_indices, kept), recorded, corrected)
+    return FixationHistory(screen, np.isin(all_indices, kept), recorded, corrected)
 
 
-def _state(fixations: Fixations, words: Ints, raw_indices: Ints, length: int) -> State:
+def _state(fixations: Fixations, words: Ints, raw_indices: Ints, length: int) -> FixationState:
     def scatter(values: Floats | None) -> Floats:
         column = np.full(length, np.nan)
         if values is not None:
@@ -85,12 +85,12 @@ def _state(fixations: Fixations, words: Ints, raw_indices: Ints, length: int) ->
     word[raw_indices] = words
     columns = (fixations.onset, fixations.duration, fixations.x, fixations.y)
     onset, duration, x, y = map(scatter, columns)
-    return State(onset, duration, x, y, word)
+    return FixationState(onset, duration, x, y, word)
 
 
 def fixation_rows(trial: Trial, text: Text) -> list[FixationRow]:
     """One row per recorded fixation. The corrected columns of a dropped one are empty."""
-    history = fates_of(trial, text)
+    history = fixation_history(trial, text)
     recorded, corrected = history.recorded, history.corrected
     rows: list[FixationRow] = []
     for index in range(len(history.kept)):

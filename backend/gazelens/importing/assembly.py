@@ -18,7 +18,7 @@ from gazelens.importing.repeats import map_digest, table_digest
 from gazelens.importing.statements import SYNTAX
 from gazelens.importing.warnings import item_warnings, trial_warnings
 from gazelens.text.words import Item, fingerprint
-from gazelens.wording import count, some
+from gazelens.wording import count, first_few
 
 LOST = "trials dropped as lost recordings (zero on every word)"  # a note of the report
 _WAITING_WARNINGS: dict[Lack, str] = {
@@ -101,7 +101,7 @@ def _gives_anything(prepared: Prepared, derived: Derived, from_import: Dataset) 
     if from_import.misreadings or from_import.maps:
         return True
     annotating = {import_id for import_id, _ in derived.annotations.values()}
-    return prepared.import_id in derived.givers.values() or prepared.import_id in annotating
+    return prepared.import_id in derived.import_of_item.values() or prepared.import_id in annotating
 
 
 def _report_trials(added: Dataset, derived: Derived, import_id: str) -> None:
@@ -124,9 +124,9 @@ def _report_trials(added: Dataset, derived: Derived, import_id: str) -> None:
             notes[f"fixations {reason}"] += number
         if trial.has_words and trial.processed is not None:
             notes["fixations on no word"] += int((trial.processed.offset < 0).sum())
-        if derived_trial.account.strays:
+        if derived_trial.primary.strays:
             known = strays.get(trial.item, [])
-            strays[trial.item] = list(dict.fromkeys([*known, *derived_trial.account.strays]))
+            strays[trial.item] = list(dict.fromkeys([*known, *derived_trial.primary.strays]))
 
 
 def _task(item: Item) -> tuple[object, ...]:
@@ -210,8 +210,8 @@ def _waiting_trials(
                 to_ask[file_trial.lacks].append(file_trial.file)
     waiting: dict[Lack, list[str]] = {}
     for derived_trial in changed:
-        lacks = derived_trial.account.lacks
-        is_asked = derived_trial.account.import_id == prepared.import_id and lacks in to_ask
+        lacks = derived_trial.primary.lacks
+        is_asked = derived_trial.primary.import_id == prepared.import_id and lacks in to_ask
         if lacks and not is_asked:
             waiting.setdefault(lacks, []).append(derived_trial.trial.item.removesuffix(WORDLESS))
     return waiting
@@ -219,7 +219,7 @@ def _waiting_trials(
 
 def _waiting_warnings(waiting: Mapping[Lack, Sequence[str]]) -> list[str]:
     return [
-        f"{_WAITING_WARNINGS[lack].format(count(len(names), 'trial'))}: {some(names)}."
+        f"{_WAITING_WARNINGS[lack].format(count(len(names), 'trial'))}: {first_few(names)}."
         for lack, names in waiting.items()
     ]
 

@@ -47,7 +47,7 @@ class Derived:
     """A whole corpus, as its statements and edits give it."""
 
     items: list[Item] = field(default_factory=list)
-    givers: dict[str, str] = field(default_factory=dict)  # item key -> the import that brought it
+    import_of_item: dict[str, str] = field(default_factory=dict)  # by item key: the first import
     trials: list[DerivedTrial] = field(default_factory=list)
     lost: list[FileTrial] = field(default_factory=list)  # tables' trials with zero on every word
     # By text key and layer, and by digest; each with its import.
@@ -55,7 +55,7 @@ class Derived:
     word_tables: dict[str, tuple[str, WordTable]] = field(default_factory=dict)
     # By import: its labels of misread words and its maps, with its notes and warnings.
     by_import: dict[str, Dataset] = field(default_factory=dict)
-    labelling: set[str] = field(default_factory=set)  # the imports that have such labels
+    imports_with_labels: set[str] = field(default_factory=set)
     errors: dict[str, BadFile] = field(default_factory=dict)  # by import: labels or maps that clash
     missing_words: dict[str, list[int]] = field(default_factory=dict)  # by wordless item
     spelled: set[str] = field(default_factory=set)  # items whose text is only the fixated words
@@ -256,7 +256,9 @@ class _Deriver:
         pairs = list(zip(items, derived.items, strict=True))
         item_keys = {old.key: new.key for old, new in pairs}
         text_keys = {old.text.key: new.text.key for old, new in pairs}
-        derived.givers = {new.key: library.first_files[old.key].import_id for old, new in pairs}
+        derived.import_of_item = {
+            new.key: library.first_files[old.key].import_id for old, new in pairs
+        }
         derived.spelled = {new.key for old, new in pairs if old.text.key in derived.spelled}
         for derived_trial in derived.trials:
             if (key := item_keys[derived_trial.trial.item]) != derived_trial.trial.item:
@@ -291,7 +293,7 @@ class _Deriver:
             from_import = derived.by_import[statement.import_id]
             try:
                 if statement.misreadings:
-                    derived.labelling.add(statement.import_id)
+                    derived.imports_with_labels.add(statement.import_id)
                     rank = self.ranks[statement.import_id]
                     labeller.add(statement.file, rank, statement.misreadings, from_import)
                 if statement.maps:

@@ -13,7 +13,7 @@ from gazelens.formats.naming import free_name
 from gazelens.importing.recordings.linking import plain_name
 from gazelens.importing.versions import source_id, stated_condition
 from gazelens.text.areas import spelling
-from gazelens.text.locating import likeness, match_characters, visible
+from gazelens.text.locating import match_characters, ngram_similarity, visible
 from gazelens.text.words import Item, Text, fingerprint
 
 WORDLESS = " (no words)"  # ends the key of a text whose words are not known yet
@@ -286,7 +286,7 @@ class Library:
                 item
                 for item in self.named(names, condition)
                 if item.key in self._uploaded_ids
-                and likeness(shown, item.text.content) >= _MIN_LIKENESS
+                and ngram_similarity(shown, item.text.content) >= _MIN_LIKENESS
             ]
             if len(alike) != 1:
                 return None

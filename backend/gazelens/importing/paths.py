@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gazelens.errors import GazelensError
-from gazelens.formats.reading import Given, Role
+from gazelens.formats.reading import GivenFile, Role
 
 
 def given_files(
     files: Sequence[Path], texts: Sequence[Path] = (), areas: Sequence[Path] = ()
-) -> list[Given]:
+) -> list[GivenFile]:
     """The files in these files and folders, with their sidecars. One that is named twice keeps
     its first role."""
     named = [
@@ -23,7 +23,7 @@ def given_files(
     return list(reversed(by_path.values()))
 
 
-def _expanded(paths: Sequence[Path], role: Role = "auto") -> Iterator[Given]:
+def _expanded(paths: Sequence[Path], role: Role = "auto") -> Iterator[GivenFile]:
     """A folder stands for the files in it. Names keep the folders in which the paths differ."""
     paths = [path.expanduser().resolve() for path in paths]
     for path in paths:
@@ -34,7 +34,7 @@ def _expanded(paths: Sequence[Path], role: Role = "auto") -> Iterator[Given]:
         files = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
         for file in files:
             name = file.relative_to(common or path.parent).as_posix()
-            yield Given(name=name, path=file, role=role, named=not path.is_dir())
+            yield GivenFile(name=name, path=file, role=role, named=not path.is_dir())
 
 
 def _common_parent(paths: Sequence[Path]) -> Path | None:
@@ -45,14 +45,14 @@ def _common_parent(paths: Sequence[Path]) -> Path | None:
     return None
 
 
-def _with_sidecars(files: Sequence[Given]) -> list[Given]:
+def _with_sidecars(files: Sequence[GivenFile]) -> list[GivenFile]:
     paths, sidecars = {file.path for file in files}, []
     for file in files:
         folder = file.name.removesuffix(file.path.name)
         for path in _sidecars_of(file.path):
             if path not in paths:
                 paths.add(path)
-                sidecars.append(Given(name=folder + path.name, path=path))
+                sidecars.append(GivenFile(name=folder + path.name, path=path))
     return [*files, *sidecars]
 
 

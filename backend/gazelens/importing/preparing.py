@@ -19,7 +19,7 @@ from gazelens.importing.recordings.linking import has_all_areas
 from gazelens.importing.recordings.setup import Setup
 from gazelens.importing.repeats import content_digest, digest_of
 from gazelens.importing.statements import Reading, Statement
-from gazelens.wording import count, some
+from gazelens.wording import count, first_few
 
 Columns = TypeVar("Columns", Areas, Fixations)
 _FEW_GAPS = 0.02  # as a share of a table's rows
@@ -127,7 +127,7 @@ def _identical_file_warnings(recordings: Sequence[_FileRecording]) -> list[str]:
         if recording.reader == PurePosixPath(file.name).stem:
             copies.setdefault(file.sha256, set()).add(recording.reader)
     return [
-        f"These readers' files are identical; delete one: {some(sorted(readers))}."
+        f"These readers' files are identical; delete one: {first_few(sorted(readers))}."
         for readers in copies.values()
         if len(readers) > 1
     ]
@@ -264,7 +264,7 @@ def _distinguish_namesakes(
     if new_names:
         warnings.append(
             f"Files of one name in different folders were taken to be different readers: "
-            f"{some(new_names)}. If they are one reader's, import each folder by itself."
+            f"{first_few(new_names)}. If they are one reader's, import each folder by itself."
         )
     return distinguished
 

@@ -7,9 +7,9 @@ from gazelens.importing.deriving import Derived
 from gazelens.importing.existing import ExistingCorpus
 from gazelens.importing.library import WORDLESS
 from gazelens.importing.recordings.merging import DerivedTrial
-from gazelens.text.locating import likeness
+from gazelens.text.locating import ngram_similarity
 from gazelens.text.words import Item, Text, fingerprint
-from gazelens.wording import count, some
+from gazelens.wording import count, first_few
 
 _NEAR = 0.75  # how alike two texts must be for a near miss
 _NEAR_MISS_PAIRS = 200_000  # beyond this many comparisons, near misses are not looked for
@@ -21,7 +21,7 @@ def trial_warnings(
     """About the trials that an import adds or changes, and what it does to other imports."""
     trials = [derived_trial.trial for derived_trial in changed]
     for key in {trial.item for trial in trials} & derived.missing_words.keys():
-        numbers = some(list(map(str, derived.missing_words[key])))
+        numbers = first_few(list(map(str, derived.missing_words[key])))
         yield f"No reader has a row for word {numbers} of text {key.removesuffix(WORDLESS)}."
     if unplaced := sum(derived_trial.loses_words for derived_trial in changed):
         yield (
@@ -42,11 +42,11 @@ def trial_warnings(
     for error in derived.errors.values():
         yield f"The labels or the map of an earlier import no longer fit, and wait: {error}"
     if unused := derived.unused_boxes.get(import_id):
-        yield f"No trial names these word boxes so far: {some(unused)}."
+        yield f"No trial names these word boxes so far: {first_few(unused)}."
 
 
 def _some_trials(trials: Sequence[Trial]) -> str:
-    return some([f"{trial.reader} on {trial.item}" for trial in trials], 3)
+    return first_few([f"{trial.reader} on {trial.item}" for trial in trials], 3)
 
 
 def _rereading_warnings(changed: Sequence[Trial], derived: Derived) -> Iterator[str]:
@@ -69,7 +69,7 @@ def _disagreement_warnings(derived: Derived, import_id: str) -> Iterator[str]:
     """For up to three pairs of files that give the same trials different values."""
     by_files: dict[tuple[str, str], list[set[str]]] = {}
     for derived_trial in derived.trials:
-        primary = derived_trial.account
+        primary = derived_trial.primary
         for other, names in derived_trial.overruled:
             if import_id in (primary.import_id, other.import_id):
                 by_files.setdefault((primary.file, other.file), []).append(names)
@@ -77,7 +77,8 @@ def _disagreement_warnings(derived: Derived, import_id: str) -> Iterator[str]:
         columns = sorted({name for names in by_trial for name in names})
         yield (
             f"{prevailing} has {count(len(by_trial), 'trial')} of {overruled or 'the corpus'} with "
-            f"other values of {some(columns)}. Its values count: those of the latest import do, "
+            f"other values of {first_few(columns)}. Its values count: those of the latest "
+            f"import do, "
             "and within one import those of the first file by name."
         )
 
@@ -92,14 +93,15 @@ def _second_version_warnings(derived: Derived, import_id: str) -> Iterator[str]:
             read.setdefault((trial.reader, ids[trial.item]), []).append(derived_trial)
     readers = set()
     for (reader, _), trials in read.items():
-        imports = {derived_trial.account.import_id for derived_trial in trials}
+        imports = {derived_trial.primary.import_id for derived_trial in trials}
         versions = {derived_trial.trial.item for derived_trial in trials}
         if import_id in imports and len(imports) > 1 and len(versions) > 1:
             readers.add(reader)
     if readers:
         yield (
             f"These readers have read other versions of the same items in an earlier import: "
-            f"{some(sorted(readers))}. If they are other people, give them other names, in the "
+            f"{first_few(sorted(readers))}. If they are other people, give them other "
+            f"names, in the "
             "readers' column or else as the file's name."
         )
 
@@ -111,14 +113,14 @@ def item_warnings(
     if spelled := [item.key for item in new_items if item.key in derived.spelled]:
         yield (
             f"The fixated words alone spell {count(len(spelled), 'text')}, so last words that "
-            f"nobody fixated are missing: {some(spelled)}. Add the texts to be sure (--texts)."
+            f"nobody fixated are missing: {first_few(spelled)}. Add the texts to be sure (--texts)."
         )
     staying = {fingerprint(item.text.content) for item in derived.items}
     scored = [text.key for text in present.edits.scored if fingerprint(text.content) not in staying]
     if scored:
         yield (
             f"These files give another wording to {count(len(scored), 'text')} that runs have "
-            f"scored, so run the models again: {some(scored)}."
+            f"scored, so run the models again: {first_few(scored)}."
         )
     if len(new_items) * len(derived.items) < _NEAR_MISS_PAIRS:
         yield from _near_misses(new_items, derived)
@@ -138,7 +140,7 @@ def _near_misses(new_items: Sequence[Item], derived: Derived) -> Iterator[str]:
                 continue
             # Shared words rule out most pairs at a small part of the cost.
             shared, fewest = len(words[item.key] & words[other.key]), len(words[item.key]) // 2 - 1
-            if shared >= fewest and likeness(text.content, other.text.content) >= _NEAR:
+            if shared >= fewest and ngram_similarity(text.content, other.text.content) >= _NEAR:
                 word, other_word = _first_difference(text, other.text)
                 yield (
                     f"Text {text.key} is nearly text {other.text.key} (“{word}” against "

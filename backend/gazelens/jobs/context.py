@@ -104,7 +104,7 @@ class Context:
 
     def is_held(self, session: Session) -> bool:
         """Whether this runner still has the job's lease. It locks the job's row."""
-        return leases.held(session, self.job.id, self.runner) is not None
+        return leases.renew(session, self.job.id, self.runner) is not None
 
     def _lock_corpus(self, session: Session) -> None:
         for name in named_corpora(self.job.parameters):
@@ -128,7 +128,7 @@ class Context:
     def lock_job_row(self, session: Session) -> JobRow | None:
         """The job's row, to change its status; None if it is no longer this runner's."""
         lock_queue(session)
-        if job := leases.held(session, self.job.id, self.runner):
+        if job := leases.renew(session, self.job.id, self.runner):
             self.save_notes(session)
         return job
 
@@ -141,7 +141,7 @@ class Context:
                 raise Stopped
             yield session, job
 
-    def has_colleagues(self) -> bool:
+    def has_other_workers(self) -> bool:
         """Whether other workers could share this job. `gazelens run` works alone."""
         if not self.queues or self.job.share is not None:
             return False

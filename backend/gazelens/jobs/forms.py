@@ -11,7 +11,7 @@ from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.runs import Run
 from gazelens.saliency.sources import Source
 from gazelens.store.accounts.allowed_models import offered_models
-from gazelens.store.corpora.loading import Corpus, corpus_rows
+from gazelens.store.corpora.corpus import Corpus, corpus_rows
 from gazelens.store.runs.trained_models import TrainingNote, trained_models
 from gazelens.tables import Json
 

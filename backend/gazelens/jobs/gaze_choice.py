@@ -7,7 +7,7 @@ from pydantic import Field
 from gazelens.errors import GazelensError
 from gazelens.saliency.sources import EVERY, Source
 from gazelens.saliency.trial_filter import TrialFilter
-from gazelens.store.corpora.loading import Corpus
+from gazelens.store.corpora.corpus import Corpus
 
 Condition = Annotated[
     str | None,

@@ -41,7 +41,7 @@ def heartbeat(context: Context) -> Iterator[None]:
 
 def _renew_lease(context: Context, running_seconds: float) -> None:
     with context.store.write() as session:
-        job = leases.held(session, context.job.id, context.runner)
+        job = leases.renew(session, context.job.id, context.runner)
         if job is None:
             context.lease_lost.set()
             return

@@ -12,7 +12,7 @@ from gazelens.jobs.context import Context, Stopped
 from gazelens.jobs.forms import LaunchForm
 from gazelens.jobs.progress import JobPage
 from gazelens.store.accounts.access import access_of
-from gazelens.store.corpora.loading import corpus_row, find_corpus
+from gazelens.store.corpora.corpus import corpus_row, find_corpus
 from gazelens.store.jobs import queue
 from gazelens.store.runs.trained_models import inherit_privacy
 from gazelens.store.schema import JobRow

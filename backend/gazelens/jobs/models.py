@@ -7,7 +7,7 @@ from typing import Annotated, Literal, TypedDict
 from pydantic import Field
 from sqlalchemy.orm import Session
 
-from gazelens.attribution.models.fit import prompted, writing
+from gazelens.attribution.models.fit import for_generation, with_prompt
 from gazelens.attribution.models.hub import ModelCard, describe_model, short_name
 from gazelens.attribution.models.labels import LabelMap, complete_label_map
 from gazelens.errors import GazelensError
@@ -73,8 +73,8 @@ class ModelChoice(Parameters):
                 "not mix two models. Launch a new job."
             )
         if writes:
-            card = writing(card, self.prompt)
-        card = prompted(card, self.prompt, answers)
+            card = for_generation(card, self.prompt)
+        card = with_prompt(card, self.prompt, answers)
         return replace(card, random_weights=self.random_weights)
 
 
@@ -188,7 +188,7 @@ def machine_of(provenance: AnyRow) -> Machine:
     }
 
 
-def also_made_with(first: AnyRow, current: AnyRow) -> Json:
+def merged_provenance(first: AnyRow, current: AnyRow) -> Json:
     """The provenance of work that began with `first` (which may be empty) and goes on here.
 
     It keeps the first machine, and lists every other one once under `also_on`.

@@ -33,7 +33,7 @@ class Resumable(Protocol):
     def restore(self, path: Path) -> None: ...
 
 
-def scratch_folder(context: Context) -> Path:
+def training_folder(context: Context) -> Path:
     """Where a job keeps its training state. The job removes it when it no longer needs it."""
     return context.store.settings.training / context.job.id
 
@@ -50,7 +50,7 @@ def run_resumably(
     The checkpoint `key` holds `about` and the curve so far, for the job's page to draw. `advance`
     gets the share of this training that is done.
     """
-    state_file = scratch_folder(context) / f"{key}.safetensors"
+    state_file = training_folder(context) / f"{key}.safetensors"
     if state_file.is_file():
         training.restore(state_file)
         context.note(f"Training goes on from step {training.step:,}")
@@ -79,9 +79,9 @@ def publish_model(
     model learned answers from, which must never count in its accuracy.
     """
     folder = context.store.settings.models / short_name(name)
-    for needed in (scratch_folder(context), folder.parent):
+    for needed in (training_folder(context), folder.parent):
         needed.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=scratch_folder(context)) as temporary:
+    with TemporaryDirectory(dir=training_folder(context)) as temporary:
         draft = Path(temporary) / "model"
         draft.mkdir()
         save(draft)

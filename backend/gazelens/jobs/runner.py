@@ -109,7 +109,7 @@ def _fail_or_requeue(session: Session, context: Context, error: str | None = Non
         else:
             note(session, job, "Paused, so that another job gets its turn")
             queue.end(job, "queued")
-            queue.to_the_back(session, job)
+            queue.move_to_back(session, job)
 
 
 def _is_device_fault(error: BaseException | None) -> bool:

@@ -11,7 +11,7 @@ from gazelens.arrays import Floats, Ints, Mask
 from gazelens.attribution.scores import left_out_sentences
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.runs import OUTCOMES, OutcomeColumns, Run, outcome_of
-from gazelens.store.corpora.loading import corpus_rows
+from gazelens.store.corpora.corpus import corpus_rows
 from gazelens.store.corpora.summaries import load_summary, offer_summary, wait_to_store
 from gazelens.store.runs.scores import load_predictions
 

@@ -94,7 +94,7 @@ class Choices(BaseModel):
         except ValidationError as error:
             raise GazelensError(explain_invalid(error.errors())) from None
 
-    def narrowed(self, maps: Maps) -> Maps:
+    def restrict_runs(self, maps: Maps) -> Maps:
         """The same maps with only the runs that `among` names, in its order."""
         if self.among is None:
             return maps
@@ -182,7 +182,7 @@ class Choices(BaseModel):
 
     def held_fixed(self, maps: Maps) -> str:
         """Such as "length and frequency held fixed"."""
-        extra = self.extra_control(maps.nothing)
+        extra = self.extra_control(maps.without_items)
         names = f"length, frequency and “{extra.title}”" if extra else "length and frequency"
         return f"{names} held fixed"
 

@@ -10,7 +10,7 @@ from gazelens.arrays import Floats, Mask
 from gazelens.saliency.choices import Choices, MetricChoices
 from gazelens.saliency.maps import Maps, SaliencyMap
 from gazelens.saliency.metrics.likeness import METRICS, PerText, Scoring
-from gazelens.wording import count, some
+from gazelens.wording import count, first_few
 
 FEW_ITEMS = 30
 
@@ -59,7 +59,9 @@ def lacking_words_warning(
     ]
     if not lacking:
         return []
-    return [f"Scored on fewer words than the others, so not quite comparable: {some(lacking)}."]
+    return [
+        f"Scored on fewer words than the others, so not quite comparable: {first_few(lacking)}."
+    ]
 
 
 def control_warning(maps: Maps, choices: Choices, reference: SaliencyMap, metric: str) -> list[str]:
@@ -125,7 +127,7 @@ def likeness(
             per_text.fill(part.item_range, in_part)
         return per_text
 
-    extra = choices.extra_control(maps.nothing, metric)
+    extra = choices.extra_control(maps.without_items, metric)
     sources = (first.source, first.limit, reference.source, extra.source if extra else None)
     options = (metric, choices.smoothing, choices.scaling, choices.sign)
     return maps.cached(("likeness", sources, options), compute)

@@ -11,7 +11,7 @@ from gazelens.saliency.sources import Source
 from gazelens.saliency.views import View
 
 
-def shortest(maps: Maps, choices: Choices, written: str) -> str:
+def shortest_name(maps: Maps, choices: Choices, written: str) -> str:
     """A source's name without its qualifiers, if the choices would add just those. That is how a
     page's menus name it."""
     source = Source.parse(written)
@@ -19,7 +19,7 @@ def shortest(maps: Maps, choices: Choices, written: str) -> str:
     return str(bare) if choices.applied(maps, bare) == choices.applied(maps, source) else written
 
 
-def of_gaze(maps: Maps, choices: Choices) -> dict[str, str]:
+def gaze_defaults(maps: Maps, choices: Choices) -> dict[str, str]:
     """The measure and the condition that were used, where none was chosen."""
     corpus, defaults = maps.corpus, {}
     if choices.gaze is None and corpus.measures:
@@ -30,14 +30,14 @@ def of_gaze(maps: Maps, choices: Choices) -> dict[str, str]:
     return defaults
 
 
-def of_nothing(maps: Maps, choices: Choices, view: View) -> dict[str, str]:
+def no_defaults(maps: Maps, choices: Choices, view: View) -> dict[str, str]:
     """For a view that has no default run, nor any other default but those of gaze."""
     return {}
 
 
-def of_run(maps: Maps, choices: Choices, view: View) -> dict[str, str]:
+def run_defaults(maps: Maps, choices: Choices, view: View) -> dict[str, str]:
     """The run that was shown, unless it is the one that was chosen."""
-    subject = choices.subject(maps.nothing)
+    subject = choices.subject(maps.without_items)
     if subject is None:
         return {}
     if choices.run and Source.parse(choices.run).name == subject.source.name:

@@ -18,12 +18,12 @@ from gazelens.gaze.measures import (
     with_skipped,
 )
 from gazelens.gaze.writing import Phase, phase_measures
+from gazelens.ragged import Rows
 from gazelens.saliency.gaze_titles import gaze_title
 from gazelens.saliency.metrics.reader_maps import ReaderMaps
 from gazelens.saliency.saliency_map import SaliencyMap, join_values
 from gazelens.saliency.sources import Source
 from gazelens.saliency.trial_filter import TrialFilter
-from gazelens.stats.ragged import Rows
 from gazelens.store.corpora.trials import load_trials
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from gazelens.gaze.measures import measure_named
 from gazelens.gaze.trials import POINTER, RECORDED_WITH, TARGET_LANGUAGE
 from gazelens.saliency.sources import EVERY, Source
-from gazelens.store.corpora.loading import Corpus
+from gazelens.store.corpora.corpus import Corpus
 
 _PHASES = {"reading": "before the first keystroke", "writing": "from the first keystroke"}
 

@@ -7,7 +7,7 @@ from gazelens.attribution.scores import Explanation, Segment
 from gazelens.errors import NotFound
 from gazelens.saliency.maps import Maps, SaliencyMap
 from gazelens.saliency.runs import Run
-from gazelens.store.corpora.loading import version_keys
+from gazelens.store.corpora.items import version_keys
 from gazelens.text.words import Item, Text
 
 
@@ -45,7 +45,7 @@ def layer_of(maps: Maps, item: Item, saliency: SaliencyMap) -> Layer:
     source = saliency.source
     run = explanation = question = None
     if source.kind == "run":
-        run, pieces, layer, head = maps.run_view(source)
+        run, pieces, layer, head = maps.run_selection(source)
         explanation = maps.explanations(run).get(item.key)
         tokens = explanation.scores if explanation else None
         if item.question and tokens and Segment.QUESTION in tokens.segment:

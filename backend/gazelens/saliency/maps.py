@@ -12,6 +12,7 @@ from gazelens.arrays import Floats, Ints, Spans
 from gazelens.attribution.scores import Explanation
 from gazelens.errors import NotFound
 from gazelens.gaze.measures import Skipped
+from gazelens.ragged import Rows
 from gazelens.saliency import baseline_maps, gaze_maps, run_maps
 from gazelens.saliency.cache import Cache
 from gazelens.saliency.metrics.reader_maps import ReaderMaps
@@ -19,9 +20,9 @@ from gazelens.saliency.offloading import SerialThread
 from gazelens.saliency.runs import Run, name_runs
 from gazelens.saliency.saliency_map import SaliencyMap, join_values
 from gazelens.saliency.sources import Source, baseline
-from gazelens.stats.ragged import Rows
+from gazelens.store.corpora.corpus import Corpus, corpus_row
 from gazelens.store.corpora.description import Description, describe_corpus
-from gazelens.store.corpora.loading import Corpus, Outline, corpus_row, load_items, load_outline
+from gazelens.store.corpora.items import Outline, load_items, load_outline
 from gazelens.store.corpora.measured import TrialFacts, load_measured
 from gazelens.store.packing import PackedFloats
 from gazelens.store.runs.scores import finished_runs, load_explanations
@@ -220,7 +221,7 @@ class Maps:
             lambda: dict(load_explanations(self.session, run.row, self.keys)),
         )
 
-    def run_view(self, source: Source) -> run_maps.RunSelection:
+    def run_selection(self, source: Source) -> run_maps.RunSelection:
         """The run, pieces, layer and head that a run source names."""
         return run_maps.select_run(self.run(source.name), source)
 
@@ -241,7 +242,7 @@ class Maps:
         return subset
 
     @cached_property
-    def nothing(self) -> "Maps":
+    def without_items(self) -> "Maps":
         """The maps of no item: enough to check a source and to learn its title."""
         return self.only([])
 

@@ -54,7 +54,7 @@ def select_run(run: Run, source: Source) -> RunSelection:
 
 def run_map(maps: "Maps", source: Source) -> SaliencyMap:
     """The map of a finished run. It is NaN for the words that the model never saw."""
-    run, pieces, layer, head = maps.run_view(source)
+    run, pieces, layer, head = maps.run_selection(source)
     if run.decoding:
         values = maps.by_parts(source, lambda part: _over_steps(part, run, source, pieces))
     elif source.get("steps") or source.get("reader"):

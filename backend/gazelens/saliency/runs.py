@@ -13,7 +13,7 @@ from gazelens.attribution.generation.options import DecodingOptions
 from gazelens.attribution.methods import METHODS
 from gazelens.attribution.models.hub import IN_MEMORY, short_name
 from gazelens.attribution.options import MethodOptions
-from gazelens.attribution.scores import Explanation, Prediction, misses_change
+from gazelens.attribution.scores import Explanation, Prediction, fails_completeness
 from gazelens.store.imports.imported_maps import IMPORTED
 from gazelens.store.runs.scores import has_answers
 from gazelens.store.schema import RunRow
@@ -183,7 +183,7 @@ def name_runs(rows: Sequence[RunRow]) -> list[Run]:
 
 def is_incomplete(explanation: Explanation) -> bool:
     """Whether integrated gradients fail the completeness axiom by more than the tolerance."""
-    return misses_change(explanation.diagnostics)
+    return fails_completeness(explanation.diagnostics)
 
 
 def outcome_of(prediction: Prediction | None) -> str | None:

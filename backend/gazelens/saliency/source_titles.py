@@ -25,15 +25,15 @@ def source_titles(maps: Maps, choices: Choices | None = None) -> dict[str, dict[
 
     def title(source: Source) -> str:
         if choices and source.kind == "run":
-            return choices.map(maps.nothing, source).title
-        return maps.nothing.get(source).title
+            return choices.map(maps.without_items, source).title
+        return maps.without_items.get(source).title
 
     baselines = [baseline(name) for name in BASELINES]
     if _has_heads(maps):
         baselines.append(integration_cost())
     groups = {
-        "People": maps.nothing.gaze_sources(),
-        "Models": maps.nothing.run_sources(),
+        "People": maps.without_items.gaze_sources(),
+        "Models": maps.without_items.run_sources(),
         "Baselines": baselines,
     }
     return {

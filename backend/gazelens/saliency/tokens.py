@@ -16,7 +16,7 @@ from gazelens.gaze.trials import POINTER, Fixations, Trial
 from gazelens.importing.statements import CORPUS_TAGS
 from gazelens.saliency.maps import Maps
 from gazelens.store.corpora.annotations import load_parses
-from gazelens.store.corpora.loading import Corpus
+from gazelens.store.corpora.corpus import Corpus
 from gazelens.store.corpora.trials import load_trials
 from gazelens.store.schema import ReaderRow, RecordingRow, TrialRow
 from gazelens.text.lexical import LEXICAL

@@ -8,7 +8,7 @@ import numpy as np
 from gazelens.arrays import Mask
 from gazelens.errors import GazelensError, NotFound
 from gazelens.saliency.sources import EVERY, Source
-from gazelens.store.corpora.loading import Corpus, level
+from gazelens.store.corpora.corpus import Corpus, level
 from gazelens.store.corpora.measured import TrialFacts
 
 

@@ -13,7 +13,7 @@ from gazelens.saliency.mentions import sources_in
 from gazelens.saliency.runs import Run
 from gazelens.saliency.views import Streamed, View
 from gazelens.tables import AnyRow, TemplateValues
-from gazelens.wording import count, some
+from gazelens.wording import count, first_few
 
 
 @dataclass(frozen=True)
@@ -32,18 +32,18 @@ class ViewKind:
     runs: Literal["none", "chosen", "all"] = "chosen"  # those that it shows
     names_model: bool = False  # whether the heading names the `model` of its facts, not the runs'
     detail_of: str = ""  # the view of which it shows one item; then it has no tab itself
-    scans: bool = True  # whether it needs the whole corpus
+    scans_corpus: bool = True  # whether it needs the whole corpus
     question: Question = "Compare"  # the tab that it is under
     follows_gaze: bool = True  # whether its tables have the gaze of the chosen gaze source
     filters_trials: bool = False  # if not, whether a measure and a condition still select trials
     # The values that it used for choices that were left open.
-    defaults: Callable[[Maps, Any, Any], Mapping[str, object]] = defaults.of_run
+    defaults: Callable[[Maps, Any, Any], Mapping[str, object]] = defaults.run_defaults
     # Choices whose default depends on the others, and so is found anew when those change.
-    following: tuple[str, ...] = ()
+    dependent_choices: tuple[str, ...] = ()
     # For a choice, the others that lose their meaning when it changes.
     resets: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # Choices that mean something else here than on other tabs, and so are not carried over.
-    unshared: tuple[str, ...] = ()
+    unshared_choices: tuple[str, ...] = ()
     # Whether the run chosen on another tab is carried over. None is a source that is no run.
     takes_run: Callable[[Run | None], bool] = lambda run: True
     empty_page: Callable[[Maps], TemplateValues] | None = None  # for NAME-empty.html
@@ -52,7 +52,7 @@ class ViewKind:
     def view(self, maps: Maps, choices: Choices) -> View:
         """What `compute` gives, with the warnings about its runs and the columns that a
         downloaded table needs to be understood alone."""
-        maps = choices.narrowed(maps)
+        maps = choices.restrict_runs(maps)
         view = self.compute(maps, choices)
         runs = self._shown_runs(maps, choices, view)
         warnings = [
@@ -61,18 +61,18 @@ class ViewKind:
             *_outdated_warnings(maps, runs),
         ]
         tables = dict(view.tables)
-        control = choices.extra_control(maps.nothing)
+        control = choices.extra_control(maps.without_items)
         for name, rows in view.tables.items():
             if control:
                 rows = _with_control_column(rows, str(control.source))
-            tables[name] = self.marked(maps, choices, rows)
+            tables[name] = self.with_pointer_column(maps, choices, rows)
         return replace(view, tables=tables, warnings=warnings)
 
     def _shown_runs(self, maps: Maps, choices: Choices, view: View) -> list[Run]:
         """Those that the finding's table names, or else the chosen one."""
         if self.runs == "none":
             return []
-        subject = choices.subject(maps.nothing) if self.runs == "chosen" else None
+        subject = choices.subject(maps.without_items) if self.runs == "chosen" else None
         first_table = next(iter(view.tables.values()), None)
         rows = first_table if isinstance(first_table, list) else []
         named = {source.name for source in sources_in(rows)}
@@ -80,12 +80,14 @@ class ViewKind:
             named.add(subject.source.name)
         return [run for run in maps.runs if run.id in named]
 
-    def marked(self, maps: Maps, choices: Choices, rows: Iterable[AnyRow]) -> Iterable[AnyRow]:
+    def with_pointer_column(
+        self, maps: Maps, choices: Choices, rows: Iterable[AnyRow]
+    ) -> Iterable[AnyRow]:
         """With the column `pointer_data`, if the corpus has any. A page says so in a badge, which
         a downloaded table lacks. A list stays a list, and a `Streamed` table is not read."""
         if not (maps.corpus.has_pointer_data and self.follows_gaze and maps.corpus.measures):
             return rows
-        is_pointer = is_pointer_data(maps.corpus, choices.reference(maps.nothing).source)
+        is_pointer = is_pointer_data(maps.corpus, choices.reference(maps.without_items).source)
 
         def with_column() -> Iterator[AnyRow]:
             return ({**row, "pointer_data": is_pointer} for row in rows)
@@ -99,7 +101,7 @@ def _missing_layer_warning(maps: Maps, choices: Choices, runs: Sequence[Run]) ->
         return []
     return [
         "Without the chosen layer or head, these keep their own layer or the mean of their "
-        f"heads: {some(smaller, 3)}."
+        f"heads: {first_few(smaller, 3)}."
     ]
 
 
@@ -123,6 +125,6 @@ def _outdated_warnings(maps: Maps, runs: Sequence[Run]) -> list[str]:
             "after it. Run it again, and delete this run on its page."
         )
         if others:
-            warning += f" So are: {some([f'“{title}”' for title in others], 3)}."
+            warning += f" So are: {first_few([f'“{title}”' for title in others], 3)}."
         warnings.append(warning)
     return warnings

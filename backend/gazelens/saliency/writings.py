@@ -37,19 +37,19 @@ from gazelens.text.baselines import BASELINES
 from gazelens.text.words import UNSPACED_LETTER, Item, Text
 from gazelens.wording import count
 
-LEAD = "Lead (first words first)"
+LEAD_TITLE = "Lead (first words first)"
 STEP_BASELINES = {
     "random": "Random",
-    "position": LEAD,
+    "position": LEAD_TITLE,
     "length": BASELINES["length"].title,
     "diagonal": "Diagonal (reading keeps pace with writing)",
 }
 Before = Literal["omit", "count"]
 BEFORE_TITLES: dict[Before, str] = {"omit": "is left out", "count": "counts"}
 BEFORE_HELP = "Whether the reading before the first keystroke counts. The thesis leaves it out."
-COUNTS = Source("gaze", "fixation_count")
+FIXATION_COUNT = Source("gaze", "fixation_count")
 # The columns of `matrix_rows`.
-CELL = {"step": int, "output_word": str, "word_index": int, "word": str, "value": float}
+CELL_COLUMNS = {"step": int, "output_word": str, "word_index": int, "word": str, "value": float}
 _UNSPACED = re.compile(f"{UNSPACED_LETTER}{{2,}}")
 
 
@@ -120,7 +120,7 @@ def has_writers(maps: Maps, gaze: Source | None = None) -> bool:
     return condition in _writing_conditions(maps)
 
 
-def among_writers(maps: Maps, choices: Choices) -> Source:
+def writers_gaze_source(maps: Maps, choices: Choices) -> Source:
     """Fixation count on the trials that the choices name.
 
     If they name no condition and there are several, this sets `choices.condition` to the first in
@@ -130,8 +130,12 @@ def among_writers(maps: Maps, choices: Choices) -> Source:
         raise NothingToShow("writing", "Nobody wrote anything in this corpus.")
     if choices.condition is None and len(maps.corpus.conditions) > 1:
         choices.condition = _writing_conditions(maps)[0]
-    named = Source.parse(choices.gaze) if choices.gaze else COUNTS
-    source = COUNTS.qualified(**dict(named.qualifiers)) if named.kind == "gaze" else COUNTS
+    named = Source.parse(choices.gaze) if choices.gaze else FIXATION_COUNT
+    source = (
+        FIXATION_COUNT.qualified(**dict(named.qualifiers))
+        if named.kind == "gaze"
+        else FIXATION_COUNT
+    )
     return choices.applied(maps, source).qualified(skipped=None, phase=None)
 
 
@@ -269,7 +273,7 @@ def step_matrices(
     has one for every human text."""
     items = {item.key: item for item in part.items}
     if source.kind == "run":
-        run, pieces, *_ = part.run_view(source)
+        run, pieces, *_ = part.run_selection(source)
         for matrix in run_matrices(part.session, run, part.items, pieces):
             if source.get("reader") in (None, matrix.written.reader):
                 yield matrix.written, matrix.values

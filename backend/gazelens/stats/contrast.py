@@ -9,7 +9,7 @@ import numpy as np
 
 from gazelens.arrays import Floats, Ints, divide
 from gazelens.stats.corrections import ALPHA
-from gazelens.stats.minimum import FEWEST_UNITS
+from gazelens.stats.minimum import MIN_UNITS
 
 
 @dataclass(frozen=True)
@@ -77,9 +77,9 @@ def _t_test(
     untested = Contrast(
         test, len(first), len(second), left_out, mean_first, mean_second, mean_second - mean_first
     )
-    if min(len(first), len(second)) < FEWEST_UNITS:
+    if min(len(first), len(second)) < MIN_UNITS:
         where = "both levels" if test == "paired" else "one of the levels"
-        reason = f"fewer than {FEWEST_UNITS} have a value at {where}"
+        reason = f"fewer than {MIN_UNITS} have a value at {where}"
         return replace(untested, undefined_because=reason)
     # SciPy would take rounding error for variance, and give an enormous t.
     samples = [second - first] if test == "paired" else [first, second]

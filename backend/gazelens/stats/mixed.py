@@ -13,7 +13,7 @@ import numpy as np
 
 from gazelens.arrays import Floats, Ints
 from gazelens.stats.corrections import ALPHA
-from gazelens.stats.minimum import FEWEST_UNITS
+from gazelens.stats.minimum import MIN_UNITS
 from gazelens.stats.systems import Interval
 
 INTERCEPT = "intercept"
@@ -24,9 +24,9 @@ class Fit:
     """The fixed effects by name, with the intercept, and the variance components."""
 
     coefficients: dict[str, float]
-    errors: dict[str, float]  # standard errors
+    standard_errors: dict[str, float]
     deviance: float  # -2 log-likelihood
-    spreads: dict[str, float]  # standard deviations: residual, item, reader and slope
+    standard_deviations: dict[str, float]  # of residual, item, reader and slope
 
 
 class MixedModel:
@@ -125,8 +125,8 @@ class MixedModel:
         """
         from scipy.special import stdtr, stdtrit
 
-        estimate, standard_error = fit.coefficients[self._slope], fit.errors[self._slope]
-        if self._n_readers < FEWEST_UNITS:
+        estimate, standard_error = fit.coefficients[self._slope], fit.standard_errors[self._slope]
+        if self._n_readers < MIN_UNITS:
             return Interval(estimate, math.nan, math.nan, math.nan)
         # A slope's variance is known only from the readers, and large-sample tests overlook that.
         # Maximum likelihood also divides that variance by the readers, not by one fewer.
@@ -137,7 +137,7 @@ class MixedModel:
         return Interval(estimate, estimate - margin_of_error, estimate + margin_of_error, p)
 
 
-def independent(predictors: Mapping[str, Floats]) -> list[str]:
+def linearly_independent(predictors: Mapping[str, Floats]) -> list[str]:
     """The predictors that vary and are no linear combination of earlier ones, by Gram-Schmidt."""
     basis: list[Floats] = []
     names = []

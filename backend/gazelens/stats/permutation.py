@@ -13,7 +13,7 @@ import numpy as np
 
 from gazelens.arrays import Floats, Ints, Mask, divide
 from gazelens.stats.corrections import ALPHA
-from gazelens.stats.minimum import FEWEST_UNITS
+from gazelens.stats.minimum import MIN_UNITS
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -41,7 +41,7 @@ def random_band(curve: Callable[[Ints], Floats], clusters: Ints) -> Band:
     """
     labels, cluster = np.unique(clusters, return_inverse=True)
     n_clusters, n_items = len(labels), len(cluster)
-    if n_clusters < FEWEST_UNITS:
+    if n_clusters < MIN_UNITS:
         undefined = np.full_like(curve(np.arange(n_items)), np.nan)
         return Band(undefined, undefined)
     rng = np.random.default_rng(0)
@@ -100,7 +100,7 @@ def _agreement_test(
     taus: _PairMatrix, known: _PairMatrix, in_first: Mask
 ) -> tuple[float, float, float]:
     (within,), (between,) = _within_and_between(taus, known, in_first[None])
-    if np.isnan(within - between) or min(in_first.sum(), (~in_first).sum()) < FEWEST_UNITS:
+    if np.isnan(within - between) or min(in_first.sum(), (~in_first).sum()) < MIN_UNITS:
         return float(within), float(between), math.nan
     groupings = _groupings(in_first)
     differences = []

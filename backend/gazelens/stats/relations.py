@@ -11,7 +11,7 @@ import numpy as np
 from gazelens.arrays import Floats, Ints, Mask
 from gazelens.stats.corrections import ALPHA
 from gazelens.stats.intervals import PairedTest
-from gazelens.stats.minimum import FEWEST_UNITS
+from gazelens.stats.minimum import MIN_UNITS
 from gazelens.stats.student import from_influences, ratio_influences
 
 
@@ -30,7 +30,7 @@ def group_difference_test(values: Floats, in_first: Mask, clusters: Ints) -> Pai
     first = from_influences(means[0], influences[0], counts[0])
     second = from_influences(means[1], influences[1], counts[1])
     units = min(first.units, second.units)
-    if units < FEWEST_UNITS:
+    if units < MIN_UNITS:
         return PairedTest(difference, math.nan, math.nan, math.nan, len(values), units)
     uncertainty = from_influences(difference, influences[0] - influences[1], counts.sum(axis=0))
     # Welch's degrees of freedom would overrate a small group whose variance is low by chance.

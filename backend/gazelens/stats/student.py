@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from gazelens.arrays import Floats
-from gazelens.stats.minimum import FEWEST_UNITS
+from gazelens.stats.minimum import MIN_UNITS
 
 Bounds = tuple[float, float]
 # A small sample often misses its own tail, so a is at least this over the number of units, on
@@ -97,7 +97,7 @@ class Uncertainty:
 
 
 def from_influences(
-    estimate: float, influences: Floats, sizes: Floats, min_units: int = FEWEST_UNITS
+    estimate: float, influences: Floats, sizes: Floats, min_units: int = MIN_UNITS
 ) -> Uncertainty:
     """The cluster jackknife (CR3; Bell and McCaffrey 2002).
 
@@ -133,7 +133,7 @@ def ratio_influences(totals: Floats, counts: Floats) -> tuple[Floats, Floats]:
     return ratio[..., 0], (totals - ratio * counts) / count_without_unit
 
 
-def of_ratio(totals: Floats, counts: Floats, min_units: int = FEWEST_UNITS) -> Uncertainty:
+def of_ratio(totals: Floats, counts: Floats, min_units: int = MIN_UNITS) -> Uncertainty:
     """The uncertainty of sum(totals) / sum(counts), with one entry for each independent unit."""
     ratio, influences = ratio_influences(totals, counts)
     return from_influences(float(ratio), influences, counts, min_units)

@@ -19,7 +19,7 @@ from gazelens.settings import Settings
 from gazelens.store.accounts.access import OPERATOR, Access
 from gazelens.store.engines import describe, open_engine
 from gazelens.store.locks import lock
-from gazelens.store.runs.old_runs import review_old_runs
+from gazelens.store.runs.legacy_results import correct_legacy_results
 
 _AFTER_COMMIT, _NEW_FILES = "after commit", "new files"
 
@@ -126,4 +126,4 @@ class Store:
             lock(session, "migration")  # the web server and the workers may start together
             config.attributes["connection"] = session.connection()
             command.upgrade(config, "head")
-            review_old_runs(session)
+            correct_legacy_results(session)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
 from gazelens.arrays import Floats, Mask
-from gazelens.stats.ragged import Rows
+from gazelens.ragged import Rows
 
 Columns = TypeVar("Columns")
 # Values by column name, for code that builds or changes a row of any database table.

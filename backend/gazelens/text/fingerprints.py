@@ -50,7 +50,7 @@ class Fingerprints:
     def save(self, path: Path) -> None:
         path.write_bytes(save({"texts": self.hashes}))
 
-    def hold(self, content: str) -> bool:
+    def contains(self, content: str) -> bool:
         """Whether the text equals one of these, or has one of their shingles anywhere."""
         queries = _hashes(_shingles(content, 1))
         first = np.searchsorted(self.hashes, queries, "left")

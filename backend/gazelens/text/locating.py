@@ -34,7 +34,7 @@ def _four_grams(content: str) -> frozenset[str]:
     return frozenset(letters[n : n + 4] for n in range(max(1, len(letters) - 3)))
 
 
-def likeness(one: str, other: str) -> float:
+def ngram_similarity(one: str, other: str) -> float:
     """The Jaccard similarity of two texts' character 4-grams, from 0 to 1. Fast, but rough."""
     a, b = _four_grams(one), _four_grams(other)
     return len(a & b) / len(a | b)

@@ -40,8 +40,8 @@ OtherCase = TypeVar("OtherCase", bound=HasTokens)
 class Loop(Generic[Case]):
     """Trains the parameters of `network` that require a gradient. For a plain loss, see `LossLoop`.
 
-    A subclass says what a step does (`_learn`) and how good the network is (`_check`). A batch of
-    more than `tokens` padded tokens runs in parts, whose gradients are added.
+    A subclass says what a step does (`_train_step`) and how good the network is (`_dev_score`).
+    A batch of over `max_tokens` padded tokens runs in parts, whose gradients are added.
     """
 
     def __init__(
@@ -51,8 +51,8 @@ class Loop(Generic[Case]):
         recipe: Recipe,
         seed: int,
         *,
-        tokens: int,
-        clip: float,
+        max_tokens: int,
+        max_gradient_norm: float,
         schedule: Schedule = linear_schedule,
     ) -> None:
         self.network, self.cases, self.recipe, self.seed = network, cases, recipe, seed
@@ -64,15 +64,15 @@ class Loop(Generic[Case]):
         self.curve: list[CurvePoint] = []
         self._losses: list[float] = []  # since the curve's last point
         self._best_weights: dict[str, Tensor] = {}
-        self._max_tokens = tokens
-        self._max_gradient_norm = clip
+        self._max_tokens = max_tokens
+        self._max_gradient_norm = max_gradient_norm
         self._schedule = schedule
 
-    def _learn(self, batch: Sequence[Case]) -> float:
-        """Take one step by calling `_descend`, and return the loss for the curve."""
+    def _train_step(self, batch: Sequence[Case]) -> float:
+        """Take one step by calling `_update`, and return the loss for the curve."""
         raise NotImplementedError
 
-    def _check(self, progress: Progress) -> float:
+    def _dev_score(self, progress: Progress) -> float:
         """The development score; higher is better."""
         raise NotImplementedError
 
@@ -102,7 +102,7 @@ class Loop(Generic[Case]):
         while self.step < self.steps and not self.stopped_early:
             epoch, first = divmod(self.step, self.epoch_steps)
             for batch in self._batches(epoch)[first:]:
-                self._losses.append(self._learn(batch))
+                self._losses.append(self._train_step(batch))
                 self.step += 1
                 progress(self.step / self.steps)
                 yield self._record(progress)
@@ -120,7 +120,7 @@ class Loop(Generic[Case]):
             cases += sorted(shuffled[start : start + pool_size], key=lambda case: -case.tokens)
         return [cases[n * size : (n + 1) * size] for n in rng.permutation(self.epoch_steps)]
 
-    def _descend(
+    def _update(
         self,
         batch: Sequence[OtherCase],
         loss_of: Callable[[Sequence[OtherCase]], Tensor],
@@ -180,7 +180,7 @@ class Loop(Generic[Case]):
             return False
         score = None
         if is_due(self.recipe.checks):
-            score = self._check(lambda _: progress(self.step / self.steps))
+            score = self._dev_score(lambda _: progress(self.step / self.steps))
         epoch, loss = self.step / self.epoch_steps, float(np.mean(self._losses))
         self.curve.append({"step": self.step, "epoch": epoch, "loss": loss, "dev_score": score})
         self._losses = []

@@ -46,8 +46,8 @@ class LossLoop(Loop[LossCase[Example]]):
             cases,
             recipe,
             seed,
-            tokens=max_tokens,
-            clip=max_gradient_norm,
+            max_tokens=max_tokens,
+            max_gradient_norm=max_gradient_norm,
             schedule=schedule,
         )
         self._mean_loss = loss
@@ -56,11 +56,11 @@ class LossLoop(Loop[LossCase[Example]]):
     def _summed_loss(self, cases: Sequence[LossCase[Example]]) -> Tensor:
         return self._mean_loss([case.example for case in cases]) * len(cases)
 
-    def _learn(self, batch: Sequence[LossCase[Example]]) -> float:
-        return self._descend(batch, lambda part: self._summed_loss(part) / len(batch))
+    def _train_step(self, batch: Sequence[LossCase[Example]]) -> float:
+        return self._update(batch, lambda part: self._summed_loss(part) / len(batch))
 
     @torch.no_grad()
-    def _check(self, progress: Progress) -> float:
+    def _dev_score(self, progress: Progress) -> float:
         self.network.eval().zero_grad()
         cases, size, total = self._held_out, self.recipe.batch, 0.0
         for start in range(0, len(cases), size):

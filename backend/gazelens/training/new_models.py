@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from gazelens.attribution.models.hub import TRAINING_KEY, Located, ModelCard
+from gazelens.attribution.models.hub import TRAINING_KEY, ModelCard, ModelLocation
 from gazelens.attribution.models.loading import load_tokenizer, load_transformer, ready_model
 from gazelens.attribution.models.model import Model
 from gazelens.attribution.networks import NETWORKS, save_network
@@ -58,7 +58,11 @@ def new_network(
 
 
 def new_transformer(
-    task: LearnedTask, labels: Sequence[str], base: Located, recipe: Recipe, device: torch.device
+    task: LearnedTask,
+    labels: Sequence[str],
+    base: ModelLocation,
+    recipe: Recipe,
+    device: torch.device,
 ) -> Model:
     """A pretrained Transformer with the task's head, and the recipe's lowest layers frozen."""
     head: dict[str, Any] = {}
@@ -98,7 +102,7 @@ def save_model(model: Model, folder: Path, note: Mapping[str, object]) -> None:
     The note says how the model was trained. It must have `family` and `seed`, and be plain JSON.
     """
     model.tokenizer.save_pretrained(folder)
-    if model.card.is_reader:
+    if model.card.is_lstm_or_cnn:
         save_network(model.network, folder, **{TRAINING_KEY: note})
     else:
         setattr(model.config, TRAINING_KEY, note)

@@ -23,18 +23,23 @@ class Training(Loop[Case]):
         cases = [case for item in items if (case := self.objective.case(item))]
         if not cases:
             raise GazelensError(f"{model.card.name} can read none of the training items.")
-        if model.card.is_reader:  # it needs far less memory for a token
+        if model.card.is_lstm_or_cnn:  # it needs far less memory for a token
             max_tokens, max_gradient_norm = 16 * model.batch_tokens, 5
         else:
             max_tokens, max_gradient_norm = 2 * model.batch_tokens, 1
         super().__init__(
-            model.network, cases, recipe, seed, tokens=max_tokens, clip=max_gradient_norm
+            model.network,
+            cases,
+            recipe,
+            seed,
+            max_tokens=max_tokens,
+            max_gradient_norm=max_gradient_norm,
         )
 
-    def _learn(self, batch: Sequence[Case]) -> float:
-        return self._descend(batch, lambda part: self.objective.loss(part) / len(batch))
+    def _train_step(self, batch: Sequence[Case]) -> float:
+        return self._update(batch, lambda part: self.objective.loss(part) / len(batch))
 
-    def _check(self, progress: Progress) -> float:
+    def _dev_score(self, progress: Progress) -> float:
         items = self.examples.splits["dev"]
         predictions = self.objective.predictions(items, progress)
         return float(item_scores(self.examples.task, items, predictions).mean())

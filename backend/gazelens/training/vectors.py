@@ -11,7 +11,7 @@ import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 from torch import Tensor
 
-from gazelens.attribution.models.hub import Located
+from gazelens.attribution.models.hub import ModelLocation
 from gazelens.attribution.models.loading import load_tokenizer, load_transformer
 from gazelens.formats.annotations.vectors import read_vectors
 
@@ -28,7 +28,7 @@ class WordVectors:
     table: Tensor  # (vocabulary, dimensions)
 
 
-def from_transformer(base: Located) -> WordVectors:
+def from_transformer(base: ModelLocation) -> WordVectors:
     """A Transformer's input embeddings, centred and scaled to the spread of GloVe's."""
     base_tokenizer = load_tokenizer(base.name, base.source)
     embedding = load_transformer(None, base.source)[0].get_input_embeddings()

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from gazelens.errors import NotSignedIn
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.store.accounts.sharing import sharing_of
-from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.database import Store
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])

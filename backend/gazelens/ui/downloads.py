@@ -23,7 +23,7 @@ _ROWS_AT_ONCE = 1000
 _large_download_lock = Lock()
 
 
-def download_turn(maps: Maps, tables: Iterable[object]) -> AbstractContextManager[Any]:
+def download_lock(maps: Maps, tables: Iterable[object]) -> AbstractContextManager[Any]:
     """A lock to hold while these tables are written, or a no-op if they need none.
 
     A streamed table of a large corpus holds a part of it in memory, so only one is made at a time.

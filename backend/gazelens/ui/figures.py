@@ -3,15 +3,14 @@
 Colours are names of the style sheet's variables, which the browser fills in for its theme.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from html import escape
 from itertools import cycle
 from textwrap import wrap
-from typing import Any, NotRequired, TypeVar, cast
+from typing import Any, NotRequired, TypeVar
 
 from typing_extensions import ReadOnly, TypedDict
 
-from gazelens.saliency.metrics.likeness import METRICS
 from gazelens.saliency.sources import CEILING
 from gazelens.stats.corrections import ALPHA
 from gazelens.tables import AnyRow, Statistic
@@ -104,7 +103,6 @@ class SensitivityRow(TypedDict):
 
 
 Row = TypeVar("Row", bound=SourceRow)
-ScoreRow = TypeVar("ScoreRow", bound=AnyRow)
 
 
 def plot_text(title: str, width: int = 60) -> str:
@@ -374,40 +372,3 @@ def difference_figure(rows: Sequence[DifferenceRow], title: str) -> Figure | Non
         for row in rows
     ]
     return dot_plot(points, title, ".4f")
-
-
-def is_higher_closer(metric: str, facts: Mapping[str, Any]) -> bool:
-    """Whether a higher score means that a map is more like the reference in a view's `facts`.
-
-    Against skipping, a lower correlation is closer.
-    """
-    return METRICS[metric].higher_is_closer and facts.get("reference_direction", 1) > 0
-
-
-def on_one_scale(
-    scores: Sequence[ScoreRow],
-    metric: str,
-    facts: Mapping[str, Any],
-    columns: tuple[str, str, str] = ("mean", "low", "high"),
-) -> list[ScoreRow]:
-    """Negate the rows whose `direction` is the other way round, as one reader's skipping is.
-
-    `columns` name the score and its two bounds.
-    """
-    usual_direction = 1 if is_higher_closer(metric, facts) else -1
-    mean, low, high = columns
-
-    def negated(row: ScoreRow) -> ScoreRow:
-        swapped = {mean: row[mean], low: row[high], high: row[low]}
-        changes = {name: -value if value else value for name, value in swapped.items()}
-        return cast(ScoreRow, {**row, **changes, "title": f"{row['title']}, sign reversed"})
-
-    return [row if row["direction"] == usual_direction else negated(row) for row in scores]
-
-
-def likeness_title(metric: str, facts: Mapping[str, Any], of: str = "Mean") -> str:
-    """An axis title that names the metric, the reference and which way is closer."""
-    closer = "higher" if is_higher_closer(metric, facts) else "lower"
-    held_fixed = f", {facts['held_fixed']}" if metric == "partial" else ""
-    title = METRICS[metric].title
-    return f"{of} {title} with {facts['reference']}{held_fixed}; {closer} is closer"

@@ -13,7 +13,7 @@ from gazelens.attribution.models.hub import short_name
 from gazelens.gaze.measures import measure_named
 from gazelens.registry import all_job_kinds
 from gazelens.resources import FRONTEND
-from gazelens.saliency.findings.sensitivity import parted
+from gazelens.saliency.findings.sensitivity import split_finding
 from gazelens.saliency.gaze_titles import gaze_marks
 from gazelens.saliency.maps import Maps
 from gazelens.saliency.metrics.likeness import METRICS
@@ -49,14 +49,14 @@ _templates.filters |= {
     "decimal": wording.decimal,
     "counted": wording.count,
     "listed": wording.listed,
-    "some": wording.some,
+    "first_few": wording.first_few,
     "p_value": wording.p_value,
     "time_left": wording.time_left,
     "short_name": short_name,
     "plain": plain,
     "naming_controls": naming_controls,
     "reworded_for": _reworded_for,
-    "parted": parted,
+    "split_finding": split_finding,
     "as_query": encoded,
     "as_latex": _as_latex,
     "grouped": "{:,}".format,

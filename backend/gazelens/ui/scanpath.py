@@ -6,7 +6,7 @@ import numpy as np
 
 from gazelens.arrays import Floats, Ints
 from gazelens.gaze.drift.page import Page, page_of
-from gazelens.gaze.fixation_table import Fates, State, fates_of
+from gazelens.gaze.fixation_table import FixationHistory, FixationState, fixation_history
 from gazelens.gaze.trials import Trial
 from gazelens.text.align import covered
 from gazelens.text.words import Text
@@ -74,7 +74,7 @@ def draw_scanpath(trial: Trial, text: Text) -> Drawing:
 
     Without word boxes the lines are generated, and fixations are drawn above their words.
     """
-    fates = fates_of(trial, text)
+    fates = fixation_history(trial, text)
     numbers = set(fates.screen.tolist())
     if trial.layout is not None and trial.layout.screen is not None:
         numbers |= set(trial.layout.screen.tolist())
@@ -91,7 +91,9 @@ def draw_scanpath(trial: Trial, text: Text) -> Drawing:
     return Drawing(screens, altered)
 
 
-def _on_generated_screens(fates: Fates, word_count: int) -> tuple[Fates, dict[int, list[int]]]:
+def _on_generated_screens(
+    fates: FixationHistory, word_count: int
+) -> tuple[FixationHistory, dict[int, list[int]]]:
     """A fixation is on its word's screen; one on no word, where the gaze last was."""
     word = fates.recorded.word
     latest = np.maximum.accumulate(np.where(word >= 0, np.arange(len(word)), 0))
@@ -103,7 +105,9 @@ def _on_generated_screens(fates: Fates, word_count: int) -> tuple[Fates, dict[in
     return replace(fates, screen=screen), shown
 
 
-def _screen(trial: Trial, text: Text, fates: Fates, number: int, shown: list[int]) -> Screen:
+def _screen(
+    trial: Trial, text: Text, fates: FixationHistory, number: int, shown: list[int]
+) -> Screen:
     """`shown` are the indices of the words on the screen `number`."""
     indices = np.flatnonzero(fates.screen == number)  # of its fixations
     page = page_of(trial.layout, number)
@@ -147,7 +151,7 @@ def _screen(trial: Trial, text: Text, fates: Fates, number: int, shown: list[int
 def _marks(
     trial: Trial,
     text: Text,
-    fates: Fates,
+    fates: FixationHistory,
     screen: Screen,
     indices: Ints,
     before: Floats,
@@ -157,7 +161,7 @@ def _marks(
     times, lines = _times(fates.recorded, indices), np.array(screen.lines)
     visits = np.cumsum(np.diff(fates.screen, prepend=fates.screen[:1]) != 0).tolist()
 
-    def dot(state: State, index: int, point: Floats) -> Dot:
+    def dot(state: FixationState, index: int, point: Floats) -> Dot:
         duration, word = float(np.nan_to_num(state.duration[index])), state.word[index]
         radius = screen.size / 2 * np.sqrt(np.clip(duration / USUAL_DURATION, 0.1, 16))
         x, y = point.tolist()
@@ -193,7 +197,9 @@ def _words_on(trial: Trial, text: Text, number: int) -> list[int]:
     return [int(word) for word in np.flatnonzero(shown)]
 
 
-def _at_positions(state: State, indices: Ints, typeset: Typeset, page: Page | None) -> Floats:
+def _at_positions(
+    state: FixationState, indices: Ints, typeset: Typeset, page: Page | None
+) -> Floats:
     """Each fixation's x and y. Where no heights were recorded, it is level with its word."""
     y = state.y[indices]
     if np.isnan(y).all():
@@ -203,7 +209,7 @@ def _at_positions(state: State, indices: Ints, typeset: Typeset, page: Page | No
     return np.column_stack([state.x[indices], y])
 
 
-def _on_words(state: State, indices: Ints, typeset: Typeset) -> Floats:
+def _on_words(state: FixationState, indices: Ints, typeset: Typeset) -> Floats:
     """Fixations on one word are spread over it in their order, so that none hides another."""
     left, top, width, height = _bounding_box(typeset.labels) or (0, 0, 50 * typeset.size, 0)
     boxes = {label.word: label for label in reversed(typeset.labels) if label.word >= 0}
@@ -254,7 +260,7 @@ def _fit_view(typeset: Typeset, before: Floats, after: Floats) -> tuple[Box, int
     return (left, top, width, height), int(far.sum())
 
 
-def _times(state: State, indices: Ints) -> Floats:
+def _times(state: FixationState, indices: Ints) -> Floats:
     """Onsets in ms since the first. Where none were recorded, one begins as the last ends."""
     onset, duration = state.onset[indices], np.nan_to_num(state.duration[indices])
     if not len(indices) or np.isnan(onset).any():

@@ -39,7 +39,7 @@ def _carry_key(page: str, name: str) -> str:
     declaring = next(base for base in models[page].__mro__ if name in inspect.get_annotations(base))
     if declaring is Choices:
         return f"all.{name}"
-    if page in view_kinds() and name in view_kinds()[page].unshared:
+    if page in view_kinds() and name in view_kinds()[page].unshared_choices:
         return f"{page}.{name}"
     first_page = next(view for view, model in models.items() if issubclass(model, declaring))
     return f"{first_page}.{name}"
@@ -154,7 +154,7 @@ class PageState:
             if keys[name] in carried:
                 still_carried[keys[name]] = carried[keys[name]]
         choices = _parse_choices(page, taken_up | explicit)
-        return cls(choices.narrowed(maps), page, choices, frozenset(auto), still_carried)
+        return cls(choices.restrict_runs(maps), page, choices, frozenset(auto), still_carried)
 
     def resolved(self) -> tuple["PageState", View]:
         """Compute the view. Returns the state with every default that it took, and the view."""
@@ -162,7 +162,7 @@ class PageState:
         view = kind.view(self.maps, used)  # the views of writers fill in their condition
         shown: dict[str, object] = {"condition": used.condition}
         if kind.follows_gaze or kind.filters_trials:
-            shown |= defaults.of_gaze(self.maps, used)
+            shown |= defaults.gaze_defaults(self.maps, used)
         shown |= kind.defaults(self.maps, used, view)
         filled_in = {
             name: value for name, value in shown.items() if value != getattr(self.choices, name)
@@ -197,7 +197,7 @@ class PageState:
 
         It lacks the page number, and the defaults that must be found anew for the new value.
         """
-        following = view_kinds()[self.page].following if self.page in view_kinds() else ()
+        following = view_kinds()[self.page].dependent_choices if self.page in view_kinds() else ()
         dropped = ["page", *self.auto.intersection(following)]
         return self.query(**dict.fromkeys(dropped, None))
 
@@ -242,6 +242,6 @@ class PageState:
         if name != "run":
             return False
         origin, target = view_kinds()[self.page], view_kinds()[page]
-        if any(kind.runs == "none" or "run" in kind.following for kind in (origin, target)):
+        if any(kind.runs == "none" or "run" in kind.dependent_choices for kind in (origin, target)):
             return False
         return origin.choices.default_run is target.choices.default_run

@@ -68,5 +68,5 @@ def admit(request: Request, access: Access | None) -> None:
     needs_member = path.startswith(_FOR_MEMBERS) or (
         is_change and not path.startswith(_ACCOUNT_PREFIX)
     )
-    if needs_member and not access.works:
+    if needs_member and not access.may_run_jobs:
         raise Forbidden("A viewer can only look and export. Ask an admin for the role of member.")

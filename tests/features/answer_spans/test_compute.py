@@ -3,7 +3,7 @@
 import numpy as np
 
 from gazelens.features.answer_spans.compute import inside_and_outside
-from gazelens.stats.ragged import Rows
+from gazelens.ragged import Rows
 
 
 def test_a_text_needs_values_on_both_sides_of_its_span():

@@ -14,9 +14,9 @@ from gazelens.catalogue.overlaps import public_data_named
 from gazelens.features.ablation.params import Ablation
 from gazelens.features.attribute.params import Attribute
 from gazelens.features.study.params import Study
-from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.packing import unpack
-from gazelens.store.runs.old_runs import review_old_runs
+from gazelens.store.runs.legacy_results import correct_legacy_results
 from gazelens.store.schema import JobRow, ResultRow, RunRow, ScoreRow, SummaryRow
 from gazelens.text.fingerprints import Fingerprints
 from gazelens.web.app import create_app
@@ -62,10 +62,12 @@ def left_out(web, job):
 def test_fingerprints_know_a_text_in_any_spelling_and_inside_another():
     long = "The lighthouse keeper rowed out at dawn, and he didn't come back until the tide turned."
     known = Fingerprints.of([long, "A gem."])
-    assert known.hold(long.upper().replace("n't", " n't")) and known.hold("a gem")
-    assert known.hold(f"It was May. {long} Nobody minded.")
-    assert not known.hold("A gem of a film.") and not known.hold("...")
-    assert not known.hold("The lighthouse keeper rowed home, and he stayed there for a long time.")
+    assert known.contains(long.upper().replace("n't", " n't")) and known.contains("a gem")
+    assert known.contains(f"It was May. {long} Nobody minded.")
+    assert not known.contains("A gem of a film.") and not known.contains("...")
+    assert not known.contains(
+        "The lighthouse keeper rowed home, and he stayed there for a long time."
+    )
 
 
 @pytest.mark.parametrize(
@@ -162,7 +164,7 @@ def as_in_0_1_0(store, **parameters):
 def reviewed(store):
     for _ in range(2):
         with store.write() as session:
-            review_old_runs(session)
+            correct_legacy_results(session)
 
 
 @pytest.mark.both_databases

@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 from scipy import stats
 
 from gazelens.importing.dataset import Dataset
-from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.imports.datasets import import_rows
 from gazelens.text.words import Item, Text
 from gazelens.web.app import create_app

@@ -35,7 +35,7 @@ from gazelens.training.recipes import Recipe
 from gazelens.web.app import create_app
 from tests.support import add_corpus, drain, run_job
 from tests.training.gazes import habits
-from tests.training.lessons import lesson
+from tests.training.made_up_tasks import made_up_task
 from tests.training.pausing import paused_at, tables_of
 
 RECIPE = Recipe(1e-2, 16, 5, hidden_size=8, dropout=0.1)
@@ -50,7 +50,9 @@ def gaze():
 
 
 def start(base, architecture, targets, recipe=RECIPE):
-    examples = prepare({"moods": lesson("classification").items}, [], "classification", recipe)
+    examples = prepare(
+        {"moods": made_up_task("classification").items}, [], "classification", recipe
+    )
     torch.manual_seed(1)
     if architecture == "transformer":
         recipe = replace(recipe, learning_rate=3e-3)
@@ -111,7 +113,7 @@ def test_macro_f1_is_scikit_learns():
 def test_the_job_resumes_exactly_and_agrees_with_the_heatmaps(empty_store, base):
     store = empty_store
     add_corpus(store, "habits", habits(20))
-    add_corpus(store, "moods", lesson("classification", 100))
+    add_corpus(store, "moods", made_up_task("classification", 100))
     options = {"base": base, "seed": [1], "epochs": 2, "measure": "fixation_count", "chance": 1}
     parameters = GuidedAttention(corpus="habits", data=["moods"], **options)
     expected = tables_of(store, run_job(store, parameters))
@@ -145,8 +147,8 @@ def test_the_job_resumes_exactly_and_agrees_with_the_heatmaps(empty_store, base)
         assert findings(tables)[0].startswith(f"Gaze {said} on the task")
 
 
-def test_what_cannot_be_guided_is_refused_before_launch(school, cli):
-    add_corpus(school, "habits", habits(12))
+def test_what_cannot_be_guided_is_refused_before_launch(training_store, cli):
+    add_corpus(training_store, "habits", habits(12))
     for options, message in (
         (["--corpus", "moods", "--data", "reviews"], "texts but no gaze"),
         (["--corpus", "reviews", "--data", "moods"], "gaze on 8 texts"),
@@ -155,5 +157,5 @@ def test_what_cannot_be_guided_is_refused_before_launch(school, cli):
         (["--corpus", "habits", "--data", "moods", "--measure", "x"], "no measure 'x'"),
         (["--corpus", "habits", "--measure", "regressions_in"], "the same on all words"),
     ):
-        code, _, error = cli(school, "run", "guided-attention", *options)
+        code, _, error = cli(training_store, "run", "guided-attention", *options)
         assert code == 1 and message in " ".join(error.split())

@@ -11,7 +11,7 @@ from gazelens.features.language.compute.hmm import Hmm, Untagged
 from gazelens.features.language.compute.parser import Parser, heads_of
 from gazelens.features.language.compute.tagger import Tagger, best_path
 from gazelens.features.language.compute.transitions import is_projective, oracle
-from gazelens.stats.mixed import MixedModel, independent
+from gazelens.stats.mixed import MixedModel, linearly_independent
 from gazelens.text.syntax import Token
 from gazelens.text.word_tables import WordTable
 
@@ -138,13 +138,16 @@ def test_the_mixed_model_recovers_planted_coefficients():
     model = MixedModel(time, predictors, item, reader, slope="cost")
     fit = model.fit(list(predictors))
     for name, truth in {"intercept": 200, "cost": 8, "landing": -5, "noise": 0}.items():
-        assert abs(fit.coefficients[name] - truth) < 2.5 * fit.errors[name]
+        assert abs(fit.coefficients[name] - truth) < 2.5 * fit.standard_errors[name]
     truth = {"residual": 50, "item": 20, "reader": 30, "slope": 4}
-    assert fit.spreads == pytest.approx(truth, rel=0.3)
+    assert fit.standard_deviations == pytest.approx(truth, rel=0.3)
     assert model.effect(fit).p < 1e-4
     model = MixedModel(time, predictors, item, reader, slope="noise")
     assert model.effect(model.fit(list(predictors))).p > 0.05
-    assert independent({"a": cost, "b": 2 * cost + 1, "c": 0 * cost, "d": noise}) == ["a", "d"]
+    assert linearly_independent({"a": cost, "b": 2 * cost + 1, "c": 0 * cost, "d": noise}) == [
+        "a",
+        "d",
+    ]
 
 
 def test_cca_finds_scikit_learn_s_correlations():

@@ -1,1 +1,1 @@
-from tests.training.fixtures import base, school  # noqa: F401
+from tests.training.fixtures import base, training_store  # noqa: F401

@@ -51,7 +51,7 @@ def classroom(habits, texts=15):
 
 
 @pytest.fixture(scope="module")
-def school(tmp_path_factory):
+def training_store(tmp_path_factory):
     store = Store(Settings(home=tmp_path_factory.mktemp("school") / "home"))
     add_corpus(store, "class", classroom({"ana": 3, "bo": 3}))
     add_corpus(store, "reviews", made_up.reviews())
@@ -67,49 +67,51 @@ def tables_of(store, job):
 
 
 @pytest.fixture(scope="module")
-def learned(school):
-    return run_job(school, Misreadings(corpus="class", readers=1))
+def learned(training_store):
+    return run_job(training_store, Misreadings(corpus="class", readers=1))
 
 
-def test_gaze_finds_planted_misreadings_and_the_text_does_not(school, learned):
-    tables = tables_of(school, learned)
+def test_gaze_finds_planted_misreadings_and_the_text_does_not(training_store, learned):
+    tables = tables_of(training_store, learned)
     f1 = {row["system"]: row["f1"] for row in tables["scores"]}
     assert min(f1[POOLED], f1["basic+word"], f1["total-time"]) > 0.9
     assert max(f1[BASIC], f1["basic+linguistic"], f1["basic+context"], f1["always"]) < 0.35
     marks = ([row[name] for row in tables["risks"]] for name in ("misread", "flagged"))
     assert f1[POOLED] == pytest.approx(f1_score(*marks))
     assert [row["system"] for row in tables["readers"]] == ["others", "own", "multi-task", POOLED]
-    web = TestClient(create_app(school), base_url="http://localhost")
+    web = TestClient(create_app(training_store), base_url="http://localhost")
     page = web.get(f"/jobs/{learned.id}?reader=bo&page=2").text
     assert "a clear difference" in page and "simulated" in page and "Page 2 of 2" in page
     assert tables["summary"][0]["model"] in web.get("/models").text
 
 
-def test_a_stopped_job_shows_its_curve_and_ends_alike(school, learned, monkeypatch):
+def test_a_stopped_job_shows_its_curve_and_ends_alike(training_store, learned, monkeypatch):
     def stop(context):
         raise Stopped
 
-    job = submit(school, Misreadings(corpus="class", readers=1))
+    job = submit(training_store, Misreadings(corpus="class", readers=1))
     with monkeypatch.context() as patch:
         patch.setattr(Context, "pause_point", stop)
-        work_one(school, "test")
-    web = TestClient(create_app(school), base_url="http://localhost")
+        work_one(training_store, "test")
+    web = TestClient(create_app(training_store), base_url="http://localhost")
     assert "Development loss" in web.get(f"/jobs/{job.id}").text
-    drain(school)
+    drain(training_store)
     for table in ("scores", "risks", "curve"):
-        assert tables_of(school, job)[table] == tables_of(school, learned)[table]
+        assert tables_of(training_store, job)[table] == tables_of(training_store, learned)[table]
 
 
-def test_the_kept_model_flags_readings_without_labels(school, learned):
+def test_the_kept_model_flags_readings_without_labels(training_store, learned):
     model, unlabelled = (
-        tables_of(school, learned)["summary"][0]["model"],
+        tables_of(training_store, learned)["summary"][0]["model"],
         classroom({"cy": 3, "di": 3}, 20),
     )
     truth = np.concatenate([own for key, own in unlabelled.misreadings.items() if key[1] == "di"])
-    add_corpus(school, "next year", replace(unlabelled, misreadings={}))
-    job = run_job(school, MisreadingRisk(corpus="next year", model=model, reader=["di"]))
-    assert f1_score(truth, [row["flagged"] for row in tables_of(school, job)["risks"]]) > 0.9
-    web = TestClient(create_app(school), base_url="http://localhost")
+    add_corpus(training_store, "next year", replace(unlabelled, misreadings={}))
+    job = run_job(training_store, MisreadingRisk(corpus="next year", model=model, reader=["di"]))
+    assert (
+        f1_score(truth, [row["flagged"] for row in tables_of(training_store, job)["risks"]]) > 0.9
+    )
+    web = TestClient(create_app(training_store), base_url="http://localhost")
     assert "where to listen again" in web.get(f"/jobs/{job.id}").text
     refused = [
         (Misreadings(corpus="reviews"), "no labels of misread words"),
@@ -118,10 +120,11 @@ def test_the_kept_model_flags_readings_without_labels(school, learned):
         (MisreadingRisk(corpus="class", model=model), "learned the labels of all"),
     ]
     for parameters, reason in refused:
-        with school.read() as session, pytest.raises(GazelensError, match=reason):
+        with training_store.read() as session, pytest.raises(GazelensError, match=reason):
             parameters.check(session)
     assert (
-        "finds misread" in run_job(school, Attribute(corpus="class", model=model), "failed").error
+        "finds misread"
+        in run_job(training_store, Attribute(corpus="class", model=model), "failed").error
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gazelens.saliency.findings.headline import closest, over_seeds
+from gazelens.saliency.findings.headline import closest, mean_over_seeds
 from gazelens.stats.corrections import ALPHA
 from gazelens.wording import decimal
 from tests.stats.oracles import widened_t_interval
@@ -119,7 +119,7 @@ def test_the_best_of_twenty_runs_of_noise_is_rarely_a_finding(texts):
     random, found = np.random.default_rng(texts), 0
     for _ in range(1000):
         runs = dict(enumerate(random.normal(size=(20, texts))))
-        best = over_seeds(runs[closest(runs)][None], np.arange(texts), ALPHA / 20)
+        best = mean_over_seeds(runs[closest(runs)][None], np.arange(texts), ALPHA / 20)
         found += not best.low <= 0 <= best.high
     assert found / 1000 <= 0.07
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gazelens.features.parts_of_speech.compute import saliency_by_tag
-from gazelens.stats.ragged import Rows
+from gazelens.ragged import Rows
 
 
 def test_saliency_by_tag():

@@ -15,8 +15,8 @@ from gazelens.features.preferences.compute.pairs import twins
 from gazelens.features.preferences.compute.scorers import folds
 from gazelens.features.preferences.job import PreferencePairs
 from gazelens.features.scanpaths.compute.examples import text_mark
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.corpora.editing import change_about
-from gazelens.store.corpora.loading import corpus_row
 from gazelens.text.fingerprints import Fingerprints
 from gazelens.text.words import Text
 from gazelens.web.app import create_app

@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 from gazelens.features.readers.compute import agreement, kendall
+from gazelens.ragged import Rows
 from gazelens.saliency.metrics.reader_maps import ReaderMaps
 from gazelens.stats.permutation import group_agreement_test, sparse_group_agreement_test
-from gazelens.stats.ragged import Rows
 
 
 def scipy_tau(a, b):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from gazelens.features.recording import routes as recording
-from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.corpora.trials import load_trials
 from tests import made_up
 from tests.features.writing.conftest import client_of

@@ -17,7 +17,7 @@ from gazelens.features.report.view.script import script
 from gazelens.features.trials.params import Process
 from gazelens.registry import view_kinds
 from gazelens.settings import Settings
-from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.database import Store
 from gazelens.ui.latex import latex_table
 from gazelens.ui.printing import for_print

@@ -13,7 +13,7 @@ from gazelens.features.scanpaths.params.privacy import owner_of_copy
 from gazelens.saliency.maps import open_corpus
 from gazelens.settings import Settings
 from gazelens.store.accounts.access import Access
-from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.database import Store
 from gazelens.store.runs.trained_models import training_note
 from gazelens.web.app import create_app

@@ -11,12 +11,12 @@ from gazelens.store.jobs import queue
 from gazelens.web.app import create_app
 from tests import made_up
 from tests.support import add_corpus, drain, run_job
-from tests.training.lessons import lesson
+from tests.training.made_up_tasks import made_up_task
 
 
 @pytest.fixture
-def web(school):
-    return TestClient(create_app(school), base_url="http://localhost")
+def web(training_store):
+    return TestClient(create_app(training_store), base_url="http://localhost")
 
 
 def launched(web, store, design):
@@ -26,10 +26,10 @@ def launched(web, store, design):
     return web.get(f"/api/v1/jobs/{answer.json()['id']}").json()
 
 
-def test_a_study_gives_the_numbers_of_the_pages_and_is_then_reused(school, web, base):
-    add_corpus(school, "spans", lesson("span", 40))
-    add_corpus(school, "options", lesson("choice", 40))
-    add_corpus(school, "quiz", made_up.quiz())
+def test_a_study_gives_the_numbers_of_the_pages_and_is_then_reused(training_store, web, base):
+    add_corpus(training_store, "spans", made_up_task("span", 40))
+    add_corpus(training_store, "options", made_up_task("choice", 40))
+    add_corpus(training_store, "quiz", made_up.quiz())
     web.post("/api/v1/jobs/tag", json={"corpus": "reviews"})
     design = {"corpus": ["reviews", "story", "quiz"], "data": ["spans", "options", "moods"]}
     design |= {"architecture": ["cnn"], "method": ["gradient", "lime", "attention"]}
@@ -38,7 +38,7 @@ def test_a_study_gives_the_numbers_of_the_pages_and_is_then_reused(school, web, 
     assert [(row["trainings"], row["runs"]) for row in cost["corpora"]] == [(4, 6), (2, 4), (2, 4)]
     assert len(cost["left_out"]) == 2
 
-    job = launched(web, school, design)
+    job = launched(web, training_store, design)
     assert (job["status"], job["message"]) == ("done", "14 runs, none of them reused")
     tables = web.get(f"/api/v1/results/{job['id']}").json()["tables"]
 
@@ -73,7 +73,7 @@ def test_a_study_gives_the_numbers_of_the_pages_and_is_then_reused(school, web, 
     assert "Table 3.5" in web.get(f"/jobs/{job['id']}").text
 
     design["method"].append("gradient-x-input")
-    again = launched(web, school, design)
+    again = launched(web, training_store, design)
     assert again["message"] == "20 runs, 14 of them reused"
     assert len(web.get("/api/v1/models").json()) == 8
 
@@ -87,42 +87,43 @@ def test_a_study_gives_the_numbers_of_the_pages_and_is_then_reused(school, web, 
 @pytest.mark.both_databases
 @pytest.mark.parametrize("retried", [0, 1], ids=["study", "job"])
 def test_a_stopped_job_fails_the_study_after_the_others_and_a_retry_repeats_only_it(
-    school, web, classifier, monkeypatch, retried
+    training_store, web, classifier, monkeypatch, retried
 ):
     design = {"corpus": ["reviews"], "model": [classifier], "method": ["occlusion", "gradient"]}
     with monkeypatch.context() as patch:
         patch.setattr("gazelens.attribution.methods.occlusion.score", lambda *_: 1 / 0)
-        job = launched(web, school, design)
+        job = launched(web, training_store, design)
     assert job["status"] == "failed" and "1 of its 2 jobs" in job["error"]
-    with school.read() as session:
+    with training_store.read() as session:
         kin = queue.family(session, queue.find_job(session, job["id"]))
     assert [each.status for each in kin] == ["failed", "failed", "done"]
     web.post(f"/api/v1/jobs/{kin[retried].id}/retry")
-    drain(school)
+    drain(training_store)
     assert web.get(f"/api/v1/jobs/{job['id']}").json()["status"] == "done"
     assert len(web.get("/api/v1/corpora/reviews").json()["runs"]) == 2
 
 
-def test_a_run_with_another_label_map_is_not_reused(school, web, classifier):
+def test_a_run_with_another_label_map_is_not_reused(training_store, web, classifier):
     for method, first, second in (
         ("gradient", "positive", "negative"),
         ("lime", "negative", "positive"),
     ):
         meanings = {"NEGATIVE": first, "POSITIVE": second}
         run_job(
-            school, Attribute(corpus="reviews", model=classifier, method=method, label_map=meanings)
+            training_store,
+            Attribute(corpus="reviews", model=classifier, method=method, label_map=meanings),
         )
     design = {"corpus": ["reviews"], "model": [classifier], "method": ["gradient", "attention"]}
-    job = launched(web, school, design)
+    job = launched(web, training_store, design)
     outcomes = web.get(f"/api/v1/results/{job['id']}").json()["tables"]["outcomes"]
     assert "none of them reused" in job["message"] and outcomes[0]["right"] == outcomes[1]["right"]
 
 
-def test_a_model_is_not_reused_once_its_word_vectors_change(school, web, tmp_path):
+def test_a_model_is_not_reused_once_its_word_vectors_change(training_store, web, tmp_path):
     (vectors := tmp_path / "glove.txt").write_text("the 0 1\nrow 1 0\n")
     design = {"corpus": ["reviews"], "data": ["moods"], "architecture": ["cnn"], "epochs": 1}
     design |= {"method": ["gradient"], "vectors": str(vectors)}
-    launched(web, school, design)
+    launched(web, training_store, design)
 
     def trainings():
         return web.post("/api/v1/studies/estimate", json=design).json()["corpora"][0]["trainings"]
@@ -132,12 +133,12 @@ def test_a_model_is_not_reused_once_its_word_vectors_change(school, web, tmp_pat
     assert trainings() == 1
 
 
-def test_a_study_from_a_file_needs_no_server(school, cli, classifier, tmp_path):
+def test_a_study_from_a_file_needs_no_server(training_store, cli, classifier, tmp_path):
     path = tmp_path / "study.toml"
     path.write_text(f"corpus = 'reviews'\nmodel = ['{classifier}']\nmethod = ['lime']\n")
     arguments = ["run", "study", "--file", path, "--method", "gradient", "--json"]
-    assert json.loads(cli(school, *arguments, "--estimate")[1])["corpora"][0]["runs"] == 1
-    code, output, error = cli(school, *arguments)
+    assert json.loads(cli(training_store, *arguments, "--estimate")[1])["corpora"][0]["runs"] == 1
+    code, output, error = cli(training_store, *arguments)
     assert code == 0 and "0 trainings and 1 run" in error
     assert [row["method"] for row in json.loads(output)["tables"]["runs"]] == ["gradient"]
 

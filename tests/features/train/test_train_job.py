@@ -13,7 +13,7 @@ from gazelens.store.jobs.results import find_result
 from gazelens.web.app import create_app
 from tests import made_up
 from tests.support import add_corpus, drain, refreshed, run_job, submit
-from tests.training.lessons import lesson
+from tests.training.made_up_tasks import made_up_task
 
 
 def tables_of(store, job):
@@ -26,27 +26,32 @@ def train(base, **changes):
     return Train(**usual | {"base": base} | changes)
 
 
-def test_a_trained_transformer_loads_in_plain_transformers(school, base, cli):
+def test_a_trained_transformer_loads_in_plain_transformers(training_store, base, cli):
     options = ["--corpus", "reviews", "--data", "moods", "--base", base, "--epochs", 1]
-    code, output, _ = cli(school, "run", "train", *options, "--seed", 1, "--seed", 2, "--json")
+    code, output, _ = cli(
+        training_store, "run", "train", *options, "--seed", 1, "--seed", 2, "--json"
+    )
     first, second = json.loads(output)["tables"]["models"]
     assert code == 0 and first["model"] != second["model"]
-    folder = school.settings.home / first["model"]
+    folder = training_store.settings.home / first["model"]
     assert {path.suffix for path in folder.iterdir()} == {".json", ".safetensors"}
-    assert not list(school.settings.training.iterdir())
+    assert not list(training_store.settings.training.iterdir())
     plain = transformers.pipeline("text-classification", str(folder), device="cpu")
-    run = run_job(school, Attribute(corpus="reviews", model=first["model"]))
-    ours = {row["item_id"]: row for row in tables_of(school, run)["predictions"]}["r0"]
+    run = run_job(training_store, Attribute(corpus="reviews", model=first["model"]))
+    ours = {row["item_id"]: row for row in tables_of(training_store, run)["predictions"]}["r0"]
     (theirs,) = plain(made_up.REVIEWS[0][0])
     assert (ours["label"], ours["probability"]) == (theirs["label"], pytest.approx(theirs["score"]))
 
 
 @pytest.mark.both_databases
 def test_a_paused_training_shows_its_curve_and_ends_like_an_undisturbed_one(
-    school, base, monkeypatch
+    training_store, base, monkeypatch
 ):
-    expected = tables_of(school, run_job(school, train(base)))
-    web, real = TestClient(create_app(school), base_url="http://localhost"), training.run_resumably
+    expected = tables_of(training_store, run_job(training_store, train(base)))
+    web, real = (
+        TestClient(create_app(training_store), base_url="http://localhost"),
+        training.run_resumably,
+    )
 
     def run_until_outranked(own, context, key, about, advance):
         def outrank(share):
@@ -55,20 +60,20 @@ def test_a_paused_training_shows_its_curve_and_ends_like_an_undisturbed_one(
         context.began = float("inf")
         real(own, context, key, about, outrank)
 
-    job = submit(school, train(base))
+    job = submit(training_store, train(base))
     with monkeypatch.context() as patch:
         patch.setattr(training, "run_resumably", run_until_outranked)
-        work_one(school, "test")
-    assert refreshed(school, job).status == "queued"
+        work_one(training_store, "test")
+    assert refreshed(training_store, job).status == "queued"
     assert "Development accuracy" in web.get(f"/jobs/{job.id}").text
-    drain(school)
-    assert tables_of(school, job)["curve"] == expected["curve"]
+    drain(training_store)
+    assert tables_of(training_store, job)["curve"] == expected["curve"]
     page = web.get(f"/jobs/{job.id}").text
     assert "goes on from step 9" in page and "majority label" in page
 
 
 def test_glove_vectors_and_the_count_of_removed_texts(empty_store, tmp_path):
-    moods = lesson("classification")
+    moods = made_up_task("classification")
     add_corpus(empty_store, "moods", moods)
     moods.items[:] = moods.items[:7]
     add_corpus(empty_store, "read", moods)
@@ -83,16 +88,16 @@ def test_glove_vectors_and_the_count_of_removed_texts(empty_store, tmp_path):
     assert "7 of 7 right" in run.message
 
 
-def test_the_models_page_and_a_control_in_one_click(school, base):
-    web = TestClient(create_app(school), base_url="http://localhost")
-    trained = tables_of(school, run_job(school, train(base)))
+def test_the_models_page_and_a_control_in_one_click(training_store, base):
+    web = TestClient(create_app(training_store), base_url="http://localhost")
+    trained = tables_of(training_store, run_job(training_store, train(base)))
     name = trained["models"][0]["model"]
-    run = run_job(school, Attribute(corpus="reviews", model=name, method="occlusion"))
+    run = run_job(training_store, Attribute(corpus="reviews", model=name, method="occlusion"))
     control = web.post(f"/api/v1/jobs/{run.id}/control").json()
-    drain(school)
+    drain(training_store)
     assert "random weights" in control["title"]
     assert (
-        tables_of(school, run)["predictions"]
+        tables_of(training_store, run)["predictions"]
         != web.get(f"/api/v1/results/{control['id']}").json()["tables"]["predictions"]
     )
     (listed,) = web.get("/api/v1/models").json()
@@ -100,17 +105,21 @@ def test_the_models_page_and_a_control_in_one_click(school, base):
     assert name in web.get("/models").text
     offered = web.post("/api/v1/models/check", json={"corpus": "reviews", "model": name}).json()
     assert "lime" in offered["methods"] and "attention" not in offered["methods"]
-    elsewhere = tables_of(school, run_job(school, Attribute(corpus="story", model=name)))
+    elsewhere = tables_of(
+        training_store, run_job(training_store, Attribute(corpus="story", model=name))
+    )
     assert offered["warning"] is None and "warnings" not in elsewhere
-    taught = tables_of(school, run_job(school, Attribute(corpus="moods", model=name)))["summary"][0]
+    taught = tables_of(
+        training_store, run_job(training_store, Attribute(corpus="moods", model=name))
+    )["summary"][0]
     counts = trained["data"]
     assert taught["left_out"] >= sum(row["used"] for row in counts if row["split"] != "test")
     assert taught["right"] + taught["wrong"] > 0
 
-    shutil.copytree(base, school.settings.models / "theirs")
+    shutil.copytree(base, training_store.settings.models / "theirs")
     assert web.delete("/api/v1/models/theirs").status_code == 404
     assert web.delete(f"/api/v1/{name}").status_code == 200
-    assert [path.name for path in school.settings.models.iterdir()] == ["theirs"]
+    assert [path.name for path in training_store.settings.models.iterdir()] == ["theirs"]
     assert web.get("/corpora/reviews/overview").status_code == 200
 
 
@@ -125,6 +134,8 @@ def test_the_models_page_and_a_control_in_one_click(school, base):
         (["--data", "moods", "--task", "span"], "question and a marked answer"),
     ],
 )
-def test_what_cannot_be_trained_is_refused(school, cli, base, options, message):
-    code, _, error = cli(school, "run", "train", "--corpus", "reviews", "--base", base, *options)
+def test_what_cannot_be_trained_is_refused(training_store, cli, base, options, message):
+    code, _, error = cli(
+        training_store, "run", "train", "--corpus", "reviews", "--base", base, *options
+    )
     assert code == 1 and message in " ".join(error.split())

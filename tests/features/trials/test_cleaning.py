@@ -9,7 +9,7 @@ from gazelens.features.trials.params import Process
 from gazelens.gaze.processing import process_trial
 from gazelens.gaze.recipe import Recipe
 from gazelens.importing.dataset import Dataset
-from gazelens.store.corpora.loading import touch
+from gazelens.store.corpora.corpus import touch
 from gazelens.store.corpora.trials import save_processed
 from gazelens.store.jobs import queue
 from gazelens.store.jobs.results import find_result, is_stale

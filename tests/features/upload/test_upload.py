@@ -7,7 +7,7 @@ from fastapi.testclient import TestClient
 
 from gazelens.registry import view_kinds
 from gazelens.store.corpora import editing
-from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.imports import uploads
 from gazelens.web.app import create_app
 from tests.importing.conftest import BOXES, asc

@@ -7,7 +7,7 @@ from gazelens.features.annotate.params import Segment
 from gazelens.features.attribute.params import Attribute
 from gazelens.features.rouge.params import MacroAblation, MicroAblation
 from gazelens.settings import Settings
-from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.database import Store
 from gazelens.store.schema import now
 from gazelens.web.app import create_app

@@ -12,7 +12,7 @@ from sqlalchemy import select
 from gazelens.attribution.generation import matrices
 from gazelens.attribution.generation.capacity import capacity_from_files
 from gazelens.attribution.generation.generator import TextGenerator
-from gazelens.attribution.models.fit import prompted, writing
+from gazelens.attribution.models.fit import for_generation, with_prompt
 from gazelens.attribution.models.hub import describe_model
 from gazelens.attribution.models.loading import load_model
 from gazelens.attribution.options import MethodOptions
@@ -99,8 +99,8 @@ def test_the_user_cuts_them_or_leaves_them_out(web, empty_store, writer, cli):
 )
 def test_the_files_give_the_loaded_models_counts(from_hub, tmp_path, model, prompt):
     model = made_up.save_writer(tmp_path, model) if model == "Bart" else from_hub(model)
-    card = prompted(writing(describe_model(model), prompt), prompt, ())
-    found, exact = capacity_from_files(card), TextGenerator(load_model(card, "cpu")).texts.room
+    card = with_prompt(for_generation(describe_model(model), prompt), prompt, ())
+    found, exact = capacity_from_files(card), TextGenerator(load_model(card, "cpu")).texts.capacity
     item = Item("", Text.split("", " ".join([PARAGRAPH] * 20)))
     assert (found.limit, found.has_encoder) == (exact.limit, exact.has_encoder)
     assert found.input_length(item) == exact.input_length(item) > exact.limit

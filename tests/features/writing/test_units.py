@@ -6,7 +6,7 @@ import pytest
 from gazelens.saliency.maps import open_corpus
 from gazelens.saliency.metrics.units import fisher_mean, unit_means
 from gazelens.store.corpora.annotations import load_tags
-from gazelens.store.corpora.loading import load_items
+from gazelens.store.corpora.items import load_items
 from gazelens.text.rouge import Rouge
 from gazelens.text.units import at_punctuation, sentences
 from gazelens.text.words import Text

@@ -104,7 +104,7 @@ class TeacherForcing:
                     logits = model.network(**inputs, use_cache=False).logits
         return picked[0], logits[0].log_softmax(dim=-1)
 
-    def of_tokens(self, distributions: Tensor, tokens: Ints) -> Tensor:
+    def gather_tokens(self, distributions: Tensor, tokens: Ints) -> Tensor:
         """(rows,): from each row of (rows, vocabulary), the entry of that row's token."""
         return distributions.gather(1, self.model.pad([tokens]).T)[:, 0]
 
@@ -117,6 +117,6 @@ class TeacherForcing:
             _, distributions = self.read_out(
                 windows, self.states(windows, embeddings), output, steps
             )
-            return self.of_tokens(distributions, np.tile(output, len(windows))).view(
+            return self.gather_tokens(distributions, np.tile(output, len(windows))).view(
                 len(windows), -1
             )

@@ -35,20 +35,20 @@ class Explained:
 class TextGenerator:
     """Generates or forces an output for an item, and explains it.
 
-    A text that is too long loses its end if `cuts` is set, and otherwise raises `NoScores`.
+    A text that is too long loses its end if `truncates` is set, and otherwise raises `NoScores`.
     """
 
-    def __init__(self, model: Model, cuts: bool = True) -> None:
+    def __init__(self, model: Model, truncates: bool = True) -> None:
         self.model, self.texts, self.forcing = model, TextCodec(model), TeacherForcing(model)
-        self.cuts = cuts
+        self.truncates = truncates
 
     def _source(self, item: Item, output_tokens: int) -> Input:
         source = self.texts.source(item, output_tokens)
-        if source.unread_words and not self.cuts:
+        if source.unread_words and not self.truncates:
             raise NoScores("the source is longer than the model takes")
         return source
 
-    def assignment(
+    def source_and_lengths(
         self, item: Item, references: Sequence[str], decoding: DecodingOptions
     ) -> tuple[Input, tuple[int, int]]:
         """The model's input, and the fewest and the most tokens that it may generate."""
@@ -65,14 +65,14 @@ class TextGenerator:
         progress: Progress = no_progress,
     ) -> tuple[Input, Output]:
         """Free decoding. The references only set the output's length."""
-        source, lengths = self.assignment(item, references, decoding)
+        source, lengths = self.source_and_lengths(item, references, decoding)
         (ids,) = decode(self.forcing, [source.window], lengths, decoding.beams, progress)
         return source, self.texts.generated(ids)
 
     def forced(self, item: Item, content: str) -> tuple[Input, Output]:
         """Teacher forcing of `content`, as far as it fits and the model can follow it."""
         output = self.texts.forced(content)
-        if output.unread_words and not self.cuts:
+        if output.unread_words and not self.truncates:
             raise NoScores("the written text is longer than the model takes")
         source = self._source(item, len(output))
         return source, self._cut_where_lost(source, output)

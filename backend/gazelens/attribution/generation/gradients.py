@@ -47,7 +47,7 @@ class StepGradients:
 
         def forward(block: Ints) -> tuple[Tensor, Tensor]:
             last_states, distributions = forcing.read_out([window], states(), self.output, [block])
-            target = forcing.of_tokens(distributions, self.output[block])
+            target = forcing.gather_tokens(distributions, self.output[block])
             self.log_probabilities[block] = target.detach().cpu().numpy()
             # A step's target depends on its own last state alone, so one pass serves them all.
             return last_states, torch.autograd.grad(target.sum(), last_states)[0]

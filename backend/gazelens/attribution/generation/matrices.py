@@ -23,7 +23,7 @@ from gazelens.attribution.methods.gradient import reduce_vectors
 from gazelens.attribution.methods.integrated import path_ends
 from gazelens.attribution.models.model import Progress, no_progress
 from gazelens.attribution.options import MethodOptions
-from gazelens.attribution.scores import NOT_CONVERGED, StepScores, layer_index, misses_change
+from gazelens.attribution.scores import NOT_CONVERGED, StepScores, fails_completeness, layer_index
 from gazelens.attribution.tasks.base import NoScores
 from gazelens.attribution.windows import Window, WordFeatures
 from gazelens.errors import GazelensError
@@ -105,7 +105,7 @@ def _integrated(problem: _Problem) -> Floats:
     progress = problem.progress
     for points in IG_STEPS:
         values = _integral(problem, points)
-        if not misses_change(problem.diagnostics):
+        if not fails_completeness(problem.diagnostics):
             return values
         problem.progress = lambda _: progress(1)
     raise NoScores(NOT_CONVERGED)

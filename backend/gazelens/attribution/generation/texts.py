@@ -54,10 +54,10 @@ class TextCodec:
 
     def __init__(self, model: Model) -> None:
         self.model, self.prompt = model, Prompt(model)
-        self.room = Capacity(
+        self.capacity = Capacity(
             model.limit, model.card.task == "seq2seq", self._input_length, self.length
         )
-        self.longest_output = self.room.longest_output
+        self.longest_output = self.capacity.longest_output
 
     def _input_length(self, item: Item) -> int:
         try:
@@ -99,7 +99,7 @@ class TextCodec:
             raise NoScores("the tokenizer makes no token of the written text")
         return Output(content, ids, word, unread)
 
-    def spelled(self, ids: Ints) -> str:
+    def decode(self, ids: Ints) -> str:
         """The text of these ids, without special tokens."""
         text: str = self.model.tokenizer.decode(
             ids.tolist(), skip_special_tokens=True, clean_up_tokenization_spaces=False
@@ -108,9 +108,9 @@ class TextCodec:
 
     def generated(self, ids: Ints) -> Output:
         """An output of the model's own tokens, which tokenising its text again need not give."""
-        content = self.spelled(ids)
+        content = self.decode(ids)
         # A token may end inside a character, so a prefix may decode differently at its end.
-        prefixes = (self.spelled(ids[:n]) for n in range(len(ids)))
+        prefixes = (self.decode(ids[:n]) for n in range(len(ids)))
         starts = [len(commonprefix([prefix, content])) for prefix in prefixes]  # noqa: RUF071
         word = _words_of_tokens(np.array(starts, dtype=int), content)
         word[np.isin(ids, self.model.tokenizer.all_special_ids)] = -1
@@ -118,7 +118,7 @@ class TextCodec:
 
     def source(self, item: Item, output_tokens: int) -> Input:
         """A summary needs its source in one piece, so a text that is too long loses its end."""
-        limit, whole = self.room.for_source(output_tokens), item.text
+        limit, whole = self.capacity.for_source(output_tokens), item.text
         while True:
             window = self.prompt.encoded(item)
             words = window.word[window.segment == Segment.TEXT]

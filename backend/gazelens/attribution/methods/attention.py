@@ -75,7 +75,7 @@ def score_attention(
 @contextmanager
 def eager_attention(model: Model) -> Iterator[None]:
     """Use unfused attention meanwhile. Fused kernels return no weights, and raise no error."""
-    if model.card.is_reader:
+    if model.card.is_lstm_or_cnn:
         yield
         return
     previous = model.config._attn_implementation

@@ -63,7 +63,7 @@ def _adaptive(
     lengths = [len(target.window) for target in targets]
     waiting = sorted(range(len(targets)), key=lambda index: lengths[index])
     total, done = sum(lengths), 0
-    initial_steps = _LSTM_OR_CNN_INITIAL_STEPS if model.card.is_reader else INITIAL_STEPS
+    initial_steps = _LSTM_OR_CNN_INITIAL_STEPS if model.card.is_lstm_or_cnn else INITIAL_STEPS
     unfinished: dict[int, Quadrature] = {}
 
     def report(_: float) -> None:

@@ -19,7 +19,7 @@ TRAINED_TEXTS = "trained_texts.safetensors"
 
 
 @dataclass(frozen=True)
-class Declared:
+class DeclaredTraining:
     """The evidence on a model's training data."""
 
     names: list[str]  # of the model and of its data sets
@@ -30,7 +30,7 @@ class Declared:
 
 def declared_training(
     name: str, revision: str | None, models_folder: Path, download: bool
-) -> Declared:
+) -> DeclaredTraining:
     """Read a model's config.json and model card. `download` lets it fetch them from the hub."""
     in_data_folder = name.startswith("models/") and is_plain_name(name)
     folder = models_folder / short_name(name) if in_data_folder else None
@@ -45,11 +45,11 @@ def declared_training(
         with suppress(OSError, ValueError, TypeError):
             config = {**json.loads(path.read_bytes())}
     if note := config.get(TRAINING_KEY):
-        return Declared([], note, find(TRAINED_TEXTS) if folder else None, is_deleted=False)
+        return DeclaredTraining([], note, find(TRAINED_TEXTS) if folder else None, is_deleted=False)
     mentions = [name, config.get("finetuning_task"), config.get("_name_or_path")]
     mentions += _card_datasets(find("README.md"))
     names = [short_name(str(mention)) for mention in mentions if mention]
-    return Declared(names, None, None, is_deleted=in_data_folder and not config)
+    return DeclaredTraining(names, None, None, is_deleted=in_data_folder and not config)
 
 
 def _card_datasets(path: Path | None) -> list[object]:

@@ -50,14 +50,14 @@ def require_fit(card: ModelCard, options: MethodOptions) -> None:
         raise refuse("each word of that text is explained", "Leave the target and the query out")
     if card.kind == "choice" and options.target == "contrast":
         raise refuse("it reads each option apart", "Explain the predicted or the right answer")
-    if card.is_reader and options.query != "all":
+    if card.is_lstm_or_cnn and options.query != "all":
         raise refuse("its attention has only one query", "Leave the query out")
     has_question = card.task in ("span", "choice") or "{question}" in (card.prompt or "")
     if options.query == "question" and not has_question:
         raise refuse("it reads no question", "Choose another attention query")
 
 
-def prompted(card: ModelCard, prompt: str | None, answers: Sequence[str]) -> ModelCard:
+def with_prompt(card: ModelCard, prompt: str | None, answers: Sequence[str]) -> ModelCard:
     """The card with a prompt, and with the answers that it allows as its labels.
 
     With neither, the card is unchanged. Raises if the prompt or the answers cannot work.
@@ -85,7 +85,7 @@ def prompted(card: ModelCard, prompt: str | None, answers: Sequence[str]) -> Mod
     return replace(card, prompt=prompt, labels=tuple(answers))
 
 
-def writing(card: ModelCard, prompt: str | None) -> ModelCard:
+def for_generation(card: ModelCard, prompt: str | None) -> ModelCard:
     """The card of the model when it generates a whole text. Raises if it cannot."""
     if card.task not in ("causal", "seq2seq"):
         raise GazelensError(

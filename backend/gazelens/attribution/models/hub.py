@@ -75,14 +75,14 @@ class ModelCard:
         return "prompted" if self.prompt else self.task
 
     @property
-    def is_reader(self) -> bool:
+    def is_lstm_or_cnn(self) -> bool:
         return self.attention != "layers"
 
 
 class InMemoryModel(NamedTuple):
     """A model that a Python program holds, while `in_memory.model_in_memory` offers it to jobs."""
 
-    location: "Located"
+    location: "ModelLocation"
     network: Any
     tokenizer: Any
 
@@ -107,7 +107,7 @@ def absolute_name(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Located:
+class ModelLocation:
     """Where a model's files are, and its config.json. The model need not have a task."""
 
     name: str
@@ -118,28 +118,30 @@ class Located:
     @property
     def source(self) -> dict[str, Any]:
         """The arguments of `from_pretrained`."""
-        return source_of(self.name, self.revision, self.folder)
+        return pretrained_arguments(self.name, self.revision, self.folder)
 
 
-def source_of(name: str, revision: str, folder: Path | None) -> dict[str, Any]:
+def pretrained_arguments(name: str, revision: str, folder: Path | None) -> dict[str, Any]:
     """The keyword arguments of `from_pretrained` for a folder, or else for a hub id."""
     source = {"pretrained_model_name_or_path": folder or name, "trust_remote_code": False}
     return source if folder else {**source, "revision": revision}
 
 
-def locate_model(name: str, revision: str | None = None, shelf: Path | None = None) -> Located:
+def locate_model(
+    name: str, revision: str | None = None, models_folder: Path | None = None
+) -> ModelLocation:
     """Find a model by its hub id, folder or models/NAME, and pin its revision.
 
-    `shelf` holds the folders that are named models/NAME. Of a hub model, only config.json is
-    downloaded.
+    `models_folder` holds the folders that are named models/NAME. Of a hub model, only config.json
+    is downloaded.
     """
     if name.startswith(IN_MEMORY):
         if name not in IN_MEMORY_MODELS:
             raise NotFound(f"{name} was in a Python program's memory. Run it from there again.")
         return IN_MEMORY_MODELS[name].location
     folder = None
-    if shelf and name.startswith("models/") and is_plain_name(name):
-        if not os.path.isdir(folder := shelf / short_name(name)):  # noqa: PTH112
+    if models_folder and name.startswith("models/") and is_plain_name(name):
+        if not os.path.isdir(folder := models_folder / short_name(name)):  # noqa: PTH112
             raise NotFound(f"There is no model {name}; it may have been deleted. Choose another.")
     elif Path(name).is_absolute() or name.startswith((".", "~")):
         folder = Path(name)
@@ -155,12 +157,14 @@ def locate_model(name: str, revision: str | None = None, shelf: Path | None = No
         path = _download_config(name, revision)
         revision = path.parent.name
     with _explain_damaged_config(name):
-        return Located(name, revision, folder, {**json.loads(path.read_bytes())})
+        return ModelLocation(name, revision, folder, {**json.loads(path.read_bytes())})
 
 
-def describe_model(name: str, revision: str | None = None, shelf: Path | None = None) -> ModelCard:
+def describe_model(
+    name: str, revision: str | None = None, models_folder: Path | None = None
+) -> ModelCard:
     """Locate a model as `locate_model` does, and read its task and labels from config.json."""
-    location = locate_model(name, revision, shelf)
+    location = locate_model(name, revision, models_folder)
     with _explain_damaged_config(name):
         config, task = location.config, _task(name, location.config)
         labels = _labels(config) if task == "classification" else ()
@@ -268,9 +272,9 @@ def _labels(config: dict[str, Any]) -> tuple[str, ...]:
 _digests: dict[tuple[tuple[str, int, int], ...], str] = {}
 
 
-def revision_of(start: Located | Path) -> str:
+def revision_of(start: ModelLocation | Path) -> str:
     """The revision of what a training starts from: a pretrained model, or a file of vectors."""
-    return start.revision if isinstance(start, Located) else files_digest([start])
+    return start.revision if isinstance(start, ModelLocation) else files_digest([start])
 
 
 def _folder_digest(folder: Path) -> str:

@@ -13,7 +13,7 @@ from gazelens.attribution.models.hub import (
     IN_MEMORY,
     IN_MEMORY_MODELS,
     InMemoryModel,
-    Located,
+    ModelLocation,
     short_name,
 )
 from gazelens.errors import GazelensError
@@ -46,7 +46,7 @@ def model_in_memory(network: Any, tokenizer: Any, name: str | None) -> Iterator[
     modes = [(module, module.training) for module in network.modules()]
     gradient_flags = [(weights, weights.requires_grad) for weights in network.parameters()]
     pad_token_id = getattr(config, "pad_token_id", None)
-    location = Located(name, _digest(network), None, config_json)
+    location = ModelLocation(name, _digest(network), None, config_json)
     IN_MEMORY_MODELS[name] = InMemoryModel(location, network, tokenizer)
     try:
         yield name

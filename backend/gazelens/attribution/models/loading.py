@@ -15,7 +15,12 @@ import transformers
 
 from gazelens.attribution.models.cache import MODEL_CACHE
 from gazelens.attribution.models.devices import choose_device
-from gazelens.attribution.models.hub import IN_MEMORY_MODELS, ModelCard, TaskName, source_of
+from gazelens.attribution.models.hub import (
+    IN_MEMORY_MODELS,
+    ModelCard,
+    TaskName,
+    pretrained_arguments,
+)
 from gazelens.attribution.models.model import Model, is_out_of_memory
 from gazelens.attribution.models.provenance import ModelSetup, Provenance
 from gazelens.attribution.networks import architecture_name, load_network
@@ -63,9 +68,9 @@ def unload_models() -> None:
 
 
 def _load(card: ModelCard, device: torch.device) -> Model:
-    source = source_of(card.name, card.revision, card.folder)
-    with loading_explained(card.name, card.folder, device):
-        tokenizer = load_tokenizer(card.name, source, card.is_reader)
+    source = pretrained_arguments(card.name, card.revision, card.folder)
+    with explain_loading_errors(card.name, card.folder, device):
+        tokenizer = load_tokenizer(card.name, source, card.is_lstm_or_cnn)
         network, missing = _network_of(card, source)
         network.to(device)
     if missing:
@@ -106,13 +111,13 @@ def _require_causal(model: Model, window: Window) -> None:
         )
 
 
-def load_tokenizer(name: str, source: dict[str, Any], is_reader: bool = False) -> Any:
+def load_tokenizer(name: str, source: dict[str, Any], from_json: bool = False) -> Any:
     """A tokenizer that reports character offsets, from the arguments of `from_pretrained`.
 
-    With `is_reader`, it is built from tokenizer.json alone, for a folder whose config.json
+    With `from_json`, it is built from tokenizer.json alone, for a folder whose config.json
     Transformers does not know.
     """
-    loader: Any = transformers.PreTrainedTokenizerFast if is_reader else transformers.AutoTokenizer
+    loader: Any = transformers.PreTrainedTokenizerFast if from_json else transformers.AutoTokenizer
     tokenizer = loader.from_pretrained(**source)
     # Without its files, transformers makes a tokenizer that knows only the special tokens.
     if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
@@ -127,7 +132,7 @@ def _network_of(card: ModelCard, source: dict[str, Any]) -> tuple[Any, list[str]
     """The network, and the names of the weights that its files lack."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(card.random_weights or 0)
-        if card.is_reader and card.folder:
+        if card.is_lstm_or_cnn and card.folder:
             return load_network(card.folder, with_weights=card.random_weights is None), []
         if card.random_weights is None:
             return load_transformer(card.task, source)
@@ -165,7 +170,7 @@ def _with_fused_attention(network: Any) -> Any:
 
 
 @contextmanager
-def loading_explained(name: str, folder: Path | None, device: torch.device) -> Iterator[None]:
+def explain_loading_errors(name: str, folder: Path | None, device: torch.device) -> Iterator[None]:
     """Silence Transformers while a model loads, and turn its errors into ones with advice."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()

@@ -209,7 +209,7 @@ class Model:
         shortcut = None if extra or self.network.training else self.shortcut
         route = shortcut.installed(windows) if shortcut else self._only_output_positions(windows)
         with self.embedded_as(inputs["input_ids"], embeddings), route:
-            if self.card.task == "choice" and not self.card.is_reader:  # one option at a time
+            if self.card.task == "choice" and not self.card.is_lstm_or_cnn:  # one option at a time
                 inputs = {name: rows[:, None] for name, rows in inputs.items()}
             if self.card.task == "causal":
                 extra["use_cache"] = False
@@ -221,7 +221,7 @@ class Model:
             "input_ids": self.pad([window.ids for window in windows], self.config.pad_token_id),
             "attention_mask": self.pad([np.ones_like(window.ids) for window in windows]),
         }
-        if self.card.is_reader:
+        if self.card.is_lstm_or_cnn:
             inputs["segments"] = self.pad([window.segment for window in windows])
         elif "token_type_ids" in self.tokenizer.model_input_names and self._has_token_types:
             inputs["token_type_ids"] = self.pad([window.type_ids for window in windows])

@@ -17,7 +17,7 @@ from gazelens.attribution.networks.base import Network, NetworkConfig
 from gazelens.attribution.networks.choice import NetworkForMultipleChoice
 from gazelens.attribution.networks.classifier import NetworkForSequenceClassification
 from gazelens.attribution.networks.span import NetworkForQuestionAnswering
-from gazelens.attribution.networks.spelling import ENCODER, SpellingReaderForSequenceClassification
+from gazelens.attribution.networks.spelling import ENCODER, SpellingLstmClassifier
 
 NETWORKS: dict[str, type[Network]] = {
     "classification": NetworkForSequenceClassification,
@@ -29,7 +29,7 @@ _STORED_NAMES: dict[type[nn.Module], str] = {
     NetworkForSequenceClassification: "ReaderForSequenceClassification",
     NetworkForQuestionAnswering: "ReaderForQuestionAnswering",
     NetworkForMultipleChoice: "ReaderForMultipleChoice",
-    SpellingReaderForSequenceClassification: "SpellingReaderForSequenceClassification",
+    SpellingLstmClassifier: "SpellingReaderForSequenceClassification",
 }
 
 
@@ -52,7 +52,7 @@ def load_network(folder: Path, with_weights: bool = True) -> Network:
     names = {field.name for field in fields(NetworkConfig)} & stored.keys()
     config = NetworkConfig(**{name: stored[name] for name in names})
     spells = config.encoder == ENCODER
-    network_class = SpellingReaderForSequenceClassification if spells else NETWORKS[config.task]
+    network_class = SpellingLstmClassifier if spells else NETWORKS[config.task]
     network = network_class(config)
     if with_weights:
         network.load_state_dict(load_file(folder / "model.safetensors"))

@@ -14,7 +14,7 @@ from gazelens.attribution.networks.layers import (
     Convolutions,
     best_match,
     masked_softmax,
-    weighted,
+    weighted_sum,
 )
 from gazelens.attribution.scores import Segment
 
@@ -61,8 +61,8 @@ class NetworkForMultipleChoice(Network):
         word_weights = masked_softmax(_relevance(self.word_query, words)[:, None], in_sentence)
         sentences = self.sentences(word_weights @ words, sentence_mask)
         sentence_weights = masked_softmax(_relevance(self.sentence_query, sentences), sentence_mask)
-        summary = weighted(sentence_weights, sentences)
-        weights = weighted(sentence_weights, word_weights) if self.config.attention else None
+        summary = weighted_sum(sentence_weights, sentences)
+        weights = weighted_sum(sentence_weights, word_weights) if self.config.attention else None
         features = torch.cat([self.dropout(summary), self._coverage(option, text, question)], -1)
         return NetworkOutput(self.head(features), attentions=text.as_attentions(weights))
 
@@ -71,7 +71,7 @@ class NetworkForMultipleChoice(Network):
         shares = masked_softmax(self.gate(option.vectors)[..., 0], option.mask)
         matches = torch.cat([best_match(option, text), best_match(option, question)], dim=-1)
         length = option.mask.sum(dim=1, keepdim=True).log()
-        return torch.cat([4 * weighted(shares, matches**2), length], dim=-1)
+        return torch.cat([4 * weighted_sum(shares, matches**2), length], dim=-1)
 
 
 def _relevance(query: nn.Linear | None, states: Tensor) -> Tensor:

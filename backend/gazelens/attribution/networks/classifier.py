@@ -4,7 +4,12 @@ import torch
 from torch import Tensor, nn
 
 from gazelens.attribution.networks.base import Network, NetworkConfig, NetworkOutput, SegmentBatch
-from gazelens.attribution.networks.layers import Convolutions, masked_softmax, max_pool, weighted
+from gazelens.attribution.networks.layers import (
+    Convolutions,
+    masked_softmax,
+    max_pool,
+    weighted_sum,
+)
 from gazelens.attribution.scores import Segment
 
 _KERNEL_WIDTHS = (1, 3, 5, 7)
@@ -40,6 +45,6 @@ class NetworkForSequenceClassification(Network):
             summary = max_pool(states, text.mask)
         if self.query is not None:
             weights = masked_softmax((states @ self.query(summary)[..., None])[..., 0], text.mask)
-            summary = weighted(weights, states)
+            summary = weighted_sum(weights, states)
         logits = self.head(self.dropout(summary))
         return NetworkOutput(logits, attentions=text.as_attentions(weights))

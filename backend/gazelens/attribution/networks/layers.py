@@ -101,7 +101,7 @@ def max_pool(x: Tensor, mask: Tensor) -> Tensor:
     return x.masked_fill(~mask[..., None], MASKED_LOGIT).amax(dim=1)
 
 
-def weighted(weights: Tensor, x: Tensor) -> Tensor:
+def weighted_sum(weights: Tensor, x: Tensor) -> Tensor:
     """(batch, features): the sum over the tokens, with `weights` of (batch, tokens)."""
     return (weights[..., None] * x).sum(dim=1)
 

@@ -15,7 +15,7 @@ from gazelens.attribution.networks.layers import (
     best_match,
     masked_softmax,
     max_pool,
-    weighted,
+    weighted_sum,
 )
 from gazelens.attribution.scores import Segment
 
@@ -64,7 +64,7 @@ class NetworkForQuestionAnswering(Network):
             similarity = similarity.masked_fill(~question.mask[:, None], MASKED_LOGIT)
             attended_query = similarity.softmax(dim=-1) @ query
             weights = masked_softmax(similarity.amax(dim=-1), text.mask)
-            attended_context = weighted(weights, context)
+            attended_context = weighted_sum(weights, context)
         fused = self.fuse(
             torch.cat(
                 [

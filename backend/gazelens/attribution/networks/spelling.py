@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from gazelens.attribution.networks.base import Network, NetworkConfig, NetworkOutput, SegmentBatch
-from gazelens.attribution.networks.layers import BiLstm, weighted
+from gazelens.attribution.networks.layers import BiLstm, weighted_sum
 from gazelens.attribution.scores import Segment
 
 ENCODER = "spelling-lstm"
-MOST_LETTERS = 20  # of a word; the rest is ignored
+MAX_LETTERS = 20  # of a word; the rest is ignored
 
 
 class _SpellingEmbedding(nn.Embedding):
@@ -27,7 +27,7 @@ class _SpellingEmbedding(nn.Embedding):
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__(config.vocab_size, config.embedding_size, config.pad_token_id)
-        self.register_buffer("letters", torch.zeros(config.vocab_size, MOST_LETTERS).int())
+        self.register_buffer("letters", torch.zeros(config.vocab_size, MAX_LETTERS).int())
         self.register_buffer("continues", torch.zeros(config.vocab_size, dtype=torch.bool))
         self.alphabet = nn.Embedding(config.alphabet + 1, config.letter_size, 0)
         self.speller = BiLstm(config.letter_size, 2 * config.letter_size)
@@ -44,8 +44,8 @@ class _SpellingEmbedding(nn.Embedding):
         token_letters = self.letters[input.flatten()].cpu().numpy()
         letter_word = token_word[np.nonzero(token_letters)[0]]
         letter_position = np.arange(len(letter_word)) - np.searchsorted(letter_word, letter_word)
-        fits = letter_position < MOST_LETTERS
-        spellings = np.zeros((token_word[-1] + 1, MOST_LETTERS), dtype=np.int32)
+        fits = letter_position < MAX_LETTERS
+        spellings = np.zeros((token_word[-1] + 1, MAX_LETTERS), dtype=np.int32)
         spellings[letter_word[fits], letter_position[fits]] = token_letters[token_letters > 0][fits]
         # Each distinct spelling is encoded once. Rows compare fastest as bytes.
         as_bytes = spellings.view(f"V{spellings.strides[0]}")[:, 0]
@@ -67,7 +67,7 @@ class _SpellingEmbedding(nn.Embedding):
         return torch.cat([last[:, 0], backward_states[:, 0]], dim=-1)
 
 
-class SpellingReaderForSequenceClassification(Network):
+class SpellingLstmClassifier(Network):
     """Classifies by attention over words, each the mean of its tokens' vectors.
 
     A word's attention and gate are reported in equal shares on its tokens.
@@ -103,7 +103,7 @@ class SpellingReaderForSequenceClassification(Network):
         gates = self.gate(states)[..., 0] * is_word
         weights = gates / gates.sum(dim=1, keepdim=True).clamp(min=1e-12)
         return NetworkOutput(
-            self.head(weighted(weights, states)),
+            self.head(weighted_sum(weights, states)),
             attentions=text.as_attentions(weights.gather(1, word) * share),
             gates=text.scatter_back(gates.gather(1, word) * share, 0),
         )

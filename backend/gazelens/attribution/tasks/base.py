@@ -42,7 +42,7 @@ class Task(Protocol):
     def target(self, forward_pass: ForwardPass, options: MethodOptions) -> Target:
         """The logits to explain. Raises `NoScores` if the item has no such target."""
 
-    def support(self, forward_pass: ForwardPass, earlier: Prediction) -> float:
+    def probability_of(self, forward_pass: ForwardPass, earlier: Prediction) -> float:
         """The probability that this pass gives to the answer of an earlier prediction."""
 
 

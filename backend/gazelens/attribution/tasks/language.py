@@ -63,4 +63,4 @@ class LanguageTask:
     def predict(self, *_: object, **__: object) -> NoReturn:
         raise NotImplementedError("There is no answer; see has_answer.")
 
-    target = support = predict
+    target = probability_of = predict

@@ -60,7 +60,7 @@ class PickingTask:
             probabilities=probabilities,
         )
 
-    def support(self, forward_pass: ForwardPass, earlier: Prediction) -> float:
+    def probability_of(self, forward_pass: ForwardPass, earlier: Prediction) -> float:
         candidates = self.candidates(forward_pass)
         return candidates.probability(candidates.named(earlier.answer))
 

@@ -102,7 +102,7 @@ class SpanTask:
             span=(start, end),
         )
 
-    def support(self, forward_pass: ForwardPass, earlier: Prediction) -> float:
+    def probability_of(self, forward_pass: ForwardPass, earlier: Prediction) -> float:
         answers = self._answers(forward_pass)
         same = answers.overlapping([earlier.span] if earlier.span else [])
         return min(1.0, float(answers.probability[same].sum()))

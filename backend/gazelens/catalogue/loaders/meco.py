@@ -9,7 +9,7 @@ from gazelens.catalogue.loaders.published import Files, group_rows, read_rows
 from gazelens.catalogue.loaders.word_totals import word_totals
 from gazelens.gaze.trials import Trial
 from gazelens.importing.dataset import Dataset
-from gazelens.text.locating import likeness
+from gazelens.text.locating import ngram_similarity
 from gazelens.text.words import Item, Text
 
 _TEXTS = 12
@@ -28,7 +28,7 @@ def read_meco(language: str, files: Files) -> Dataset:
             labels = [row["word"] for row in rows]
             # One reader's texts are numbered wrongly, so the words say which text it is.
             shown = " ".join(labels)
-            item = max(dataset.items, key=lambda item: likeness(shown, item.text.content))
+            item = max(dataset.items, key=lambda item: ngram_similarity(shown, item.text.content))
             dataset.notes["trials given back their text numbers"] += int(item.key != number)
             counts = np.array([float(row["nfix"].replace("NA", "0")) for row in rows])
             times = np.array([float(row["TRT"] or 0) for row in rows])

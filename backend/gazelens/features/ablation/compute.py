@@ -72,7 +72,7 @@ def ablate(
     }
     original = task.predict(readings[frozenset()])
     outcomes = {
-        words: (task.support(reading, original), task.predict(reading).correct)
+        words: (task.probability_of(reading, original), task.predict(reading).correct)
         for words, reading in readings.items()
     }
     values = np.array([[outcomes[words] for words in row] for row in grid], dtype=float)

@@ -13,10 +13,10 @@ from gazelens.errors import GazelensError
 from gazelens.features.ablation.params import Ablation, default_sources
 from gazelens.features.ablation.view.curves import ablation_tables
 from gazelens.jobs.context import Context
-from gazelens.jobs.models import also_made_with, fit_model, planned_source
+from gazelens.jobs.models import fit_model, merged_provenance, planned_source
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.sources import Source, baseline
-from gazelens.store.corpora.loading import item_sizes
+from gazelens.store.corpora.items import item_sizes
 from gazelens.store.jobs.results import Result
 from gazelens.store.runs.exposure import left_out_items
 from gazelens.tables import Json
@@ -69,7 +69,7 @@ def run(parameters: Ablation, context: Context) -> Result:
 
     model = load_model(card, context.store.settings.device)
     here = {**provenance(model), "removal": model.resolve_removal(parameters.removal)}
-    plan["made_with"] = also_made_with(plan.get("made_with", {}), here)
+    plan["made_with"] = merged_provenance(plan.get("made_with", {}), here)
     context.checkpoint(_PLAN, plan)
     task, shares = task_for(model, plan["label_map"]), [0.0, *sorted(set(parameters.share))]
     sufficiency = parameters.sufficiency

@@ -8,8 +8,8 @@ from gazelens.saliency.maps import Maps
 from gazelens.saliency.views import View
 from gazelens.store.packing import plain
 from gazelens.tables import Json
-from gazelens.ui import figures
 from gazelens.ui.figures import SYMBOLS, axes, error_bars, lines, plot_text, series_of
+from gazelens.ui.likeness import likeness_title, on_one_scale
 
 
 def ablation_figure(curves: Sequence[Json], value: str) -> Json | None:
@@ -60,8 +60,8 @@ def ablation_page(maps: Maps, choices: AblationChoices, view: View) -> Json:
 
 def faithfulness_page(maps: Maps, choices: FaithfulnessChoices, view: View) -> Json:
     columns = ("likeness", "likeness_low", "likeness_high")
-    rows = figures.on_one_scale(plain(view.tables["sources"]), choices.metric, view.facts, columns)
-    x = figures.likeness_title(choices.metric, view.facts)
+    rows = on_one_scale(plain(view.tables["sources"]), choices.metric, view.facts, columns)
+    x = likeness_title(choices.metric, view.facts)
     return {
         "figures": {
             name: faithfulness_figure(rows, name, x)

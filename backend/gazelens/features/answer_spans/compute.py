@@ -3,8 +3,8 @@
 import numpy as np
 
 from gazelens.arrays import Floats, Mask, divide
+from gazelens.ragged import Rows
 from gazelens.saliency.metrics.likeness import Gap, PerText, min_max_shares, shares
-from gazelens.stats.ragged import Rows
 
 
 def inside_and_outside(

@@ -13,7 +13,7 @@ def span_page(maps: Maps, choices: Choices, view: View) -> Json:
     title = "Share per word, inside minus outside"
     rows = plain(view.tables["spans"]) if view.facts["has_spans"] else []
     if crowded := len(maps.runs) > PLOTTED_RUNS:
-        subject = choices.subject(maps.nothing)
+        subject = choices.subject(maps.without_items)
         models = {f"run:{run.id}": run.row.model for run in maps.runs}
         chosen = None, models.get(f"run:{subject and subject.source.name}")
         rows = [row for row in rows if models.get(row["source"].split(",")[0]) in chosen]

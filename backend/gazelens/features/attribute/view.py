@@ -10,7 +10,7 @@ from gazelens.attribution.scores import left_out_sentences
 from gazelens.saliency.answers import outcome_counts
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.store.accounts.allowed_models import offered_models
-from gazelens.store.corpora.loading import corpus_rows
+from gazelens.store.corpora.corpus import corpus_rows
 from gazelens.store.runs.exposure import left_out_items
 from gazelens.store.runs.trained_models import may_delete, sees_job_of, trained_models
 from gazelens.tables import Json

@@ -11,7 +11,7 @@ from gazelens.features.catalogue.params import AddCorpus
 from gazelens.importing.summary import describe_annotations
 from gazelens.jobs.context import Context
 from gazelens.store.corpora.annotations import save_tagged
-from gazelens.store.corpora.loading import find_corpus
+from gazelens.store.corpora.corpus import find_corpus
 from gazelens.store.imports.datasets import create_corpus, import_rows
 from gazelens.store.jobs.results import Result
 from gazelens.store.schema import CorpusRow

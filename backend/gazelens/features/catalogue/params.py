@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from gazelens.catalogue.entries import find_entry
 from gazelens.jobs.kind import Parameters
 from gazelens.store.accounts.access import access_of
-from gazelens.store.corpora.loading import find_corpus, name_is_taken, require_free_name
+from gazelens.store.corpora.corpus import find_corpus, name_is_taken, require_free_name
 
 
 class AddCorpus(Parameters):

@@ -14,7 +14,7 @@ FEATURE = Feature(
             page.compare_page,
             runs="all",
             defaults=view.compare_defaults,
-            following=("other",),
+            dependent_choices=("other",),
         ),
     ],
 )

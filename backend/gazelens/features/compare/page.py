@@ -5,8 +5,8 @@ from gazelens.saliency.maps import Maps
 from gazelens.saliency.views import View
 from gazelens.store.packing import plain
 from gazelens.tables import Json
-from gazelens.ui import figures
 from gazelens.ui.figures import difference_figure
+from gazelens.ui.likeness import likeness_title
 
 
 def compare_page(maps: Maps, choices: CompareChoices, view: View) -> Json:
@@ -17,5 +17,5 @@ def compare_page(maps: Maps, choices: CompareChoices, view: View) -> Json:
         if row["first"] == pairs[0]["first"]
     ]
     of = f"{pairs[0]['first_title']} minus each: difference in mean"
-    likeness = figures.likeness_title(choices.metric, view.facts, of)
+    likeness = likeness_title(choices.metric, view.facts, of)
     return {"figure": difference_figure(own, likeness)}

@@ -19,7 +19,7 @@ from gazelens.features.demo.params import CORPUS, EXTRAS, FIRST, LAST, SLOW, Dem
 from gazelens.features.rouge.params import MacroAblation
 from gazelens.jobs.context import Context
 from gazelens.jobs.kind import Parameters, enqueue
-from gazelens.store.corpora.loading import corpus_rows
+from gazelens.store.corpora.corpus import corpus_rows
 from gazelens.store.jobs import queue
 from gazelens.store.jobs.results import Result
 from gazelens.store.schema import JobRow

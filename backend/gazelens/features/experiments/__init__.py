@@ -17,7 +17,7 @@ FEATURE = Feature(
             follows_gaze=False,
             filters_trials=True,
             defaults=contrast.contrast_defaults,
-            following=("first", "second"),
+            dependent_choices=("first", "second"),
             resets={"factor": ("first", "second"), "region": ("spillover",)},
         ),
     ],

@@ -5,8 +5,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from gazelens.features.experiments.view.region_lines import parse_regions
 from gazelens.store.corpora import editing
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.corpora.description import keeping_summaries
-from gazelens.store.corpora.loading import corpus_row, load_items
+from gazelens.store.corpora.items import load_items
 from gazelens.tables import Json
 from gazelens.ui.dependencies import UserStore
 

@@ -18,8 +18,8 @@ from gazelens.saliency.offloading import in_new_process
 from gazelens.saliency.sources import EVERY, Source, baseline
 from gazelens.saliency.tokens import feature_table
 from gazelens.saliency.writings import (
-    CELL,
-    COUNTS,
+    CELL_COLUMNS,
+    FIXATION_COUNT,
     WritingChoices,
     admitted_trials,
     gaze_segments,
@@ -28,7 +28,8 @@ from gazelens.saliency.writings import (
     step_title,
     writing_runs,
 )
-from gazelens.store.corpora.loading import Corpus, item_versions
+from gazelens.store.corpora.corpus import Corpus
+from gazelens.store.corpora.items import item_versions
 from gazelens.store.corpora.trials import load_trials
 from gazelens.text.baselines import BASELINES
 from gazelens.text.words import Item
@@ -77,7 +78,10 @@ def _by_item_key(
     choices = choices or WritingChoices.parsed({})
     if table in ("features", "type-features"):
         return _features(Maps(session, corpus), table, choices)
-    chunks, nothing = Maps(session, corpus).parts(), choices.narrowed(Maps(session, corpus, []))
+    chunks, nothing = (
+        Maps(session, corpus).parts(),
+        choices.restrict_runs(Maps(session, corpus, [])),
+    )
     pointer = {"pointer_data": bool} if corpus.has_pointer_data else {}
     if table == "words":
         wanted = list(map(Source.parse, sources)) or _all_sources(nothing, choices)
@@ -88,7 +92,7 @@ def _by_item_key(
     if table == "steps":
         names = _step_sources(nothing, sources, choices)
         rows = (row for maps in chunks for row in _step_rows(maps, names, choices))
-        columns = {**_ITEM, "source": str, "author": str, "trial": str, **CELL}
+        columns = {**_ITEM, "source": str, "author": str, "trial": str, **CELL_COLUMNS}
         return Table(columns | pointer | _NAMES, rows)
     marks = ({"simulated": bool} if corpus.simulated else {}) | pointer
     if table == "fixations":
@@ -181,7 +185,7 @@ def _admitted(maps: Maps, choices: WritingChoices) -> set[str] | None:
     if not (filters := _filters(choices)):
         return None
     every = {"condition": EVERY, "repetition": EVERY}
-    return admitted_trials(maps, COUNTS.qualified(**every | filters))
+    return admitted_trials(maps, FIXATION_COUNT.qualified(**every | filters))
 
 
 def _word_rows(maps: Maps, names: Mapping[Source, Sequence[Cell]]) -> Iterator[Sequence[Cell]]:

@@ -12,8 +12,8 @@ import torch
 
 from gazelens.arrays import Floats
 from gazelens.attribution.models.devices import choose_device
-from gazelens.attribution.models.hub import Located, locate_model, revision_of
-from gazelens.attribution.models.loading import loading_explained, provenance, unload_models
+from gazelens.attribution.models.hub import ModelLocation, locate_model, revision_of
+from gazelens.attribution.models.loading import explain_loading_errors, provenance, unload_models
 from gazelens.attribution.models.model import Model, Progress
 from gazelens.attribution.scores import Prediction
 from gazelens.errors import GazelensError
@@ -36,11 +36,12 @@ from gazelens.gaze.measures import measure_named
 from gazelens.jobs.context import Context
 from gazelens.jobs.kind import delegate, require_children_done
 from gazelens.jobs.models import machine_of
-from gazelens.jobs.resumable import publish_model, run_resumably, scratch_folder
+from gazelens.jobs.resumable import publish_model, run_resumably, training_folder
 from gazelens.saliency.gaze_titles import gaze_marks
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.store.accounts.allowed_models import permitted_model, vectors_path
-from gazelens.store.corpora.loading import Corpus, load_items
+from gazelens.store.corpora.corpus import Corpus
+from gazelens.store.corpora.items import load_items
 from gazelens.store.jobs.results import Result
 from gazelens.store.packing import plain
 from gazelens.tables import Json
@@ -61,7 +62,7 @@ class _Setup:
     gaze_texts: list[str]  # with gaze or without
     guiding: Gaze
     held_out: Gaze
-    start: Located | Path  # the pretrained model, or the file of word vectors
+    start: ModelLocation | Path  # the pretrained model, or the file of word vectors
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -144,7 +145,7 @@ def train(parameters: "GuidedAttention", context: Context) -> Result:
             shares = (number / len(runs), 1 / len(runs))
             stored[key] = plain(_train_one(parameters, context, setup, plan, run, shares))
             context.checkpoint(key, stored[key])
-            shutil.rmtree(scratch_folder(context), ignore_errors=True)
+            shutil.rmtree(training_folder(context), ignore_errors=True)
     tables = plain(_compared(parameters, setup, stored) | progress_tables(stored))
     tables["held_out_items"] = [{"item": item.key} for item in setup.held_out.items]
     tables["warnings"] = [{"warning": each} for each in _warnings(setup, tables["models"])]
@@ -156,8 +157,10 @@ def train(parameters: "GuidedAttention", context: Context) -> Result:
 def _new_model(parameters: "GuidedAttention", setup: _Setup, context: Context, seed: int) -> Model:
     device, start = choose_device(context.store.settings.device), setup.start
     labels, recipe = setup.examples.labels, parameters.own_recipe
-    with loading_explained(start.name, start if isinstance(start, Path) else start.folder, device):
-        if parameters.architecture == "transformer" and isinstance(start, Located):
+    with explain_loading_errors(
+        start.name, start if isinstance(start, Path) else start.folder, device
+    ):
+        if parameters.architecture == "transformer" and isinstance(start, ModelLocation):
             torch.manual_seed(seed)
             return new_transformer("classification", labels, start, recipe, device)
         words = setup.vocabulary

@@ -22,7 +22,8 @@ from gazelens.jobs.gaze_choice import Condition, first_readings
 from gazelens.jobs.kind import Parameters, Seed
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.sources import Source
-from gazelens.store.corpora.loading import Corpus, find_corpus, load_items
+from gazelens.store.corpora.corpus import Corpus, find_corpus
+from gazelens.store.corpora.items import load_items
 from gazelens.store.runs.trained_models import trained_name
 from gazelens.training.recipes import Recipe
 

@@ -7,7 +7,8 @@ from gazelens.saliency.maps import Maps
 from gazelens.saliency.views import View
 from gazelens.store.packing import plain
 from gazelens.tables import Json
-from gazelens.ui.figures import is_higher_closer, likeness_title, on_one_scale, plot_text
+from gazelens.ui.figures import plot_text
+from gazelens.ui.likeness import is_higher_closer, likeness_title, on_one_scale
 from gazelens.ui.run_options import runs_by_model
 
 # One hue whose lightness falls steadily, so that it reads in any colour vision and either theme.

@@ -16,7 +16,12 @@ from gazelens.saliency.comparison import (
     likeness_in,
     metric_facts,
 )
-from gazelens.saliency.findings.headline import Headline, closest, direction_sentences, of_ceiling
+from gazelens.saliency.findings.headline import (
+    Headline,
+    ceiling_clause,
+    closest,
+    direction_sentences,
+)
 from gazelens.saliency.findings.scores import Score, scores
 from gazelens.saliency.findings.sensitivity import Setting, sensitivity, varied_for
 from gazelens.saliency.maps import Maps, SaliencyMap
@@ -30,8 +35,8 @@ Cell = tuple[int, int | None]  # a layer and a head, or None for the mean of its
 
 
 def heads_view(maps: Maps, choices: HeadsChoices) -> View:
-    choices.reference(maps.nothing)
-    if (subject := choices.subject(maps.nothing)) is None:
+    choices.reference(maps.without_items)
+    if (subject := choices.subject(maps.without_items)) is None:
         raise NothingToShow("heads", "No run on this corpus has kept its layers and heads yet.")
     key = ("heads", choices.model_dump_json(), subject.source, *(run.id for run in maps.runs))
     return maps.cached(key, lambda: _compute(maps, subject, choices))
@@ -47,7 +52,7 @@ def _cells(
     maps: Maps, subject: SaliencyMap, cells: Sequence[Cell], metric: str, choices: HeadsChoices
 ) -> list[PerText]:
     reference = choices.reference(maps)
-    run, pieces, *_ = maps.run_view(subject.source)
+    run, pieces, *_ = maps.run_selection(subject.source)
     found = [PerText.empty(len(maps.rows)) for _ in cells]
     for part in maps.parts():
         gaze, pooled = part.cut(reference), part.pooling(run)
@@ -74,7 +79,7 @@ def _compute(maps: Maps, subject: SaliencyMap, choices: HeadsChoices) -> View:
         for cell, each in zip(cells, found, strict=True)
     ]
     # The reference may itself be one of the cells.
-    taken = maps.run_view(reference.source)[2:] if reference.source.name == run.id else None
+    taken = maps.run_selection(reference.source)[2:] if reference.source.name == run.id else None
     candidates = [cell for cell in cells if (cell[1] or not heads) and cell != taken]
     scored = ~np.isnan(values).all(axis=0)
     first_half = _first_half(maps.texts, scored)
@@ -116,7 +121,7 @@ def _compute(maps: Maps, subject: SaliencyMap, choices: HeadsChoices) -> View:
         tables["held_out"] = _rows(held_out)
         sentences.append(
             f"Picked on one half of the texts, {_name(picked)} scores {honest.score(metric)} "
-            f"on the other{of_ceiling(held_out, [sources[picked]], metric)}."
+            f"on the other{ceiling_clause(held_out, [sources[picked]], metric)}."
         )
         if clause := honest.baseline_clause(metric):
             sentences.append(f"There, the {clause}.")
@@ -127,8 +132,8 @@ def _compute(maps: Maps, subject: SaliencyMap, choices: HeadsChoices) -> View:
                 partial = beside_baselines(kept, "partial", ~first_half)
                 tables["held_out_partial"] = _rows(partial)
                 name = f"{_name(kept)}, picked on half of the texts and scored on the rest,"
-                sentences.insert(0, beyond.kept_sentence(name, partial))
-                honest, conclusions = beyond, [beyond.kept_conclusion()]
+                sentences.insert(0, beyond.partial_sentence(name, partial))
+                honest, conclusions = beyond, [beyond.partial_conclusion()]
         depends = sensitivity(maps, honest.chosen, conclusions, varied_for(metric))
         tables["sensitivity"] = depends.rows
         sentences.append(depends.sentences)

@@ -11,9 +11,9 @@ from gazelens.gaze.trials import POINTER
 from gazelens.saliency.findings.significance import clear_sign, interval_in_words, with_holm
 from gazelens.saliency.tokens import Annotated, pooled_conditions
 from gazelens.stats.intervals import RATE
-from gazelens.stats.minimum import FEWEST_UNITS
+from gazelens.stats.minimum import MIN_UNITS
 from gazelens.stats.systems import Scores
-from gazelens.store.corpora.loading import Corpus
+from gazelens.store.corpora.corpus import Corpus
 from gazelens.store.jobs.results import Result, Table
 from gazelens.tables import Json
 from gazelens.wording import count, decimal
@@ -46,7 +46,7 @@ def is_gain(contrast: Json) -> bool:
 
 
 def why_no_verdict(contrast: Json) -> str:
-    if contrast["units"] < FEWEST_UNITS:
+    if contrast["units"] < MIN_UNITS:
         return "So few test texts cannot tell whether gaze helped"
     return "One seed cannot tell whether gaze helped" if contrast["seeds"] == 1 else ""
 

@@ -16,7 +16,7 @@ from gazelens.features.misreadings.compute.ensemble import Ensemble
 from gazelens.features.misreadings.compute.presets import ABLATIONS, POOLED, TEXT_ONLY, TITLES
 from gazelens.features.misreadings.compute.validation import TOTAL_TIME, Validation, numbers_of
 from gazelens.features.misreadings.compute.words import Words
-from gazelens.features.misreadings.params import FEWEST_UNITS, MisreadingRisk, Misreadings
+from gazelens.features.misreadings.params import MIN_UNITS, MisreadingRisk, Misreadings
 from gazelens.features.misreadings.view import (
     CURVE,
     PLAN,
@@ -26,17 +26,18 @@ from gazelens.features.misreadings.view import (
 )
 from gazelens.gaze.trials import ReadingKey, Trial
 from gazelens.jobs.context import Context
-from gazelens.jobs.resumable import publish_model, scratch_folder
+from gazelens.jobs.resumable import publish_model, training_folder
 from gazelens.saliency.gaze_titles import gaze_marks
 from gazelens.saliency.maps import open_corpus
 from gazelens.stats.corrections import ALPHA
 from gazelens.store.corpora.annotations import load_tags
-from gazelens.store.corpora.loading import Corpus, load_items
+from gazelens.store.corpora.corpus import Corpus
+from gazelens.store.corpora.items import load_items
 from gazelens.store.corpora.misreadings import load_misreadings
 from gazelens.store.jobs.results import Result
 from gazelens.store.packing import plain
 from gazelens.tables import Json
-from gazelens.wording import count, decimal, some
+from gazelens.wording import count, decimal, first_few
 
 
 def _words(session: Session, corpus: Corpus, trials: Iterable[Trial]) -> Words:
@@ -92,10 +93,10 @@ class _Learner:
             )
         texts = [text.key for _, text in self.words.readings]
         readers = [trial.reader for trial, _ in self.words.readings]
-        self.unit = "text" if len(set(texts)) >= FEWEST_UNITS else "reader"
+        self.unit = "text" if len(set(texts)) >= MIN_UNITS else "reader"
         self.units: Ints = numbers_of(texts if self.unit == "text" else readers)[self.words.reading]
-        if self.units.max() + 1 < FEWEST_UNITS:
-            raise GazelensError(f"Cross-validation needs labels on {FEWEST_UNITS} texts. Add some.")
+        if self.units.max() + 1 < MIN_UNITS:
+            raise GazelensError(f"Cross-validation needs labels on {MIN_UNITS} texts. Add some.")
         self.labels = _labels(self.words, labels)
         self.validation = Validation(
             self.words, self.labels, self.units, options.sizes, options.seed
@@ -128,7 +129,7 @@ class _Learner:
 
     def _fold(self, number: int, fold: int) -> Floats:
         """A finished one is kept, so that the job can go on after a stop."""
-        path = scratch_folder(self.context) / f"{number}-{fold}.safetensors"
+        path = training_folder(self.context) / f"{number}-{fold}.safetensors"
         if path.is_file():
             return load_file(path)["found"]
         (system, reader), folds, curve = self.systems[number], self.validation.folds, list[Json]()
@@ -198,7 +199,7 @@ def learn(options: Misreadings, context: Context) -> Result:
         "curve": curve_rows(context.checkpoints()),
         "risks": _risks(words, found[POOLED, None], labels),
     }
-    shutil.rmtree(scratch_folder(context), ignore_errors=True)
+    shutil.rmtree(training_folder(context), ignore_errors=True)
     message = f"F1 {decimal(scores[POOLED]['f1'])}; {decimal(scores[TEXT_ONLY]['f1'])} without gaze"
     return Result(tables, {learner.corpus.id: learner.corpus.revision}, message=message)
 
@@ -216,7 +217,7 @@ def apply(options: MisreadingRisk, context: Context) -> Result:
     if lacking := [name for name in ensemble.features if name not in words.features]:
         warnings.append(
             f"{corpus.name} lacks {count(len(lacking), 'feature')} of the model's, which makes its "
-            f"risks less reliable: {some(lacking)}."
+            f"risks less reliable: {first_few(lacking)}."
         )
     if note["trained_on"] == corpus.id:
         warnings.append("The labelled readings are left out, since the model has learned them.")

@@ -19,15 +19,15 @@ from gazelens.jobs.kind import CorpusName, Parameters
 from gazelens.saliency.maps import open_corpus
 from gazelens.saliency.tokens import pooled_conditions
 from gazelens.store.accounts.allowed_models import permitted_model
-from gazelens.store.corpora.loading import Corpus
+from gazelens.store.corpora.corpus import Corpus
 from gazelens.store.corpora.misreadings import load_misreadings
 from gazelens.store.corpora.trials import load_trials
 from gazelens.store.runs.trained_models import corpora_behind, training_note
 from gazelens.tables import Json
 from gazelens.training.recipes import PRESET_TITLES, Preset
-from gazelens.wording import count, some
+from gazelens.wording import count, first_few
 
-FEWEST_UNITS, _FEWEST_OF_A_LABEL = 3, 20
+MIN_UNITS, _FEWEST_OF_A_LABEL = 3, 20
 _MOST_WORDS = 200_000  # a result has a row for each
 
 
@@ -64,7 +64,7 @@ class Misreadings(_OnReadings):
     )
     folds: int | None = Field(
         None,
-        ge=FEWEST_UNITS,
+        ge=MIN_UNITS,
         le=50,
         title="Folds",
         description="By default, the preset's.",
@@ -113,9 +113,9 @@ class Misreadings(_OnReadings):
                     f"{self.corpus} gives {count(found, name)}, and learning needs "
                     f"{_FEWEST_OF_A_LABEL}. Label more readings."
                 )
-        if max(len({key[part] for key in labels}) for part in (0, 1)) < FEWEST_UNITS:
+        if max(len({key[part] for key in labels}) for part in (0, 1)) < MIN_UNITS:
             raise GazelensError(
-                f"Cross-validation needs labels on {FEWEST_UNITS} texts or of {FEWEST_UNITS} "
+                f"Cross-validation needs labels on {MIN_UNITS} texts or of {MIN_UNITS} "
                 f"readers, and {self.corpus} has fewer. Label more readings."
             )
 
@@ -157,7 +157,7 @@ class MisreadingRisk(_OnReadings):
         corpus, self.model = open_corpus(session, self.corpus), self.model.strip()
         self.other = sorted(corpora_behind(session, self.model, self.note(session)) - {self.corpus})
         if unknown := [name for name in self.reader if name not in corpus.readers]:
-            known = some(corpus.readers, 12) or "none"
+            known = first_few(corpus.readers, 12) or "none"
             raise GazelensError(
                 f"{self.corpus} has no reader {unknown[0]!r}. Choose from: {known}."
             )

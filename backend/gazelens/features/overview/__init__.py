@@ -15,7 +15,7 @@ FEATURE = Feature(
             page.overview_page,
             runs="all",
             defaults=view.overview_defaults,
-            following=("run",),
+            dependent_choices=("run",),
         ),
     ],
 )

@@ -6,6 +6,7 @@ from gazelens.saliency.views import View
 from gazelens.store.packing import plain
 from gazelens.tables import Json
 from gazelens.ui import figures
+from gazelens.ui.likeness import likeness_title, on_one_scale
 from gazelens.ui.run_options import PLOTTED_RUNS
 
 
@@ -23,8 +24,6 @@ def overview_page(maps: Maps, choices: MetricChoices, view: View) -> Json:
             runs.sort(key=lambda row: -row["direction"] * row["mean"])
             named = [row for row in runs[PLOTTED_RUNS:] if row["source"] == facts["lead"]]
             rows = [*runs[:PLOTTED_RUNS], *named, *(row for row in rows if row["kind"] != "run")]
-        points = figures.on_one_scale(rows, metric, facts)
-        plots[metric] = figures.dot_plot(
-            points, figures.likeness_title(metric, facts), title_width=36
-        )
+        points = on_one_scale(rows, metric, facts)
+        plots[metric] = figures.dot_plot(points, likeness_title(metric, facts), title_width=36)
     return {"figures": plots, "plotted": note}

@@ -8,11 +8,11 @@ import numpy as np
 from gazelens.gaze.measures import MEASURES
 from gazelens.saliency.choices import Choices, MetricChoices
 from gazelens.saliency.comparison import control_warning, few_items_warning, metric_facts
-from gazelens.saliency.defaults import shortest
+from gazelens.saliency.defaults import shortest_name
 from gazelens.saliency.findings.headline import (
     Headline,
+    ceiling_clause,
     direction_sentences,
-    of_ceiling,
     pick_closest,
 )
 from gazelens.saliency.findings.scores import Score, best_score, scores
@@ -23,7 +23,7 @@ from gazelens.saliency.runs import twin_of
 from gazelens.saliency.sources import Source
 from gazelens.saliency.views import View
 from gazelens.tables import Json
-from gazelens.wording import count, decimal, some
+from gazelens.wording import count, decimal, first_few
 
 
 def overview_view(maps: Maps, choices: MetricChoices) -> View:
@@ -53,7 +53,9 @@ def _compute(maps: Maps, choices: MetricChoices) -> View:
     picked_from = max(len(candidates), 1)
     # A report of gaze may bring dozens of other columns, each of which costs a comparison.
     names = [name for name in maps.corpus.measures if name in MEASURES] or maps.corpus.measures
-    measures = [choices.map(maps.nothing, Source("gaze", name)) for name in names[: len(MEASURES)]]
+    measures = [
+        choices.map(maps.without_items, Source("gaze", name)) for name in names[: len(MEASURES)]
+    ]
     references = [(gaze.source, [choices.metric]) for gaze in measures]
     chosen, *others = scores(
         maps, shown, [(reference.source, list(METRICS)), *references], choices, lead
@@ -117,10 +119,10 @@ def _finding(
         return _without_a_run(maps, found, reference, choices)
     setting = Setting(reference.source, (lead.source,), choices)
     headline = Headline(maps, setting, picked_from)
-    score = headline.score(metric) + of_ceiling(found, [lead.source], metric)
+    score = headline.score(metric) + ceiling_clause(found, [lead.source], metric)
     leads_with_partial = not METRICS[metric].is_distance and headline.has_partial
     if leads_with_partial:
-        sentences = [headline.kept_sentence(f"“{lead.title}”", found)]
+        sentences = [headline.partial_sentence(f"“{lead.title}”", found)]
     else:
         name = choices.metric_name(maps)
         sentences = [f"“{lead.title}” matches “{reference.title}” with a mean {name} of {score}."]
@@ -154,7 +156,7 @@ def _without_a_run(
     setting = Setting(reference.source, (source,), choices)
     rivals = sum(s.kind == "baseline" and s.metric == metric and s.estimate.defined for s in found)
     headline = Headline(maps, setting, rivals)
-    score = headline.score(metric) + of_ceiling(found, [source], metric)
+    score = headline.score(metric) + ceiling_clause(found, [source], metric)
     finding = (
         f"{plain.title}, with no model, matches “{reference.title}” with a mean "
         f"{choices.metric_name(maps)} of {score}."
@@ -193,11 +195,12 @@ def _coverage_warnings(
         f"“{each.title}”" for each in shown if (np.isnan(each.values[known]) != lacking).any()
     ]:
         warnings.append(
-            f"Scored on other words than {lead.title}, and so not quite comparable: {some(others)}."
+            f"Scored on other words than {lead.title}, and so not quite comparable: "
+            f"{first_few(others)}."
         )
     return warnings
 
 
 def overview_defaults(maps: Maps, choices: Choices, view: View) -> Json:
     lead = view.facts["lead"]
-    return {"run": shortest(maps, choices, lead)} if lead and not choices.run else {}
+    return {"run": shortest_name(maps, choices, lead)} if lead and not choices.run else {}

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazelens.arrays import Floats, Ints, Mask
+from gazelens.ragged import Rows
 from gazelens.saliency.metrics.likeness import shares
 from gazelens.stats.intervals import Estimate, ratio_estimates
-from gazelens.stats.ragged import Rows
 
 
 @dataclass(frozen=True)

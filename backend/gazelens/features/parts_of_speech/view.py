@@ -10,7 +10,7 @@ from gazelens.features.parts_of_speech.compute import saliency_by_tag, tag_total
 from gazelens.features.parts_of_speech.params import PosChoices
 from gazelens.saliency.choices import NothingToShow
 from gazelens.saliency.comparison import few_items_warning
-from gazelens.saliency.defaults import of_run
+from gazelens.saliency.defaults import run_defaults
 from gazelens.saliency.findings.sensitivity import Conclusion, Effect, Setting, sensitivity
 from gazelens.saliency.maps import Maps, SaliencyMap
 from gazelens.saliency.sources import STANDARD_BASELINES, Source, baseline
@@ -50,9 +50,9 @@ def pos_distribution(maps: Maps, choices: PosChoices) -> View:
     tags = maps.cached(("tags", tagging), lambda: _tags(maps))
     if not tags.taggers:
         raise NothingToShow("tags", "The words of this corpus have no part-of-speech tags yet.")
-    reference = choices.reference(maps.nothing)
-    models = [choices.map(maps.nothing, Source.parse(source)) for source in choices.source]
-    if not models and (subject := choices.subject(maps.nothing)):
+    reference = choices.reference(maps.without_items)
+    models = [choices.map(maps.without_items, Source.parse(source)) for source in choices.source]
+    if not models and (subject := choices.subject(maps.without_items)):
         models = [subject]
     sources = [each.source for each in [reference, *models]]
     key = ("pos", tagging, *sources, *(each.title for each in [reference, *models]))
@@ -126,7 +126,7 @@ def _distribution(maps: Maps, tagged: _Tags, reference: SaliencyMap, *models: Sa
 def _with_finding(maps: Maps, view: View, tagged: _Tags, setting: Setting, scale: str) -> View:
     table = view.tables["distribution"]
     common = [row for row in table if row["words"] >= _MIN_WORDS] or table
-    reference, models = setting.maps(maps.nothing)
+    reference, models = setting.maps(maps.without_items)
 
     def by_tag(source: Source) -> dict[str, float]:
         return {row["tag"]: row[scale] for row in common if row["source"] == str(source)}
@@ -185,4 +185,4 @@ def _conclusion(
 
 def pos_defaults(maps: Maps, choices: PosChoices, view: View) -> Json:
     """Ticked sources take the run's place."""
-    return {"run": None} if choices.source else of_run(maps, choices, view)
+    return {"run": None} if choices.source else run_defaults(maps, choices, view)

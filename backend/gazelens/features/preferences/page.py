@@ -15,7 +15,7 @@ from gazelens.jobs.gaze_choice import first_readings
 from gazelens.jobs.progress import JobState
 from gazelens.saliency.layers import layer_of
 from gazelens.saliency.maps import Maps, open_corpus
-from gazelens.store.corpora.loading import first_items
+from gazelens.store.corpora.items import first_items
 from gazelens.store.packing import plain
 from gazelens.tables import Json
 from gazelens.ui.figures import dot_plot, estimate_point, training_curves

@@ -2,7 +2,7 @@
 
 from gazelens.features.readers import page, params, view
 from gazelens.registry import Feature
-from gazelens.saliency.defaults import of_nothing
+from gazelens.saliency.defaults import no_defaults
 from gazelens.saliency.view_kinds import ViewKind
 
 FEATURE = Feature(
@@ -14,7 +14,7 @@ FEATURE = Feature(
             view.readers_view,
             page.readers_page,
             runs="none",
-            defaults=of_nothing,
+            defaults=no_defaults,
             empty_page=page.empty_readers_page,
         ),
     ],

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from gazelens.saliency.sources import EVERY
 from gazelens.store.corpora import editing
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.corpora.description import keeping_summaries
-from gazelens.store.corpora.loading import corpus_row
 from gazelens.tables import Json
 from gazelens.ui.dependencies import UserStore
 

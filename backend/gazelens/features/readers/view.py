@@ -26,7 +26,7 @@ from gazelens.features.readers.compute.agreement import (
 from gazelens.saliency.choices import Choices
 from gazelens.saliency.comparison import few_items_warning
 from gazelens.saliency.findings.sensitivity import (
-    OF_GAZE,
+    GAZE_CHOICES,
     Conclusion,
     Effect,
     Setting,
@@ -40,7 +40,7 @@ from gazelens.saliency.sources import Source
 from gazelens.saliency.views import Streamed, View
 from gazelens.stats.corrections import ALPHA
 from gazelens.stats.intervals import Estimate, ratio_estimates
-from gazelens.stats.minimum import FEWEST_UNITS, why_untested
+from gazelens.stats.minimum import MIN_UNITS, why_untested
 from gazelens.stats.permutation import group_agreement_test, sparse_group_agreement_test
 from gazelens.stats.relations import group_difference_test
 from gazelens.store.corpora.editing import reader_rows
@@ -59,7 +59,7 @@ def _with_sensitivity(maps: Maps, setting: Setting) -> View:
     pairwise = view.tables["agreement"][0]
     if math.isnan(pairwise["value"]):
         return view
-    others = [each.reference for *_, each in alternatives(maps, setting, OF_GAZE)]
+    others = [each.reference for *_, each in alternatives(maps, setting, GAZE_CHOICES)]
     readers = len(maps.corpus.readers)
     by_part = [
         [pairwise_by_item(part.reader_maps(s), readers) for s in others] for part in maps.parts()
@@ -74,7 +74,7 @@ def _with_sensitivity(maps: Maps, setting: Setting) -> View:
 
     says = {1: "readers agree", 0: "readers do not clearly agree", -1: "readers disagree"}
     conclusion = Conclusion("Mean pairwise tau", effect, says)
-    depends = sensitivity(maps, setting, [conclusion], OF_GAZE, of_trials=True)
+    depends = sensitivity(maps, setting, [conclusion], GAZE_CHOICES, reads_trials=True)
     finding = f"{view.finding} {depends.sentences}".strip()
     return replace(view, finding=finding, tables=view.tables | {"sensitivity": depends.rows})
 
@@ -125,7 +125,7 @@ def _compute(maps: Maps, source: Source) -> View:
     read = reduce(_Read.followed_by, (_read(part, source) for part in maps.parts()))
     if not read.groups:
         raise no_trials()
-    keys, gaze = maps.corpus.readers, maps.nothing.get(source)
+    keys, gaze = maps.corpus.readers, maps.without_items.get(source)
     found, means, per_item = read.agreement, read.totals.mean, read.readers
     halves = split_half(
         (part.reader_maps(source) for part in maps.parts()), np.flatnonzero(read.totals.count)
@@ -320,7 +320,7 @@ def _group_finding(tests: Sequence[Json]) -> str:
     if len(tests) != 1:
         return ""
     (test,) = tests
-    if (fewest := min(test["readers_first"], test["readers_second"])) < FEWEST_UNITS:
+    if (fewest := min(test["readers_first"], test["readers_second"])) < MIN_UNITS:
         return f" The groups are not compared: {why_untested(fewest, 'readers in a group')}."
     if math.isnan(test["tau_p"]):
         return ""

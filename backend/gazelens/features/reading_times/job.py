@@ -15,7 +15,7 @@ from gazelens.saliency.findings.significance import clear_sign, interval_in_word
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.sources import Source
 from gazelens.stats.minimum import why_untested
-from gazelens.stats.mixed import Fit, MixedModel, independent
+from gazelens.stats.mixed import Fit, MixedModel, linearly_independent
 from gazelens.store.jobs.results import Result
 from gazelens.tables import Json
 from gazelens.wording import decimal, p_value
@@ -44,7 +44,7 @@ class _Test:
             }
             own |= {f"{a}:{b}": own[a] * own[b] for a, b in _INTERACTIONS if {a, b} <= own.keys()}
             own[_TESTED] = values[known] - values[known].mean()
-            self.columns = {name: own[name] for name in independent(own)}
+            self.columns = {name: own[name] for name in linearly_independent(own)}
 
     def model(self, tested: Floats, slope: str = _TESTED) -> MixedModel:
         return MixedModel(
@@ -55,7 +55,7 @@ class _Test:
         """`name` has the model's slope. Effects are per standard deviation."""
         spread, (per_unit, low, high, p) = float(self.columns[name].std()), model.effect(fit)
         row = {"effect": per_unit * spread, "low": low * spread, "high": high * spread, "p": p}
-        return row | {"per_unit": per_unit, "standard_error": fit.errors[name]}
+        return row | {"per_unit": per_unit, "standard_error": fit.standard_errors[name]}
 
     def ladder(self, seeds: Sequence[int], context: Context) -> list[Json]:
         tested, every, rows = self.columns[_TESTED], list(self.columns)[:-1], []
@@ -97,7 +97,8 @@ def run(parameters: IntegrationCost, context: Context) -> Result:
     if np.isnan(times.cost).all():
         report.warn(
             f"{name} has no dependencies, so there is no integration cost. Import a CoNLL-U file "
-            "of its texts, or install one of spaCy's models and tag it again."
+            "of its texts, or install one of spaCy's models, name it in GAZELENS_SPACY_MODEL and "
+            "tag it again."
         )
     for done, (title, (values, among)) in enumerate(predictors.items()):
         context.advance(done / len(predictors), title)
@@ -126,7 +127,7 @@ def _coefficients(report: Report, title: str, test: _Test) -> None:
     report.add("coefficients", *with_holm(rows))
     fit = fits[_TESTED]
     row = {"model": title, "intercept": fit.coefficients["intercept"], "deviance": fit.deviance}
-    report.add("spreads", row | fit.spreads)
+    report.add("spreads", row | fit.standard_deviations)
 
 
 def _findings(report: Report) -> None:

@@ -10,7 +10,8 @@ from sqlalchemy.orm import Session
 from gazelens.errors import GazelensError
 from gazelens.formats.pointer import SHORTEST_STAY, PointerRecording
 from gazelens.store.corpora import links
-from gazelens.store.corpora.loading import corpus_row, load_items
+from gazelens.store.corpora.corpus import corpus_row
+from gazelens.store.corpora.items import load_items
 from gazelens.store.database import Store
 from gazelens.store.schema import LinkRow
 from gazelens.tables import Json
@@ -139,7 +140,7 @@ def next_text(request: Request, store: Limited, who: Participant) -> Json:
         link = _open(request, session, who.link)
         found = _next_text(session, link, who.participant)
         if found["text"]:
-            links.require_room(session, link)
+            links.require_capacity(session, link)
         return found
 
 

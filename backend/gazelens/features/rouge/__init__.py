@@ -39,7 +39,7 @@ FEATURE = Feature(
             follows_gaze=False,
             defaults=view.rouge_defaults,
             resets={"result": ("point", "k", "case"), "unit": ("k",)},
-            unshared=("result",),
+            unshared_choices=("result",),
         ),
     ],
 )

@@ -53,7 +53,7 @@ def decode_without(
     distinct = list(dict.fromkeys(removals))
     windows = [_without(writer, source, words, "delete") for words in distinct]
     outputs = decode(writer.forcing, windows, lengths, beams, progress)
-    texts = {w: writer.texts.spelled(ids).strip() for w, ids in zip(distinct, outputs, strict=True)}
+    texts = {w: writer.texts.decode(ids).strip() for w, ids in zip(distinct, outputs, strict=True)}
     return [texts[words] for words in removals]
 
 
@@ -90,7 +90,7 @@ def force_without(
         chosen, own = [windows[index] for index in batch], [steps[index] for index in batch]
         with torch.no_grad():
             _, found = forcing.read_out(chosen, forcing.states(chosen), output.ids, own)
-            true = forcing.of_tokens(found, output.ids[np.concatenate(own)])
+            true = forcing.gather_tokens(found, output.ids[np.concatenate(own)])
             found[:, special] = -torch.inf
             columns = (*found.topk(min(_CANDIDATES, found.shape[1])), true)
         rows = zip(*(column.cpu().numpy() for column in columns), strict=True)
@@ -106,7 +106,7 @@ def force_without(
     for plan in plans:
         rows = (known[plan[output.word[step]], step] for step in spelling)
         scores, tokens, true = map(np.array, zip(*rows, strict=True))
-        content = writer.texts.spelled(best_path(tokens, scores, beams)).strip()
+        content = writer.texts.decode(best_path(tokens, scores, beams)).strip()
         results.append(Forced(content, float(true.mean()), writer.is_lost(true)))
     return results
 

@@ -22,13 +22,13 @@ from gazelens.saliency.writings import (
     BEFORE_TITLES,
     Before,
     admitted_trials,
-    among_writers,
     gaze_segments,
     has_writers,
     referenced_share,
     require_texts_to_force,
     segments_title,
     step_title,
+    writers_gaze_source,
     writing_runs,
     written_by_people,
 )
@@ -150,7 +150,7 @@ class MacroAblation(DecodingOptions, RougeAblation):
         chosen = list(map(Source.parse, self.source))
         chosen = chosen or self.usual_sources(maps, self.model, self.random_weights)
         timed = (gaze_while_writing(maps, source, self.before) for source in chosen)
-        return {source: macro_title(maps.nothing.get(source)) for source in timed}
+        return {source: macro_title(maps.without_items.get(source)) for source in timed}
 
     def plan(self, maps: Maps) -> Json:
         """All curves are against references, or none is: the two cannot be averaged."""
@@ -202,14 +202,14 @@ class MicroAblation(BeamOptions, RougeAblation):
 
     def writers(self, maps: Maps) -> Source | None:
         chosen = Choices.model_validate(self.model_dump(include={"condition", "repetition"}))
-        return among_writers(maps, chosen) if has_writers(maps) else None
+        return writers_gaze_source(maps, chosen) if has_writers(maps) else None
 
     def sources(self, maps: Maps) -> dict[Source, str]:
         chosen = list(map(Source.parse, self.source))
         chosen = chosen or self.usual_sources(maps, self.model, self.random_weights, self.language)
         titles = {source: step_title(maps, source) for source in chosen}
         if writers := self.writers(maps):
-            admitted_trials(maps.nothing, writers)  # refuses an unknown condition
+            admitted_trials(maps.without_items, writers)  # refuses an unknown condition
             titles |= {s: segments_title(maps, s.name, writers) for s in chosen if s.kind == "gaze"}
         return titles
 

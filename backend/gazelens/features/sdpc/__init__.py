@@ -14,7 +14,7 @@ FEATURE = Feature(
             page.sdpc_page,
             question="Explain",
             defaults=view.sdpc_defaults,
-            following=("performance",),
+            dependent_choices=("performance",),
             takes_run=lambda run: run is not None and run.has_answers,
         ),
     ],

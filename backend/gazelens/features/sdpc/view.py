@@ -14,7 +14,7 @@ from gazelens.features.sdpc.params import SdpcChoices
 from gazelens.saliency.answers import run_answers
 from gazelens.saliency.choices import NothingToShow
 from gazelens.saliency.comparison import few_items_warning, likeness
-from gazelens.saliency.defaults import of_run
+from gazelens.saliency.defaults import run_defaults
 from gazelens.saliency.findings.sensitivity import (
     Conclusion,
     Effect,
@@ -46,9 +46,9 @@ Judged = Iterator[tuple[Item, Prediction]]
 
 
 def sdpc_view(maps: Maps, choices: SdpcChoices) -> View:
-    view, subject = sdpc_alone(maps, choices), choices.subject(maps.nothing)
+    view, subject = sdpc_alone(maps, choices), choices.subject(maps.without_items)
     assert subject is not None
-    setting = Setting(choices.reference(maps.nothing).source, (subject.source,), choices)
+    setting = Setting(choices.reference(maps.without_items).source, (subject.source,), choices)
     depends = maps.cached(
         ("sdpc sensitivity", choices.model_dump_json(), subject.source),
         lambda: sensitivity(maps, setting, [_conclusion(maps, view)], varied_for("sd")),
@@ -86,7 +86,7 @@ def _conclusion(maps: Maps, view: View) -> Conclusion:
 
 def sdpc_alone(maps: Maps, choices: SdpcChoices) -> View:
     """Under these choices only."""
-    reference, subject = choices.reference(maps.nothing), choices.subject(maps.nothing)
+    reference, subject = choices.reference(maps.without_items), choices.subject(maps.without_items)
     if subject is None:
         raise NothingToShow("run", "No model that gives answers has been run on this corpus yet.")
     if subject.source.kind != "run":
@@ -281,4 +281,4 @@ def _verdict(test: Json) -> str:
 
 def sdpc_defaults(maps: Maps, choices: SdpcChoices, view: View) -> Json:
     performance = choices.performance or view.facts["performance"]
-    return of_run(maps, choices, view) | {"performance": performance}
+    return run_defaults(maps, choices, view) | {"performance": performance}

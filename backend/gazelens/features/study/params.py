@@ -18,7 +18,7 @@ from gazelens.saliency.maps import open_corpus
 from gazelens.store.accounts.allowed_models import permitted_model
 from gazelens.tables import Json
 from gazelens.training.recipes import ARCHITECTURE_TITLES
-from gazelens.wording import some
+from gazelens.wording import first_few
 
 Encoder = Literal["lstm", "cnn", "transformer"]
 ENCODERS: list[Encoder] = ["lstm", "cnn", "transformer"]
@@ -69,7 +69,7 @@ class Study(TrainingOptions, _Grid):
     kind = "study"
 
     def title(self) -> str:
-        return f"Study of {some(self.corpus, 4)}"
+        return f"Study of {first_few(self.corpus, 4)}"
 
     def check(self, session: Session) -> None:
         if unknown := [name for name in self.method if name not in METHODS]:

@@ -13,7 +13,7 @@ FEATURE = Feature(
             params.TextsChoices,
             listing.texts_view,
             page.listing_page,
-            scans=False,
+            scans_corpus=False,
             question="Look",
         ),
         ViewKind(
@@ -23,7 +23,7 @@ FEATURE = Feature(
             text.text_view,
             page.text_page,
             detail_of="texts",
-            scans=False,
+            scans_corpus=False,
             question="Look",
         ),
     ],

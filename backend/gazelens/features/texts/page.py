@@ -18,7 +18,7 @@ from gazelens.ui.heatmap import heatmap, heatmaps_page
 
 def listing_page(maps: Maps, choices: TextsChoices, view: View) -> Json:
     page = texts_page(maps, choices)
-    subject = choices.subject(maps.nothing)
+    subject = choices.subject(maps.without_items)
     run = maps.run(subject.source.name) if subject and subject.source.kind == "run" else None
     return {**page, "rows": plain(page["rows"]), "has_answers": bool(run and run.has_answers)}
 

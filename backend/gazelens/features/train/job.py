@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import torch
 
 from gazelens.attribution.models.devices import choose_device
-from gazelens.attribution.models.hub import Located, locate_model, revision_of
-from gazelens.attribution.models.loading import loading_explained, provenance, unload_models
+from gazelens.attribution.models.hub import ModelLocation, locate_model, revision_of
+from gazelens.attribution.models.loading import explain_loading_errors, provenance, unload_models
 from gazelens.attribution.models.model import Model
 from gazelens.errors import GazelensError
 from gazelens.features.train.params import Train
@@ -19,9 +19,10 @@ from gazelens.features.train.view import PLAN, training_message, training_tables
 from gazelens.jobs.context import Context
 from gazelens.jobs.kind import delegate, require_children_done
 from gazelens.jobs.models import machine_of
-from gazelens.jobs.resumable import publish_model, run_resumably, scratch_folder
+from gazelens.jobs.resumable import publish_model, run_resumably, training_folder
 from gazelens.store.accounts.allowed_models import permitted_model, vectors_path
-from gazelens.store.corpora.loading import corpus_row, load_items
+from gazelens.store.corpora.corpus import corpus_row
+from gazelens.store.corpora.items import load_items
 from gazelens.store.jobs.results import Result
 from gazelens.store.packing import plain
 from gazelens.tables import Json
@@ -41,7 +42,7 @@ if TYPE_CHECKING:
 class _Setup:
     examples: Examples
     recipe: Recipe
-    start: Located | Path  # the pretrained model, or the file of word vectors
+    start: ModelLocation | Path  # the pretrained model, or the file of word vectors
     gaze_texts: list[str]
     revisions: dict[str, int]  # by corpus id, the gaze corpus first
 
@@ -86,7 +87,7 @@ def _new_model(parameters: "Train", setup: _Setup, device: torch.device, seed: i
         texts = {part for i in items for part in (i.text.content, i.question or "", *i.choices)}
         words = vectors.from_file(start, [*texts, *setup.gaze_texts])
     else:
-        with loading_explained(start.name, start.folder, device):
+        with explain_loading_errors(start.name, start.folder, device):
             if parameters.architecture == "transformer":
                 torch.manual_seed(seed)
                 return new_transformer(examples.task, examples.labels, start, setup.recipe, device)
@@ -133,7 +134,7 @@ def train(parameters: "Train", context: Context) -> Result:
         if "model" not in stored.get(str(seed), {}):
             stored[str(seed)] = _train_one(parameters, context, setup, plan, number)
             context.checkpoint(str(seed), stored[str(seed)])
-            shutil.rmtree(scratch_folder(context), ignore_errors=True)
+            shutil.rmtree(training_folder(context), ignore_errors=True)
     tables = training_tables(stored)
     return Result(tables, setup.revisions, message=training_message(tables["models"]))
 

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from gazelens.features.trials.params import Process
-from gazelens.gaze.fixation_table import fates_of
+from gazelens.gaze.fixation_table import fixation_history
 from gazelens.gaze.processing import process_trial
 from gazelens.gaze.trials import Trial
 from gazelens.jobs.context import Context
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.corpora.editing import save_recipe
-from gazelens.store.corpora.loading import corpus_row, item_keys, load_items
+from gazelens.store.corpora.items import item_keys, load_items
 from gazelens.store.corpora.recordings import fixation_counts
 from gazelens.store.corpora.trials import load_trials, save_processed
 from gazelens.store.jobs.results import Result
@@ -28,7 +29,7 @@ class _Outcome:
     dropped: Counter[str] = field(default_factory=Counter)
 
     def add(self, trial: Trial, text: Text, dropped: Counter[str]) -> None:
-        fates = fates_of(trial, text)
+        fates = fixation_history(trial, text)
         before, after = fates.recorded.word >= 0, fates.corrected.word >= 0
         self.dropped += dropped
         self.rows.append(

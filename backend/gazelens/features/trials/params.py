@@ -10,7 +10,7 @@ from gazelens.errors import GazelensError
 from gazelens.gaze.recipe import Recipe, begins_with
 from gazelens.jobs.kind import CorpusName, Parameters
 from gazelens.saliency.maps import cache_id, shared_cache
-from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.corpora.recordings import fixation_counts, message_lists
 from gazelens.store.schema import CorpusRow
 

@@ -19,21 +19,22 @@ from gazelens.features.trials.view import (
     trial_row,
     trials_page,
 )
-from gazelens.gaze.fixation_table import fates_of, fixation_rows
+from gazelens.gaze.fixation_table import fixation_history, fixation_rows
 from gazelens.gaze.processing import process_trial
 from gazelens.gaze.recipe import DISCARD, Recipe, line_centres
 from gazelens.gaze.trials import Trial
 from gazelens.saliency.views import Streamed
+from gazelens.store.corpora.corpus import corpus_row, touch
 from gazelens.store.corpora.description import keeping_summaries
 from gazelens.store.corpora.editing import mark_trial
-from gazelens.store.corpora.loading import corpus_row, load_items, touch
+from gazelens.store.corpora.items import load_items
 from gazelens.store.corpora.trials import load_trial, save_processed
 from gazelens.store.database import Store
 from gazelens.store.packing import plain
 from gazelens.tables import Json
 from gazelens.text.words import Text
 from gazelens.ui.dependencies import CorpusMaps, UserStore
-from gazelens.ui.downloads import csv_response, download_turn
+from gazelens.ui.downloads import csv_response, download_lock
 from gazelens.ui.frame import frame
 from gazelens.ui.rendering import render
 from gazelens.ui.scanpath import draw_scanpath
@@ -91,7 +92,7 @@ def list_trials(maps: CorpusMaps, choices: Chosen) -> Json:
 def trials_csv(maps: CorpusMaps, choices: Chosen) -> Response:
     """All trials that match."""
     rows = Streamed(lambda: matching_trials(maps, choices))
-    with download_turn(maps, [rows]):
+    with download_lock(maps, [rows]):
         return csv_response({"trials": rows}, "trials", maps.corpus.name)
 
 
@@ -198,7 +199,7 @@ def trial(
     request: Request, maps: CorpusMaps, trial_id: str, choices: Annotated[TrialChoices, Query()]
 ) -> Response:
     trial, text = with_text(maps.session, maps.corpus.id, trial_id)
-    drawing, fates = draw_scanpath(trial, text), fates_of(trial, text)
+    drawing, fates = draw_scanpath(trial, text), fixation_history(trial, text)
     values = {
         "trial": trial,
         "place": place_of(maps, trial, choices),

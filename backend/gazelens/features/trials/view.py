@@ -18,7 +18,7 @@ from gazelens.gaze.trials import Trial
 from gazelens.saliency.cache import Compressed
 from gazelens.saliency.maps import Maps
 from gazelens.store.corpora.description import Reader
-from gazelens.store.corpora.recordings import trial_columns
+from gazelens.store.corpora.recordings import trial_list_columns
 from gazelens.store.schema import CorpusRow
 from gazelens.tables import Json
 from gazelens.wording import count
@@ -33,7 +33,9 @@ def _columns(maps: Maps, reader: Reader) -> dict[str, Compressed[list[Any]]]:
     """Kept reader by reader, so that an edit of one trial leaves the other readers' alone."""
 
     def load() -> dict[str, Compressed[list[Any]]]:
-        return {name: Compressed(c) for name, c in trial_columns(maps.session, reader.id).items()}
+        return {
+            name: Compressed(c) for name, c in trial_list_columns(maps.session, reader.id).items()
+        }
 
     return maps.shared(("trials", reader.id, reader.since), load)
 

@@ -19,8 +19,9 @@ from gazelens.importing.paths import given_files
 from gazelens.jobs.kind import parse_parameters
 from gazelens.registry import find_kind
 from gazelens.settings import Settings
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.corpora.editing import change_about
-from gazelens.store.corpora.loading import corpus_row, load_items
+from gazelens.store.corpora.items import load_items
 from gazelens.text.languages import identify_languages, standard_code
 from gazelens.ui.job_commands import Commands
 from gazelens.ui.terminal import AsJson, launch, name_value_pairs, open_store, print_table

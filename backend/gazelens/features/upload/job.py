@@ -17,16 +17,17 @@ from gazelens.features.upload.view.preview import (
     read_given,
     remembered_hints,
 )
-from gazelens.formats.reading import Given, ReadFile, corrected_tables
+from gazelens.formats.reading import GivenFile, ReadFile, corrected_tables
 from gazelens.importing.assembly import assemble
 from gazelens.importing.preparing import prepare
 from gazelens.importing.summary import describe_import
 from gazelens.jobs.context import Context, Stopped
 from gazelens.scratch import scratch_folder
+from gazelens.store.corpora.corpus import find_corpus, require_free_name
 from gazelens.store.corpora.editing import change_about
-from gazelens.store.corpora.loading import find_corpus, require_free_name
-from gazelens.store.imports.datasets import import_rows, new_corpus, report_on
+from gazelens.store.imports.datasets import import_rows, new_corpus
 from gazelens.store.imports.mappings import remember_mappings
+from gazelens.store.imports.reports import report_on
 from gazelens.store.imports.rewriting import rewrite_corpus
 from gazelens.store.imports.statements import digest_of_files, save_files, save_settled
 from gazelens.store.jobs.queue import add_inputs
@@ -143,7 +144,7 @@ def _try_to_store(
 
 
 def _keep_originals(
-    given: Sequence[Given], readers: Mapping[int, set[str]], folder: Path
+    given: Sequence[GivenFile], readers: Mapping[int, set[str]], folder: Path
 ) -> list[Json]:
     folder.mkdir(parents=True, exist_ok=True)
     originals = []

@@ -6,11 +6,11 @@ from pydantic import Field, field_validator
 from sqlalchemy.orm import Session
 
 from gazelens.errors import GazelensError
-from gazelens.formats.reading import Given, ImportSettings
+from gazelens.formats.reading import GivenFile, ImportSettings
 from gazelens.jobs.kind import Parameters
 from gazelens.settings import Settings
 from gazelens.store.corpora import check_corpus_name
-from gazelens.store.corpora.loading import find_corpus, require_free_name
+from gazelens.store.corpora.corpus import find_corpus, require_free_name
 from gazelens.wording import count
 
 
@@ -18,7 +18,7 @@ class Import(Parameters):
     kind = "import"
     changes_corpus = True
     corpus: str
-    files: list[Given] = Field(min_length=1)
+    files: list[GivenFile] = Field(min_length=1)
     settings: ImportSettings = ImportSettings()
     upload: str | None = None  # removed once its files are kept
     from_frame: bool = False  # its hints are the Python API's, and no corrections to remember
@@ -37,7 +37,7 @@ class Import(Parameters):
         if find_corpus(session, self.corpus) is None:
             require_free_name(session, self.corpus)
 
-    def located(self, settings: Settings) -> list[Given]:
+    def located(self, settings: Settings) -> list[GivenFile]:
         """An upload's files are found through the data folder, wherever this machine has it."""
         if not self.upload:
             return self.files

@@ -21,9 +21,9 @@ from gazelens.importing.summary import describe_annotations
 from gazelens.jobs.fields import describe_fields
 from gazelens.jobs.kind import enqueue, parse_parameters
 from gazelens.registry import find_kind
-from gazelens.store.corpora.loading import corpus_rows
+from gazelens.store.corpora.corpus import corpus_rows
 from gazelens.store.deletion.leftovers import discard_old_uploads
-from gazelens.store.imports.datasets import report_on
+from gazelens.store.imports.reports import report_on
 from gazelens.store.imports.uploads import Upload, import_of
 from gazelens.store.locks import lock_corpus
 from gazelens.tables import Json
@@ -61,7 +61,7 @@ async def add_file(
     role: Role = "auto",
 ) -> Json:
     """The body is the file itself, and is streamed to disk."""
-    path, room = upload.new_path(), upload.room()
+    path, room = upload.new_path(), upload.bytes_left()
     with upload.receiving(path, name, role) as draft:
         async with await anyio.open_file(draft, "wb") as file:
             async for part in request.stream():

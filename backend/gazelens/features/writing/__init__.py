@@ -4,7 +4,7 @@ from gazelens.features.writing import page, params
 from gazelens.features.writing.view import macro, micro, steps, writers
 from gazelens.registry import Feature
 from gazelens.saliency.choices import Choices
-from gazelens.saliency.defaults import of_nothing
+from gazelens.saliency.defaults import no_defaults
 from gazelens.saliency.runs import Run
 from gazelens.saliency.view_kinds import ViewKind
 from gazelens.saliency.writings import WritingChoices
@@ -54,7 +54,7 @@ FEATURE = Feature(
             runs="none",
             question="Look",
             follows_gaze=False,
-            defaults=of_nothing,
+            defaults=no_defaults,
         ),
     ],
 )

@@ -10,7 +10,7 @@ from gazelens.formats.decoding import find_encoding, numbered_lines, opening_lin
 from gazelens.formats.files import MAX_TEXT_CHARACTERS, BadFile, InputFile
 from gazelens.text.syntax import Token
 from gazelens.text.words import Item, Text
-from gazelens.wording import count, some
+from gazelens.wording import count, first_few
 
 _CHUNK = re.compile(r"O|[BI]-\S+")
 _HEADER = re.compile(r"(words?|tokens?|forms?)\s+\S+\s+chunk\S*", re.IGNORECASE)
@@ -56,7 +56,7 @@ def read(file: InputFile, hints: Hints) -> Contents:
         contents.warnings.append(
             f"{file.name}: {count(len(unknown_tags), 'token')} got no part of speech, as these "
             f"tags are neither the Penn Treebank's nor Universal Dependencies': "
-            f"{some(unknown_tags)}"
+            f"{first_few(unknown_tags)}"
         )
     return contents
 

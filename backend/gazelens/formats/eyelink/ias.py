@@ -6,7 +6,7 @@ from gazelens.formats.contents import Contents, Hints, Stimulus
 from gazelens.formats.decoding import find_encoding, text_lines
 from gazelens.formats.eyelink.areas import Area, as_areas, ids_repeat, in_order, parse_area
 from gazelens.formats.files import MAX_TEXT_CHARACTERS, BadFile, InputFile
-from gazelens.formats.tables.columns.roles import KNOWN_NAMES, plain
+from gazelens.formats.tables.columns.roles import KNOWN_NAMES, plain_name
 
 # Before the shape: nothing, a time offset, or the start and end of a dynamic area.
 _LINE = re.compile(
@@ -47,7 +47,7 @@ def read(file: InputFile, hints: Hints) -> Contents:
 
 def _is_header(line: str, below: str) -> bool:
     names = line.split("\t")
-    known = KNOWN_NAMES.intersection(map(plain, names))
+    known = KNOWN_NAMES.intersection(map(plain_name, names))
     return len(names) == len(below.split("\t")) and len(known) >= 5
 
 

@@ -19,7 +19,7 @@ from gazelens.formats.speech.textgrid import read_tiers
 from gazelens.gaze import prosody
 from gazelens.gaze.prosody import Audio, Interval
 from gazelens.text.word_tables import WordTable
-from gazelens.wording import some
+from gazelens.wording import first_few
 
 MAX_WORD_SECONDS = 30
 SAMPLE_RATES = (8_000, 192_000)
@@ -134,7 +134,7 @@ def _speakers(
         return [(words, phones_by_speaker.get(speaker)) for speaker, words in word_tiers]
     if len(tiers) == 1 and not phones_by_speaker:  # an only tier has the words, whatever its name
         return [(_without_silences(tiers[0][1]), None)]
-    problem = f"none of its tiers ({some(titles)}) is named words"
+    problem = f"none of its tiers ({first_few(titles)}) is named words"
     raise BadFile(name, problem, "Give that name to the tier with an interval for each word")
 
 

@@ -12,10 +12,10 @@ from itertools import islice
 from gazelens.formats.contents import Contents, Hints
 from gazelens.formats.decoding import find_encoding, head_lines, text_lines
 from gazelens.formats.files import BadFile, InputFile
-from gazelens.formats.tables.columns.numbers import is_ambiguous, number, proven_marks
+from gazelens.formats.tables.columns.numbers import is_ambiguous, parse_number, proven_marks
 from gazelens.formats.tables.files.delimited import SEPARATORS, check_extent, first_lines, is_padded
 from gazelens.formats.tables.files.grid import is_missing
-from gazelens.formats.tables.files.rows import data_rows, named_width, parse
+from gazelens.formats.tables.files.rows import data_rows, named_width, parse_rows
 from gazelens.formats.tables.files.splitting import Dialect, Splitter
 
 IsHeader = Callable[[Sequence[str]], object]
@@ -116,7 +116,7 @@ class ExportRows:
 
         rows = islice(self._splitter.rows(self.header), self.line, None)
         kept = data_rows(self.header, rows, fit, Counter())
-        for numbers, table in parse(kept, width, self._splitter.dialect.separator):
+        for numbers, table in parse_rows(kept, width, self._splitter.dialect.separator):
             lines = iter(numbers.tolist())
             for batch in table.to_batches():
                 columns = [column.to_numpy(zero_copy_only=False).tolist() for column in batch]
@@ -147,11 +147,11 @@ class ExportRows:
             return math.nan
         if self._decimal is None and is_ambiguous(cell):
             raise self._ambiguous_number(cell)
-        value = number(cell, self._decimal or ".")
+        value = parse_number(cell, self._decimal or ".")
         if value is None:
             if is_missing(cell) or normalise_name(cell) in ("inf", "infinity"):
                 return math.nan
-            value = number(cell, "." if self._decimal == "," else ",")
+            value = parse_number(cell, "." if self._decimal == "," else ",")
         if value is None:
             problem = f"{cell.strip()[:40]!r} stands where a number belongs"
             raise self.error(problem, "Correct that cell, or export the file again")

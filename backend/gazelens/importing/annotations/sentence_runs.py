@@ -8,7 +8,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from gazelens.text.locating import likeness
+from gazelens.text.locating import ngram_similarity
 from gazelens.text.syntax import Parse
 from gazelens.text.words import Text
 
@@ -96,7 +96,7 @@ class SentenceRuns:
                 self._nearest_bound(position - offset + shift) for shift in (0, len(letters))
             )
             run = self._all_letters[start:stop]
-            if likeness(letters, run) >= _NEAR:
+            if ngram_similarity(letters, run) >= _NEAR:
                 same = _common_prefix_length(letters, run)
                 ends = np.array(_letters_before(text.content))[text.spans[:, 1]]
                 word = min(int(np.searchsorted(ends, same, side="right")), len(text) - 1)

@@ -9,7 +9,7 @@ from gazelens.importing.splits import in_split
 from gazelens.importing.statements import Statement
 from gazelens.text.syntax import Parse
 from gazelens.text.words import Text
-from gazelens.wording import count, some
+from gazelens.wording import count, first_few
 
 MATCHED = "texts that were matched with annotated sentences"
 _MAX_SEARCHED = 1000  # texts, for near misses
@@ -92,7 +92,8 @@ class TreebankMatcher:
         keys = [bank.items[number].key for number in numbers]
         self.dataset.warnings.append(
             f"{bank.name}: {len(keys):,} of {count(len(bank.items), 'sentence')} spell no text of "
-            f"the corpus and were left out: {some(keys, 3)}. To keep them, import the file into a "
+            f"the corpus and were left out: {first_few(keys, 3)}. To keep them, import the "
+            f"file into a "
             "corpus of its own, or add it as texts (--texts)."
         )
 
@@ -111,5 +112,5 @@ class TreebankMatcher:
         if unannotated:
             self.dataset.warnings.append(
                 f"No sentences spell {count(len(unannotated), 'text')} of the corpus: "
-                f"{some([text.key for text in unannotated])}."
+                f"{first_few([text.key for text in unannotated])}."
             )

@@ -83,7 +83,7 @@ class DerivedTrial:
     """
 
     trial: Trial
-    account: FileTrial  # the one that counts
+    primary: FileTrial  # the one that counts
     others: Sequence[FileTrial]  # the same trial in other files
     origins: tuple[str, ...]
     stored: Sequence[StoredTrial] = ()  # several if they have turned out to be one
@@ -91,7 +91,7 @@ class DerivedTrial:
 
     @property
     def file_trials(self) -> tuple[FileTrial, ...]:
-        return (self.account, *self.others)
+        return (self.primary, *self.others)
 
     @property
     def is_changed(self) -> bool:
@@ -99,8 +99,8 @@ class DerivedTrial:
         if not self.stored:
             return True
         if (placement := self.stored[0].placement) is None:
-            return not self.account.is_settled
-        return placement != self.account.placement
+            return not self.primary.is_settled
+        return placement != self.primary.placement
 
     @property
     def has_words(self) -> bool:
@@ -119,7 +119,7 @@ class DerivedTrial:
     @property
     def overruled(self) -> list[tuple[FileTrial, set[str]]]:
         """Other files' copies of it, each with the names of its values that do not count."""
-        primary, overruled = self.account, []
+        primary, overruled = self.primary, []
         for other in self.others:
             if other.trial.digest != primary.trial.digest or other.origins[0] == primary.origins[0]:
                 continue
@@ -336,4 +336,4 @@ def _measure(derived: DerivedTrial, before: Sequence[StoredTrial], recipe: Recip
         groups = [*(old.group for old in before), trial.group]
         excluded = any(old.excluded for old in before) if before else derived.is_newly_aborted
         trial = replace(trial, excluded=excluded, group=next(filter(None, groups), None))
-    derived.trial, derived.dropped = process_trial(trial, derived.account.text, recipe)
+    derived.trial, derived.dropped = process_trial(trial, derived.primary.text, recipe)

@@ -12,7 +12,7 @@ from gazelens.formats.reading import ImportSettings, ReadFile
 from gazelens.gaze.detection import detect_fixations, plausible_scale
 from gazelens.gaze.trials import Fixations
 from gazelens.importing.recordings.onset import NO_ONSET, Period, text_period, with_period
-from gazelens.wording import count, some
+from gazelens.wording import count, first_few
 
 
 class Setup:
@@ -73,17 +73,20 @@ class Setup:
         questions = dict(self.file_questions)
         if self.without_base:
             questions["index_base"] = (
-                f"Nothing shows whether the word numbers in {some(self.without_base, 3)} count "
+                f"Nothing shows whether the word numbers in "
+                f"{first_few(self.without_base, 3)} count "
                 "from 0 or from 1. Say which (--index-base)."
             )
         if self.without_screen:
             questions["screen"] = (
-                f"Positions are shares of the screen in {some(self.without_screen, 3)}, and the "
+                f"Positions are shares of the screen in "
+                f"{first_few(self.without_screen, 3)}, and the "
                 "screen's size is not there. Give it in pixels (--screen WIDTHxHEIGHT)."
             )
         if self.without_scale:
             questions["pixels_per_degree"] = (
-                f"Fixations must be detected from the samples in {some(self.without_scale, 3)}, "
+                f"Fixations must be detected from the samples in "
+                f"{first_few(self.without_scale, 3)}, "
                 "and the screen's geometry is not there. Give the pixels per degree: 0.0175 × "
                 "viewing distance × screen width in pixels ÷ screen width "
                 "(--detection pixels_per_degree=N)."
@@ -110,18 +113,18 @@ class Setup:
         usual = list(dict.fromkeys(name for names in uncertain.values() for name in names))
         if wanted is None and usual:
             return (
-                f"The text may have appeared only at one of these messages: {some(usual, 8)}. "
+                f"The text may have appeared only at one of these messages: {first_few(usual, 8)}. "
                 "Earlier fixations would count for its words. Name the message, or answer "
                 f"“{NO_ONSET}” to count the whole recording (--onset-message)."
             )
         if wanted not in (None, NO_ONSET) and by_file and not self.onsets[wanted]:
             seen = [*usual, *(f"“{name}”" for name in self.onsets)]
-            others = f" The trials have {some(seen, 8)}." if seen else ""
+            others = f" The trials have {first_few(seen, 8)}." if seen else ""
             return f"No gaze follows a message “{wanted}” (--onset-message).{others}"
         if usual:
             return (
-                f"Many trials of {some(list(uncertain), 3)} lack the message “{wanted}”, and "
-                f"have {some(usual, 8)}. Name one that all have, or import those files by "
+                f"Many trials of {first_few(list(uncertain), 3)} lack the message “{wanted}”, and "
+                f"have {first_few(usual, 8)}. Name one that all have, or import those files by "
                 "themselves (--onset-message)."
             )
         return None

@@ -29,7 +29,7 @@ from gazelens.wording import count
 
 _LOW_GIB, _FULL_GIB = 5, 0.5
 _PROBE = """
-from gazelens.attribution.devices import describe_device
+from gazelens.attribution.models.devices import describe_device
 from gazelens.errors import GazelensError
 import sys
 try:
@@ -188,7 +188,7 @@ def _models(settings: Settings, store: Store | None) -> Finding:
             names += filter(is_plain_name, allowed_models(session))
     for name in dict.fromkeys(names):
         try:
-            describe_model(name, shelf=settings.models)
+            describe_model(name, models_folder=settings.models)
         except GazelensError as error:
             problems.append(str(error))
     return Finding("models", "warning" if problems else "ok", " ".join([summary, *problems]))

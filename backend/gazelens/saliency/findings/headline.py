@@ -15,7 +15,7 @@ import numpy as np
 from gazelens.arrays import Floats, Ints, Mask
 from gazelens.saliency.choices import Choices
 from gazelens.saliency.comparison import closeness, direction
-from gazelens.saliency.findings.scores import Score, best_score, in_range
+from gazelens.saliency.findings.scores import Score, best_score, clip_to_metric_range
 from gazelens.saliency.findings.sensitivity import Conclusion, Effect, Setting
 from gazelens.saliency.maps import Maps, SaliencyMap
 from gazelens.saliency.metrics.likeness import METRICS
@@ -50,7 +50,7 @@ def closest(closenesses: Mapping[Key, Floats]) -> Key | None:
     return max(eligible, key=lambda key: float(np.nanmean(closenesses[key])), default=None)
 
 
-def over_seeds(values: Floats, texts: Ints, alpha: float = ALPHA) -> Estimate:
+def mean_over_seeds(values: Floats, texts: Ints, alpha: float = ALPHA) -> Estimate:
     """The mean of (seeds, items). With several seeds, its interval holds for other seeds too."""
     (estimate,) = mean_estimates(values.mean(axis=0)[None], texts, alpha)
     if len(values) == 1 or not estimate.defined:
@@ -66,7 +66,7 @@ def with_interval(effect: Effect) -> str:
     return f"{decimal(effect.mean)} (95% interval {decimal(effect.low)} to {decimal(effect.high)})"
 
 
-def of_ceiling(scores: Sequence[Score], seeds: Sequence[Source], metric: str) -> str:
+def ceiling_clause(scores: Sequence[Score], seeds: Sequence[Source], metric: str) -> str:
     """A clause to follow the score of these sources, such as ", 40% of the ceiling of 0.900".
 
     It is empty where the readers give no ceiling.
@@ -112,14 +112,14 @@ class Headline:
 
     def _estimate(self, by_seed: Sequence[Floats], picked_from: int) -> Estimate:
         values = np.where(self.items, by_seed, np.nan)
-        return over_seeds(values, self.maps.texts, ALPHA / picked_from)
+        return mean_over_seeds(values, self.maps.texts, ALPHA / picked_from)
 
     def _effect(self, by_seed: Sequence[Floats]) -> Effect:
         return Effect.of(self._estimate(by_seed, self.candidates))
 
     def _quantity_title(self, quantity: str) -> str:
         """Other measures stand beside skipping, so an effect is higher where it is closer."""
-        is_reversed = self.maps.nothing.get(self.chosen.reference).direction < 0
+        is_reversed = self.maps.without_items.get(self.chosen.reference).direction < 0
         return f"{quantity}, with skipping's sign reversed" if is_reversed else quantity
 
     def _closeness(self, setting: Setting, metric: str) -> list[Floats]:
@@ -131,29 +131,31 @@ class Headline:
 
     def score(self, metric: str) -> str:
         """The subject's mean with its interval, as text."""
-        reference, (subject, *_) = self.chosen.maps(self.maps.nothing)
+        reference, (subject, *_) = self.chosen.maps(self.maps.without_items)
         effect = self._effect(self._closeness(self.chosen, metric))
-        return with_interval(in_range(effect.times(direction(metric, subject, reference)), metric))
+        return with_interval(
+            clip_to_metric_range(effect.times(direction(metric, subject, reference)), metric)
+        )
 
     def partial_effect(self, setting: Setting) -> Effect:
         """The partial correlation, with its sign turned so that higher is closer."""
-        return in_range(self._effect(self._closeness(setting, "partial")), "partial")
+        return clip_to_metric_range(self._effect(self._closeness(setting, "partial")), "partial")
 
     @property
     def has_partial(self) -> bool:
         return not math.isnan(self.partial_effect(self.chosen).mean)
 
-    def kept_conclusion(self) -> Conclusion:
+    def partial_conclusion(self) -> Conclusion:
         """Whether any likeness is left beyond length and frequency."""
         quantity = self._quantity_title("Likeness left beyond length and frequency")
         return Conclusion(quantity, self.partial_effect, _PARTIAL_CLAUSES)
 
-    def kept_sentence(self, name: str, scores: Sequence[Score] = ()) -> str:
+    def partial_sentence(self, name: str, scores: Sequence[Score] = ()) -> str:
         """The sentence on the partial correlation. `name` is what it calls the subject, and
         `scores` have its share of the ceiling."""
         held = self.chosen.choices.held_fixed(self.maps)
-        reference = self.maps.nothing.get(self.chosen.reference)
-        share = of_ceiling(scores, self.chosen.subjects, "partial")
+        reference = self.maps.without_items.get(self.chosen.reference)
+        share = ceiling_clause(scores, self.chosen.subjects, "partial")
         verdict = _SHORT_PARTIAL_CLAUSES[self.partial_effect(self.chosen).verdict]
         return (
             f"With {held}, {name} keeps a correlation of {self.score('partial')} with "
@@ -199,7 +201,7 @@ class Headline:
         baselines = self._baselines(self.chosen, metric)
         if (best := closest(baselines)) is None:
             return ""
-        sign = direction(metric, best, self.maps.nothing.get(self.chosen.reference))
+        sign = direction(metric, best, self.maps.without_items.get(self.chosen.reference))
         mean = decimal(sign * float(np.nanmean(baselines[best])))
         verdict = self.gain(self.chosen, metric).verdict
         if verdict is None:
@@ -212,7 +214,7 @@ class Headline:
         """Those of a finding by this metric. A finding by a distance has no partial correlation."""
         conclusions = []
         if not METRICS[metric].is_distance and self.has_partial:
-            conclusions.append(self.kept_conclusion())
+            conclusions.append(self.partial_conclusion())
         if self._baselines(self.chosen, metric):
             conclusions.append(self.gain_conclusion(metric))
         return conclusions

@@ -80,7 +80,7 @@ class Score:
         }
 
 
-def in_range(estimate: Bounded, metric: str) -> Bounded:
+def clip_to_metric_range(estimate: Bounded, metric: str) -> Bounded:
     """With its interval clipped to the values that the metric can take, which on few texts it may
     exceed."""
     lowest, highest = METRICS[metric].range
@@ -123,7 +123,7 @@ class _Comparison:
         self, maps: Maps, compared: Sequence[SaliencyMap], reference: Source, metrics: Sequence[str]
     ) -> None:
         self.maps, self.metrics = maps, metrics
-        self.reference = maps.nothing.get(reference)  # without values: each part has those
+        self.reference = maps.without_items.get(reference)  # without values: each part has those
         by_source = {saliency.source: saliency for saliency in compared}
         by_source.pop(reference, None)
         self.compared = list(by_source.values())
@@ -156,7 +156,7 @@ class _Comparison:
             scoring = scoring_in(self.maps, part, metric, choices)
             one_reader = readers.agreement(scoring)
             halves = split_halves(readers, scoring, splits_for(self.maps))
-            extra = choices.extra_control(self.maps.nothing, metric)
+            extra = choices.extra_control(self.maps.without_items, metric)
             if extra and extra.source == self.reference.source:
                 # The mean of all readers, held fixed, would set each against the others.
                 one_reader = PerText.empty(len(part.rows), Gap.CONTROL_EXPLAINS)
@@ -176,7 +176,9 @@ class _Comparison:
             per_text = per_text.among(items, Gap.OTHER_HALF)
             per_text.gaps[~items] = Gap.OTHER_HALF
             (estimate,) = mean_estimates(per_text.values[None], texts)
-            return Score(source, kind, title, metric, per_text, in_range(estimate, metric), sign)
+            return Score(
+                source, kind, title, metric, per_text, clip_to_metric_range(estimate, metric), sign
+            )
 
         scores = []
         for saliency, per_text in zip(self.compared, self.likeness[metric], strict=True):

@@ -25,8 +25,8 @@ from gazelens.wording import count, decimal, listed
 
 # The choices that can be varied, and those that bear on gaze alone or on any two maps.
 Varied = Literal["pieces", "skipped", "measure", "smoothing"]
-OF_GAZE: tuple[Varied, ...] = ("skipped", "measure")
-OF_MAPS: tuple[Varied, ...] = ("pieces", *OF_GAZE)
+GAZE_CHOICES: tuple[Varied, ...] = ("skipped", "measure")
+MAP_CHOICES: tuple[Varied, ...] = ("pieces", *GAZE_CHOICES)
 _PIECES_LABELS = {
     "sum": "word pieces summed",
     "mean": "word pieces averaged",
@@ -40,7 +40,7 @@ _SMOOTHINGS = (0.001, DEFAULT_SMOOTHING, 0.05)
 
 def varied_for(metric: str) -> tuple[Varied, ...]:
     """The choices that bear on a comparison by this metric."""
-    return (*OF_MAPS, "smoothing") if metric == "sd" else OF_MAPS
+    return (*MAP_CHOICES, "smoothing") if metric == "sd" else MAP_CHOICES
 
 
 @dataclass(frozen=True)
@@ -142,19 +142,19 @@ def sensitivity(
     maps: Maps,
     chosen: Setting,
     conclusions: Sequence[Conclusion],
-    varied: Collection[Varied] = OF_MAPS,
+    varied: Collection[Varied] = MAP_CHOICES,
     *,
-    of_trials: bool = False,
+    reads_trials: bool = False,
     pick: Callable[[Setting], SaliencyMap | None] | None = None,
 ) -> Sensitivity:
     """Each conclusion under the chosen setting and under each of its `alternatives`.
 
     The sentences name the choices, and those under which a conclusion would be another.
-    `of_trials` says that the conclusions read single trials, so that no mean map is loaded.
+    `reads_trials` says that the conclusions read single trials, so that no mean map is loaded.
     `pick` finds the subject anew among the rivals, as the page would under that choice.
     """
     others = list(alternatives(maps, chosen, varied))
-    if conclusions and not of_trials:
+    if conclusions and not reads_trials:
         sources: list[Source] = []
         for other in others:
             sources += [other.setting.reference, *other.setting.subjects]
@@ -287,7 +287,7 @@ def choices_sentence(maps: Maps, chosen: Setting, varied: Collection[Varied]) ->
     return f"{_OPENING} {listed(named)}." if named else ""
 
 
-def parted(finding: str) -> tuple[str, str]:
+def split_finding(finding: str) -> tuple[str, str]:
     """A finding in two: what was found, and from `choices_sentence` on, what that depends on."""
     result, opening, caveats = finding.partition(f" {_OPENING} ")
     return result, opening + caveats

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import rel_entr
 
 from gazelens.arrays import Floats, Ints, Mask, divide
-from gazelens.stats.ragged import Rows
+from gazelens.ragged import Rows
 
 MIN_WORDS = {"sd": 2, "js": 2, "spearman": 3, "partial": 8}
 DEFAULT_SMOOTHING = 0.01

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from gazelens.arrays import Floats, Ints, Mask, divide
+from gazelens.ragged import Rows
 from gazelens.saliency.metrics.likeness import Gap, PerText, Scoring
-from gazelens.stats.ragged import Rows
 
 
 @dataclass(frozen=True, eq=False)

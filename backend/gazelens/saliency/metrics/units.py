@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from gazelens.arrays import Floats, Ints, divide
+from gazelens.ragged import Rows
 from gazelens.saliency.metrics.likeness import Pair, PerText
 from gazelens.stats.intervals import Estimate, mean_estimates
-from gazelens.stats.ragged import Rows
 
 # The z of a perfect correlation, which a text of three sentences often has, would be infinite.
-CLIP = 0.999
+MAX_CORRELATION = 0.999
 
 
 def unit_means(values: Floats, units: Ints) -> Floats:
@@ -35,7 +35,7 @@ def row_correlations(first: Floats, second: Floats) -> PerText:
 
 def to_z(correlations: Floats) -> Floats:
     """Fisher's z, after clipping the correlations just short of ±1."""
-    z: Floats = np.arctanh(np.clip(correlations, -CLIP, CLIP))
+    z: Floats = np.arctanh(np.clip(correlations, -MAX_CORRELATION, MAX_CORRELATION))
     return z
 
 

@@ -34,7 +34,7 @@ class Access:
         return self.role == "admin"
 
     @property
-    def works(self) -> bool:
+    def may_run_jobs(self) -> bool:
         """Whether they may upload and launch jobs."""
         return self.role in ("member", "admin")
 
@@ -66,7 +66,7 @@ class Access:
 
     def manages(self, row: CorpusRow | JobRow) -> bool:
         """Whether they may change a corpus or a job that they see."""
-        return self.is_admin or (self.works and row.owner_id == self.user_id)
+        return self.is_admin or (self.may_run_jobs and row.owner_id == self.user_id)
 
     def require_manager(self, row: CorpusRow | JobRow) -> None:
         """Raise Forbidden unless they may change this corpus or job."""

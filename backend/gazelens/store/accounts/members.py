@@ -14,7 +14,7 @@ from gazelens.store.jobs.queue import ACTIVE, IS_PART, cancel_all
 from gazelens.store.locks import lock, lock_corpus
 from gazelens.store.runs import trained_models
 from gazelens.store.schema import CorpusRow, CredentialRow, JobRow, LinkRow, UserRow
-from gazelens.wording import count, some
+from gazelens.wording import count, first_few
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Holdings:
     def __str__(self) -> str:
         corpora = count(len(self.corpora), "corpus", "corpora")
         if self.corpora:
-            corpora += f" ({some([row.name for row in self.corpora], 20)})"
+            corpora += f" ({first_few([row.name for row in self.corpora], 20)})"
         models = count(len(self.models), "trained model")
         return f"{corpora}, {models} and {count(len(self.links), 'recording link')}"
 
@@ -82,7 +82,7 @@ def change_standing(
     if user.disabled:
         revoke_all(session, user)
         cancel_all(session, JobRow.owner_id == user.id)
-    if user.disabled or not access_for(user).works:
+    if user.disabled or not access_for(user).may_run_jobs:
         links.pause(session, links.depends_on(user.id))
     links.pause_unmanaged(session)
 
@@ -110,7 +110,7 @@ def consequences_of_disabling(session: Session, user: UserRow) -> list[str]:
 def hand_over(session: Session, user: UserRow, heir: UserRow) -> Holdings:
     """Give all that `user` owns to `heir`, and return it. Private corpora stay private, and links
     stay paused until the heir reopens them."""
-    if heir.id == user.id or heir.disabled or not access_for(heir).works:
+    if heir.id == user.id or heir.disabled or not access_for(heir).may_run_jobs:
         raise GazelensError(f"{heir.name} cannot take it. Choose another active member or admin.")
     holdings = holdings_of(session, user)
     for corpus in holdings.corpora:

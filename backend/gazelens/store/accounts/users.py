@@ -130,7 +130,7 @@ def owner_access(session: Session, owner_id: str | None) -> Access:
     if owner_id is None:
         return OPERATOR
     user = session.get(UserRow, owner_id)
-    if user is None or user.disabled or not access_for(user).works:
+    if user is None or user.disabled or not access_for(user).may_run_jobs:
         raise Forbidden(
             "The account that launched this job may no longer run jobs. Launch a new one."
         )

@@ -20,7 +20,7 @@ from gazelens.store.jobs.queue import ACTIVE
 from gazelens.store.locks import lock_corpus, lock_queue
 from gazelens.store.packing import ColumnValues
 from gazelens.store.schema import now
-from gazelens.wording import count, some
+from gazelens.wording import count, first_few
 
 
 class Merge:
@@ -65,11 +65,12 @@ class Merge:
             )
         if ownerless and had_accounts:
             notes.append(
-                f"Only admins see {some(ownerless)}, for lack of an owner here. To give a corpus "
+                f"Only admins see {first_few(ownerless)}, for lack of an owner here. To "
+                f"give a corpus "
                 "to someone, use `gazelens corpus access NAME --owner USER`."
             )
         if chosen and (others := self._owned_by_others(chosen)):
-            notes.append(f"--owner does not change who owns what was here: {some(others)}.")
+            notes.append(f"--owner does not change who owns what was here: {first_few(others)}.")
         return [*map(self._describe, self.arrivals.values()), *notes]
 
     def _check_plan_holds(self) -> bool:

@@ -11,7 +11,7 @@ from gazelens.store.backup.contents import TABLES, among, ids_in, of_corpora, st
 from gazelens.store.backup.planning import Arrival, Choices
 from gazelens.store.backup.rows import insert_all
 from gazelens.store.packing import ColumnValues
-from gazelens.wording import count, some
+from gazelens.wording import count, first_few
 
 _USERS, _TOKENS, _ALLOWED = (TABLES[name] for name in ("users", "credentials", "allowed_models"))
 
@@ -66,7 +66,7 @@ def match_accounts(
     new = {name: user_id for name, user_id in archived.items() if user_id not in here.values()}
     answers = {old.lower(): name for old, name in choices.users.items()}
     if unknown := sorted(answers.keys() - archived.keys()):
-        archived_names = some(sorted(archived), 20) or "none"
+        archived_names = first_few(sorted(archived), 20) or "none"
         raise Refused(f"it holds no account {unknown[0]!r}. Those that it holds: {archived_names}.")
     new_corpora = [arrival.id for arrival in arrivals if not arrival.present]
     owners = {row["owner_id"] for row in stream(source, of_corpora("corpora", new_corpora))}
@@ -102,7 +102,7 @@ def _is_unused(target: Connection) -> bool:
 def _require_one_owner(names: Sequence[str]) -> None:
     if len(names) > 1:
         raise Refused(
-            f"--owner would give one account the corpora of {some(names)}. Leave it out: "
+            f"--owner would give one account the corpora of {first_few(names)}. Leave it out: "
             "--accounts brings each owner's account, and --user OLD=NEW gives what one of them "
             "owns to an account here."
         )
@@ -114,7 +114,8 @@ def _ask_about(namesakes: Sequence[str], choices: Choices) -> dict[str, str]:
     if namesakes:
         options = " ".join(f"--user {name}={name}" for name in namesakes)
         raise Refused(
-            f"both it and this installation have an account named {some(namesakes)}. For the same "
+            f"both it and this installation have an account named {first_few(namesakes)}. "
+            f"For the same "
             f"person, give {options}. For someone else, give a free name after the =."
         )
     return {}
@@ -127,7 +128,9 @@ def find_owner(name: str, *databases: Connection) -> str:
         if user_id:
             return user_id
     names = sorted(ids_in(databases[0], "users", "name"))
-    advice = f"Choose from: {some(names, 20)}." if names else "Create it, or leave out --owner."
+    advice = (
+        f"Choose from: {first_few(names, 20)}." if names else "Create it, or leave out --owner."
+    )
     raise Refused(f"there is no account {name!r} here. {advice}")
 
 
@@ -157,18 +160,19 @@ def add_accounts(
     if held_back:
         notes.append(f"Left out {' and '.join(held_back)}; --accounts adds them.")
     if namesakes := [row["name"] for row in users if row["name"] in names]:
-        notes.append(f"Left out accounts whose names are taken here: {some(namesakes)}.")
+        notes.append(f"Left out accounts whose names are taken here: {first_few(namesakes)}.")
     if users := [row for row in users if row["name"] not in names]:
         insert_all(target, _USERS, users)
         token_query = select(_TOKENS).where(among(_TOKENS.c.user_id, [row["id"] for row in users]))
         tokens = insert_all(target, _TOKENS, stream(source, token_query))
         notes.append(
-            f"Added {count(len(users), 'account')} ({some([row['name'] for row in users])}) with "
+            f"Added {count(len(users), 'account')} "
+            f"({first_few([row['name'] for row in users])}) with "
             f"{count(tokens, 'API token')}."
         )
     if patterns:
         insert_all(target, _ALLOWED, [{"pattern": pattern} for pattern in patterns])
-        notes.append(f"Added to the allowed models: {some(patterns)}.")
+        notes.append(f"Added to the allowed models: {first_few(patterns)}.")
     return notes
 
 

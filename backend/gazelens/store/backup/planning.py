@@ -13,7 +13,7 @@ from gazelens.store.backup.contents import TABLES
 from gazelens.store.backup.identity import data_digest, derived_id, give_new_ids, make_copy
 from gazelens.store.backup.staging import Staged
 from gazelens.store.database import Store
-from gazelens.wording import some
+from gazelens.wording import first_few
 
 _FINISHED_ELSEWHERE = "finished elsewhere"
 
@@ -106,7 +106,7 @@ def plan(
 def _check_answers(names: list[str], choices: Choices) -> None:
     for name in (*choices.renames, *choices.skips):
         if name not in names:
-            archived_names = some(names, 20) or "none"
+            archived_names = first_few(names, 20) or "none"
             raise Refused(
                 f"it holds no corpus {name!r}. Choose from those it holds: {archived_names}."
             )

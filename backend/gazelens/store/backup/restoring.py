@@ -17,8 +17,8 @@ from gazelens.store.backup.owners import find_owner, match_accounts
 from gazelens.store.backup.planning import Choices, plan
 from gazelens.store.backup.staging import Staged, stage
 from gazelens.store.database import Store
-from gazelens.store.runs.old_runs import review_old_runs
-from gazelens.wording import count, some
+from gazelens.store.runs.legacy_results import correct_legacy_results
+from gazelens.wording import count, first_few
 
 
 class _Uncertain(Exception):
@@ -80,7 +80,7 @@ def _store(staged: Staged, store: Store, choices: Choices, say: Callable[[str], 
             originals = placement.add_originals(import_ids)
             placement.give_models(accounts.same)
             models, different = placement.add_models()
-            review_old_runs(session)
+            correct_legacy_results(session)
             committing = True
     except BaseException as error:
         if committing and isinstance(error, DatabaseDown) and not is_disk_full(error):
@@ -91,9 +91,9 @@ def _store(staged: Staged, store: Store, choices: Choices, say: Callable[[str], 
     if originals:
         notes.append(f"Added {count(originals, 'original file')}.")
     if models:
-        notes.append(f"Added {count(len(models), 'model')}: {some(models)}.")
+        notes.append(f"Added {count(len(models), 'model')}: {first_few(models)}.")
     if different:
-        notes.append(f"Left out models that are here with other files: {some(different)}.")
+        notes.append(f"Left out models that are here with other files: {first_few(different)}.")
     if skipped:
-        notes.append(f"Skipped {some(skipped)}.")
+        notes.append(f"Skipped {first_few(skipped)}.")
     return notes or ["The backup holds nothing to add."]

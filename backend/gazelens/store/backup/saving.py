@@ -18,8 +18,8 @@ from gazelens.store.backup.contents import TABLES, Query, of_corpora, of_jobs, s
 from gazelens.store.backup.files import kept_names
 from gazelens.store.backup.new_file import new_private_file
 from gazelens.store.backup.rows import to_line
+from gazelens.store.corpora.corpus import corpus_row, corpus_rows
 from gazelens.store.corpora.links import new_secret
-from gazelens.store.corpora.loading import corpus_row, corpus_rows
 from gazelens.store.database import Store
 from gazelens.store.packing import ColumnValues
 from gazelens.store.schema import CorpusRow, ImportRow, now

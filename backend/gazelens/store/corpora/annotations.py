@@ -7,7 +7,8 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from gazelens.importing.statements import CORPUS_TAGS, SYNTAX
-from gazelens.store.corpora.loading import Corpus, ids_by_key, of_items
+from gazelens.store.corpora.corpus import Corpus
+from gazelens.store.corpora.items import ids_by_key, of_items
 from gazelens.store.corpora.summaries import load_summary, save_summary
 from gazelens.store.corpora.trials import insert_rows
 from gazelens.store.packing import ColumnValues
@@ -53,11 +54,13 @@ def annotators(session: Session, corpus_id: str, layer: str) -> list[str]:
     return sorted(session.scalars(query.where(TextRow.corpus_id == corpus_id)))
 
 
-def annotated_texts(session: Session, corpus_id: str, layer: str, own: bool = False) -> set[str]:
-    """The keys of the texts that have this layer; with `own`, from the corpus's files."""
+def annotated_texts(
+    session: Session, corpus_id: str, layer: str, imported_only: bool = False
+) -> set[str]:
+    """The keys of the texts that have this layer; with `imported_only`, from the corpus's files."""
     query = select(TextRow.key).filter_by(corpus_id=corpus_id).join(AnnotationRow)
     query = query.where(AnnotationRow.layer == layer)
-    return set(session.scalars(query.where(IS_IMPORTED) if own else query))
+    return set(session.scalars(query.where(IS_IMPORTED) if imported_only else query))
 
 
 def save_tags(
@@ -102,7 +105,7 @@ def save_tagged(
         SYNTAX: {text.key: parse for text, parse in parses.items()},
     }
     for layer, by_text in layers.items():
-        imported = annotated_texts(session, corpus_id, layer, own=True)
+        imported = annotated_texts(session, corpus_id, layer, imported_only=True)
         new = {key: annotation for key, annotation in by_text.items() if key not in imported}
         save_tags(session, corpus_id, tagger, new, layer)
 

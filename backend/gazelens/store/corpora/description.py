@@ -15,7 +15,7 @@ from typing_extensions import TypedDict
 from gazelens.catalogue.entries import About
 from gazelens.gaze.measures import MEASURES, is_imported
 from gazelens.gaze.trials import POINTER
-from gazelens.store.corpora.loading import MAX_LEVELS, Corpus, Variable, level
+from gazelens.store.corpora.corpus import MAX_LEVELS, Corpus, Variable, level
 from gazelens.store.corpora.summaries import load_summary, offer_summary, save_summary
 from gazelens.store.engines import STREAMED
 from gazelens.store.schema import CorpusRow, ItemRow, ReaderRow, SummaryRow, TextRow, TrialRow

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from gazelens.errors import NotFound
 from gazelens.store.corpora.annotations import IS_IMPORTED
-from gazelens.store.corpora.loading import touch
+from gazelens.store.corpora.corpus import touch
 from gazelens.store.schema import AnnotationRow, CorpusRow, ItemRow, ReaderRow, TextRow, TrialRow
 from gazelens.tables import AnyRow
 

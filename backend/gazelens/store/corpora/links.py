@@ -19,10 +19,12 @@ from gazelens.gaze.trials import Trial
 from gazelens.importing.dataset import Dataset
 from gazelens.store.accounts.access import access_of
 from gazelens.store.accounts.users import access_for, user_names
-from gazelens.store.corpora.loading import corpus_rows, item_sizes, load_items, touch
+from gazelens.store.corpora.corpus import corpus_rows, touch
+from gazelens.store.corpora.items import item_sizes, load_items
 from gazelens.store.corpora.trials import insert_trials
 from gazelens.store.database import remove_if_disk_full
-from gazelens.store.imports.datasets import ImportedFile, report_on
+from gazelens.store.imports.datasets import ImportedFile
+from gazelens.store.imports.reports import report_on
 from gazelens.store.locks import lock_corpus
 from gazelens.store.schema import (
     CorpusRow,
@@ -174,7 +176,7 @@ def open_link(session: Session, secret: str) -> LinkRow:
     return link
 
 
-def require_room(session: Session, link: LinkRow) -> None:
+def require_capacity(session: Session, link: LinkRow) -> None:
     """Raise Forbidden if the link has collected all that its design allows."""
     if recordings_of(session, link) >= link.design["max_recordings"]:
         raise Forbidden("This study has all the recordings that it needs. Thank you.")
@@ -215,7 +217,7 @@ def add_recording(
     reader = reader_key(link, participant)
     if recording.item in _recorded(session, link, reader):
         return
-    require_room(session, link)
+    require_capacity(session, link)
     if recording.item not in texts_left(session, link, reader)[0]:
         raise NotFound("This text is not among yours. Reload the page.")
     (item,) = load_items(session, corpus.id, [recording.item])

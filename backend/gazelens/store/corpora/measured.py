@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Text, cast, func, select
 from sqlalchemy.orm import Session
 
-from gazelens.store.corpora.loading import of_items
+from gazelens.store.corpora.items import of_items
 from gazelens.store.corpora.trials import in_reading_order
 from gazelens.store.packing import PackedFloats
 from gazelens.store.schema import ItemRow, ReaderRow, TrialRow

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Text, cast, select
 from sqlalchemy.orm import Session
 
-from gazelens.store.corpora.loading import of_items
+from gazelens.store.corpora.items import of_items
 from gazelens.store.engines import STREAMED
 from gazelens.store.packing import packed_length
 from gazelens.store.schema import ItemRow, RecordingRow, TrialRow
@@ -14,7 +14,7 @@ from gazelens.store.schema import ItemRow, RecordingRow, TrialRow
 _TRIAL_COLUMNS = ("name", "condition", "repetition", "problem", "group", "excluded")
 
 
-def trial_columns(session: Session, reader_id: str) -> dict[str, list[Any]]:
+def trial_list_columns(session: Session, reader_id: str) -> dict[str, list[Any]]:
     """A reader's trials as columns, in the corpus's order and with the excluded ones.
 
     `fixations` is their number as recorded, or None where the source has none.

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from gazelens.errors import NotFound
 from gazelens.gaze.trials import Fixations, Keystrokes, Layout, Trial
-from gazelens.store.corpora.loading import of_items
+from gazelens.store.corpora.items import of_items
 from gazelens.store.packing import ColumnValues, pack, pack_columns, unpack, unpack_columns
 from gazelens.store.schema import (
     Base,

@@ -14,7 +14,8 @@ from gazelens.importing.deriving import Derived
 from gazelens.store.accounts.access import access_of
 from gazelens.store.accounts.users import user_names
 from gazelens.store.corpora import links
-from gazelens.store.corpora.loading import corpus_row, load_items
+from gazelens.store.corpora.corpus import corpus_row
+from gazelens.store.corpora.items import load_items
 from gazelens.store.deletion import deleting
 from gazelens.store.deletion.deleting import Plan
 from gazelens.store.imports.matching import match_items, scores_of_lost_questions
@@ -22,7 +23,7 @@ from gazelens.store.jobs.queue import ACTIVE, PIN
 from gazelens.store.runs import trained_models
 from gazelens.store.runs.trained_models import TrainingNote
 from gazelens.store.schema import CorpusRow, ItemRow, JobRow, LinkRow, RunRow, ScoreRow
-from gazelens.wording import count, some
+from gazelens.wording import count, first_few
 
 Owned = tuple[str | None, str]  # an owner's id, and a noun
 _BACKUPS = "Backups and downloads that were made earlier keep their copy."
@@ -146,7 +147,9 @@ def of_import(session: Session, name: str, import_id: str) -> Consequences:
     }
     lines = _deletion_lines(session, counts, _owned_work(session, plan))
     if plan.readers:
-        lines.append(f"These readers have no other trial, and go too: {some(plan.readers, 12)}.")
+        lines.append(
+            f"These readers have no other trial, and go too: {first_few(plan.readers, 12)}."
+        )
     lines += _changes_to_trials(plan.derived)
     losing_scores = {item.key for item in deleted}
     for item in plan.derived.items:
@@ -188,7 +191,7 @@ def of_reader(
     lines += _models_that_stay(session, plan)
     option = None
     if plan.shared_files:
-        names = some([file["name"] for file in plan.shared_files])
+        names = first_few([file["name"] for file in plan.shared_files])
         lines.append(f"These original files hold other readers too, and can stay: {names}.")
         option = Option(
             "with_shared_files",

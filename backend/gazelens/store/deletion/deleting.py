@@ -18,9 +18,10 @@ from gazelens.logs import blank_log_lines
 from gazelens.settings import Settings
 from gazelens.store.accounts.access import access_of
 from gazelens.store.accounts.users import has_accounts
+from gazelens.store.corpora.corpus import corpus_row, touch
 from gazelens.store.corpora.editing import reader_row, remove_unread_stand_ins
+from gazelens.store.corpora.items import ids_by_key
 from gazelens.store.corpora.links import links_of
-from gazelens.store.corpora.loading import corpus_row, ids_by_key, touch
 from gazelens.store.deletion.forgetting import forget_in_corpus, forget_in_jobs, shows_readers
 from gazelens.store.deletion.leftovers import erase
 from gazelens.store.deletion.originals import erase_pending_copies, files_with_readers

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from gazelens.arrays import Floats
 from gazelens.attribution.scores import Explanation, Segment, TokenScores
 from gazelens.importing.repeats import map_digest
-from gazelens.store.corpora.loading import load_items
+from gazelens.store.corpora.items import load_items
 from gazelens.store.jobs.results import Result, record
 from gazelens.store.runs.scores import finished_runs, save_explanations
 from gazelens.store.schema import CorpusRow, ImportRow, JobRow, ResultRow, RunRow, ScoreRow

@@ -10,7 +10,8 @@ from sqlalchemy.orm import Session
 from gazelens.importing.deriving import Derived
 from gazelens.importing.recordings.merging import DerivedTrial
 from gazelens.store.corpora.annotations import mark_retagged
-from gazelens.store.corpora.loading import ids_by_key, load_items, touch
+from gazelens.store.corpora.corpus import touch
+from gazelens.store.corpora.items import ids_by_key, load_items
 from gazelens.store.corpora.misreadings import replace_misreadings
 from gazelens.store.corpora.trials import (
     batches,
@@ -61,7 +62,7 @@ def rewrite_corpus(session: Session, corpus: CorpusRow, derived: Derived) -> boo
     ids = (rewriter.item_ids, rewriter.reader_ids)
     changed = rewriter.changed
     for import_id, dataset in derived.by_import.items():
-        if import_id in derived.labelling:
+        if import_id in derived.imports_with_labels:
             changed |= replace_misreadings(session, import_id, dataset.misreadings, *ids)
     maps = {import_id: dataset.maps for import_id, dataset in derived.by_import.items()}
     changed |= update_maps(session, corpus, maps, corpus.revision + 1)
@@ -138,7 +139,7 @@ class _Rewriter:
                 "key": item.key,
                 "position": position,
                 "text_id": self.text_ids[item.text.key],
-                "import_id": self.derived.givers[item.key],
+                "import_id": self.derived.import_of_item[item.key],
                 **task_columns(item),
                 **version_columns(item),
             }
@@ -197,11 +198,11 @@ class _Rewriter:
     def _source_columns(self, derived: DerivedTrial) -> ColumnValues:
         """The columns that tie a trial to its import, item, reader and recordings."""
         return {
-            "import_id": derived.account.import_id,
+            "import_id": derived.primary.import_id,
             "item_id": self.item_ids[derived.trial.item],
             "reader_id": self.reader_ids[derived.trial.reader],
             "origin": " ".join(derived.origins),
-            "placement": derived.account.placement,
+            "placement": derived.primary.placement,
         }
 
     def _changes(self, derived: DerivedTrial, stored: Mapping[str, AnyRow]) -> ColumnValues:

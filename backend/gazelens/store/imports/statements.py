@@ -16,7 +16,7 @@ from gazelens.importing.deriving import Edits
 from gazelens.importing.recordings.merging import StoredTrial
 from gazelens.importing.repeats import digest_of, whole_digest
 from gazelens.importing.statements import Annotation, Statement
-from gazelens.store.corpora.loading import load_items
+from gazelens.store.corpora.items import load_items
 from gazelens.store.corpora.trials import insert_rows, load_underived_trials
 from gazelens.store.corpora.word_tables import word_table
 from gazelens.store.imports.encoding import decode, encode

@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 from gazelens.disk import remove_files
 from gazelens.errors import GazelensError, NotFound
 from gazelens.formats.files import MAX_FILES, MAX_UPLOAD_BYTES
-from gazelens.formats.reading import Given, ImportSettings, Role
+from gazelens.formats.reading import GivenFile, ImportSettings, Role
 from gazelens.scratch import scratch_folder
 from gazelens.settings import Settings
 from gazelens.store.accounts.access import access_of
@@ -59,17 +59,17 @@ class Upload:
             (settings.uploads / upload_id / f"{owner_id}.owner").touch()
         return cls(settings, upload_id, owner_id)
 
-    def files(self) -> list[Given]:
+    def files(self) -> list[GivenFile]:
         """The files that have arrived whole, in the order of their arrival."""
         return [
-            Given(
+            GivenFile(
                 path=path.with_suffix(""),
                 **_Label.model_validate_json(path.read_bytes()).model_dump(),
             )
             for path in sorted(self.folder.glob("*.label"))
         ]
 
-    def room(self) -> int:
+    def bytes_left(self) -> int:
         """How many more bytes it may take. Raises if it may take no more files."""
         sizes = [path.stat().st_size for path in self.folder.iterdir() if not path.suffix]
         if len(sizes) >= MAX_FILES:

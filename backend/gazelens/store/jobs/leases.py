@@ -70,7 +70,7 @@ def claim(session: Session, job: JobRow, runner: str) -> None:
     job.status, job.runner, job.lease_until = "running", runner, moment + lease(session)
     job.started_at = job.started_at or moment
     if job.share is not None:
-        queue.to_the_back(session, job)
+        queue.move_to_back(session, job)
 
 
 def holds(session: Session, job_id: str, runner: str) -> bool:
@@ -79,7 +79,7 @@ def holds(session: Session, job_id: str, runner: str) -> bool:
     return session.scalar(query) is not None
 
 
-def held(session: Session, job_id: str, runner: str) -> JobRow | None:
+def renew(session: Session, job_id: str, runner: str) -> JobRow | None:
     """The job, locked and with its lease renewed, or None if this runner no longer has it."""
     job = session.get(JobRow, job_id, with_for_update=ROW_LOCK, populate_existing=True)
     if job is None or job.status != "running" or job.runner != runner:

@@ -144,7 +144,7 @@ def parts_of(session: Session, job_id: str) -> Sequence[JobRow]:
     return session.scalars(query.options(defer(JobRow.parameters))).all()
 
 
-def to_the_back(session: Session, job: JobRow) -> None:
+def move_to_back(session: Session, job: JobRow) -> None:
     """Move a job to the back of the queue. A part takes the job's other parts along, so that a job
     in many parts has no more turns than any other."""
     job.turn_at = clock(session)
@@ -185,7 +185,7 @@ def finish(session: Session, job: JobRow, message: str) -> None:
     job.progress, job.message = 1.0, message
     note(session, job, f"Done: {message}" if message else "Done")
     if job.share is not None and job.parent_id:
-        to_the_back(session, job)
+        move_to_back(session, job)
         if all(part.status == "done" for part in parts_of(session, job.parent_id)):
             _drop_parts(session, job.parent_id)
             end(session.get_one(JobRow, job.parent_id), "queued")
@@ -241,7 +241,7 @@ def retry(session: Session, job: JobRow) -> None:
             # One from the command line must not keep the operator's rights when a user retries it.
             job.owner_id = job.owner_id or access_of(session).user_id
             end(job, "queued")
-            to_the_back(session, job)
+            move_to_back(session, job)
             note(session, job, _with_user_name(session, "Queued again"))
             stopped += prerequisites(session, job)
             if job.parent_id and session.get(PrerequisiteRow, (job.parent_id, job.id)):

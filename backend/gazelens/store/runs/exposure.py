@@ -9,12 +9,12 @@ from functools import partial
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from gazelens.attribution.models.declared import Declared, declared_training
+from gazelens.attribution.models.declared import DeclaredTraining, declared_training
 from gazelens.attribution.models.hub import ModelCard
 from gazelens.attribution.models.labels import UNMAPPED, is_unmapped
 from gazelens.catalogue.overlaps import entry_of, public_data_named
 from gazelens.settings import Settings
-from gazelens.store.corpora.loading import item_keys, load_items
+from gazelens.store.corpora.items import item_keys, load_items
 from gazelens.store.schema import CorpusRow, ItemRow
 from gazelens.text.fingerprints import Fingerprints
 from gazelens.text.words import Item
@@ -65,7 +65,9 @@ def held_out_of_guidance(settings: Settings, card: ModelCard, corpus_id: str) ->
     return set(note["held_out_items"]) if is_guided and card.random_weights is None else None
 
 
-def _lineage(session: Session, model: str, revision: str, download: bool) -> Iterator[Declared]:
+def _lineage(
+    session: Session, model: str, revision: str, download: bool
+) -> Iterator[DeclaredTraining]:
     """The model, and those whose weights it started from."""
     visited = set()
     while model not in visited:
@@ -78,7 +80,7 @@ def _lineage(session: Session, model: str, revision: str, download: bool) -> Ite
             model, revision = note["started_from"], note["started_from_revision"]
 
 
-def _checks(session: Session, corpus: CorpusRow, declared: Declared) -> list[Check]:
+def _checks(session: Session, corpus: CorpusRow, declared: DeclaredTraining) -> list[Check]:
     if declared.is_deleted:
         return [(CANNOT_TELL, lambda item: True)]
     if (note := declared.note) is None:
@@ -96,4 +98,6 @@ def _checks(session: Session, corpus: CorpusRow, declared: Declared) -> list[Che
     if declared.fingerprints is None:
         return [(CANNOT_TELL, lambda item: item.key not in held_out)]
     trained = Fingerprints.load(declared.fingerprints)
-    return [(TRAINED_ON, lambda item: item.key not in held_out and trained.hold(item.text.content))]
+    return [
+        (TRAINED_ON, lambda item: item.key not in held_out and trained.contains(item.text.content))
+    ]

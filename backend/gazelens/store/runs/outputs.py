@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from gazelens.attribution.scores import StepScores
 from gazelens.gaze.trials import TARGET_LANGUAGE, language_code
-from gazelens.store.corpora.loading import of_items
+from gazelens.store.corpora.items import of_items
 from gazelens.store.corpora.trials import in_reading_order
 from gazelens.store.packing import pack, pack_columns, unpack
 from gazelens.store.schema import ItemRow, OutputRow, ReaderRow, RunRow, ScoreRow, TrialRow

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from gazelens.attribution.models.labels import UNMAPPED
 from gazelens.attribution.scores import Explanation, Prediction, TokenScores
 from gazelens.store.accounts.access import access_of
-from gazelens.store.corpora.loading import of_items
+from gazelens.store.corpora.items import of_items
 from gazelens.store.packing import pack_columns, unpack_columns
 from gazelens.store.schema import ItemRow, RunRow, ScoreRow
 

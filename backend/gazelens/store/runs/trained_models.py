@@ -225,7 +225,7 @@ def may_delete(session: Session, note: TrainingNote) -> bool:
     """Whether the user may delete a model: as an admin, as its owner, or as the owner of its
     data."""
     access = access_of(session)
-    if access.is_admin or (access.works and _owns(session, note)):
+    if access.is_admin or (access.may_run_jobs and _owns(session, note)):
         return True
     return any(map(access.manages, session.scalars(_learned_from(session, note))))
 

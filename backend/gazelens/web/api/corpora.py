@@ -13,13 +13,13 @@ from gazelens.saliency.maps import open_corpus
 from gazelens.saliency.view_kinds import ViewKind
 from gazelens.store.accounts.sharing import Sharing, set_sharing, sharing_of
 from gazelens.store.corpora import editing
+from gazelens.store.corpora.corpus import corpus_row, corpus_rows
 from gazelens.store.corpora.description import keeping_summaries
-from gazelens.store.corpora.loading import corpus_row, corpus_rows
 from gazelens.store.imports.contributions import contribution
 from gazelens.store.imports.datasets import import_rows
 from gazelens.tables import Json
 from gazelens.ui.dependencies import ANALYSIS, CorpusMaps, ReadSession, UserStore, annotated
-from gazelens.ui.downloads import csv_response, download_turn, json_of, spooled
+from gazelens.ui.downloads import csv_response, download_lock, json_of, spooled
 
 router = APIRouter(tags=["corpora"])
 
@@ -102,7 +102,7 @@ def _add_view(name: str, kind: ViewKind) -> None:
     @with_choices
     def as_json(maps: CorpusMaps, choices: Any) -> Response:
         view = kind.view(maps, choices)
-        with download_turn(maps, view.tables.values()):
+        with download_lock(maps, view.tables.values()):
             return spooled(json_of(vars(view)), "application/json")
 
     @router.get(
@@ -111,7 +111,7 @@ def _add_view(name: str, kind: ViewKind) -> None:
     @with_choices
     def as_csv(maps: CorpusMaps, table: str, choices: Any) -> Response:
         tables = kind.view(maps, choices).tables
-        with download_turn(maps, [tables.get(table)]):
+        with download_lock(maps, [tables.get(table)]):
             return csv_response(tables, table, f"{maps.corpus.name}-{name}")
 
 

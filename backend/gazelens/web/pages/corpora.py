@@ -53,7 +53,7 @@ def _source_options(maps: Maps, choices: Choices) -> TemplateValues:
     """The options of the controls that choose sources, and which run is chosen."""
 
     def title_of(source: str) -> str:
-        return choices.map(maps.nothing, Source.parse(source)).title
+        return choices.map(maps.without_items, Source.parse(source)).title
 
     def needs_option(source: str, options: Mapping[str, str]) -> bool:
         """The address may name any source, such as a baseline or a run with qualifiers."""
@@ -66,7 +66,7 @@ def _source_options(maps: Maps, choices: Choices) -> TemplateValues:
     extra_run = {}
     if choices.run and needs_option(choices.run, runs):
         extra_run[choices.run] = title_of(choices.run)
-    subject = choices.subject(maps.nothing)
+    subject = choices.subject(maps.without_items)
     default_run = f"run:{subject.source.name}" if subject else None
     return {
         "sources": source_titles(maps, choices),
@@ -81,7 +81,7 @@ def _source_options(maps: Maps, choices: Choices) -> TemplateValues:
 def _add_view(name: str, kind: ViewKind) -> None:
     """Add the route of a view's page."""
 
-    @router.get(f"/corpora/{{name}}/{name}", dependencies=ANALYSIS if kind.scans else [])
+    @router.get(f"/corpora/{{name}}/{name}", dependencies=ANALYSIS if kind.scans_corpus else [])
     @annotated(checked=Annotated[kind.choices, Query()])  # refused as its JSON twin refuses it
     def page(request: Request, maps: CorpusMaps, checked: Any) -> Response:
         state = PageState.parse(maps, name, request.url.query)

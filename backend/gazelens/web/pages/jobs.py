@@ -18,7 +18,7 @@ from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.store.accounts.access import access_of
 from gazelens.store.accounts.sharing import may_stop, sharing_of
 from gazelens.store.accounts.users import user_names
-from gazelens.store.corpora.loading import corpus_rows
+from gazelens.store.corpora.corpus import corpus_rows
 from gazelens.store.database import Store
 from gazelens.store.jobs import queue
 from gazelens.store.jobs.job_logs import job_log
@@ -47,7 +47,7 @@ def home(request: Request, session: ReadSession) -> Response:
         "catalogue": {
             name: entry.about
             for name, entry in CATALOGUE.items()
-            if name_of_copy(session, name) not in corpus_names and access_of(session).works
+            if name_of_copy(session, name) not in corpus_names and access_of(session).may_run_jobs
         },
         "adding": {
             job.parameters.get("entry") or job.parameters["corpus"]: job

@@ -12,7 +12,7 @@ from gazelens.jobs.forms import LaunchForm
 from gazelens.registry import job_kinds
 from gazelens.saliency.source_titles import source_titles
 from gazelens.store.accounts.allowed_models import local_vectors
-from gazelens.store.corpora.loading import corpus_rows
+from gazelens.store.corpora.corpus import corpus_rows
 from gazelens.store.jobs import queue
 from gazelens.ui.dependencies import ReadSession
 from gazelens.ui.rendering import render

@@ -11,7 +11,7 @@ from gazelens.errors import NotFound
 from gazelens.features.ablation.params import AblationChoices
 from gazelens.saliency.choices import Choices, NothingToShow
 from gazelens.saliency.comparison import few_items_warning
-from gazelens.saliency.findings.sensitivity import OF_MAPS, Setting, choices_sentence
+from gazelens.saliency.findings.sensitivity import MAP_CHOICES, Setting, choices_sentence
 from gazelens.saliency.findings.significance import clear_sign, tests_against
 from gazelens.saliency.maps import Maps
 from gazelens.saliency.sources import Source
@@ -21,7 +21,7 @@ from gazelens.stats.minimum import why_untested
 from gazelens.store.jobs.results import find_result, has_outdated_intervals, is_stale, results_on
 from gazelens.store.schema import ResultRow
 from gazelens.tables import Json
-from gazelens.wording import decimal, p_value, some
+from gazelens.wording import decimal, first_few, p_value
 
 
 def ablation_tables(
@@ -102,7 +102,7 @@ def ablation_view(maps: Maps, choices: AblationChoices) -> View:
     areas = result.tables["areas"]
     ranked = [Source.parse(row["source"]) for row in areas]
     gaze = next((source for source in ranked if source.kind == "gaze"), ranked[0])
-    made = choices_sentence(maps, Setting(gaze, tuple(ranked), choices), OF_MAPS)
+    made = choices_sentence(maps, Setting(gaze, tuple(ranked), choices), MAP_CHOICES)
     finding = f"{_finding(areas)} {made}".strip()
     tables = {name: rows for name, rows in result.tables.items() if name != "warnings"}
     return View(finding, tables, random_weights_warning(result) + warnings, facts)
@@ -113,7 +113,9 @@ def _finding(areas: Sequence[Json]) -> str:
     tested = [row for row in areas if row.get("p_holm") is not None]
     harmful = [row for row in tested if clear_sign(row["against_random"], row["p_holm"]) == -1]
     shown = sorted(harmful or areas, key=lambda row: row["probability_area"])
-    named = some([f"“{row['title']}” ({decimal(row['probability_area'])})" for row in shown], 4)
+    named = first_few(
+        [f"“{row['title']}” ({decimal(row['probability_area'])})" for row in shown], 4
+    )
     if harmful:
         finding = (
             "By the area under the probability curve, the model's answer suffers clearly more than "

@@ -37,7 +37,7 @@ _RANDOM = "baseline:random"
 
 
 def faithfulness_view(maps: Maps, choices: FaithfulnessChoices) -> View:
-    choices.reference(maps.nothing)
+    choices.reference(maps.without_items)
     result, facts = chosen_ablation(maps, choices)
     key = ("faithfulness", result.id, choices.model_dump_json(), *(run.id for run in maps.runs))
     view = maps.cached(key, lambda: _compute(maps, result, choices))
@@ -175,7 +175,7 @@ def _finding(
     setting = Setting(reference.source, (Source.parse(near["source"]),), choices)
     headline, metric = Headline(maps, setting, len(among), items), choices.metric
     if metric == "spearman" and headline.has_partial:
-        sentences.append(headline.kept_sentence(f"“{near['title']}”"))
+        sentences.append(headline.partial_sentence(f"“{near['title']}”"))
     clause = headline.baseline_clause(metric)
     sentences.append(
         f"“{near['title']}” matches “{reference.title}” with a mean {choices.metric_name(maps)} of "

@@ -13,7 +13,11 @@ from safetensors.numpy import load_file
 from gazelens.arrays import Floats, Ints
 from gazelens.attribution.models.devices import choose_device
 from gazelens.attribution.models.hub import locate_model
-from gazelens.attribution.models.loading import load_tokenizer, load_transformer, loading_explained
+from gazelens.attribution.models.loading import (
+    explain_loading_errors,
+    load_tokenizer,
+    load_transformer,
+)
 from gazelens.attribution.windows import encode, split_window
 from gazelens.text.units import numbered, starts_of
 from gazelens.text.words import Item, Text
@@ -27,7 +31,7 @@ _LIMIT = 512
 class Segmenter:
     def __init__(self, encoder: str, revision: str, device: str = "auto") -> None:
         source, self.device = locate_model(encoder, revision).source, choose_device(device)
-        with loading_explained(encoder, None, self.device):
+        with explain_loading_errors(encoder, None, self.device):
             self.tokenizer = load_tokenizer(encoder, source)
             network, _ = load_transformer(None, source, num_hidden_layers=_LAYERS.stop - 1)
             self.network = network.eval().to(self.device)

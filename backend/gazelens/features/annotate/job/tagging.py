@@ -9,7 +9,8 @@ from gazelens.importing.statements import CORPUS_TAGS, SYNTAX
 from gazelens.jobs.context import Context
 from gazelens.saliency.maps import open_corpus
 from gazelens.store.corpora.annotations import annotated_texts, save_tagged
-from gazelens.store.corpora.loading import Corpus, load_items
+from gazelens.store.corpora.corpus import Corpus
+from gazelens.store.corpora.items import load_items
 from gazelens.store.jobs.results import Result
 from gazelens.store.locks import lock_corpus
 from gazelens.text.syntax import Parse
@@ -51,7 +52,7 @@ def _save(corpus: Corpus, tagger: str, parses: dict[Text, Parse], context: Conte
 def ensure_parses(corpus: Corpus, context: Context) -> None:
     """Parse the texts that have no parse, unless the corpus came with any of its own."""
     with context.store.read() as session:
-        if annotated_texts(session, corpus.id, SYNTAX, own=True):
+        if annotated_texts(session, corpus.id, SYNTAX, imported_only=True):
             return
         texts = _texts_but(session, corpus, annotated_texts(session, corpus.id, SYNTAX))
     if texts:
@@ -61,7 +62,7 @@ def ensure_parses(corpus: Corpus, context: Context) -> None:
 def tag_corpus(parameters: Tag, context: Context) -> Result:
     with context.store.read() as session:
         corpus = open_corpus(session, parameters.corpus)
-        own = annotated_texts(session, corpus.id, "pos", own=True)
+        own = annotated_texts(session, corpus.id, "pos", imported_only=True)
         texts = _texts_but(session, corpus, own)
     tagger, parses = tag_texts(texts, corpus.about.language, context)
     _save(corpus, tagger, parses, context)

@@ -24,11 +24,12 @@ from gazelens.features.attribute.job.generation import (
 from gazelens.features.attribute.params import Attribute, AttributePart
 from gazelens.jobs.context import Context
 from gazelens.jobs.kind import split
-from gazelens.jobs.models import also_made_with, fit_model
+from gazelens.jobs.models import fit_model, merged_provenance
 from gazelens.jobs.too_long import require_capacity
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.runs import prediction_row, run_summary, unlikely_answers_warning
-from gazelens.store.corpora.loading import Corpus, item_sizes, load_items, of_items
+from gazelens.store.corpora.corpus import Corpus
+from gazelens.store.corpora.items import item_sizes, load_items, of_items
 from gazelens.store.jobs.results import Result
 from gazelens.store.runs.exposure import held_out_of_guidance, left_out_items
 from gazelens.store.runs.scores import (
@@ -105,7 +106,7 @@ def _item_ids(session: Session, corpus: Corpus, keys: Iterable[str]) -> set[tupl
 
 def _save_run(session: Session, row: RunRow) -> None:
     stored = session.get(RunRow, row.id) or session.merge(row)
-    stored.provenance = also_made_with(stored.provenance, row.provenance)
+    stored.provenance = merged_provenance(stored.provenance, row.provenance)
     session.flush()
 
 
@@ -164,9 +165,9 @@ def _score(
     from gazelens.attribution.tasks import task_for
 
     model = load_model(card, store.settings.device)
-    writer = TextGenerator(model, cuts=parameters.too_long == "cut") if card.writes else None
+    writer = TextGenerator(model, truncates=parameters.too_long == "cut") if card.writes else None
     if writer:
-        ask_if_too_long(writer.texts.room)
+        ask_if_too_long(writer.texts.capacity)
     row = begun or RunRow(
         id=context.job.id,
         corpus_id=corpus.id,
@@ -193,7 +194,7 @@ def _score(
 
     for chunk in _chunks(left(), _CHUNK_BATCHES * batch):
         is_large = total - spent >= _SHARED_BATCHES * batch and len(costs) - len(scored) > 1
-        if is_large and context.has_colleagues():
+        if is_large and context.has_other_workers():
             _share_out(parameters, context, row, _parts(left(), 2 * batch), total)
         progress = partial(advance, spent, sum(chunk.values()))
         progress(0)

@@ -18,7 +18,7 @@ from gazelens.jobs.models import ModelThatMayWrite
 from gazelens.saliency.maps import Maps
 from gazelens.saliency.runs import is_incomplete, lost_warning
 from gazelens.saliency.writings import references_of, texts_to_force, written_by_people
-from gazelens.store.corpora.loading import Corpus
+from gazelens.store.corpora.corpus import Corpus
 from gazelens.store.jobs.results import Result
 from gazelens.store.runs.outputs import MODEL, Written, save_steps, scored_outputs
 from gazelens.store.runs.scores import load_explanations

@@ -17,7 +17,7 @@ from gazelens.saliency.comparison import (
     likeness,
     metric_facts,
 )
-from gazelens.saliency.defaults import of_run, shortest
+from gazelens.saliency.defaults import run_defaults, shortest_name
 from gazelens.saliency.findings.scores import scores
 from gazelens.saliency.findings.sensitivity import (
     Conclusion,
@@ -189,4 +189,6 @@ def _finding(pairs: Sequence[Json], reference: SaliencyMap, name: str) -> str:
 
 
 def compare_defaults(maps: Maps, choices: Choices, view: View) -> Json:
-    return of_run(maps, choices, view) | {"other": shortest(maps, choices, view.facts["other"])}
+    return run_defaults(maps, choices, view) | {
+        "other": shortest_name(maps, choices, view.facts["other"])
+    }

@@ -28,7 +28,7 @@ from gazelens.features.experiments.view.region_values import (
 from gazelens.gaze.measures import FIXATED, MEASURES, Skipped, measure_named
 from gazelens.saliency.choices import Choices
 from gazelens.saliency.findings.sensitivity import (
-    OF_GAZE,
+    GAZE_CHOICES,
     Conclusion,
     Effect,
     Setting,
@@ -42,8 +42,8 @@ from gazelens.saliency.sources import EVERY, Source
 from gazelens.saliency.views import Streamed, View
 from gazelens.stats.contrast import Contrast, contrast, min_f
 from gazelens.stats.corrections import ALPHA
-from gazelens.stats.minimum import FEWEST_UNITS, why_untested
-from gazelens.store.corpora.loading import has_versions
+from gazelens.stats.minimum import MIN_UNITS, why_untested
+from gazelens.store.corpora.items import has_versions
 from gazelens.store.corpora.measured import TrialFacts
 from gazelens.tables import Json
 from gazelens.text.words import Item
@@ -204,7 +204,9 @@ def _compute(maps: Maps, design: _Design, choices: ContrastChoices) -> View:
     rule = "omit" if design.skipped == "omit" else None
     usual = None if choices.skipped else _usual_rule
     setting = Setting(design.source.qualified(skipped=rule), (), choices, usual)
-    others = [each for *_, each in alternatives(maps, setting, OF_GAZE)] if design.factor else []
+    others = (
+        [each for *_, each in alternatives(maps, setting, GAZE_CHOICES)] if design.factor else []
+    )
     gathered = {s.reference: _Trials(maps, _under(design, s.reference)) for s in (setting, *others)}
     for part in maps.parts():
         for each in gathered.values():
@@ -235,7 +237,7 @@ def _compute(maps: Maps, design: _Design, choices: ContrastChoices) -> View:
             {1: f"{second} is higher", 0: "there is no clear difference", -1: f"{first} is higher"},
             digits=1,
         )
-        depends = sensitivity(maps, setting, [conclusion], OF_GAZE, of_trials=True)
+        depends = sensitivity(maps, setting, [conclusion], GAZE_CHOICES, reads_trials=True)
         finding, tables["sensitivity"] = f"{finding} {depends.sentences}".strip(), depends.rows
     return View(finding, tables, _warnings(trials.unitless, trials.short), facts)
 
@@ -343,7 +345,7 @@ def _verdict(tests: Sequence[Json], joint: Json) -> str:
         test = untested[0]
         units = min(test["n_first"], test["n_second"])
         verdict = why_untested(
-            units, f"{test['by']} at a level" if units < FEWEST_UNITS else test["by"]
+            units, f"{test['by']} at a level" if units < MIN_UNITS else test["by"]
         )
         if clear:
             return f"{verdict}. The difference {said(clear[0])} holds for these {test['by']} only"

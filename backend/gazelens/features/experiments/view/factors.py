@@ -6,7 +6,7 @@ from typing import Any
 
 from gazelens.formats.contents import SOURCE_ID
 from gazelens.saliency.maps import Maps
-from gazelens.store.corpora.loading import MAX_LEVELS, level
+from gazelens.store.corpora.corpus import MAX_LEVELS, level
 from gazelens.store.corpora.measured import TrialFacts
 from gazelens.text.words import Item
 

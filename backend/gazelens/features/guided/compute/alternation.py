@@ -58,7 +58,7 @@ class GuidedTraining(Training):
             with suppress(NoScores):
                 for window in self.objective.task.windows(Item("", text)):
                     self._add(window, values)
-        if not model.card.is_reader:
+        if not model.card.is_lstm_or_cnn:
             first = self.cases[0].windows[0]
             if first.segment[0] != Segment.SPECIAL or first.ids[0] != model.tokenizer.cls_token_id:
                 raise GazelensError(
@@ -74,15 +74,15 @@ class GuidedTraining(Training):
             slot[known] = inverse + 1
             self._guiding.append(_Guiding(window, slot, values[words].astype(np.float32)))
 
-    def _learn(self, batch: Sequence[Case]) -> float:
+    def _train_step(self, batch: Sequence[Case]) -> float:
         lots = np.random.default_rng([self.seed, self.step, 2])
         chance = self.guide.chance or 1 / (self.step // self.epoch_steps + 2)
         if self._guiding and lots.random() < chance:
             drawn = (self._guiding[n] for n in lots.permutation(len(self._guiding))[: len(batch)])
             cases = sorted(drawn, key=lambda case: -case.tokens)
             scale = self.guide.weight / len(cases)
-            self._descend(cases, lambda part: scale * self._squared_error(part), stream=3)
-        return super()._learn(batch)
+            self._update(cases, lambda part: scale * self._squared_error(part), stream=3)
+        return super()._train_step(batch)
 
     def _squared_error(self, cases: Sequence[_Guiding]) -> Tensor:
         """Summed over words. A word's attention is that of all its tokens, as in the views."""
@@ -93,7 +93,7 @@ class GuidedTraining(Training):
             sums = tokens.new_zeros(len(cases), target.shape[1] + 1)
             return sums.scatter_add(1, slot, tokens)[:, 1:]
 
-        if model.card.is_reader:
+        if model.card.is_lstm_or_cnn:
             return (on_words(model.forward(windows).gates) - target).square().sum()
         model.network.eval()  # dropout would cut holes in the very weights that are compared
         with eager_attention(model):
@@ -107,7 +107,7 @@ class GuidedTraining(Training):
     def attention(self, items: Sequence[Item], progress: Progress) -> list[Floats]:
         """On each word, through the code of an attribution run, so that the two agree."""
         self.network.eval()
-        query = GUIDED_QUERIES["bilstm" if self.model.card.is_reader else "transformer"]
+        query = GUIDED_QUERIES["bilstm" if self.model.card.is_lstm_or_cnn else "transformer"]
         options, found = MethodOptions(method="attention", query=query, layer=-1), []
         for start in range(0, len(items), _EXPLAINED_AT_ONCE):
             some = items[start : start + _EXPLAINED_AT_ONCE]

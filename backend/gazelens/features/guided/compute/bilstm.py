@@ -12,11 +12,7 @@ from torch import Tensor
 from gazelens.attribution.models.hub import ModelCard
 from gazelens.attribution.models.model import Model
 from gazelens.attribution.networks.base import NetworkConfig
-from gazelens.attribution.networks.spelling import (
-    ENCODER,
-    MOST_LETTERS,
-    SpellingReaderForSequenceClassification,
-)
+from gazelens.attribution.networks.spelling import ENCODER, MAX_LETTERS, SpellingLstmClassifier
 from gazelens.features.guided.compute.presets import Sizes
 from gazelens.training.recipes import Recipe
 from gazelens.training.vectors import WordVectors
@@ -63,8 +59,8 @@ class Vocabulary:
         flat = torch.tensor([piece for bag in bags for piece in bag], dtype=torch.long)
         table = torch.nn.functional.embedding_bag(flat, vectors.table, offsets, mode="mean")
         codes = {letter: code for code, letter in enumerate(alphabet, 1)}
-        spellings = (each[:MOST_LETTERS] for each in ("", "", *words, *alphabet))
-        letters = [[*map(codes.get, each), *[0] * (MOST_LETTERS - len(each))] for each in spellings]
+        spellings = (each[:MAX_LETTERS] for each in ("", "", *words, *alphabet))
+        letters = [[*map(codes.get, each), *[0] * (MAX_LETTERS - len(each))] for each in spellings]
         continues = torch.arange(len(tokens)) >= len(tokens) - len(alphabet)
         return cls(tokenizer, table, torch.tensor(letters), continues)
 
@@ -86,7 +82,7 @@ def new_bilstm(
         state_size=sizes.state_size,
         attention_size=sizes.attention_size,
     )
-    reader = SpellingReaderForSequenceClassification(config)
+    reader = SpellingLstmClassifier(config)
     given = {"weight": words.table, "letters": words.letters, "continues": words.continues}
     reader.embedding.load_state_dict(given, strict=False)
     card = ModelCard("bilstm", "", "classification", tuple(labels), None, "pooled")

@@ -8,8 +8,8 @@ import numpy as np
 from gazelens.arrays import Floats, Ints
 from gazelens.errors import GazelensError
 from gazelens.features.guided.compute.presets import Guidance
+from gazelens.ragged import Rows
 from gazelens.saliency.metrics.likeness import Pair
-from gazelens.stats.ragged import Rows
 from gazelens.text.baselines import BASELINES
 from gazelens.text.words import Item, Text, fingerprint
 from gazelens.training.examples import split_by_text

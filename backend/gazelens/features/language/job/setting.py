@@ -28,7 +28,8 @@ _NEEDS: dict[str, tuple[Callable[[Token], bool], str]] = {
     "tags": (lambda token: coarse_tag(token.tag) is not None, "Import a CoNLL-U file with UPOS"),
     "dependencies": (
         lambda token: token.head != UNKNOWN_HEAD and bool(token.relation),
-        "Import a CoNLL-U file of its texts, or install one of spaCy's models and tag it again",
+        "Import a CoNLL-U file of its texts, or install one of spaCy's models, name it in "
+        "GAZELENS_SPACY_MODEL and tag it again",
     ),
     "chunks": (lambda token: bool(token.chunk), "Choose a treebank with chunks, such as conll2000"),
 }

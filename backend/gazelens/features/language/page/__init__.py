@@ -6,7 +6,8 @@ from gazelens.features.language.page import figures
 from gazelens.features.language.view import SYSTEMS
 from gazelens.gaze.features import FEATURES
 from gazelens.jobs.progress import JobState
-from gazelens.store.corpora.loading import corpus_row, item_keys
+from gazelens.store.corpora.corpus import corpus_row
+from gazelens.store.corpora.items import item_keys
 from gazelens.tables import Json
 
 _PER_SD = "Milliseconds per standard deviation"

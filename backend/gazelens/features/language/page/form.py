@@ -11,7 +11,7 @@ from gazelens.importing.statements import CORPUS_TAGS
 from gazelens.jobs.forms import LaunchForm, Offer, corpora_where
 from gazelens.saliency.maps import Maps
 from gazelens.store.corpora.annotations import annotators
-from gazelens.store.corpora.loading import Corpus
+from gazelens.store.corpora.corpus import Corpus
 from gazelens.store.corpora.word_tables import word_table_kinds
 
 

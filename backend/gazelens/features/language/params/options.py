@@ -13,7 +13,7 @@ from gazelens.jobs.fields import titled
 from gazelens.jobs.kind import Parameters, Seed, delegate, enqueue, require_children_done
 from gazelens.saliency.maps import open_corpus
 from gazelens.saliency.tokens import pooled_conditions
-from gazelens.store.corpora.loading import Corpus, corpus_row, find_corpus
+from gazelens.store.corpora.corpus import Corpus, corpus_row, find_corpus
 from gazelens.store.corpora.word_tables import word_table_kinds
 from gazelens.store.jobs.queue import named_corpora
 

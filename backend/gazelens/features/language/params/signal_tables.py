@@ -7,8 +7,8 @@ import numpy as np
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from gazelens.gaze.typing import TYPING_FEATURES, typing_features
-from gazelens.store.corpora.loading import Corpus
+from gazelens.gaze.keystrokes import TYPING_FEATURES, typing_features
+from gazelens.store.corpora.corpus import Corpus
 from gazelens.store.corpora.trials import has_typing, load_typing
 from gazelens.store.corpora.word_tables import load_word_tables
 from gazelens.store.schema import WordTableRow

@@ -34,7 +34,7 @@ class Descent(Loop[Case[What]]):
         recipe: Recipe,
         seed: int,
     ) -> None:
-        super().__init__(network, cases, recipe, seed, tokens=_TOKENS, clip=1)
+        super().__init__(network, cases, recipe, seed, max_tokens=_TOKENS, max_gradient_norm=1)
         self._loss, self._held_out = loss, sorted(held_out, key=lambda case: case.tokens)
         self.optimizer.register_step_pre_hook(lambda *_: self._set_rate())
 
@@ -48,11 +48,11 @@ class Descent(Loop[Case[What]]):
     def _summed(self, cases: Sequence[Case[What]]) -> Tensor:
         return self._loss([case.what for case in cases]) * len(cases)
 
-    def _learn(self, batch: Sequence[Case[What]]) -> float:
-        return self._descend(batch, lambda part: self._summed(part) / len(batch))
+    def _train_step(self, batch: Sequence[Case[What]]) -> float:
+        return self._update(batch, lambda part: self._summed(part) / len(batch))
 
     @torch.no_grad()
-    def _check(self, progress: Progress) -> float:
+    def _dev_score(self, progress: Progress) -> float:
         self.network.eval().zero_grad()
         cases, size, total = self._held_out, self.recipe.batch, 0.0
         for start in range(0, len(cases), size):

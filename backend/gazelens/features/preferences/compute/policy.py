@@ -8,8 +8,12 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 
-from gazelens.attribution.models.hub import TRAINING_KEY, Located
-from gazelens.attribution.models.loading import load_tokenizer, load_transformer, loading_explained
+from gazelens.attribution.models.hub import TRAINING_KEY, ModelLocation
+from gazelens.attribution.models.loading import (
+    explain_loading_errors,
+    load_tokenizer,
+    load_transformer,
+)
 from gazelens.attribution.models.model import Progress
 from gazelens.errors import GazelensError
 from gazelens.features.preferences.compute.pairs import tag
@@ -18,9 +22,9 @@ _ROWS = 100  # sequences that are written at once
 
 
 class Policy:
-    def __init__(self, found: Located, device: torch.device) -> None:
+    def __init__(self, found: ModelLocation, device: torch.device) -> None:
         self.name, self.device = found.name, device
-        with loading_explained(found.name, found.folder, device):
+        with explain_loading_errors(found.name, found.folder, device):
             self.tokenizer = load_tokenizer(found.name, found.source)
             self.network, missing = load_transformer("causal", found.source)
             self.network.to(device)

@@ -14,8 +14,12 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from gazelens.arrays import Floats, Ints
-from gazelens.attribution.models.hub import Located
-from gazelens.attribution.models.loading import load_tokenizer, load_transformer, loading_explained
+from gazelens.attribution.models.hub import ModelLocation
+from gazelens.attribution.models.loading import (
+    explain_loading_errors,
+    load_tokenizer,
+    load_transformer,
+)
 from gazelens.attribution.models.model import Progress
 from gazelens.errors import GazelensError
 from gazelens.features.preferences.compute.loop import Case, Descent
@@ -44,14 +48,14 @@ class Encoder:
 
     def __init__(
         self,
-        found: Located,
+        found: ModelLocation,
         texts: Sequence[Text],
         recipe: Scoring,
         device: torch.device,
         progress: Progress,
     ) -> None:
         self.recipe, self.device = recipe, device
-        with loading_explained(found.name, found.folder, device):
+        with explain_loading_errors(found.name, found.folder, device):
             tokenizer = load_tokenizer(found.name, found.source)
             self.network, missing = load_transformer(None, found.source)
         if lacking := [name for name in missing if "pooler" not in name]:

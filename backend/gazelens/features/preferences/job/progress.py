@@ -26,10 +26,10 @@ from gazelens.features.preferences.params.material import (
 )
 from gazelens.features.preferences.view.agreement import PLAN
 from gazelens.jobs.context import Context
-from gazelens.jobs.resumable import scratch_folder
+from gazelens.jobs.resumable import training_folder
 from gazelens.saliency.maps import open_corpus
 from gazelens.store.accounts.allowed_models import permitted_model
-from gazelens.store.corpora.loading import corpus_row
+from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.packing import plain
 from gazelens.tables import Json
 from gazelens.wording import count
@@ -126,7 +126,7 @@ class Bench:
         if done not in self.stored.get(key, {}):
             self.stored[key] = plain(compute())
             self.context.checkpoint(key, self.stored[key])
-            shutil.rmtree(scratch_folder(self.context), ignore_errors=True)
+            shutil.rmtree(training_folder(self.context), ignore_errors=True)
             if time.monotonic() - self.context.began > _SHORTEST_TURN:
                 self.context.pause_point()
         return self.stored[key]

@@ -24,7 +24,7 @@ from gazelens.jobs.resumable import publish_model, run_resumably
 from gazelens.store.jobs.results import Result
 from gazelens.store.packing import plain
 from gazelens.tables import Json
-from gazelens.wording import count, decimal, some
+from gazelens.wording import count, decimal, first_few
 
 _EFFORT = {"fine-tuning": 1.7, "reference": 3, "dpo": 4, "judging": 0.4}
 
@@ -52,7 +52,7 @@ def tune(options: PreferenceTuning, context: Context) -> Result:
         for arm in options.arms:
             tuner.prefer(arm, seed, *pairs[arm, seed])
     tables = tuning_tables(bench.stored) | agreement | common_tables(bench.stored)
-    best = some([f"{row['ranking']} {decimal(row['f1'])}" for row in tables["scores"]], 3)
+    best = first_few([f"{row['ranking']} {decimal(row['f1'])}" for row in tables["scores"]], 3)
     return Result(tables, bench.revisions, message=f"F1 on {options.split} prompts: {best}")
 
 

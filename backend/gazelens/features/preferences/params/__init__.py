@@ -22,11 +22,11 @@ from gazelens.features.preferences.params.material import (
 from gazelens.jobs.kind import CorpusName, Parameters, Seed
 from gazelens.saliency.maps import open_corpus
 from gazelens.store.accounts.allowed_models import permitted_model
-from gazelens.store.corpora.loading import find_corpus
+from gazelens.store.corpora.corpus import find_corpus
 from gazelens.store.runs.trained_models import corpora_behind, trained_name, training_note
 from gazelens.tables import Json
 from gazelens.training.recipes import Preset, Recipe
-from gazelens.wording import some
+from gazelens.wording import first_few
 
 Each = TypeVar("Each")
 Settings = TypeVar("Settings", Tuning, Recipe)
@@ -131,7 +131,9 @@ class RankingOptions(Parameters):
     @property
     def about(self) -> str:
         texts = "generations" if self.rank == "generations" else self.corpus
-        return f"{texts}{' without sarcasm' * self.without_sarcasm} by {some(self.criterion, 3)}"
+        return (
+            f"{texts}{' without sarcasm' * self.without_sarcasm} by {first_few(self.criterion, 3)}"
+        )
 
     @property
     def recipe(self) -> Tuning:

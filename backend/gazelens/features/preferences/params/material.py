@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from sqlalchemy.orm import Session
 
-from gazelens.attribution.models.hub import Located
+from gazelens.attribution.models.hub import ModelLocation
 from gazelens.errors import GazelensError
 from gazelens.features.catalogue.params import name_of_copy
 from gazelens.features.preferences.compute.criteria import CRITERIA, Arm, Need, Reading, Sample
@@ -16,13 +16,14 @@ from gazelens.formats.contents import UNRECORDED
 from gazelens.gaze.measures import MEASURES, fixated_words
 from gazelens.gaze.trials import Trial
 from gazelens.saliency.maps import open_corpus
-from gazelens.store.corpora.loading import Corpus, corpus_row, level, load_items
+from gazelens.store.corpora.corpus import Corpus, corpus_row, level
+from gazelens.store.corpora.items import load_items
 from gazelens.store.corpora.trials import load_trials
 from gazelens.store.runs.exposure import left_out_items
 from gazelens.store.runs.trained_models import training_note
 from gazelens.text.overlap import overlapping
 from gazelens.text.words import Item, Text
-from gazelens.wording import count, some
+from gazelens.wording import count, first_few
 
 if TYPE_CHECKING:
     from gazelens.features.preferences.params import RankingOptions
@@ -82,7 +83,7 @@ def _is_sarcastic(item: Item) -> bool:
 
 def condition_of(corpus: Corpus, given: str | None) -> str | None:
     if corpus.conditions and (given or corpus.implied_condition) not in corpus.conditions:
-        known = some([name for name in corpus.conditions if name])
+        known = first_few([name for name in corpus.conditions if name])
         cure = f"Choose one of {known} as --condition." if known else "Leave --condition out."
         problem = f"no condition {given!r}" if given else "several conditions"
         raise GazelensError(f"{corpus.name} has {problem}. {cure}")
@@ -123,7 +124,10 @@ def _problem(sample: Sample, arm: Arm, options: "RankingOptions") -> str | None:
             "lacks. Name its labels with --positive and --negative, or choose another criterion."
         )
     if arm.reader and arm.reader not in sample.readers:
-        return f"finds no reader {arm.reader!r}. Choose from: {some(sample.readers, 12) or 'none'}."
+        return (
+            f"finds no reader {arm.reader!r}. Choose from: "
+            f"{first_few(sample.readers, 12) or 'none'}."
+        )
     usable = np.ones(len(sample.texts), dtype=bool)
     for need in criterion.needs:
         usable &= [
@@ -152,7 +156,7 @@ def require_unmet(session: Session, reader: str, sample: Sample) -> None:
         )
 
 
-def texts_learned_by(session: Session, corpus_id: str, model: Located) -> set[str]:
+def texts_learned_by(session: Session, corpus_id: str, model: ModelLocation) -> set[str]:
     """The keys of the corpus's texts that a model was, or may have been, trained on."""
     keys = left_out_items(session, corpus_id, model.name, model.revision, {})
     return {item.text.key for item in load_items(session, corpus_id) if item.key in keys}

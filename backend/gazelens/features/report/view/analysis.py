@@ -9,7 +9,7 @@ from gazelens.saliency.choices import MetricChoices
 from gazelens.saliency.mentions import metrics_in
 from gazelens.saliency.sources import EVERY, Source
 from gazelens.ui.state import PageState
-from gazelens.wording import listed, some
+from gazelens.wording import first_few, listed
 
 _POOLED = {"sum": "summed", "mean": "averaged", "max": "reduced to the largest"}
 _CEILING = (
@@ -131,14 +131,14 @@ def _of_runs(state: PageState, sources: Sequence[Source]) -> Iterator[tuple[str,
             details = maps.run_details(source.qualified(pieces=None))
             layers.setdefault(run.title, {})[", ".join(details)] = None
     if pooled:
-        ways = [f"{how} for {some(list(titles), _NAMED)}" for how, titles in pooled.items()]
+        ways = [f"{how} for {first_few(list(titles), _NAMED)}" for how, titles in pooled.items()]
         how = next(iter(pooled)) if len(pooled) == 1 else ", and ".join(ways)
         attached = "Tokens were attached to words by character offsets"
         yield "pieces", f"{attached}, and a word's attributions were {how}."
     if any(run.is_surprisal for _, run in shown):
         yield "", "A word's surprisal is the sum of its tokens' surprisals."
     for title, places in layers.items():
-        yield f"layer of {title}", f"“{title}” was read at {some(list(places), _NAMED)}."
+        yield f"layer of {title}", f"“{title}” was read at {first_few(list(places), _NAMED)}."
     if any(run.signed for _, run in shown):
         yield from _of_signs(state)
 

@@ -2,7 +2,7 @@
 
 from gazelens.features.report.view.origin import Origin
 from gazelens.gaze.measures import MEASURES
-from gazelens.store.corpora.loading import Corpus
+from gazelens.store.corpora.corpus import Corpus
 from gazelens.store.schema import RunRow
 
 # A stored corpus keeps its caveats as plain sentences, so each is known by a phrase. One with

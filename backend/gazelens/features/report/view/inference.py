@@ -1,4 +1,4 @@
-"""How a pin's intervals and p-values were made; see docs/statistics.md."""
+"""How a pin's intervals and p-values were made; see docs/reference/statistics.md."""
 
 from collections.abc import Iterator
 

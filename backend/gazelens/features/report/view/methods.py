@@ -18,7 +18,7 @@ from gazelens.gaze.recipe_in_words import recipe_in_words
 from gazelens.papers import PAPERS, READING_STUDY
 from gazelens.registry import job_kinds
 from gazelens.saliency.gaze_titles import gaze_marks
-from gazelens.store.corpora.loading import Corpus
+from gazelens.store.corpora.corpus import Corpus
 from gazelens.store.imports.imported_maps import IMPORTED
 from gazelens.store.schema import JobRow, ReaderRow, RunRow, TrialRow
 from gazelens.tables import Json

@@ -21,7 +21,8 @@ from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.mentions import sources_in
 from gazelens.saliency.sources import Source, integration_cost
 from gazelens.store.accounts.access import access_of
-from gazelens.store.corpora.loading import Corpus, find_corpus, load_items
+from gazelens.store.corpora.corpus import Corpus, find_corpus
+from gazelens.store.corpora.items import load_items
 from gazelens.store.corpora.trials import load_trial
 from gazelens.store.jobs import queue
 from gazelens.store.jobs.results import find_result, results_on
@@ -147,7 +148,7 @@ def of_view(session: Session, name: str, page: str, query: str, table: str | Non
     maps, choices, corpus, tables = state.maps, state.choices, state.maps.corpus, dict(view.tables)
     is_paged = page == "texts" and "page" in choices.model_fields_set
     if is_paged and isinstance(choices, TextsChoices):
-        tables["texts"] = view_kinds()[page].marked(
+        tables["texts"] = view_kinds()[page].with_pointer_column(
             maps, choices, texts_page(maps, choices)["rows"]
         )
     first = next(iter(tables))  # the finding rests on it
@@ -190,7 +191,7 @@ def of_view(session: Session, name: str, page: str, query: str, table: str | Non
 
 def _sources_shown(state: PageState, rows: Sequence[Json]) -> list[Source]:
     """The reference and those that the rows name. If they name no run, the chosen one made them."""
-    kind, choices, nothing = view_kinds()[state.page], state.choices, state.maps.nothing
+    kind, choices, nothing = view_kinds()[state.page], state.choices, state.maps.without_items
     sources = sources_in(rows)
     names_a_run = any(source.kind == "run" for source in sources)
     if kind.runs == "chosen" and choices.run and not names_a_run:

@@ -13,7 +13,7 @@ from gazelens.features.report.view.origin import Origin, parameters_of
 from gazelens.formats.reading import REMEMBERED
 from gazelens.jobs.fields import describe_fields
 from gazelens.registry import job_kinds
-from gazelens.store.corpora.loading import Corpus
+from gazelens.store.corpora.corpus import Corpus
 from gazelens.store.imports.datasets import import_rows
 from gazelens.store.imports.imported_maps import IMPORTED
 from gazelens.store.schema import ImportRow, JobRow, ResultRow, RunRow

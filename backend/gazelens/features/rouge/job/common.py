@@ -13,7 +13,7 @@ from gazelens.features.attribute.job.generation import cut_warning
 from gazelens.features.rouge.params import RougeAblation
 from gazelens.features.rouge.view import curve_tables
 from gazelens.jobs.context import Context
-from gazelens.jobs.models import also_made_with
+from gazelens.jobs.models import merged_provenance
 from gazelens.jobs.too_long import require_capacity
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.metrics.units import unit_means
@@ -47,9 +47,9 @@ def begin(parameters: RougeAblation, context: Context) -> tuple[Any, Json, dict[
     from gazelens.attribution.models.loading import load_model, provenance
 
     model = load_model(card, context.store.settings.device)
-    writer = TextGenerator(model, cuts=parameters.too_long == "cut")
-    ask_if_too_long(writer.texts.room)
-    plan["made_with"] = also_made_with(plan.get("made_with", {}), provenance(model))
+    writer = TextGenerator(model, truncates=parameters.too_long == "cut")
+    ask_if_too_long(writer.texts.capacity)
+    plan["made_with"] = merged_provenance(plan.get("made_with", {}), provenance(model))
     context.checkpoint(PLAN, plan)
     return writer, plan, done
 

@@ -15,7 +15,7 @@ from gazelens.jobs.context import Context
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.units import segmentations
 from gazelens.saliency.writings import references_of, written_by_people
-from gazelens.store.corpora.loading import item_keys
+from gazelens.store.corpora.items import item_keys
 from gazelens.store.jobs.results import Result
 from gazelens.store.runs.outputs import MODEL
 from gazelens.tables import Json
@@ -58,7 +58,7 @@ class _Ablator:
         try:
             if self.plan["has_references"] and not references:
                 raise NoScores("it has no reference")
-            source, lengths = self.writer.assignment(item, references, parameters)
+            source, lengths = self.writer.source_and_lengths(item, references, parameters)
         except NoScores as why:
             return {**names, "left_out": str(why)}
         read = len(source.item.text)

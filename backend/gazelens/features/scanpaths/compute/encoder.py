@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gazelens.attribution.models.hub import Located, ModelCard
+from gazelens.attribution.models.hub import ModelCard, ModelLocation
 from gazelens.attribution.models.loading import load_tokenizer, load_transformer
 from gazelens.attribution.models.model import Model, Progress, no_progress
 from gazelens.attribution.windows import encode, split_window
@@ -37,7 +37,7 @@ class WordEncoder:
         self.model = Model(ModelCard(name, "", "classification", ()), network, tokenizer)
 
     @classmethod
-    def pretrained(cls, base: Located, device: torch.device) -> "WordEncoder":
+    def pretrained(cls, base: ModelLocation, device: torch.device) -> "WordEncoder":
         network, missing = load_transformer(None, base.source)
         if lacking := [name for name in missing if "pooler" not in name]:
             raise GazelensError(

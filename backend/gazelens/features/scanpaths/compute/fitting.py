@@ -67,13 +67,15 @@ class ScanpathTraining(Loop[_Case]):
         recipe = replace(recipe, batch=max(1, round(recipe.batch * len(cases) / paths)))
         # Batches hold texts of like length. Their own means would overweigh the short ones.
         self._usual_moves = recipe.batch * float(np.mean([case.moves for case in cases]))
-        super().__init__(network, cases, recipe, seed, tokens=_MOVES_AT_ONCE, clip=10)
+        super().__init__(
+            network, cases, recipe, seed, max_tokens=_MOVES_AT_ONCE, max_gradient_norm=10
+        )
 
-    def _learn(self, batch: Sequence[_Case]) -> float:
-        loss = self._descend(batch, lambda part: -self._bits(part).sum() / self._usual_moves)
+    def _train_step(self, batch: Sequence[_Case]) -> float:
+        loss = self._update(batch, lambda part: -self._bits(part).sum() / self._usual_moves)
         return loss * self._usual_moves / sum(case.moves for case in batch)
 
-    def _check(self, progress: Progress) -> float:
+    def _dev_score(self, progress: Progress) -> float:
         moves = sum(each.fixations + len(each.paths) for each in self._dev)
         return float(self.bits(self._dev, progress).sum() / moves)
 

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from gazelens.arrays import Ints
-from gazelens.attribution.networks.layers import BiLstm, masked_softmax, weighted
+from gazelens.attribution.networks.layers import BiLstm, masked_softmax, weighted_sum
 from gazelens.features.scanpaths.compute.encoder import Encoded
 from gazelens.features.scanpaths.compute.moves import Moves
 from gazelens.features.scanpaths.compute.presets import Sizes
@@ -108,7 +108,7 @@ class Eyettention(nn.Module):
         around = at[:, None] + np.arange(-1, 2)
         keys = self._rows(page.keys, text[:, None], around.clip(min=-1))
         scores = (keys * self.query(states)[:, None]).sum(dim=-1)
-        context = weighted(masked_softmax(scores, self.tensor(around) >= -1), keys)
+        context = weighted_sum(masked_softmax(scores, self.tensor(around) >= -1), keys)
         hidden = torch.cat([context, states], dim=-1)
         for layer in self.head:
             hidden = layer(self.dropout(hidden)).relu()

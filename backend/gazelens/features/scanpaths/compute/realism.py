@@ -9,10 +9,10 @@ import numpy as np
 from gazelens.arrays import Floats, Ints, Mask, divide
 from gazelens.gaze.measures import FIXATED, MEASURES, measure_words
 from gazelens.gaze.trials import Fixations, Layout
+from gazelens.ragged import Rows
 from gazelens.saliency.metrics.likeness import Pair
 from gazelens.stats.corrections import holm
 from gazelens.stats.intervals import mean_estimates, paired_difference_tests
-from gazelens.stats.ragged import Rows
 from gazelens.text.words import Text
 
 Measures = Mapping[str, Floats]  # of one trial

@@ -14,8 +14,8 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from gazelens.arrays import Ints
-from gazelens.attribution.models.hub import SCANPATH_TYPE, TRAINING_KEY, source_of
-from gazelens.attribution.models.loading import load_tokenizer, loading_explained
+from gazelens.attribution.models.hub import SCANPATH_TYPE, TRAINING_KEY, pretrained_arguments
+from gazelens.attribution.models.loading import explain_loading_errors, load_tokenizer
 from gazelens.errors import GazelensError
 from gazelens.features.scanpaths.compute.encoder import WordEncoder
 from gazelens.features.scanpaths.compute.network import Config, Eyettention
@@ -56,7 +56,7 @@ class SyntheticReader:
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> "SyntheticReader":
         name = folder.name
-        with loading_explained(name, folder, device), torch.random.fork_rng(devices=[]):
+        with explain_loading_errors(name, folder, device), torch.random.fork_rng(devices=[]):
             stored = json.loads((folder / "config.json").read_bytes())
             if stored.get("model_type") != SCANPATH_TYPE:
                 raise GazelensError(
@@ -66,7 +66,7 @@ class SyntheticReader:
             body = transformers.AutoModel.from_config(
                 config, trust_remote_code=False, attn_implementation="eager", dtype=torch.float32
             )
-            tokenizer = load_tokenizer(name, source_of(name, "", folder), is_reader=True)
+            tokenizer = load_tokenizer(name, pretrained_arguments(name, "", folder), from_json=True)
             own = stored["reader"]
             sizes = Sizes(**own["sizes"] | {"head": tuple(own["sizes"]["head"])})
             network = Eyettention(Config(**own | {"sizes": sizes}))

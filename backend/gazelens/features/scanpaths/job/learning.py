@@ -10,7 +10,7 @@ import torch
 
 from gazelens.attribution.models.devices import choose_device
 from gazelens.attribution.models.hub import locate_model
-from gazelens.attribution.models.loading import loading_explained, provenance, unload_models
+from gazelens.attribution.models.loading import explain_loading_errors, provenance, unload_models
 from gazelens.errors import GazelensError
 from gazelens.features.scanpaths.compute.baselines import baseline_bits
 from gazelens.features.scanpaths.compute.encoder import WordEncoder
@@ -29,13 +29,14 @@ from gazelens.features.scanpaths.compute.sampler import SyntheticReader
 from gazelens.features.scanpaths.view import CURVE, PLAN, likelihood_findings, realism_findings
 from gazelens.jobs.context import Context
 from gazelens.jobs.models import machine_of
-from gazelens.jobs.resumable import publish_model, run_resumably, scratch_folder
+from gazelens.jobs.resumable import publish_model, run_resumably, training_folder
 from gazelens.saliency.findings.significance import with_holm
 from gazelens.saliency.gaze_titles import gaze_marks
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.stats.systems import Scores
 from gazelens.store.accounts.allowed_models import permitted_model
-from gazelens.store.corpora.loading import Corpus, load_items
+from gazelens.store.corpora.corpus import Corpus
+from gazelens.store.corpora.items import load_items
 from gazelens.store.corpora.trials import load_trials
 from gazelens.store.jobs.results import Result
 from gazelens.store.packing import plain
@@ -102,7 +103,7 @@ def train(parameters: "ScanpathModel", context: Context) -> Result:
     if _DONE not in stored:
         stored[_DONE] = _train(parameters, context, stored.get(PLAN, {}))
         context.checkpoint(_DONE, stored[_DONE])
-    shutil.rmtree(scratch_folder(context), ignore_errors=True)
+    shutil.rmtree(training_folder(context), ignore_errors=True)
     tables = stored[_DONE]["tables"]
     own, lengths = (row["bits"] for row in tables["likelihood"][:2])
     message = f"{decimal(own)} bits a move on held-out texts, {decimal(lengths)} by saccade lengths"
@@ -125,7 +126,7 @@ def _train(parameters: "ScanpathModel", context: Context, earlier: Json) -> Json
     context.say("Loading the pretrained weights (a first use downloads them)")
     unload_models()
     device = choose_device(settings.device)
-    with loading_explained(base.name, base.folder, device):
+    with explain_loading_errors(base.name, base.folder, device):
         encoder = WordEncoder.pretrained(base, device)
     texts = [each.text for own in setup.splits.values() for each in own]
     vectors = encoder.encode(texts, lambda s: context.advance(_ENCODING * s, "Encoding the texts"))

@@ -18,7 +18,8 @@ from gazelens.features.scanpaths.params.privacy import owner_of_copy
 from gazelens.features.scanpaths.view import PLAN, realism_findings, simulation_finding
 from gazelens.jobs.context import Context
 from gazelens.saliency.maps import open_corpus
-from gazelens.store.corpora.loading import corpus_row, load_items
+from gazelens.store.corpora.corpus import corpus_row
+from gazelens.store.corpora.items import load_items
 from gazelens.store.jobs.results import Result
 from gazelens.store.packing import plain
 from gazelens.store.schema import CheckpointRow
@@ -48,7 +49,7 @@ def _read(
 ) -> dict[str, list[Ints]]:
     """Each text's scanpaths, by its key."""
     settings = context.store.settings
-    model = locate_model(parameters.model, shelf=settings.models)
+    model = locate_model(parameters.model, models_folder=settings.models)
     words = repr([(text.key, text.words) for text in texts])
     plan = {"revision": model.revision, "digest": hashlib.sha256(words.encode()).hexdigest()}
     if stored.get(PLAN, plan) != plan:

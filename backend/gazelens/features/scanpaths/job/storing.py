@@ -17,7 +17,7 @@ from gazelens.features.scanpaths.compute.realism import (
 from gazelens.gaze.trials import POINTER, Layout, Trial
 from gazelens.importing.dataset import Dataset
 from gazelens.store.corpora.annotations import load_tags, save_tags
-from gazelens.store.corpora.loading import Corpus
+from gazelens.store.corpora.corpus import Corpus
 from gazelens.store.corpora.trials import load_trials
 from gazelens.store.imports.datasets import create_corpus
 from gazelens.store.schema import CorpusRow

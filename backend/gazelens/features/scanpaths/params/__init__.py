@@ -16,7 +16,7 @@ from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.sources import Source
 from gazelens.store.accounts.allowed_models import permitted_model
 from gazelens.store.corpora import check_corpus_name
-from gazelens.store.corpora.loading import Corpus, corpus_row, name_is_taken, require_free_name
+from gazelens.store.corpora.corpus import Corpus, corpus_row, name_is_taken, require_free_name
 from gazelens.store.corpora.recordings import fixation_counts
 from gazelens.store.runs.trained_models import trained_name, training_note
 from gazelens.tables import Json

@@ -8,7 +8,8 @@ from gazelens.features.study.params import Study
 from gazelens.features.study.view.plan import Cell, Plan, plan_study
 from gazelens.features.train.params import Train
 from gazelens.store.accounts.allowed_models import permitted_model
-from gazelens.store.corpora.loading import find_corpus, item_sizes
+from gazelens.store.corpora.corpus import find_corpus
+from gazelens.store.corpora.items import item_sizes
 from gazelens.tables import Json
 from gazelens.training.recipes import LearnedTask, encoder_of
 from gazelens.wording import count

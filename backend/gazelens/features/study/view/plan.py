@@ -24,7 +24,7 @@ from gazelens.features.train.params.data import data_for_each, task_of
 from gazelens.jobs.models import ModelOnCorpus, fit_model
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.store.accounts.allowed_models import permitted_model, vectors_path
-from gazelens.store.corpora.loading import find_corpus
+from gazelens.store.corpora.corpus import find_corpus
 from gazelens.store.runs.trained_models import trained_models
 from gazelens.store.schema import ResultInputRow, ResultRow
 from gazelens.tables import Json
@@ -112,13 +112,13 @@ def _trained_cells(
     data: list[str],
     notes: dict[str, Json],
 ) -> Iterator[Cell]:
-    task, is_reader = task or "classification", encoder != "transformer"
-    attends = is_reader and (task != "classification" or method == "attention")
+    task, is_lstm_or_cnn = task or "classification", encoder != "transformer"
+    attends = is_lstm_or_cnn and (task != "classification" or method == "attention")
     shared = study.model_dump(include=set(TrainingOptions.model_fields))
     shared |= {"corpus": maps.corpus.name, "data": data, "task": task}
     shared |= {"architecture": encoder + "-attention" * attends}
-    shared |= {"vectors": None} if not is_reader else {"base": None} if study.vectors else {}
-    card = ModelCard("", "", task, (), attention="layers" if not is_reader else "pooled")
+    shared |= {"vectors": None} if not is_lstm_or_cnn else {"base": None} if study.vectors else {}
+    card = ModelCard("", "", task, (), attention="layers" if not is_lstm_or_cnn else "pooled")
     for seed in study.seed:
         training = Train(**shared | {"seed": [seed]})
         options = _options(study, method, task, seed)

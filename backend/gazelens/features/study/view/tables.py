@@ -19,8 +19,8 @@ from gazelens.features.study.view import published
 from gazelens.saliency.answers import run_answers
 from gazelens.saliency.choices import Choices, NothingToShow
 from gazelens.saliency.comparison import closeness, likeness
-from gazelens.saliency.findings.headline import Headline, closest, of_ceiling, over_seeds
-from gazelens.saliency.findings.scores import Score, in_range, scores
+from gazelens.saliency.findings.headline import Headline, ceiling_clause, closest, mean_over_seeds
+from gazelens.saliency.findings.scores import Score, clip_to_metric_range, scores
 from gazelens.saliency.findings.sensitivity import Setting, sensitivity
 from gazelens.saliency.findings.significance import with_holm
 from gazelens.saliency.maps import Maps, SaliencyMap
@@ -144,7 +144,7 @@ def _distances(
                 **_names(key),
                 "source": str(seeds[0].source),
                 "metric": metric,
-                **vars(in_range(over_seeds(values, maps.texts), metric)),
+                **vars(clip_to_metric_range(mean_over_seeds(values, maps.texts), metric)),
                 "seeds": len(seeds),
                 "sd_over_seeds": spread,
                 "words_lacking": int((lacking & ~np.isnan(reference.values)).sum()),
@@ -181,7 +181,7 @@ def _thesis(
             "source": str(seeds[0].source),
             "metric": "sd",
             "scaling": choices.scaling,
-            **vars(over_seeds(np.array([each.values for each in found]), maps.texts)),
+            **vars(mean_over_seeds(np.array([each.values for each in found]), maps.texts)),
             "published": value,
             "published_task": value and task,
         }
@@ -256,12 +256,12 @@ def _finding(
     sentences, rows = [], []
     if beyond := headline("partial"):
         name, best = beyond
-        depends = sensitivity(maps, best.chosen, [best.kept_conclusion()])
-        sentences += [best.kept_sentence(name, found), depends.sentences]
+        depends = sensitivity(maps, best.chosen, [best.partial_conclusion()])
+        sentences += [best.partial_sentence(name, found), depends.sentences]
         rows = depends.rows
     if nearest := headline("sd"):
         name, best = nearest
-        share = of_ceiling(found, best.chosen.subjects, "sd")
+        share = ceiling_clause(found, best.chosen.subjects, "sd")
         sentences.append(
             f"By saliency distance, {name} is at {best.score('sd')} "
             f"from “{reference.title}”{share}."

@@ -14,7 +14,7 @@ from gazelens.saliency.maps import PART_ITEMS, Maps
 from gazelens.saliency.runs import Run, outcome_of
 from gazelens.saliency.sources import baseline
 from gazelens.saliency.views import Streamed, View
-from gazelens.store.corpora.loading import item_position, keys_at, searchable_items
+from gazelens.store.corpora.items import item_position, keys_at, searchable_items
 from gazelens.store.runs.scores import load_predictions
 from gazelens.tables import Json
 from gazelens.wording import count
@@ -37,7 +37,7 @@ class _Listing:
 
 
 def _run(maps: Maps, choices: TextsChoices) -> Run | None:
-    subject = choices.subject(maps.nothing)
+    subject = choices.subject(maps.without_items)
     return maps.run(subject.source.name) if subject and subject.source.kind == "run" else None
 
 
@@ -46,8 +46,8 @@ def _has_reference(maps: Maps, choices: TextsChoices) -> bool:
 
 
 def _listing(maps: Maps, choices: TextsChoices) -> _Listing:
-    subject = choices.subject(maps.nothing)
-    reference = choices.reference(maps.nothing) if _has_reference(maps, choices) else None
+    subject = choices.subject(maps.without_items)
+    reference = choices.reference(maps.without_items) if _has_reference(maps, choices) else None
     asked = (tuple(choices.q.casefold().split()), choices.label, choices.outcome, choices.sort)
     if asked == ((), None, None, "position"):
         return _Listing(range(maps.corpus.items)[:: 1 if choices.order == "asc" else -1])

@@ -9,7 +9,7 @@ from gazelens.arrays import Mask
 from gazelens.importing.statements import natural_order
 from gazelens.saliency.maps import Maps, SaliencyMap
 from gazelens.saliency.sources import EVERY, Source
-from gazelens.store.corpora.loading import version_keys
+from gazelens.store.corpora.items import version_keys
 from gazelens.text.words import Item
 
 

@@ -11,7 +11,8 @@ from gazelens.errors import GazelensError
 from gazelens.features.catalogue.params import AddCorpus, name_of_copy
 from gazelens.jobs.kind import enqueue
 from gazelens.saliency.maps import open_corpus
-from gazelens.store.corpora.loading import corpus_row, find_corpus, item_sizes, load_items
+from gazelens.store.corpora.corpus import corpus_row, find_corpus
+from gazelens.store.corpora.items import item_sizes, load_items
 from gazelens.store.schema import JobRow
 from gazelens.training.examples import guess_task
 from gazelens.training.recipes import LearnedTask

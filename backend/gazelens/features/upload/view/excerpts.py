@@ -9,7 +9,7 @@ from gazelens.formats.contents import Contents
 from gazelens.formats.files import BadFile
 from gazelens.formats.reading import ReadFile
 from gazelens.importing.dataset import Dataset
-from gazelens.store.imports.datasets import ReportedDataset, annotation_counts, report_on
+from gazelens.store.imports.reports import ReportedDataset, annotation_counts, report_on
 from gazelens.tables import Json
 from gazelens.text.word_tables import WordTable
 

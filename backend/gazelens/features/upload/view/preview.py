@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from gazelens.errors import GazelensError
 from gazelens.features.upload.view.excerpts import dataset_excerpt, file_excerpt
 from gazelens.formats.contents import Hints
-from gazelens.formats.reading import Given, ImportSettings, ReadFile, read_files
+from gazelens.formats.reading import GivenFile, ImportSettings, ReadFile, read_files
 from gazelens.gaze.trials import Trial
 from gazelens.importing.assembly import Assembly, assemble
 from gazelens.importing.deriving import Derived
@@ -21,7 +21,8 @@ from gazelens.saliency.maps import cache_id, open_corpus
 from gazelens.saliency.offloading import in_new_process
 from gazelens.scratch import scratch_folder
 from gazelens.store.corpora.annotations import annotated_texts, load_parses
-from gazelens.store.corpora.loading import find_corpus, load_items
+from gazelens.store.corpora.corpus import find_corpus
+from gazelens.store.corpora.items import load_items
 from gazelens.store.corpora.misreadings import load_misreadings
 from gazelens.store.corpora.word_tables import word_table_digests
 from gazelens.store.imports.datasets import import_rows
@@ -48,7 +49,7 @@ def present_in(session: Session, corpus: CorpusRow | None, prepared: Prepared) -
         return ExistingCorpus()
     parses = {}
     if any(statement.parses for statement in prepared.statements):
-        own = annotated_texts(session, corpus.id, SYNTAX, own=True)
+        own = annotated_texts(session, corpus.id, SYNTAX, imported_only=True)
         parses = {key: p for key, (_, p) in load_parses(session, corpus.id).items() if key in own}
     has_labels = any(statement.misreadings for statement in prepared.statements)
     said = load_statements(session, corpus.id)
@@ -75,7 +76,7 @@ def is_repeat(prepared: Prepared, present: ExistingCorpus, assembly: Assembly) -
 
 
 def read_given(
-    given: Sequence[Given],
+    given: Sequence[GivenFile],
     settings: ImportSettings,
     remembered: Mapping[str, Hints],
     progress: Callable[[float, str], None] = lambda share, name: None,
@@ -118,7 +119,7 @@ class Preview:
 
 @dataclass(frozen=True)
 class _Request:
-    given: Sequence[Given]
+    given: Sequence[GivenFile]
     settings: ImportSettings
     remembered: Mapping[str, Hints]
     corpus_id: str | None

@@ -11,7 +11,7 @@ from gazelens.gaze.trials import Trial
 from gazelens.gaze.writing import TARGET, timed_fixations
 from gazelens.saliency.choices import Choices
 from gazelens.saliency.maps import Maps
-from gazelens.saliency.metrics.units import CLIP
+from gazelens.saliency.metrics.units import MAX_CORRELATION
 from gazelens.saliency.views import View
 from gazelens.saliency.writings import BEFORE_TITLES, WritingChoices, writing_runs
 from gazelens.store.packing import plain
@@ -21,7 +21,7 @@ from gazelens.text.words import Text
 from gazelens.ui.figures import dot_plot
 
 _OFFERED = 300  # items in a select, around the chosen one
-SHARED = {"UNIT_TITLES": UNIT_TITLES, "BEFORE_TITLES": BEFORE_TITLES, "CLIP": CLIP}
+SHARED = {"UNIT_TITLES": UNIT_TITLES, "BEFORE_TITLES": BEFORE_TITLES, "CLIP": MAX_CORRELATION}
 
 
 def spaced(text: Text) -> list[tuple[str, str]]:

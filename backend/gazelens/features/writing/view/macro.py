@@ -7,6 +7,7 @@ from typing import get_args
 import numpy as np
 
 from gazelens.arrays import Floats, Ints
+from gazelens.ragged import Rows
 from gazelens.saliency.comparison import direction, few_items_warning
 from gazelens.saliency.findings.headline import Headline, pick_closest
 from gazelens.saliency.findings.scores import (
@@ -27,14 +28,13 @@ from gazelens.saliency.sources import CEILING, Source, baseline
 from gazelens.saliency.units import edu_origins, segmentations
 from gazelens.saliency.views import View
 from gazelens.saliency.writings import (
-    LEAD,
+    LEAD_TITLE,
     Before,
     WritingChoices,
     has_writers,
     run_warnings,
     writing_runs,
 )
-from gazelens.stats.ragged import Rows
 from gazelens.store.corpora.annotations import tagging_id
 from gazelens.tables import Json
 from gazelens.text.units import UNIT_TITLES, Unit, numbered, starts_of
@@ -50,7 +50,7 @@ def gaze_while_writing(maps: Maps, source: Source, before: Before) -> Source:
 
 
 def macro_title(saliency: SaliencyMap) -> str:
-    return LEAD if saliency.source == baseline("position") else saliency.title
+    return LEAD_TITLE if saliency.source == baseline("position") else saliency.title
 
 
 class _Units:
@@ -93,7 +93,7 @@ def macro_view(maps: Maps, choices: WritingChoices) -> View:
 
 def _compute(maps: Maps, choices: WritingChoices) -> View:
     reference = maps.get(
-        gaze_while_writing(maps, choices.reference(maps.nothing).source, choices.before)
+        gaze_while_writing(maps, choices.reference(maps.without_items).source, choices.before)
     )
     origins, subject = edu_origins(maps), choices.subject(maps)
     shown = [
@@ -146,7 +146,7 @@ def _compute(maps: Maps, choices: WritingChoices) -> View:
         headline = Headline(maps, Setting(reference.source, (lead.source,), choices), len(runs))
         if headline.has_partial:
             name = f"“{lead.title}”" + (f", the closest of {len(runs)} maps," if runs[1:] else "")
-            finding = f"{headline.kept_sentence(name, by_word)} {finding}"
+            finding = f"{headline.partial_sentence(name, by_word)} {finding}"
         varied = sensitivity(maps, headline.chosen, headline.conclusions("spearman")[:1])
         finding, depends = f"{finding} {varied.sentences}".strip(), varied.rows
     items = [

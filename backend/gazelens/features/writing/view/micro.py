@@ -30,16 +30,16 @@ from gazelens.saliency.sources import Source, baseline
 from gazelens.saliency.units import edu_origins, segmentations
 from gazelens.saliency.views import View
 from gazelens.saliency.writings import (
-    COUNTS,
+    FIXATION_COUNT,
     STEP_BASELINES,
     WritingChoices,
-    among_writers,
     baseline_matrix,
     run_warnings,
     step_matrices,
     step_title,
     trial_matrix,
     unspaced_warning,
+    writers_gaze_source,
     writing_runs,
     writing_trials,
 )
@@ -112,16 +112,16 @@ def _trial_rows(
 
 
 def micro_view(maps: Maps, choices: WritingChoices) -> View:
-    gaze = among_writers(maps, choices)
+    gaze = writers_gaze_source(maps, choices)
     runs = tuple(run.id for run in maps.runs)
     key = ("micro", choices.model_dump_json(), tagging_id(maps.session, maps.corpus), runs)
     return maps.cached(key, lambda: _compute(maps, gaze, choices))
 
 
 def _compute(maps: Maps, gaze: Source, choices: WritingChoices) -> View:
-    if COUNTS.name not in maps.corpus.measures:
+    if FIXATION_COUNT.name not in maps.corpus.measures:
         raise no_trials()
-    origins, subject = edu_origins(maps), choices.subject(maps.nothing)
+    origins, subject = edu_origins(maps), choices.subject(maps.without_items)
     forced = [choices.applied(maps, Source("run", r.id)) for r in writing_runs(maps, "forced")]
     runs = sorted(forced, key=lambda run: not subject or run.name != subject.source.name)
     units = [unit for unit in UNIT_TITLES if unit != "edu" or origins]
@@ -166,7 +166,7 @@ def _compute(maps: Maps, gaze: Source, choices: WritingChoices) -> View:
     facts["resampled"] = over_texts_and_writers(texts, writers)
     warnings = run_warnings(maps, writing_runs(maps, "forced"))
     warnings += unspaced
-    if choices.gaze and Source.parse(choices.gaze).name != COUNTS.name:
+    if choices.gaze and Source.parse(choices.gaze).name != FIXATION_COUNT.name:
         warnings.append("This analysis counts fixations, whichever measure other pages show.")
     against = {"reference": str(gaze), "reference_title": reference, "before": choices.before}
     tables = {"scores": [row | against for row in scores], "writings": [r | against for r in rows]}
@@ -182,7 +182,7 @@ def _compute(maps: Maps, gaze: Source, choices: WritingChoices) -> View:
             row for row in scores if (row["segmentation"], row["unit"]) == _NAMED and row is not run
         ]
         conclusion = _conclusion(maps, setting, run, rivals, list(trials), clusters)
-        depends = sensitivity(maps, setting, [conclusion], ["pieces"], of_trials=True)
+        depends = sensitivity(maps, setting, [conclusion], ["pieces"], reads_trials=True)
         finding, tables["sensitivity"] = f"{finding} {depends.sentences}".strip(), depends.rows
     return View(finding, tables, warnings, facts)
 

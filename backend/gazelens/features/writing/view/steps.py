@@ -12,7 +12,7 @@ from gazelens.features.writing.view.micro import compared_steps, step_correlatio
 from gazelens.gaze.trials import Trial
 from gazelens.gaze.writing import SEGMENTATION_TITLES, key_segments
 from gazelens.saliency.choices import Choices, NothingToShow
-from gazelens.saliency.defaults import of_run
+from gazelens.saliency.defaults import run_defaults
 from gazelens.saliency.layers import one_item
 from gazelens.saliency.maps import Maps
 from gazelens.saliency.metrics.units import fisher_mean
@@ -20,8 +20,8 @@ from gazelens.saliency.runs import lost_warning
 from gazelens.saliency.sources import Source
 from gazelens.saliency.views import Streamed, View
 from gazelens.saliency.writings import (
-    CELL,
-    COUNTS,
+    CELL_COLUMNS,
+    FIXATION_COUNT,
     matrix_rows,
     segments_title,
     step_matrices,
@@ -68,7 +68,7 @@ class Steps:
 
 def _outputs(maps: Maps, choices: StepsChoices) -> tuple[Source | None, dict[Written, Json]]:
     """The chosen run if it writes; its outputs, and then the people's that it lacks."""
-    subject = choices.subject(maps.nothing)
+    subject = choices.subject(maps.without_items)
     ids = {run.id: run for run in writing_runs(maps)}
     run = subject.source if subject and subject.source.name in ids else None
     found = dict(scored_outputs(maps.session, ids[run.name].row, maps.keys)) if run else {}
@@ -115,7 +115,7 @@ def chosen_steps(maps: Maps, choices: StepsChoices) -> Steps:
         trial = load_trial(maps.session, maps.corpus.id, written.author)
         counts = trial_matrix(trial, item, choices.segmentation, choices.before)
         if counts is not None:
-            mine = COUNTS.qualified(
+            mine = FIXATION_COUNT.qualified(
                 condition=trial.condition if maps.corpus.conditions[1:] else None,
                 repetition=trial.repetition if maps.corpus.repetitions[1:] else None,
             )
@@ -145,7 +145,7 @@ def steps_view(maps: Maps, choices: StepsChoices) -> View:
             names = {"item_id": item.key, "author": steps.written.by, "source": str(side.source)}
             names["title"] = side.title
             for cell in matrix_rows(item, text.content, side.values):
-                yield names | dict(zip(CELL, cell, strict=True))
+                yield names | dict(zip(CELL_COLUMNS, cell, strict=True))
 
     who = steps.written.by if steps.trial else "The model" if steps.written.by == "model" else None
     finding = f"{who} wrote" if who else f"{steps.written.by.capitalize()} has"
@@ -170,4 +170,6 @@ def steps_view(maps: Maps, choices: StepsChoices) -> View:
 
 
 def steps_defaults(maps: Maps, choices: Choices, view: View) -> Json:
-    return of_run(maps, choices, view) | {name: view.facts[name] for name in ("item", "author")}
+    return run_defaults(maps, choices, view) | {
+        name: view.facts[name] for name in ("item", "author")
+    }

@@ -11,7 +11,12 @@ from gazelens.saliency.maps import Maps
 from gazelens.saliency.selection import no_trials
 from gazelens.saliency.sources import Source
 from gazelens.saliency.views import View
-from gazelens.saliency.writings import among_writers, is_unspaced, unspaced_warning, writing_trials
+from gazelens.saliency.writings import (
+    is_unspaced,
+    unspaced_warning,
+    writers_gaze_source,
+    writing_trials,
+)
 from gazelens.tables import Json
 from gazelens.wording import count, decimal
 
@@ -39,7 +44,7 @@ def _together(rows: Sequence[Json]) -> Json:
 
 
 def writers_view(maps: Maps, choices: Choices) -> View:
-    gaze = among_writers(maps, choices)
+    gaze = writers_gaze_source(maps, choices)
     return maps.cached(("writers", gaze), lambda: _compute(maps, gaze))
 
 

@@ -11,7 +11,7 @@ from gazelens.formats.tables.columns.exported import assign_export_roles, remove
 from gazelens.formats.tables.columns.imported import holds_amounts
 from gazelens.formats.tables.columns.layouts import EXPORT, KnownLayout, layout_of
 from gazelens.formats.tables.columns.matching import WORD_ROW_ROLES, ColumnFinder, find_roles
-from gazelens.formats.tables.columns.roles import ID_LEVELS, ROLES, SESSION_NAMES, plain
+from gazelens.formats.tables.columns.roles import ID_LEVELS, ROLES, SESSION_NAMES, plain_name
 from gazelens.formats.tables.columns.table import Roles, Table, group_codes
 from gazelens.formats.tables.columns.tokens import are_tokens
 from gazelens.formats.tables.columns.value_tests import holds_ids
@@ -34,7 +34,7 @@ def guess_table(file: InputFile, grid: Grid, hints: Hints) -> Table:
     """
     _refuse_unknown_roles(file, hints)
     remove_formula_guards(file, grid)
-    layout = layout_of({plain(name) for name in grid.columns})
+    layout = layout_of({plain_name(name) for name in grid.columns})
     options = {
         kind: find_roles(grid, kind, hints, layout if kind == "measures" else None)
         for kind in ROLES
@@ -79,7 +79,7 @@ def _guess_kind(
     fixations, measures = options["fixations"], options["measures"]
     has_durations = "duration" in fixations or {"onset", "end"} <= fixations.keys()
     has_positions = "x" in fixations or "area" in fixations
-    if "duration" in fixations and "fix" in plain(fixations["duration"][0]):
+    if "duration" in fixations and "fix" in plain_name(fixations["duration"][0]):
         return "fixations"
     has_measures = measures.keys() & (MEASURES.keys() - {"skipping"})
     has_events = has_durations and fixations.keys() & {"onset", "x"}
@@ -97,7 +97,7 @@ def _guess_kind(
     locates_words = "area" in maps or ({"label", "text_id"} <= maps.keys() and not has_texts)
     if "value" in maps and locates_words and "reader" not in options["misreadings"]:
         return "maps"
-    has_word_column = "label" in measures and plain(measures["label"][0]) == "word"
+    has_word_column = "label" in measures and plain_name(measures["label"][0]) == "word"
     if has_texts and not has_positions and not ("reader" in measures and has_word_column):
         return "texts"
     return None
@@ -145,7 +145,7 @@ def _refuse_other_reports(table: Table) -> None:
 
 
 def _is_data_viewer(table: Table) -> bool:
-    names = [plain(name) for names in table.roles.values() for name in names]
+    names = [plain_name(name) for names in table.roles.values() for name in names]
     if table.kind == "fixations":
         return any(name.startswith("currentfix") for name in names)
     return table.kind in ("measures", "areas") and "iaid" in names
@@ -196,7 +196,7 @@ def _name_texts_by_session(table: Table) -> None:
         return float(np.mean(words != words[_first_row_like(table, names)]))
 
     for column in table.unused_columns():
-        if plain(column.name) in SESSION_NAMES and len(column.distinct) > 1:
+        if plain_name(column.name) in SESSION_NAMES and len(column.distinct) > 1:
             word_key = [*table.roles["text_id"], *table.roles["area"]]
             # Sessions may show an item's versions in turn, but one condition has one wording.
             version_key = [*word_key, *table.roles.get("condition", ())]

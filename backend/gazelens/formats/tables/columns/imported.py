@@ -9,7 +9,7 @@ from gazelens.arrays import Floats
 from gazelens.formats.files import BadFile
 from gazelens.formats.naming import UniqueNames
 from gazelens.formats.tables.columns.numbers import bool_as_digit, is_number
-from gazelens.formats.tables.columns.roles import is_id_name, plain
+from gazelens.formats.tables.columns.roles import is_id_name, plain_name
 from gazelens.formats.tables.columns.table import Table
 from gazelens.formats.tables.files.grid import Column
 from gazelens.gaze.measures import is_imported
@@ -68,7 +68,7 @@ def measure_columns(table: Table, varies: Callable[[Column], bool]) -> list[Colu
     ignored = table.layout.ignored if table.layout else ""
     columns = []
     for column in table.unused_columns():
-        if not holds_amounts(column) or re.fullmatch(ignored, plain(column.name)):
+        if not holds_amounts(column) or re.fullmatch(ignored, plain_name(column.name)):
             continue
         if column.name.startswith("IA_") or varies(column):
             columns.append(column)
@@ -98,7 +98,7 @@ def _measure_values(table: Table, column: Column) -> Floats:
     if code is not None:
         table.warn(f"{code:g} in {column.name!r} was read as missing.")
         values[values == code] = np.nan
-    if table.layout and plain(column.name) in table.layout.redefined_times.split():
+    if table.layout and plain_name(column.name) in table.layout.redefined_times.split():
         values[values == 0] = np.nan
     return values
 

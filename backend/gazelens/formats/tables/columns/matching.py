@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from gazelens.formats.contents import Hints, TableKind
 from gazelens.formats.tables.columns.layouts import EXPORT, KnownLayout
-from gazelens.formats.tables.columns.roles import ID_LEVELS, ROLES, named_unit, plain, synonyms
+from gazelens.formats.tables.columns.roles import ID_LEVELS, ROLES, named_unit, plain_name, synonyms
 from gazelens.formats.tables.columns.table import JOIN, Roles
 from gazelens.formats.tables.columns.value_tests import (
     VALUE_TESTS,
@@ -43,7 +43,7 @@ class ColumnFinder:
             self.columns, key=lambda name: (named_unit(name) == "deg", not name.isupper())
         )
         for name in ranked:
-            self.by_name.setdefault(plain(name), []).append(name)
+            self.by_name.setdefault(plain_name(name), []).append(name)
 
     def claim(self, names: list[str]) -> list[str]:
         """Marks the columns as taken, and gives them back."""
@@ -62,7 +62,7 @@ class ColumnFinder:
 
     def matching(self, pattern: str) -> list[str]:
         """All columns whose plain names match, if there are at least two."""
-        names = [name for name in self.columns if re.fullmatch(pattern, plain(name))]
+        names = [name for name in self.columns if re.fullmatch(pattern, plain_name(name))]
         return self.claim(names) if len(names) > 1 else []
 
     def named(self, wanted: str, joinable: bool) -> list[str]:
@@ -72,8 +72,8 @@ class ColumnFinder:
         for part in parts:
             if part in self.columns:
                 names.append(part)
-            elif plain(part) in self.by_name:
-                names.append(self.by_name[plain(part)][0])
+            elif plain_name(part) in self.by_name:
+                names.append(self.by_name[plain_name(part)][0])
             else:
                 return []
         return self.claim(names)
@@ -165,7 +165,7 @@ def _guess_text_id(finder: ColumnFinder, kind: TableKind) -> list[str]:
         return finder.claim(levels)
     # Pages and sentences are parts of a text, unless nothing larger is named.
     works, paragraphs = ID_LEVELS[:2]
-    larger = [name for name in levels if plain(name) in works + paragraphs]
+    larger = [name for name in levels if plain_name(name) in works + paragraphs]
     return finder.claim(larger or levels[-1:])
 
 

@@ -7,7 +7,7 @@ one that was skipped in the first pass and fixated only after a later word.
 import numpy as np
 
 from gazelens.arrays import Floats, Mask
-from gazelens.formats.tables.columns.roles import plain
+from gazelens.formats.tables.columns.roles import plain_name
 from gazelens.formats.tables.columns.table import Table
 from gazelens.gaze.measures import MEASURES, fixated_in
 from gazelens.wording import count
@@ -59,7 +59,7 @@ def reconcile_measures(table: Table, measures: dict[str, Floats]) -> None:
 def _has_vague_skip_flag(table: Table) -> bool:
     is_named = table.layout is not None and "skipping" in table.layout.roles
     is_chosen = "skipping" in table.hints.columns
-    return not is_named and not is_chosen and plain(table["skipping"].name) in _VAGUE_FLAGS
+    return not is_named and not is_chosen and plain_name(table["skipping"].name) in _VAGUE_FLAGS
 
 
 def _rename_if_misnamed(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from gazelens.arrays import Floats, Ints
-from gazelens.formats.tables.columns.numbers import number
+from gazelens.formats.tables.columns.numbers import parse_number
 from gazelens.formats.tables.columns.table import Table
 from gazelens.formats.tables.files.grid import is_missing
 
@@ -28,7 +28,7 @@ def fixation_messages(table: Table, rows: Ints) -> list[tuple[float, str]]:
         if "LIST" in name:
             cells = _unpack_lists(cells)
         for text, time_cell in cells:
-            time = number(time_cell.replace(",", "."), ".")
+            time = parse_number(time_cell.replace(",", "."), ".")
             if time is not None and not is_missing(time_cell) and not is_missing(text):
                 messages.add((time, _OFFSET.sub("", text.strip())))
     return sorted(messages)

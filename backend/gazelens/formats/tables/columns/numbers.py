@@ -29,7 +29,7 @@ _TRUTH = {
 }
 
 
-def number(cell: str, decimal: str) -> float | None:
+def parse_number(cell: str, decimal: str) -> float | None:
     """The cell's value with `decimal` as the decimal mark, or None if it is then no number."""
     if decimal == "." and _is_simple(cell):
         return float(cell)
@@ -44,7 +44,7 @@ def number(cell: str, decimal: str) -> float | None:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number with either decimal mark."""
-    return number(cell, ".") is not None or number(cell, ",") is not None
+    return parse_number(cell, ".") is not None or parse_number(cell, ",") is not None
 
 
 def is_ambiguous(cell: str) -> bool:
@@ -57,7 +57,7 @@ def proven_marks(cells: Iterable[str]) -> list[str]:
     marks = []
     for cell in cells:
         if "." in cell or "," in cell:
-            point, comma = number(cell, ".") is not None, number(cell, ",") is not None
+            point, comma = parse_number(cell, ".") is not None, parse_number(cell, ",") is not None
             if point != comma:
                 marks.append("." if point else ",")
     return marks
@@ -104,4 +104,4 @@ def _parse_quantity(cell: str, decimal: str | None) -> float | None:
     """Codes such as 007, and ids too long for a float, are not quantities."""
     if re.fullmatch(r"0\d+|-?\d{16,}", cell) or (decimal is None and is_ambiguous(cell)):
         return None
-    return number(cell, decimal or ".")
+    return parse_number(cell, decimal or ".")

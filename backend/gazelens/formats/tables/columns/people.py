@@ -7,7 +7,7 @@ import numpy as np
 
 from gazelens.arrays import Ints
 from gazelens.formats.tables.columns.numbers import is_number
-from gazelens.formats.tables.columns.roles import SESSION_NAMES, TEXT_PARTS, plain
+from gazelens.formats.tables.columns.roles import SESSION_NAMES, TEXT_PARTS, plain_name
 from gazelens.formats.tables.columns.table import JOIN, Table, count_groups
 from gazelens.formats.tables.files.grid import Column, is_missing
 from gazelens.wording import listed
@@ -52,7 +52,7 @@ def ask_for_namesakes(
     """
     readings = [column.codes[first_rows] for column in (table.ids("reader"), *text_columns)]
     for column in variables:
-        if plain(column.name) in _PERSON_ATTRIBUTES and _varies_within(
+        if plain_name(column.name) in _PERSON_ATTRIBUTES and _varies_within(
             readings, column.codes[first_rows]
         ):
             current = JOIN.join(table.roles["reader"])
@@ -75,7 +75,11 @@ def _may_be_people(
 ) -> bool:
     values = column.codes[first_rows]
     people = len(np.unique(values))
-    if people < 2 or plain(column.name) in SESSION_NAMES or plain(column.name) in TEXT_PARTS:
+    if (
+        people < 2
+        or plain_name(column.name) in SESSION_NAMES
+        or plain_name(column.name) in TEXT_PARTS
+    ):
         return False
     if any(map(is_missing, column.cells(first_rows))):
         return False
@@ -110,7 +114,7 @@ def _fits_latin_square(values: Ints, items: Ints, conditions: Ints) -> bool:
 
 
 def _is_named_like_people(column: Column) -> bool:
-    return plain(column.name) in _VAGUE_ID_NAMES or all(
+    return plain_name(column.name) in _VAGUE_ID_NAMES or all(
         map(_PARTICIPANT_CODE.fullmatch, column.sample)
     )
 

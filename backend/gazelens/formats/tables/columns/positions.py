@@ -4,7 +4,7 @@ import numpy as np
 
 from gazelens.arrays import Floats
 from gazelens.formats.contents import Hints
-from gazelens.formats.tables.columns.roles import named_unit, plain
+from gazelens.formats.tables.columns.roles import named_unit, plain_name
 from gazelens.formats.tables.columns.table import Table
 
 _LARGEST_FRACTION = 1.5  # gaze strays a little beyond the screen
@@ -110,6 +110,6 @@ def _guess_origin(
         return None
     if table.hints.y_axis:
         return "bottom-left" if table.hints.y_axis == "up" else "top-left"
-    if plain(column) == "normposx":  # Pupil Labs
+    if plain_name(column) == "normposx":  # Pupil Labs
         return "bottom-left"
     return "top-left" if unit == "px" or np.isnan(y).all() else None

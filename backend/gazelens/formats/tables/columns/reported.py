@@ -7,7 +7,7 @@ from gazelens.formats.tables.columns import units
 from gazelens.formats.tables.columns.layouts import FIXATED_IN_FIRST_PASS
 from gazelens.formats.tables.columns.meanings import reconcile_measures
 from gazelens.formats.tables.columns.numbers import bool_as_digit
-from gazelens.formats.tables.columns.roles import plain
+from gazelens.formats.tables.columns.roles import plain_name
 from gazelens.formats.tables.columns.table import Table
 from gazelens.gaze.measures import MEASURES, when_skipped
 from gazelens.wording import listed
@@ -51,7 +51,7 @@ def reading_measures(table: Table) -> dict[str, Floats]:
             column = table[name].name
             table.warn(f"negative values in {column!r} were read as missing (line {line:,}).")
             values[missing_codes[name]] = np.nan
-        is_opposite = name == "skipping" and plain(table[name].name) in FIXATED_IN_FIRST_PASS
+        is_opposite = name == "skipping" and plain_name(table[name].name) in FIXATED_IN_FIRST_PASS
         measures[name] = 1 - values if is_opposite else values
     _to_milliseconds(table, measures)
     _fill_skipped(measures, missing_codes)

@@ -258,7 +258,7 @@ def _name_and_unit(name: str) -> tuple[str, str | None]:
     return "".join(words), None
 
 
-def plain(name: str) -> str:
+def plain_name(name: str) -> str:
     """A column's name without case, punctuation and unit."""
     return _name_and_unit(name)[0]
 
@@ -274,14 +274,16 @@ def is_id_name(name: str) -> bool:
     if not words or {"id", "index", "idx", "ind", "unnamed"} & set(words):
         return True
     is_number = words[-1] in ("nr", "no", "num", "number", "order")
-    return is_number or plain(name) in _ID_NAMES or re.fullmatch(r"column \d+", name) is not None
+    return (
+        is_number or plain_name(name) in _ID_NAMES or re.fullmatch(r"column \d+", name) is not None
+    )
 
 
 def synonyms(role: str, kind: TableKind) -> list[str]:
     """The plain names that a column of this role may have in this kind of table, the best first."""
     if role == "values":
         return []
-    names = _NAMES.get(role, plain(role)).split()
+    names = _NAMES.get(role, plain_name(role)).split()
     if kind != "fixations":
         names += _PLAIN_EDGES.get(role, "").split()
     if kind == "areas" and role == "label":

@@ -13,10 +13,15 @@ from gazelens.arrays import Floats, Ints, Mask
 from gazelens.formats.contents import Contents, Hints, TableGuess, TableKind
 from gazelens.formats.files import BadFile, InputFile
 from gazelens.formats.tables.columns.layouts import KnownLayout
-from gazelens.formats.tables.columns.numbers import is_ambiguous, is_number, number, proven_marks
+from gazelens.formats.tables.columns.numbers import (
+    is_ambiguous,
+    is_number,
+    parse_number,
+    proven_marks,
+)
 from gazelens.formats.tables.columns.roles import ROLES
 from gazelens.formats.tables.files.grid import Column, Grid, is_missing
-from gazelens.wording import some
+from gazelens.wording import first_few
 
 Roles = dict[str, list[str]]  # only the roles that have columns; ids and lists may have several
 JOIN = "+"
@@ -98,7 +103,7 @@ class Table:
             if column.sample and column.name != "column 1"
         ]
         if names:
-            self.grid.warnings.append(f"These columns were not kept: {some(names, 200)}.")
+            self.grid.warnings.append(f"These columns were not kept: {first_few(names, 200)}.")
 
     def report_dropped(self, rows: Mask, description: str) -> None:
         """Tells the user that the marked rows are left out. The caller leaves them out."""
@@ -154,7 +159,7 @@ class Table:
             problem = "could have a decimal mark or a thousands mark"
             self.refuse(column.where(is_ambiguous), column, problem, cure)
         cells = column.distinct.to_pylist()
-        values = np.array([number(cell, mark or ".") for cell in cells], dtype=np.float64)
+        values = np.array([parse_number(cell, mark or ".") for cell in cells], dtype=np.float64)
         wrong = [code for code in np.flatnonzero(np.isnan(values)) if not is_missing(cells[code])]
         if wrong:
             problem, cure = "is not a number", "Correct or empty the cell"

@@ -8,7 +8,7 @@ from itertools import islice
 from gazelens.formats.contents import Hints
 from gazelens.formats.decoding import count_characters, find_encoding, head_lines, text_lines
 from gazelens.formats.files import BadFile, InputFile
-from gazelens.formats.tables.columns.roles import plain, synonyms
+from gazelens.formats.tables.columns.roles import plain_name, synonyms
 from gazelens.formats.tables.files.grid import Grid, check_size
 from gazelens.formats.tables.files.header import OPENING_ROWS, Header, find_header
 from gazelens.formats.tables.files.rows import build_grid
@@ -94,7 +94,7 @@ def sniff(file: InputFile, lines: list[str]) -> tuple[Dialect, Header] | None:
             if dialect.separator != " " and header.known_names > 1
         ]
         return max(convincing or candidates, key=lambda candidate: candidate[1].known_names)
-    is_text_column = plain(lines[0]) in synonyms("text", "texts")
+    is_text_column = plain_name(lines[0]) in synonyms("text", "texts")
     if is_text_column and file.name.lower().endswith((".csv", ".tsv")):
         name = lines[0].strip().strip('"')
         return Dialect("\t", width=1), Header([name], skip=1, known_names=1, has_numbers=False)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gazelens.formats.tables.columns.numbers import is_number
-from gazelens.formats.tables.columns.roles import KNOWN_NAMES, plain
+from gazelens.formats.tables.columns.roles import KNOWN_NAMES, plain_name
 from gazelens.formats.tables.files.grid import is_missing
 
 OPENING_ROWS = 100
@@ -64,7 +64,7 @@ def _count_filled(row: list[str]) -> int:
 
 
 def _count_known(row: list[str]) -> int:
-    return len({plain(cell) for cell in row} & KNOWN_NAMES)
+    return len({plain_name(cell) for cell in row} & KNOWN_NAMES)
 
 
 def _looks_like_names(row: list[str]) -> bool:

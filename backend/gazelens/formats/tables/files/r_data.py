@@ -12,10 +12,10 @@ import pyarrow as pa
 from gazelens.formats.contents import Hints
 from gazelens.formats.decoding import find_encoding
 from gazelens.formats.files import MAX_ROWS, BadFile, InputFile
-from gazelens.formats.tables.columns.roles import KNOWN_NAMES, plain
+from gazelens.formats.tables.columns.roles import KNOWN_NAMES, plain_name
 from gazelens.formats.tables.files.grid import Grid, check_size
 from gazelens.formats.tables.files.parquet import BATCH_ROWS, arrow_grid
-from gazelens.wording import some
+from gazelens.wording import first_few
 
 Attributes = Mapping[str, Any]
 _SIGNATURE = re.compile(
@@ -53,14 +53,14 @@ def read_r_data(file: InputFile, hints: Hints) -> Grid:
     grid = _frame_to_grid(file.name, max(frames.values(), key=_count_known_names))
     if len(frames) > 1:
         grid.questions["sheet"] = (
-            f"{file.name} holds the data frames {some(list(frames))}. Name the one to read as "
+            f"{file.name} holds the data frames {first_few(list(frames))}. Name the one to read as "
             "the sheet, and import any other after it (--sheet)."
         )
     return grid
 
 
 def _count_known_names(frame: _Frame) -> int:
-    return len(KNOWN_NAMES.intersection(map(plain, frame.columns)))
+    return len(KNOWN_NAMES.intersection(map(plain_name, frame.columns)))
 
 
 def _parse_objects(file: InputFile, hints: Hints) -> Any:
@@ -125,7 +125,8 @@ def _frame_to_grid(name: str, frame: _Frame) -> Grid:
     grid = arrow_grid(name, table.schema, table.to_batches(BATCH_ROWS))
     if left_out := [key for key in columns if key not in usable]:
         grid.warnings.append(
-            f"{name}: columns without a single plain value a row were left out ({some(left_out)})."
+            f"{name}: columns without a single plain value a row were left out "
+            f"({first_few(left_out)})."
         )
     return grid
 

@@ -8,7 +8,7 @@ from gazelens.formats.contents import Hints
 from gazelens.formats.decoding import find_encoding, whole_text
 from gazelens.formats.files import BadFile, InputFile
 from gazelens.formats.json_values import UNSTORABLE, json_values
-from gazelens.formats.tables.columns.roles import plain, synonyms
+from gazelens.formats.tables.columns.roles import plain_name, synonyms
 from gazelens.formats.tables.files.grid import Grid
 from gazelens.formats.tables.files.rows import build_grid
 from gazelens.formats.tables.files.splitting import Row
@@ -21,7 +21,7 @@ def is_records(file: InputFile) -> bool:
     if not re.match(r"\[\s*\{|\{[^\r\n]*\}[ \t]*[\r\n]\s*\{", head):
         return False
     keys = re.findall(r'"([\w ]{1,40})"\s*:\s*"', head)
-    return not set(map(plain, keys)).isdisjoint(synonyms("text", "texts"))
+    return not set(map(plain_name, keys)).isdisjoint(synonyms("text", "texts"))
 
 
 def read_records(file: InputFile, hints: Hints) -> Grid:

@@ -26,7 +26,9 @@ def build_grid(name: str, header: list[str], rows: Iterable[Row], separator: str
     check_size(name, 1, len(header))
     grid = Grid(name, {}, np.zeros(0, dtype=np.int32))
     body = data_rows(header, rows, partial(_fit_to_header, grid, header), grid.notes)
-    fill_grid(grid, header, parse(_without_summary(grid, body, separator), len(header), separator))
+    fill_grid(
+        grid, header, parse_rows(_without_summary(grid, body, separator), len(header), separator)
+    )
     return grid
 
 
@@ -48,7 +50,7 @@ def data_rows(
             yield line, fitted
 
 
-def parse(rows: Iterator[Row], width: int, separator: str) -> Iterator[tuple[Ints, pa.Table]]:
+def parse_rows(rows: Iterator[Row], width: int, separator: str) -> Iterator[tuple[Ints, pa.Table]]:
     """In batches: the rows' line numbers, and an Arrow table of strings."""
     names = [str(index) for index in range(width)]
     while True:

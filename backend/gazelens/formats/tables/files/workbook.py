@@ -17,12 +17,12 @@ from typing import IO
 
 from gazelens.formats.contents import Hints
 from gazelens.formats.files import MAX_IN_MEMORY_BYTES, BadFile, InputFile
-from gazelens.formats.tables.columns.roles import KNOWN_NAMES, plain
+from gazelens.formats.tables.columns.roles import KNOWN_NAMES, plain_name
 from gazelens.formats.tables.files.grid import Grid
 from gazelens.formats.tables.files.header import OPENING_ROWS, Header, find_header
 from gazelens.formats.tables.files.rows import build_grid
 from gazelens.formats.tables.files.splitting import Row
-from gazelens.wording import some
+from gazelens.wording import first_few
 
 MAX_WORKBOOK_BYTES = 4 * MAX_IN_MEMORY_BYTES  # unpacked
 MAX_SHEET_CELLS = 100_000_000  # calamine keeps the whole rectangle, empty cells too
@@ -51,7 +51,7 @@ class _Sheet:
         if header := find_header(self.opening):
             return header
         for number, row in enumerate(self.opening, 1):  # a single column of texts
-            if plain("".join(row)) in KNOWN_NAMES:
+            if plain_name("".join(row)) in KNOWN_NAMES:
                 return Header(row, skip=number, known_names=1, has_numbers=False)
         return None
 
@@ -86,7 +86,7 @@ def read_workbook(file: InputFile, hints: Hints) -> Grid:
     grid.point_is_decimal = True
     if same_columns := [name for name, cells in other_headers.items() if cells == header.cells]:
         grid.questions["sheet"] = (
-            f"The sheets {some([sheet.name, *same_columns])} of {file.name} have the same "
+            f"The sheets {first_few([sheet.name, *same_columns])} of {file.name} have the same "
             "columns. Name the one to read, and import any other after it (--sheet)."
         )
     elif other_headers:

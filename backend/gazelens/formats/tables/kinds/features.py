@@ -10,11 +10,11 @@ from gazelens.arrays import Floats
 from gazelens.formats.contents import Contents
 from gazelens.formats.files import MAX_TABLE_VALUES, MAX_TABLE_WORDS, BadFile
 from gazelens.formats.tables.columns.numbers import is_number
-from gazelens.formats.tables.columns.roles import ID_LEVELS, plain, synonyms
+from gazelens.formats.tables.columns.roles import ID_LEVELS, plain_name, synonyms
 from gazelens.formats.tables.columns.table import Table
 from gazelens.formats.tables.files.grid import SUMMARY, Column
 from gazelens.text.word_tables import WordTable
-from gazelens.wording import some
+from gazelens.wording import first_few
 
 # Numbers that say which row this is, and nothing about its word.
 _IDS = {name for role in ("reader", "trial", "text_id") for name in synonyms(role, "measures")}
@@ -24,7 +24,7 @@ _ROW_NUMBER = re.compile(r"id|index|row|unnamed0|column1")
 
 def is_feature(column: Column) -> bool:
     """Whether the column holds numbers about its words, and not ids or row numbers."""
-    name = plain(column.name)
+    name = plain_name(column.name)
     numeric = 2 * sum(map(is_number, column.sample)) > len(column.sample)
     return numeric and name not in _IDS and not _ROW_NUMBER.fullmatch(name)
 
@@ -53,7 +53,9 @@ def read_features(table: Table) -> Contents:
         problem = f"it has more than {MAX_TABLE_WORDS:,} words or {MAX_TABLE_VALUES:,} values"
         raise BadFile(table.file.name, problem, "Split its rows into several files")
     if unused := [column.name for column in candidates if column not in columns]:
-        table.warn(f"these columns hold ids or no numbers, and are no features: {some(unused)}.")
+        table.warn(
+            f"these columns hold ids or no numbers, and are no features: {first_few(unused)}."
+        )
     words = table.tidy_column(table["label"].name)
     wordless = words.where(lambda cell: not cell)  # "none", "null" and "." are words here
     if wordless.all():

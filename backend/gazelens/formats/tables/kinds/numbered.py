@@ -6,11 +6,11 @@ import numpy as np
 
 from gazelens.arrays import Floats, Ints
 from gazelens.formats.contents import Contents, NumberedWords, ScoredTokens
-from gazelens.formats.tables.columns.roles import plain, synonyms
+from gazelens.formats.tables.columns.roles import plain_name, synonyms
 from gazelens.formats.tables.columns.table import Table, group_codes
 from gazelens.formats.tables.columns.tokens import are_tokens, scored_tokens
 from gazelens.formats.tables.files.grid import Column, is_missing
-from gazelens.wording import count, some
+from gazelens.wording import count, first_few
 
 _LABELS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "x", "misread", "wrong", "incorrect"), 1.0),
@@ -59,10 +59,10 @@ def read_maps(table: Table) -> Contents:
     table.require("value")
     table.require("area", "label")
     score_columns = [
-        name for name in table.grid.columns if plain(name) in synonyms("value", "maps")
+        name for name in table.grid.columns if plain_name(name) in synonyms("value", "maps")
     ]
     if len(score_columns) > 1 and "value" not in table.hints.columns:
-        problem = f"several columns could hold its scores: {some(score_columns)}"
+        problem = f"several columns could hold its scores: {first_few(score_columns)}"
         raise table.unclear(problem, "Name one with --column value=NAME")
     maps: list[NumberedWords | ScoredTokens]
     if "label" in table and ("area" not in table or are_tokens(table["label"])):

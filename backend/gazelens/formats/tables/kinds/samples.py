@@ -9,7 +9,7 @@ from gazelens.arrays import Floats, Ints
 from gazelens.formats.contents import Contents
 from gazelens.formats.tables.columns import units
 from gazelens.formats.tables.columns.messages import sample_messages
-from gazelens.formats.tables.columns.numbers import number, parse_bool
+from gazelens.formats.tables.columns.numbers import parse_bool, parse_number
 from gazelens.formats.tables.columns.positions import in_pixels, read_positions
 from gazelens.formats.tables.columns.table import Table
 from gazelens.formats.tables.kinds.trials import PAUSE_MS, Trials, cut
@@ -80,7 +80,9 @@ def _resolution(table: Table) -> float | None:
     column = table.grid.columns[names[0]]
     table.stored_columns.add(column.name)
     mark = table.decimal_mark(column) or "."
-    values = np.array([number(cell, mark) for cell in column.distinct.to_pylist()], dtype=float)
+    values = np.array(
+        [parse_number(cell, mark) for cell in column.distinct.to_pylist()], dtype=float
+    )
     return plausible_scale(units.positive_median(values[column.codes]) or 0)
 
 

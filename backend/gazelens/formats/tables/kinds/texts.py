@@ -13,7 +13,7 @@ from gazelens.formats.files import MAX_TEXT_CHARACTERS, BadFile
 from gazelens.formats.naming import UniqueNames
 from gazelens.formats.tables.columns.choices import right_choices
 from gazelens.formats.tables.columns.numbers import Value, holds_name
-from gazelens.formats.tables.columns.roles import plain
+from gazelens.formats.tables.columns.roles import plain_name
 from gazelens.formats.tables.columns.table import Table
 from gazelens.formats.tables.files.grid import Column
 from gazelens.formats.tables.kinds.trials import text_column
@@ -78,7 +78,7 @@ class _ItemBuilder:
         articles = [
             name
             for name in table.grid.columns
-            if plain(name) in ("article", "articleid") and name not in table.roles["text"]
+            if plain_name(name) in ("article", "articleid") and name not in table.roles["text"]
         ]
         self.article = table.tidy_column(articles[0]) if articles else None
         self.starts, self.ends = (

@@ -14,7 +14,7 @@ from gazelens.formats.naming import UniqueNames
 from gazelens.formats.tables.columns.layouts import EXPORT
 from gazelens.formats.tables.columns.numbers import holds_name, parse_bool
 from gazelens.formats.tables.columns.people import ask_for_namesakes, ask_for_reader
-from gazelens.formats.tables.columns.roles import SESSION_NAMES, TEXT_PARTS, plain
+from gazelens.formats.tables.columns.roles import SESSION_NAMES, TEXT_PARTS, plain_name
 from gazelens.formats.tables.columns.table import Table, count_groups, group_codes
 from gazelens.formats.tables.files.grid import Column, is_missing
 from gazelens.formats.tables.kinds.variables import ROW_LEVEL_PREFIXES, TrialColumns, row_variables
@@ -75,7 +75,7 @@ class Trials:
         table = self.table
         id_roles = ("reader", "trial") if "trial" in table else tuple(self.keys)
         for column in table.unused_columns():
-            if plain(column.name) in SESSION_NAMES and len(column.distinct) > 1:
+            if plain_name(column.name) in SESSION_NAMES and len(column.distinct) > 1:
                 keys = [self.keys[role] for role in id_roles if role in self.keys]
                 keys += [table.grid.columns[name] for name in table.session_columns]
                 if self._count([*keys, column]) > self._count(keys):
@@ -139,7 +139,7 @@ class Trials:
         for column in self.table.unused_columns():
             changes = column.codes[before] != column.codes[after]
             is_row_level = (
-                column.name.startswith(ROW_LEVEL_PREFIXES) or plain(column.name) in TEXT_PARTS
+                column.name.startswith(ROW_LEVEL_PREFIXES) or plain_name(column.name) in TEXT_PARTS
             )
             if not is_row_level and changes.any() and begins[changes].all() and not changes.all():
                 self.table.warn(f"a trial also begins wherever {column.name!r} changes.")
@@ -291,7 +291,7 @@ def _eye_name(cell: str) -> str:
 
 def _separate_periods(table: Table) -> None:
     """Data Viewer repeats a trial's rows for each interest period; pooled, they count twice."""
-    names = {plain(name): column for name, column in table.grid.columns.items()}
+    names = {plain_name(name): column for name, column in table.grid.columns.items()}
     period = names.get("iplabel") or names.get("ipindex")
     if period is None or "trial" not in table or period.name in table.roles["trial"]:
         return

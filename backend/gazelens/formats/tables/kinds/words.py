@@ -9,7 +9,7 @@ from gazelens.formats.contents import Areas
 from gazelens.formats.tables.columns import units
 from gazelens.formats.tables.columns.boxes import complete_boxes, row_boxes, row_screens, screens_of
 from gazelens.formats.tables.columns.ordering import reading_order
-from gazelens.formats.tables.columns.roles import plain
+from gazelens.formats.tables.columns.roles import plain_name
 from gazelens.formats.tables.columns.table import Table, UnclearTable
 from gazelens.formats.tables.columns.value_tests import NUMBERED_WORD
 from gazelens.formats.tables.files.grid import Column
@@ -146,7 +146,7 @@ class WordRows:
 
 
 def _has_occurrence_numbers(labels: Column) -> bool:
-    return plain(labels.name) == "wordid" and all(map(NUMBERED_WORD.fullmatch, labels.sample))
+    return plain_name(labels.name) == "wordid" and all(map(NUMBERED_WORD.fullmatch, labels.sample))
 
 
 def _ids(table: Table) -> Floats | None:

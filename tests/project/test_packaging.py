@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tests.support import serving
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def test_the_wheel_serves_pages_from_outside_the_checkout(tmp_path):

@@ -9,7 +9,7 @@ FILLERS = ["the", "film", "and", "is", "did", "she"]
 NAMES = list("abcdefgh")
 
 
-def lesson(task, size=240):
+def made_up_task(task, size=240):
     """A label is told by one word. An answer is the word after "row", or is the one in the text."""
     rng, items = np.random.default_rng(0), []
     for number in range(size):

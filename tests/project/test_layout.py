@@ -12,7 +12,7 @@ import pytest
 from gazelens.features import FEATURES
 from gazelens.registry import all_job_kinds, job_function, view_kinds
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 FEATURE_FOLDERS = ("backend/gazelens/features", "frontend/features", "tests/features")
 
 

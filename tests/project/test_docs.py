@@ -19,7 +19,7 @@ from gazelens.settings import Settings
 from gazelens.text.baselines import BASELINES
 from gazelens.web.app import create_app
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 DOCS = ROOT / "docs"
 PAGES = {
     page: page.read_text(encoding="utf-8")

@@ -27,7 +27,7 @@ _RUN_AGAIN = "Run it again to get the accuracy."
 _LabelMap = Mapping[str, str | None]  # the corpus's label, by the model's
 
 
-def review_old_runs(session: Session) -> None:
+def correct_legacy_results(session: Session) -> None:
     """Correct all that 0.1.0 stored, after a migration or a restore. A second call changes
     nothing."""
     changed = {
