@@ -1,4 +1,4 @@
-"""What the user chooses."""
+"""Which sources are tested against each other."""
 
 from pydantic import Field
 

@@ -1,26 +1,31 @@
-"""What the user chooses."""
+"""Which run's layers and heads are shown."""
 
 from collections.abc import Sequence
 
 from gazelens.saliency.choices import MetricChoices
-from gazelens.saliency.maps import Maps, SaliencyMap
+from gazelens.saliency.maps import Maps
 from gazelens.saliency.runs import Run
+from gazelens.saliency.saliency_map import SaliencyMap
 from gazelens.saliency.sources import Source
 
 
 class HeadsChoices(MetricChoices):
     def default_run(self, runs: Sequence[Run]) -> Run | None:
         """The newest that keeps its heads, else the newest that keeps its layers."""
-        layered = [run for run in runs if run.sizes["layer"]]
-        return next(reversed([run for run in layered if run.sizes["head"]] or layered), None)
+        with_layers = [run for run in runs if run.sizes["layer"]]
+        candidates = [run for run in with_layers if run.sizes["head"]] or with_layers
+        return candidates[-1] if candidates else None
 
     def subject(self, maps: Maps) -> SaliencyMap | None:
-        """The run is a choice of every page, so it may be one that has no layers."""
-        asked = Source.parse(self.run) if self.run else None
-        run = maps.run(asked.name) if asked and asked.kind == "run" else None
-        if asked and run and run.sizes["layer"]:
-            return self.map(maps, asked)
-        real = [each for each in maps.runs if not each.is_control]
-        same = [each for each in real if run and each.row.model == run.row.model]
-        run = self.default_run(same) or self.default_run(real)
-        return self.map(maps, Source("run", run.id)) if run else None
+        """The chosen run if it has layers; it may have been chosen on another page. Else the
+        default among the runs of its model, or of any. None if no trained run has layers."""
+        trained = [run for run in maps.runs if not run.is_control]
+        same_model = []
+        source = Source.parse(self.run) if self.run else None
+        if source and source.kind == "run":
+            chosen = maps.run(source.name)
+            if chosen.sizes["layer"]:
+                return self.map(maps, source)
+            same_model = [run for run in trained if run.row.model == chosen.row.model]
+        default = self.default_run(same_model) or self.default_run(trained)
+        return self.map(maps, Source("run", default.id)) if default else None

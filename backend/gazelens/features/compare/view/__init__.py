@@ -1,194 +1,162 @@
-"""Is one run more like people than another? Paired tests, and the spread over seeds."""
+"""Run against run: paired tests (`pairs`), and the spread over seeds to judge them by (`seeds`)."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
+from typing import NamedTuple, NotRequired
 
-import numpy as np
+from typing_extensions import TypedDict
 
 from gazelens.features.compare.params import CompareChoices
-from gazelens.features.compare.view.seeds import seed_rows
-from gazelens.saliency.choices import Choices, MetricChoices, NothingToShow
+from gazelens.features.compare.view.pairs import (
+    PairRow,
+    first_pair_conclusion,
+    pair_rows,
+    pairs_finding,
+)
+from gazelens.features.compare.view.seeds import SeedRow, seed_rows
+from gazelens.saliency.choices import NothingToShow
 from gazelens.saliency.comparison import (
+    MetricFacts,
     control_warning,
-    direction,
     few_items_warning,
-    left_out_columns,
-    likeness,
     metric_facts,
 )
 from gazelens.saliency.defaults import run_defaults, shortest_name
-from gazelens.saliency.findings.scores import scores
-from gazelens.saliency.findings.sensitivity import (
-    Conclusion,
-    Effect,
-    Setting,
-    sensitivity,
-    varied_for,
-)
-from gazelens.saliency.findings.significance import with_holm
-from gazelens.saliency.maps import Maps, SaliencyMap
-from gazelens.saliency.metrics.likeness import METRICS, Gap, PerText
+from gazelens.saliency.findings.scores import ScoreRow, scores
+from gazelens.saliency.findings.sensitivity import SensitivityRow, Setting, sensitivity, varied_for
+from gazelens.saliency.maps import Maps
 from gazelens.saliency.runs import twin_of
+from gazelens.saliency.saliency_map import SaliencyMap
 from gazelens.saliency.sources import Source, baseline
 from gazelens.saliency.views import View
-from gazelens.stats.corrections import ALPHA
-from gazelens.stats.intervals import paired_difference_tests
-from gazelens.stats.minimum import why_untested
-from gazelens.tables import Json
-from gazelens.wording import count, decimal, p_value
 
-MOST_SOURCES = 20  # which make 190 pairs
+_MAX_SOURCES = 20  # which make 190 pairs
 
 
-def _default_other(maps: Maps, first: Source, reference: Source, metric: str) -> Source:
-    """Its control, else the newest other run of its model, or of any, else a baseline."""
-    has_length = metric == "partial" or first == baseline("length")
-    plain = baseline("random" if has_length else "length")
-    if first.kind != "run":
-        return plain
-    run = maps.run(first.name)
-    if twin := twin_of(run, maps.runs):
-        return replace(first, name=twin.id)  # the same layer and head
-    real = [r for r in maps.runs if not r.is_control and r.id not in (run.id, reference.name)]
-    others = [other for other in real if other.row.model == run.row.model] or real
-    return Source("run", others[-1].id) if others else plain
+class CompareTables(TypedDict):
+    """The first row of `pairs` is the chosen run against the source that it is tested against."""
+
+    pairs: list[PairRow]
+    scores: list[ScoreRow]  # each source by itself, beside the baselines
+    seeds: NotRequired[list[SeedRow]]  # if any runs differ only in a seed
+    partial_pairs: NotRequired[list[PairRow]]  # beside a plain correlation, where it is defined
+    sensitivity: NotRequired[list[SensitivityRow]]  # always there, but added last
 
 
-def compare_view(maps: Maps, choices: CompareChoices) -> View:
+class CompareFacts(MetricFacts):
+    """What was compared."""
+
+    other: str  # the source that the run was tested against, chosen or by default
+
+
+CompareView = View[CompareTables, CompareFacts]
+
+
+class _TestFamily(NamedTuple):
+    """All pairs by one metric. Their p-values are corrected together."""
+
+    pairs: list[PairRow]
+    metric_name: str
+
+
+def compare_view(maps: Maps, choices: CompareChoices) -> CompareView:
+    """Tests every pair of the chosen sources for a difference in likeness to the reference."""
     key = ("compare", choices.model_dump_json(), *(run.id for run in maps.runs))
     return maps.cached(key, lambda: _compute(maps, choices))
 
 
-def _compute(maps: Maps, choices: CompareChoices) -> View:
-    reference, first = choices.reference(maps), choices.subject(maps)
-    if first is None:
+def compare_defaults(maps: Maps, choices: CompareChoices, view: CompareView) -> dict[str, str]:
+    """The run that was shown, and what it was tested against."""
+    other = shortest_name(maps, choices, view.facts["other"])
+    return {**run_defaults(maps, choices, view), "other": other}
+
+
+def _compute(maps: Maps, choices: CompareChoices) -> CompareView:
+    reference, subject = choices.reference(maps), choices.subject(maps)
+    if subject is None:
         raise NothingToShow("run", "No model has been run on this corpus with its own weights yet.")
-    default = _default_other(maps, first.source, reference.source, choices.metric)
-    other = Source.parse(choices.other) if choices.other else default
-    named = [choices.applied(maps, s) for s in (other, *map(Source.parse, choices.source))]
-    sources = list(dict.fromkeys([first.source, *named]))
-    if len(sources) == 1:  # the run was also chosen as the other
-        other = default
-        sources.append(choices.applied(maps, other))
-    chosen = list(map(maps.get, sources[:MOST_SOURCES]))
-    every_pair = list(combinations(chosen, 2))
-    pairs = pair_rows(maps, every_pair, reference, choices)
-    (alone,) = scores(maps, chosen, [(reference.source, [choices.metric])], choices, first)
-    tables = {"pairs": pairs, "scores": [score.row() for score in alone]}
-    if seeds := seed_rows(maps, reference, choices):
-        tables["seeds"] = seeds
-    families = [(pairs, choices)]
-    if choices.metric == "spearman":
-        beyond = choices.model_copy(update={"metric": "partial"})
-        partial = pair_rows(maps, every_pair, reference, beyond)
-        if partial[0]["items"]:
-            tables["partial_pairs"] = partial
-            families.insert(0, (partial, beyond))
-    sentences = [_finding(rows, reference, how.metric_name(maps)) for rows, how in families]
-    depends = sensitivity(
+    sources, other = _select_sources(maps, subject.source, reference.source, choices)
+    compared = [maps.get(source) for source in sources[:_MAX_SOURCES]]
+    tables = _tables(maps, compared, reference, choices)
+
+    families = _test_families(maps, tables, choices)
+    other_choices = sensitivity(
         maps,
         Setting(reference.source, (sources[0], sources[1]), choices),
-        [_conclusion(maps, rows) for rows, _ in families],
+        [first_pair_conclusion(maps, family.pairs) for family in families],
         varied_for(choices.metric),
     )
-    tables["sensitivity"] = depends.rows
-    too_many = f"Only the first {MOST_SOURCES} of {len(sources)} sources are compared."
-    return View(
-        " ".join([*sentences, depends.sentences]).strip(),
-        tables,
-        [
-            *[too_many] * (len(sources) > MOST_SOURCES),
-            *few_items_warning(max(row["items"] for row in pairs)),
-            *control_warning(maps, choices, reference, choices.metric),
-        ],
-        {**metric_facts(maps, choices, reference), "other": str(other)},
-    )
+    tables["sensitivity"] = other_choices.rows
+    sentences = [pairs_finding(family.pairs, reference, family.metric_name) for family in families]
+    sentences.append(other_choices.sentences)
+
+    warnings = []
+    if len(sources) > _MAX_SOURCES:
+        warnings.append(f"Only the first {_MAX_SOURCES} of {len(sources)} sources are compared.")
+    warnings += few_items_warning(max(pair["items"] for pair in tables["pairs"]))
+    warnings += control_warning(maps, choices, reference, choices.metric)
+    facts: CompareFacts = {**metric_facts(maps, choices, reference), "other": str(other)}
+    return View(" ".join(sentences).strip(), tables, warnings, facts)
 
 
-def pair_rows(
-    maps: Maps,
-    pairs: Sequence[tuple[SaliencyMap, SaliencyMap]],
-    reference: SaliencyMap,
-    choices: MetricChoices,
-) -> list[Json]:
-    """Each pair on the words and items that both have; corrected over these pairs."""
-    metric = choices.metric
-
-    def beside(each: SaliencyMap, partner: SaliencyMap) -> PerText:
-        if (np.isnan(partner.values) & ~np.isnan(each.values)).any():
-            each = each.limited_to(partner)
-        return likeness(maps, each, reference, metric, choices)
-
-    rows, differences = [], []
-    for first, second in pairs:
-        a, b = beside(first, second), beside(second, first)
-        sign, second_title = direction(metric, first, reference), second.title
-        if direction(metric, second, reference) != sign:  # one of the two is a skipping rate
-            b, second_title = PerText(-b.values, b.gaps), f"{second.title}, sign reversed"
-        differences.append(a.values - b.values)
-        both = ~np.isnan(differences[-1])
-        gaps = np.where(a.gaps == Gap.NONE, b.gaps, a.gaps)
-        rows.append(
-            {
-                "first": str(first.source),
-                "second": str(second.source),
-                "first_title": first.title,
-                "second_title": second_title,
-                "metric": metric,
-                "first_mean": a.among(both, Gap.ELSEWHERE).mean(),
-                "second_mean": b.among(both, Gap.ELSEWHERE).mean(),
-                **left_out_columns(PerText(differences[-1], gaps)),
-                "direction": sign,
-            }
-        )
-    tests = paired_difference_tests(np.array(differences), maps.texts)
-    return with_holm([row | test.columns() for row, test in zip(rows, tests, strict=True)])
+def _select_sources(
+    maps: Maps, subject: Source, reference: Source, choices: CompareChoices
+) -> tuple[list[Source], Source]:
+    """Two or more sources to compare, the subject first and with the choices applied; and the
+    source that the subject is tested against, as it was named."""
+    default_other = _default_other(maps, subject, reference, choices.metric)
+    other = Source.parse(choices.other) if choices.other else default_other
+    named = [other, *map(Source.parse, choices.source)]
+    sources = list(dict.fromkeys([subject, *(choices.applied(maps, source) for source in named)]))
+    if len(sources) == 1:  # the subject was also chosen as the other
+        return [subject, choices.applied(maps, default_other)], default_other
+    return sources, other
 
 
-def _conclusion(maps: Maps, pairs: Sequence[Json]) -> Conclusion:
-    metric = pairs[0]["metric"]
-
-    def effect(setting: Setting) -> Effect:
-        reference, (first, second) = setting.maps(maps)
-        choices = MetricChoices(**setting.choices.model_dump() | {"metric": metric})
-        (row,) = pair_rows(maps, [(first, second)], reference, choices)
-        return Effect.tested(row, pairs[1:]).times(row["direction"])
-
-    by = f"by {METRICS[metric].name}"
-    says = {1: "the first is closer", 0: "neither is clearly closer", -1: "the second is closer"}
-    says = {verdict: f"{words} {by}" for verdict, words in says.items()}
-    return Conclusion(f"Lead of the first {by}", effect, says)
-
-
-def _finding(pairs: Sequence[Json], reference: SaliencyMap, name: str) -> str:
-    row, people = pairs[0], f"“{reference.title}”"
-    first, second = f"“{row['first_title']}”", f"“{row['second_title']}”"
-    tested = sum(not np.isnan(pair["p"]) for pair in pairs)
-    means = f"{decimal(row['first_mean'])} against {decimal(row['second_mean'])}"
-    if np.isnan(row["p"]):
-        finding = (
-            f"In mean {name} with {people}, {first} and {second} have {means}: "
-            f"{why_untested(row['texts'])}."
-        )
-    else:
-        verdict = f"{first} and {second} are not clearly different in likeness to {people}"
-        if row["p_holm"] < ALPHA:
-            closer = row["direction"] * row["difference"] > 0
-            verdict = f"{first} is {'more' if closer else 'less'} like {people} than {second} is"
-        # An interval is for one pair alone, so it could contradict a corrected p.
-        interval = f"95% interval {decimal(row['low'])} to {decimal(row['high'])},"
-        finding = (
-            f"By {name}, {verdict}: {means} (difference {decimal(row['difference'])}, "
-            f"{'corrected' if tested > 1 else interval} {p_value(row['p_holm'])})."
-        )
-    if tested > 1:
-        clear = sum(pair["p_holm"] < ALPHA for pair in pairs)
-        finding += f" The difference is clear in {clear} of {count(tested, 'pair')}."
-    return finding
+def _default_other(maps: Maps, subject: Source, reference: Source, metric: str) -> Source:
+    """The subject's random-weights control, else the newest other run of its model, or of any
+    model, else a baseline."""
+    length_is_taken = metric == "partial" or subject == baseline("length")
+    fallback = baseline("random" if length_is_taken else "length")
+    if subject.kind != "run":
+        return fallback
+    subject_run = maps.run(subject.name)
+    if twin := twin_of(subject_run, maps.runs):
+        return replace(subject, name=twin.id)  # with the same layer and head
+    taken = (subject_run.id, reference.name)
+    trained = [run for run in maps.runs if not run.is_control and run.id not in taken]
+    candidates = [run for run in trained if run.row.model == subject_run.row.model] or trained
+    return Source("run", candidates[-1].id) if candidates else fallback
 
 
-def compare_defaults(maps: Maps, choices: Choices, view: View) -> Json:
-    return run_defaults(maps, choices, view) | {
-        "other": shortest_name(maps, choices, view.facts["other"])
-    }
+def _tables(
+    maps: Maps, compared: Sequence[SaliencyMap], reference: SaliencyMap, choices: CompareChoices
+) -> CompareTables:
+    """All but `sensitivity`. The first of `compared` is the subject."""
+    every_pair = list(combinations(compared, 2))
+    pairs = pair_rows(maps, every_pair, reference, choices)
+    references = [(reference.source, [choices.metric])]
+    (single_scores,) = scores(maps, compared, references, choices, lead=compared[0])
+    tables: CompareTables = {"pairs": pairs, "scores": [score.row() for score in single_scores]}
+    if seeds := seed_rows(maps, reference, choices):
+        tables["seeds"] = seeds
+    if choices.metric == "spearman":
+        partial_pairs = pair_rows(maps, every_pair, reference, _by_partial_correlation(choices))
+        if partial_pairs[0]["items"]:
+            tables["partial_pairs"] = partial_pairs
+    return tables
+
+
+def _test_families(maps: Maps, tables: CompareTables, choices: CompareChoices) -> list[_TestFamily]:
+    """In the finding's order: the partial correlation comes before the plain one."""
+    families = []
+    if "partial_pairs" in tables:
+        name = _by_partial_correlation(choices).metric_name(maps)
+        families.append(_TestFamily(tables["partial_pairs"], name))
+    families.append(_TestFamily(tables["pairs"], choices.metric_name(maps)))
+    return families
+
+
+def _by_partial_correlation(choices: CompareChoices) -> CompareChoices:
+    return choices.model_copy(update={"metric": "partial"})
