@@ -1,10 +1,11 @@
-"""What the user chooses."""
+"""How the table of texts is searched and sorted, and which maps one text is shown under."""
 
 from typing import Literal
 
 from pydantic import Field
 
 from gazelens.saliency.choices import Choices
+from gazelens.saliency.maps import Maps
 
 
 class TextsChoices(Choices):
@@ -14,6 +15,10 @@ class TextsChoices(Choices):
     sort: Literal["position", "sd", "spearman", "probability", "words"] = "position"
     order: Literal["asc", "desc"] = "asc"
     page: int = Field(1, ge=1)
+
+    def has_reference(self, maps: Maps) -> bool:
+        """Whether there is a map to compare with. These pages also show a corpus without gaze."""
+        return bool(maps.corpus.measures or self.gaze)
 
 
 class TextChoices(TextsChoices):

@@ -1,1 +1,1 @@
-"""The table of texts, and one text under any number of maps."""
+"""The table of texts, one text under any number of maps, and an experiment's versions of it."""

@@ -1,172 +1,275 @@
-"""The table of texts: searched, filtered and sorted."""
+"""The table of texts: searched, filtered and sorted.
 
-from collections.abc import Iterator, Mapping
+An item's *number* is its place in the corpus, from 0. Unless it is searched or sorted, a page of
+the table is made without a pass over the corpus.
+"""
+
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from gazelens.arrays import Floats, Ints, Mask
 from gazelens.attribution.scores import left_out_sentences
 from gazelens.features.texts.params import TextsChoices
-from gazelens.saliency.answers import outcome_counts, run_answers
+from gazelens.saliency.answers import OutcomeCounts, outcome_counts, run_answers
 from gazelens.saliency.comparison import few_items_warning, likeness
 from gazelens.saliency.maps import PART_ITEMS, Maps
 from gazelens.saliency.runs import Run, outcome_of
+from gazelens.saliency.saliency_map import SaliencyMap
 from gazelens.saliency.sources import baseline
 from gazelens.saliency.views import Streamed, View
 from gazelens.store.corpora.items import item_position, keys_at, searchable_items
 from gazelens.store.runs.scores import load_predictions
-from gazelens.tables import Json
+from gazelens.tables import Statistic
 from gazelens.wording import count
 
-PAGE_SIZE = 50
-_SCORES = ("sd", "spearman", "sd_length", "spearman_length")
+_PAGE_SIZE = 50
+
+
+class ItemRow(TypedDict):
+    """An item, with the chosen run's answer and its likeness to the reference."""
+
+    item_id: str
+    text: str
+    question: str | None
+    labels: list[str]
+    words: int
+    prediction: str | None
+    probability: Statistic  # of the prediction
+    outcome: str | None  # one of OUTCOMES; None without a prediction
+    sd: Statistic  # the saliency distance
+    spearman: Statistic
+    sd_length: Statistic  # the same two for word length, on the words that the run has
+    spearman_length: Statistic
+
+
+class TextsTables(TypedDict):
+    """The items that match, of all pages, in the chosen order."""
+
+    texts: Streamed[ItemRow]
+
+
+TextsView = View[TextsTables]
+
+
+class TablePage(TypedDict):
+    """One page of the table."""
+
+    rows: list[ItemRow]
+    page: int  # from 1
+    pages: int
+
+
+class Neighbours(TypedDict):
+    """Where an item stands in the table. All but `total` are None if the filters leave it out."""
+
+    row_index: int | None  # from 0
+    total: int  # the table's rows
+    previous: str | None  # an item's key; None at the table's end
+    next: str | None
 
 
 @dataclass(frozen=True, eq=False)
 class _Listing:
-    """The items that a table lists. A range stands for all of them, and took no scan to find."""
+    """The items that the table lists, in its order."""
 
-    numbers: Ints | range  # each item's place in the corpus, from 0
-    outcomes: Json | None = None
+    numbers: Ints | range  # a range if these are all the items, which takes no pass to find
+    outcomes: OutcomeCounts | None = None  # among these items; None with a range
 
-    def place_of(self, number: int) -> int | None:
+    def row_index(self, number: int) -> int | None:
         if isinstance(self.numbers, range):
             return self.numbers.index(number)
-        return next(iter(np.flatnonzero(self.numbers == number).tolist()), None)
+        matches = np.flatnonzero(self.numbers == number)
+        return int(matches[0]) if len(matches) else None
 
 
-def _run(maps: Maps, choices: TextsChoices) -> Run | None:
+class _ScoreColumns(NamedTuple):
+    """The columns of `ItemRow` with these names. Each is (items,), in the corpus's order."""
+
+    sd: Floats
+    spearman: Floats
+    sd_length: Floats
+    spearman_length: Floats
+
+
+def texts_view(maps: Maps, choices: TextsChoices) -> TextsView:
+    """The items that match the search and the filters, and how many the run gets right."""
+    listing = _listing(maps, choices)
+    outcomes = listing.outcomes or outcome_counts(maps, chosen_run(maps, choices))
+    finding = _finding(len(listing.numbers), maps.corpus.items, outcomes)
+    tables: TextsTables = {"texts": Streamed(lambda: _all_rows(maps, choices, listing))}
+    return View(finding, tables, few_items_warning(maps.corpus.items))
+
+
+def texts_page(maps: Maps, choices: TextsChoices) -> TablePage:
+    """The chosen page of the table, or else the last. Only that page's items are scored."""
+    numbers = _listing(maps, choices).numbers
+    pages = max(1, math.ceil(len(numbers) / _PAGE_SIZE))
+    page = min(choices.page, pages)
+    page_maps = maps.only(_keys(maps, numbers[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE]))
+    rows = _rows(page_maps, choices, _score_columns(page_maps, choices))
+    return {"rows": rows, "page": page, "pages": pages}
+
+
+def neighbours(maps: Maps, choices: TextsChoices, key: str) -> Neighbours:
+    """The items before and after this one, in the table as it is searched and sorted."""
+    listing = _listing(maps, choices)
+    total, row_index = len(listing.numbers), listing.row_index(_number(maps, key))
+    if row_index is None:
+        return {"row_index": None, "total": total, "previous": None, "next": None}
+
+    def key_at(index: int) -> str | None:
+        return _keys(maps, listing.numbers[index : index + 1])[0] if 0 <= index < total else None
+
+    return {
+        "row_index": row_index,
+        "total": total,
+        "previous": key_at(row_index - 1),
+        "next": key_at(row_index + 1),
+    }
+
+
+def chosen_run(maps: Maps, choices: TextsChoices) -> Run | None:
+    """The run whose answers the table shows. None if the compared map is not a run's."""
     subject = choices.subject(maps.without_items)
     return maps.run(subject.source.name) if subject and subject.source.kind == "run" else None
 
 
-def _has_reference(maps: Maps, choices: TextsChoices) -> bool:
-    return bool(maps.corpus.measures or choices.gaze)
-
-
-def _listing(maps: Maps, choices: TextsChoices) -> _Listing:
-    subject = choices.subject(maps.without_items)
-    reference = choices.reference(maps.without_items) if _has_reference(maps, choices) else None
-    asked = (tuple(choices.q.casefold().split()), choices.label, choices.outcome, choices.sort)
-    if asked == ((), None, None, "position"):
-        return _Listing(range(maps.corpus.items)[:: 1 if choices.order == "asc" else -1])
-    sources = (each and each.source for each in (subject, reference))
-    scoring = (choices.smoothing, choices.scaling, choices.sign)
-    key = ("texts", *sources, scoring, *asked, choices.order)
-    return maps.cached(key, lambda: _search(maps, choices))
-
-
-def _search(maps: Maps, choices: TextsChoices) -> _Listing:
-    answers, matching = run_answers(maps, _run(maps, choices)), _matching(maps, choices)
-    if choices.outcome:
-        matching &= answers.are(choices.outcome)
-    numbers = np.flatnonzero(matching)
-    direction = 1 if choices.order == "asc" else -1
-    if choices.sort == "position":
-        return _Listing(numbers[::direction], answers.counts(matching))
-    plain = {"words": maps.rows.lengths, "probability": answers.probability}
-    values = plain[choices.sort] if choices.sort in plain else _scores(maps, choices, choices.sort)
-    # Undefined values come last either way.
-    order = np.argsort(direction * values[numbers], kind="stable")
-    return _Listing(numbers[order], answers.counts(matching))
-
-
-def _matching(maps: Maps, choices: TextsChoices) -> Mask:
-    wanted = choices.q.casefold().split()
-    if not wanted and choices.label is None:
-        return np.ones(maps.corpus.items, dtype=bool)
-    matches = (
-        choices.label in (None, *labels) and all(term in written.casefold() for term in wanted)
-        for written, labels in searchable_items(maps.session, maps.corpus.id)
-    )
-    return np.fromiter(matches, dtype=bool)
-
-
-def _scores(maps: Maps, choices: TextsChoices, column: str) -> Floats:
-    metric, _, instead = column.partition("_")
-    first = choices.subject(maps)
-    if instead:
-        first = maps.get(baseline(instead)).limited_to(first)
-    if first is None or not _has_reference(maps, choices):
-        return np.full(len(maps.rows), np.nan)
-    return likeness(maps, first, choices.reference(maps), metric, choices).values
-
-
-def _keys(maps: Maps, numbers: Ints | range) -> list[str]:
-    if (first := maps.description.first_position) is None:
-        return [maps.outline.keys[number] for number in numbers]
-    return keys_at(maps.session, maps.corpus.id, [first + int(number) for number in numbers])
-
-
-def _number(maps: Maps, key: str) -> int:
-    position = item_position(maps.session, maps.corpus.id, key)
-    if (first := maps.description.first_position) is None:
-        return int(np.searchsorted(maps.outline.positions, position))
-    return position - first
-
-
-def texts_view(maps: Maps, choices: TextsChoices) -> View:
-    listing, items = _listing(maps, choices), maps.corpus.items
-    listed = len(listing.numbers)
-    outcomes = listing.outcomes or outcome_counts(maps, _run(maps, choices))
+def _finding(listed: int, items: int, outcomes: OutcomeCounts) -> str:
     finding = count(items, "item") if listed == items else f"{listed:,} of {count(items, 'item')}"
     if judged := outcomes["right"] + outcomes["wrong"]:
         finding += f". The model gets {outcomes['right']:,} of {judged:,} right"
         if outcomes["neither"]:
             finding += f"; {outcomes['neither']:,} count as neither right nor wrong"
-    rows = Streamed(lambda: _all_rows(maps, choices, listing))
-    sentences = [f"{finding}.", *left_out_sentences(outcomes["left_out_because"])]
-    return View(" ".join(sentences), {"texts": rows}, few_items_warning(items))
+    return " ".join([f"{finding}.", *left_out_sentences(outcomes["left_out_because"])])
 
 
-def _all_rows(maps: Maps, choices: TextsChoices, listing: _Listing) -> Iterator[Json]:
-    columns = {name: _scores(maps, choices, name) for name in _SCORES}
+# Which items, in which order
+
+
+def _listing(maps: Maps, choices: TextsChoices) -> _Listing:
+    subject = choices.subject(maps.without_items)
+    reference = choices.reference(maps.without_items) if choices.has_reference(maps) else None
+    terms = tuple(choices.q.casefold().split())
+    is_filtered = terms or choices.label is not None or choices.outcome
+    if not is_filtered and choices.sort == "position":
+        return _Listing(range(maps.corpus.items)[:: _sort_direction(choices)])
+    sources = [saliency.source if saliency else None for saliency in (subject, reference)]
+    scoring = (choices.smoothing, choices.scaling, choices.sign)
+    search = (terms, choices.label, choices.outcome, choices.sort, choices.order)
+    return maps.cached(("texts", *sources, scoring, search), lambda: _search(maps, choices))
+
+
+def _sort_direction(choices: TextsChoices) -> int:
+    return 1 if choices.order == "asc" else -1
+
+
+def _search(maps: Maps, choices: TextsChoices) -> _Listing:
+    answers = run_answers(maps, chosen_run(maps, choices))
+    matching = _matching_terms_and_label(maps, choices)
+    if choices.outcome:
+        matching &= answers.are(choices.outcome)
+    numbers, direction = np.flatnonzero(matching), _sort_direction(choices)
+    if choices.sort == "position":
+        return _Listing(numbers[::direction], answers.counts(matching))
+    values: Ints | Floats
+    if choices.sort == "words":
+        values = maps.rows.lengths
+    elif choices.sort == "probability":
+        values = answers.probability
+    else:
+        values = _likeness(maps, choices.subject(maps), choices.sort, choices)
+    # The values are negated, not the order reversed, so that NaN comes last either way.
+    order = np.argsort(direction * values[numbers], kind="stable")
+    return _Listing(numbers[order], answers.counts(matching))
+
+
+def _matching_terms_and_label(maps: Maps, choices: TextsChoices) -> Mask:
+    terms = choices.q.casefold().split()
+    if not terms and choices.label is None:
+        return np.ones(maps.corpus.items, dtype=bool)
+
+    def matches() -> Iterator[bool]:
+        for content, labels in searchable_items(maps.session, maps.corpus.id):
+            has_label = choices.label is None or choices.label in labels
+            yield has_label and all(term in content.casefold() for term in terms)
+
+    return np.fromiter(matches(), dtype=bool)
+
+
+def _keys(maps: Maps, numbers: Ints | range) -> list[str]:
+    """The keys of the items with these numbers. If the stored positions have no gaps, that takes no
+    outline of the corpus."""
+    first_position = maps.description.first_position
+    if first_position is None:
+        return [maps.outline.keys[number] for number in numbers]
+    positions = [first_position + int(number) for number in numbers]
+    return keys_at(maps.session, maps.corpus.id, positions)
+
+
+def _number(maps: Maps, key: str) -> int:
+    """The inverse of `_keys`, for one item."""
+    position = item_position(maps.session, maps.corpus.id, key)
+    first_position = maps.description.first_position
+    if first_position is None:
+        return int(np.searchsorted(maps.outline.positions, position))
+    return position - first_position
+
+
+# Their rows
+
+
+def _likeness(
+    maps: Maps, saliency: SaliencyMap | None, metric: str, choices: TextsChoices
+) -> Floats:
+    """(items,), all NaN without a map or a reference."""
+    if saliency is None or not choices.has_reference(maps):
+        return np.full(len(maps.rows), np.nan)
+    return likeness(maps, saliency, choices.reference(maps), metric, choices).values
+
+
+def _score_columns(maps: Maps, choices: TextsChoices) -> _ScoreColumns:
+    subject = choices.subject(maps)
+    length = maps.get(baseline("length")).limited_to(subject)
+    return _ScoreColumns(
+        sd=_likeness(maps, subject, "sd", choices),
+        spearman=_likeness(maps, subject, "spearman", choices),
+        sd_length=_likeness(maps, length, "sd", choices),
+        spearman_length=_likeness(maps, length, "spearman", choices),
+    )
+
+
+def _all_rows(maps: Maps, choices: TextsChoices, listing: _Listing) -> Iterator[ItemRow]:
+    columns = _score_columns(maps, choices)
     for start in range(0, len(listing.numbers), PART_ITEMS):
         numbers = listing.numbers[start : start + PART_ITEMS]
-        own = {name: values[np.sort(numbers)] for name, values in columns.items()}
-        yield from _rows(maps.only(_keys(maps, numbers)), choices, own)
+        batch_columns = _ScoreColumns(*(column[np.sort(numbers)] for column in columns))
+        yield from _rows(maps.only(_keys(maps, numbers)), choices, batch_columns)
 
 
-def texts_page(maps: Maps, choices: TextsChoices) -> Json:
-    """Its scores are computed for its own items alone."""
-    numbers = _listing(maps, choices).numbers
-    pages = max(1, -(-len(numbers) // PAGE_SIZE))
-    page = min(choices.page, pages)
-    some = maps.only(_keys(maps, numbers[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]))
-    columns = {name: _scores(some, choices, name) for name in _SCORES}
-    return {"rows": _rows(some, choices, columns), "page": page, "pages": pages}
-
-
-def neighbours(maps: Maps, choices: TextsChoices, key: str) -> Json:
-    """Where an item stands in the table, if it is there."""
-    listing = _listing(maps, choices)
-    numbers, place = listing.numbers, listing.place_of(_number(maps, key))
-
-    def beside(step: int) -> str | None:
-        if place is None or not 0 <= place + step < len(numbers):
-            return None
-        return _keys(maps, numbers[place + step : place + step + 1])[0]
-
-    return {"place": place, "total": len(numbers), "previous": beside(-1), "next": beside(1)}
-
-
-def _rows(some: Maps, choices: TextsChoices, columns: Mapping[str, Floats]) -> list[Json]:
-    """In the order in which the items were named. `columns` are in the corpus's order."""
-    run, keys = _run(some, choices), some.keys or []
-    found = load_predictions(some.session, run.row, keys) if run else {}
-    rows = {}
-    for index, item in enumerate(some.items):
-        prediction = found.get(item.key)
+def _rows(subset: Maps, choices: TextsChoices, columns: _ScoreColumns) -> list[ItemRow]:
+    """In the order of the subset's `keys`. Its `items` and `columns` are in the corpus's order."""
+    run, keys = chosen_run(subset, choices), subset.keys or []
+    predictions = load_predictions(subset.session, run.row, keys) if run else {}
+    rows: dict[str, ItemRow] = {}
+    for index, item in enumerate(subset.items):
+        prediction = predictions.get(item.key)
         rows[item.key] = {
             "item_id": item.key,
             "text": item.text.content,
             "question": item.question,
             "labels": list(item.labels),
             "words": len(item.text),
-            "prediction": prediction and (prediction.label or prediction.answer),
+            "prediction": (prediction.label or prediction.answer) if prediction else None,
             "probability": prediction.probability if prediction else np.nan,
             "outcome": outcome_of(prediction),
-            **{name: float(values[index]) for name, values in columns.items()},
+            "sd": float(columns.sd[index]),
+            "spearman": float(columns.spearman[index]),
+            "sd_length": float(columns.sd_length[index]),
+            "spearman_length": float(columns.spearman_length[index]),
         }
     return [rows[key] for key in keys]

@@ -1,105 +1,186 @@
-"""One item: any number of maps, word for word."""
+"""One item under any number of maps, word for word."""
+
+from collections.abc import Sequence
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from gazelens.features.texts.params import TextChoices
-from gazelens.saliency.findings.scores import scores
+from gazelens.saliency.findings.scores import Score, ScoreRow, scores
 from gazelens.saliency.gaze_titles import gaze_title
 from gazelens.saliency.layers import Layer, layer_of, one_item
-from gazelens.saliency.maps import Maps, SaliencyMap
+from gazelens.saliency.maps import Maps
 from gazelens.saliency.metrics.likeness import METRICS, Pair
-from gazelens.saliency.sources import CEILING, EVERY, Source
+from gazelens.saliency.saliency_map import SaliencyMap
+from gazelens.saliency.sources import CEILING, EVERY, Source, baseline
 from gazelens.saliency.views import View
-from gazelens.tables import Json
+from gazelens.tables import Statistic
+from gazelens.text.words import Item
 from gazelens.wording import decimal
 
 
+class WordRow(TypedDict):
+    """One word's value in one heatmap."""
+
+    item_id: str
+    word_index: int  # from 0
+    word: str
+    source: str  # or "difference"
+    value: Statistic  # in the source's unit; a difference is in percentage points
+    title: str
+
+
+class TextTables(TypedDict):
+    """What the heatmaps show, and how alike they are."""
+
+    words: list[WordRow]
+    scores: list[ScoreRow]  # of the other maps and the baselines against the first, on this item
+
+
+class TextFacts(TypedDict):
+    """What the partial correlations in `scores` mean."""
+
+    held_fixed: str  # such as "length and frequency held fixed"
+
+
+TextView = View[TextTables, TextFacts]
+
+
+def text_view(maps: Maps, choices: TextChoices) -> TextView:
+    """The chosen item's values in each map, and on which word the first two maps peak.
+
+    It changes `choices.condition` if the item is a version that was not read in that condition.
+    """
+    maps = one_item(maps, choices.item)
+    _switch_to_version_condition(maps, choices)
+    item, stack = maps.items[0], stacked_maps(maps, choices)
+    words = _word_rows(item, text_layers(maps, choices))
+    item_scores = _scores(maps, stack, choices)
+    sentences = _peak_sentences(item, stack[:2])
+    if len(stack) > 1:
+        sentences += _correlation_sentences(item_scores, stack[1].source)
+    tables: TextTables = {"words": words, "scores": [score.row() for score in item_scores]}
+    facts: TextFacts = {"held_fixed": choices.held_fixed(maps)}
+    return View(" ".join(sentences), tables, facts=facts)
+
+
 def stacked_maps(maps: Maps, choices: TextChoices) -> list[SaliencyMap]:
-    """The reference and the chosen run, then the sources that were added."""
-    stack = [choices.reference(maps)] if maps.corpus.measures or choices.gaze else []
-    stack += filter(None, [choices.subject(maps)])
+    """The reference and the chosen run where there are such, then the added sources, each once."""
+    stack = []
+    if choices.has_reference(maps):
+        stack.append(choices.reference(maps))
+    if subject := choices.subject(maps):
+        stack.append(subject)
     stack += [choices.map(maps, Source.parse(source)) for source in choices.source]
-    return list({each.source: each for each in stack}.values())
+    return list({saliency.source: saliency for saliency in stack}.values())
 
 
 def text_layers(maps: Maps, choices: TextChoices) -> list[Layer]:
+    """The chosen item's heatmaps: the stacked maps, the difference of the first two, and on request
+    each single reader."""
     maps = one_item(maps, choices.item)
     item, stack = maps.items[0], stacked_maps(maps, choices)
-    layers = [layer_of(maps, item, each) for each in stack]
+    layers = [layer_of(maps, item, saliency) for saliency in stack]
     if len(stack) > 1:
-        reference, first = stack[:2]
-        min_max = choices.scaling == "thesis"
-        difference = Pair(maps.rows, first.importance, reference.importance, min_max).difference()
-        title = f"Difference: {first.importance_title} minus {reference.importance_title}"
-        layers.append(
-            Layer("difference", "difference", title, "percentage points", 100 * difference, True)
-        )
+        layers.append(_difference_layer(maps, stack[1], stack[0], choices))
     if choices.readers and stack and stack[0].source.kind == "gaze":
-        layers += _single_readers(maps, stack[0])
+        layers += _reader_layers(maps, stack[0])
     return layers
 
 
-def _single_readers(maps: Maps, gaze: SaliencyMap) -> list[Layer]:
-    """From one pass over the item's trials."""
-    found = maps.reader_maps(gaze.source)
-    keys = [maps.corpus.readers[number] for number in found.reader]
-    rows = found.values.reshape(len(keys), len(maps.items[0].text))
-    by_reader, layers = dict(zip(keys, rows, strict=True)), []
+def _switch_to_version_condition(maps: Maps, choices: TextChoices) -> None:
+    """A version has no gaze in the conditions of the others, which a link may still name."""
+    if maps.items[0].version is None or len(maps.corpus.conditions) < 2:
+        return
+    read_in = {trial.condition for trial in maps.trials}
+    chosen = maps.corpus.conditions[0] if choices.condition is None else choices.condition
+    if read_in and chosen != EVERY and chosen not in read_in:
+        choices.condition = min(read_in)
+
+
+def _difference_layer(
+    maps: Maps, subject: SaliencyMap, reference: SaliencyMap, choices: TextChoices
+) -> Layer:
+    """Each word's share of the subject minus its share of the reference, as SD scales them."""
+    min_max = choices.scaling == "thesis"
+    difference = Pair(maps.rows, subject.importance, reference.importance, min_max).difference()
+    return Layer(
+        source="difference",
+        kind="difference",
+        title=f"Difference: {subject.importance_title} minus {reference.importance_title}",
+        unit="percentage points",
+        values=100 * difference,
+        signed=True,
+    )
+
+
+def _reader_layers(maps: Maps, gaze: SaliencyMap) -> list[Layer]:
+    """A layer for each reader of the item, in the order of their trials, from one pass."""
+    reader_maps = maps.reader_maps(gaze.source)
+    readers = [maps.corpus.readers[number] for number in reader_maps.reader]
+    rows = reader_maps.values.reshape(len(readers), len(maps.items[0].text))
+    values_by_reader = dict(zip(readers, rows, strict=True))
+    layers = []
     for reader in dict.fromkeys(trial.reader for trial in maps.selected_trials(gaze.source)):
-        source, values = gaze.source.qualified(reader=reader), by_reader[reader]
+        source, values = gaze.source.qualified(reader=reader), values_by_reader[reader]
         title, signed = gaze_title(maps.corpus, source), bool((values < 0).any())
         layers.append(Layer(str(source), "gaze", title, gaze.unit, values, signed))
     return layers
 
 
-def _take_version_s_condition(maps: Maps, choices: TextChoices) -> None:
-    """A version has no gaze in the conditions of the others, which a link may still name."""
-    if maps.items[0].version is None or len(maps.corpus.conditions) < 2:
-        return
-    read = {trial.condition for trial in maps.trials}
-    chosen = maps.corpus.conditions[0] if choices.condition is None else choices.condition
-    if read and chosen not in (EVERY, *read):
-        choices.condition = min(read)
+def _word_rows(item: Item, layers: Sequence[Layer]) -> list[WordRow]:
+    rows: list[WordRow] = []
+    for layer in layers:
+        words_and_values = zip(item.text.words, layer.values.tolist(), strict=True)
+        for index, (word, value) in enumerate(words_and_values):
+            rows.append(
+                {
+                    "item_id": item.key,
+                    "word_index": index,
+                    "word": word,
+                    "source": layer.source,
+                    "value": value,
+                    "title": layer.title,
+                }
+            )
+    return rows
 
 
-def text_view(maps: Maps, choices: TextChoices) -> View:
-    maps = one_item(maps, choices.item)
-    _take_version_s_condition(maps, choices)
-    item, stack = maps.items[0], stacked_maps(maps, choices)
-    words: list[Json] = [
-        {
-            "item_id": item.key,
-            "word_index": index,
-            "word": word,
-            "source": layer.source,
-            "value": value,
-            "title": layer.title,
-        }
-        for layer in text_layers(maps, choices)
-        for index, (word, value) in enumerate(
-            zip(item.text.words, layer.values.tolist(), strict=True)
-        )
+def _scores(maps: Maps, stack: Sequence[SaliencyMap], choices: TextChoices) -> list[Score]:
+    """By every metric, against the first map. There is no ceiling, since one text says too little
+    of how well its readers agree."""
+    if not stack:
+        return []
+    reference, *compared = stack
+    lead = compared[0] if compared else None
+    (item_scores,) = scores(maps, compared, [(reference.source, list(METRICS))], choices, lead)
+    return [score for score in item_scores if score.source != CEILING]
+
+
+def _peak_sentences(item: Item, stack: Sequence[SaliencyMap]) -> list[str]:
+    """Names the word that each map attends to most, unless the map is empty or flat."""
+    sentences = []
+    for saliency in stack:
+        importance = saliency.importance
+        if not np.isnan(importance).all() and np.nanmax(importance) > np.nanmin(importance):
+            verb = "peaks" if saliency.direction > 0 else "is lowest"
+            word = item.text.words[int(np.nanargmax(importance))]
+            sentences.append(f"{saliency.title} {verb} on “{word}”.")
+    return sentences
+
+
+def _correlation_sentences(item_scores: Sequence[Score], subject: Source) -> list[str]:
+    """The subject's correlation beside that of word length, if both are defined."""
+    correlations = {
+        score.source: score.estimate.mean
+        for score in item_scores
+        if score.metric == "spearman" and score.estimate.defined
+    }
+    of_subject = correlations.get(str(subject))
+    of_length = correlations.get(str(baseline("length")))
+    if of_subject is None or of_length is None:
+        return []
+    return [
+        f"Their Spearman correlation is {decimal(of_subject)}; word length "
+        f"alone reaches {decimal(of_length)}."
     ]
-    references = [(each.source, list(METRICS)) for each in stack[:1]]
-    lead = next(iter(stack[1:]), None)
-    by_reference = scores(maps, stack[1:], references, choices, lead)
-    # One text says too little of how well its readers agree.
-    found = [score for each in by_reference for score in each if score.source != CEILING]
-    sentences = [
-        f"{each.title} {'peaks' if each.direction > 0 else 'is lowest'} on "
-        f"“{item.text.words[int(np.nanargmax(each.importance))]}”."
-        for each in stack[:2]
-        if not np.isnan(each.values).all()
-        and np.nanmax(each.importance) > np.nanmin(each.importance)
-    ]
-    rho = {s.source: s.estimate for s in found if s.metric == "spearman" and s.estimate.defined}
-    if len(stack) > 1 and str(stack[1].source) in rho and "baseline:length" in rho:
-        sentences.append(
-            f"Their Spearman correlation is {decimal(rho[str(stack[1].source)].mean)}; word length "
-            f"alone reaches {decimal(rho['baseline:length'].mean)}."
-        )
-    return View(
-        " ".join(sentences),
-        {"words": words, "scores": [score.row() for score in found]},
-        facts={"held_fixed": choices.held_fixed(maps)},
-    )

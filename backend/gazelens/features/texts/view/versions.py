@@ -1,4 +1,4 @@
-"""The versions of an experiment's item, side by side."""
+"""The versions of an experiment's item, and the words in which they differ."""
 
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -7,7 +7,8 @@ import numpy as np
 
 from gazelens.arrays import Mask
 from gazelens.importing.statements import natural_order
-from gazelens.saliency.maps import Maps, SaliencyMap
+from gazelens.saliency.maps import Maps
+from gazelens.saliency.saliency_map import SaliencyMap
 from gazelens.saliency.sources import EVERY, Source
 from gazelens.store.corpora.items import version_keys
 from gazelens.text.words import Item
@@ -15,35 +16,41 @@ from gazelens.text.words import Item
 
 @dataclass(frozen=True, eq=False)
 class Version:
+    """One wording of an experiment's item."""
+
     item: Item
     maps: Maps  # of this version alone
     differs: Mask  # for each word: whether another version lacks it there
-    condition: str | None  # the first that it was read in
+    condition: str | None  # the first that it was read in; None if nobody read it
 
     def map_of(self, source: Source) -> SaliencyMap:
-        """Each version was read in conditions of its own."""
+        """The source's map. Gaze pools the conditions, since each version has different ones."""
         if source.kind == "gaze" and len(self.maps.corpus.conditions) > 1:
             source = source.qualified(condition=EVERY)
         return self.maps.get(source)
 
 
-def differing_words(words: list[str], others: list[list[str]]) -> Mask:
-    differs = np.zeros(len(words), dtype=bool)
-    for other in others:
-        for change, start, end, *_ in SequenceMatcher(None, words, other, False).get_opcodes():
-            differs[start:end] |= change != "equal"
-    return differs
-
-
 def versions_of(maps: Maps, item: Item) -> list[Version]:
-    """Empty if it has one wording."""
+    """All versions of the item, itself too, ordered by name. Empty if it has one wording."""
     if item.version_of is None:
         return []
-    parts = [maps.only([key]) for key in version_keys(maps.session, maps.corpus.id, item.id)]
+    keys = version_keys(maps.session, maps.corpus.id, item.id)
+    maps_by_key = {key: maps.only([key]) for key in keys}
+    words_by_key = {key: maps_by_key[key].items[0].text.words for key in keys}
     versions = []
-    for part in parts:
-        others = [other.items[0].text.words for other in parts if other is not part]
-        differs = differing_words(part.items[0].text.words, others)
-        condition = min((trial.condition for trial in part.trials), default=None)
-        versions.append(Version(part.items[0], part, differs, condition))
+    for key, version_maps in maps_by_key.items():
+        other_wordings = [words for other_key, words in words_by_key.items() if other_key != key]
+        differs = _differing_words(words_by_key[key], other_wordings)
+        condition = min((trial.condition for trial in version_maps.trials), default=None)
+        versions.append(Version(version_maps.items[0], version_maps, differs, condition))
     return sorted(versions, key=lambda version: natural_order(version.item.version or ""))
+
+
+def _differing_words(words: list[str], other_wordings: list[list[str]]) -> Mask:
+    differs = np.zeros(len(words), dtype=bool)
+    for wording in other_wordings:
+        matcher = SequenceMatcher(a=words, b=wording, autojunk=False)
+        for operation, start, end, _, _ in matcher.get_opcodes():
+            if operation != "equal":
+                differs[start:end] = True
+    return differs
