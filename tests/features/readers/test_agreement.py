@@ -1,10 +1,12 @@
+"""Kendall's tau, its sums, split halves and the tests of groups, against SciPy."""
+
 from itertools import combinations
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from gazelens.features.readers.compute import agreement, kendall
+from gazelens.features.readers.compute import agreement, kendall, reliability
 from gazelens.ragged import Rows
 from gazelens.saliency.metrics.reader_maps import ReaderMaps
 from gazelens.stats.permutation import group_agreement_test, sparse_group_agreement_test
@@ -15,17 +17,17 @@ def scipy_tau(a, b):
     return stats.kendalltau(a[both], b[both]).statistic if both.sum() > 1 else np.nan
 
 
-def gappy(random, readers, words):
-    values = random.poisson(1.5, (readers, words)) / 10
-    return np.where(random.random(values.shape) < 0.25, np.nan, values)
+def maps_with_gaps(rng, readers, words):
+    values = rng.poisson(1.5, (readers, words)) / 10
+    return np.where(rng.random(values.shape) < 0.25, np.nan, values)
 
 
 def reader_maps(texts):
     """From each item's readers and their maps."""
     return ReaderMaps.of_trials(
         Rows(np.array([maps.shape[1] for _, maps in texts])),
-        np.repeat(np.arange(len(texts)), [len(who) for who, _ in texts]),
-        np.concatenate([who for who, _ in texts]),
+        np.repeat(np.arange(len(texts)), [len(item_readers) for item_readers, _ in texts]),
+        np.concatenate([item_readers for item_readers, _ in texts]),
         np.concatenate([maps.ravel() for _, maps in texts]),
     )
 
@@ -33,7 +35,7 @@ def reader_maps(texts):
 # 500 words take several blocks, and 900 are sorted.
 @pytest.mark.parametrize("words", [0, 1, 2, 5, 40, 500, 900])
 def test_tau_is_scipy_s_with_ties_gaps_and_constant_readers(words):
-    maps = gappy(np.random.default_rng(words), 5, words)
+    maps = maps_with_gaps(np.random.default_rng(words), 5, words)
     maps[3] = 2
     expected = [[scipy_tau(a, b) for b in maps] for a in maps]
     np.testing.assert_allclose(kendall.kendall_matrix(maps), expected, atol=1e-12)
@@ -41,24 +43,29 @@ def test_tau_is_scipy_s_with_ties_gaps_and_constant_readers(words):
     np.testing.assert_allclose(by_row, np.array(expected)[range(5), [1, 2, 0, 4, 4]], atol=1e-12)
 
 
-def test_pairs_and_one_out_are_those_of_a_plain_loop():
-    random = np.random.default_rng(1)
+def test_pairs_and_leave_one_out_are_those_of_a_plain_loop():
+    rng = np.random.default_rng(1)
     designs = [([0, 1, 2, 3], 12), ([1, 3], 0), ([2], 9), ([0, 2, 3], 20), ([1, 3], 15)]
-    texts = [(who, gappy(random, len(who), words)) for who, words in designs]
-    pairs, one_out = np.full((len(texts), 5, 5), np.nan), np.full((len(texts), 5), np.nan)
-    for item, (who, maps) in enumerate(texts):
-        for a, b in combinations(range(len(who)), 2):
-            pairs[item, [who[a], who[b]], [who[b], who[a]]] = scipy_tau(maps[a], maps[b])
-        for a in range(len(who) if len(who) > 1 and maps.size else 0):
+    texts = [
+        (item_readers, maps_with_gaps(rng, len(item_readers), words))
+        for item_readers, words in designs
+    ]
+    pairs, leave_one_out = np.full((len(texts), 5, 5), np.nan), np.full((len(texts), 5), np.nan)
+    for item, (item_readers, maps) in enumerate(texts):
+        for a, b in combinations(range(len(item_readers)), 2):
+            pairs[item, [item_readers[a], item_readers[b]], [item_readers[b], item_readers[a]]] = (
+                scipy_tau(maps[a], maps[b])
+            )
+        for a in range(len(item_readers) if len(item_readers) > 1 and maps.size else 0):
             others = np.ma.masked_invalid(np.delete(maps, a, 0)).mean(0).filled(np.nan)
-            one_out[item, who[a]] = scipy_tau(maps[a], others.round(9))
-    found = agreement.kendall_agreement(reader_maps(texts), 5)
+            leave_one_out[item, item_readers[a]] = scipy_tau(maps[a], others.round(9))
+    result = agreement.kendall_agreement(reader_maps(texts), 5)
     for tally, taus, axis in [
-        (found.pairs.matrix(5), pairs, 0),
-        (found.pairs_by_reader, pairs, (0, 2)),
-        (found.pairs_by_item, pairs, (1, 2)),
-        (found.one_out, one_out, 0),
-        (found.one_out_by_item, one_out, 1),
+        (result.pairs.matrix(5), pairs, 0),
+        (result.pairs_by_reader, pairs, (0, 2)),
+        (result.pairs_by_item, pairs, (1, 2)),
+        (result.leave_one_out_by_reader, leave_one_out, 0),
+        (result.leave_one_out_by_item, leave_one_out, 1),
     ]:
         expected = np.ma.masked_invalid(taus).mean(axis).filled(np.nan)
         np.testing.assert_allclose(tally.mean, expected, atol=1e-12)
@@ -69,14 +76,16 @@ def crowd(seed, readers=600):
 
     An item with few readers and high agreement would count too much if panels had no weights.
     """
-    random = np.random.default_rng(seed)
-    care, camp = 2 * random.random((readers, 1)), np.arange(readers) % 2
+    rng = np.random.default_rng(seed)
+    attentiveness, camp = 2 * rng.random((readers, 1)), np.arange(readers) % 2
     texts = []
     for count, noise in ((readers, 1), (readers, 1), (readers // 2 + 1, 1), (150, 0.1)):
-        who = np.sort(random.choice(readers, count, replace=False))
-        signal = random.normal(size=20) + random.normal(size=(2, 20))[camp[who]]
-        values = np.round(care[who] * signal + noise * random.normal(size=(count, 20)))
-        texts.append((who, np.where(random.random(values.shape) < 0.2, np.nan, values)))
+        item_readers = np.sort(rng.choice(readers, count, replace=False))
+        signal = rng.normal(size=20) + rng.normal(size=(2, 20))[camp[item_readers]]
+        values = np.round(
+            attentiveness[item_readers] * signal + noise * rng.normal(size=(count, 20))
+        )
+        texts.append((item_readers, np.where(rng.random(values.shape) < 0.2, np.nan, values)))
     return reader_maps(texts)
 
 
@@ -85,36 +94,38 @@ def test_panels_come_close_to_all_pairs(monkeypatch, seed):
     maps = crowd(seed)
     sampled = agreement.kendall_agreement(maps, 600)
     by_item = agreement.pairwise_by_item(maps, 600)
-    monkeypatch.setattr(agreement, "ALL_PAIRS", 600)
+    monkeypatch.setattr(agreement, "ALL_PAIRS_LIMIT", 600)
     exact = agreement.kendall_agreement(maps, 600)
 
-    def overall(found):
-        return found.pairs_by_item.total.sum() / found.pairs_by_item.count.sum()
+    def overall(result):
+        return result.pairs_by_item.total.sum() / result.pairs_by_item.count.sum()
 
-    assert sampled.compared < exact.compared / 4
+    assert sampled.comparisons < exact.comparisons / 4
     assert overall(sampled) == pytest.approx(overall(exact), abs=0.003)
     assert sampled.pairs_by_item.mean[3] == exact.pairs_by_item.mean[3]
     errors = sampled.pairs_by_reader.mean - exact.pairs_by_reader.mean
     assert np.sqrt(np.mean(errors**2)) < 0.02
     np.testing.assert_array_equal(by_item.total, sampled.pairs_by_item.total)
-    np.testing.assert_array_equal(sampled.one_out.total, exact.one_out.total)
+    np.testing.assert_array_equal(
+        sampled.leave_one_out_by_reader.total, exact.leave_one_out_by_reader.total
+    )
 
 
 @pytest.mark.parametrize("readers", [2, 7, 12])
 def test_split_half_recovers_a_known_reliability(readers):
-    random = np.random.default_rng(2)
-    maps = random.normal(size=20_000) + 2 * random.normal(size=(readers, 20_000))
-    halves = agreement.split_half([reader_maps([(range(readers), maps)])], np.arange(readers))
-    assert agreement.spearman_brown(halves) == pytest.approx(1 / (1 + 4 / readers), abs=0.02)
+    rng = np.random.default_rng(2)
+    maps = rng.normal(size=20_000) + 2 * rng.normal(size=(readers, 20_000))
+    halves = reliability.split_half([reader_maps([(range(readers), maps)])], np.arange(readers))
+    assert reliability.spearman_brown(halves) == pytest.approx(1 / (1 + 4 / readers), abs=0.02)
 
 
 def test_reliability_is_undefined_for_one_reader_or_opposed_ones():
     alone = reader_maps([([0], np.arange(5.0)[None])])
-    assert np.isnan(agreement.split_half([alone], np.arange(1)))
+    assert np.isnan(reliability.split_half([alone], np.arange(1)))
     two = reader_maps([([0, 1], np.array([[1.0, 2, 3], [3, 2, 1]]))])
-    opposed = agreement.split_half([two], np.arange(2))
+    opposed = reliability.split_half([two], np.arange(2))
     assert opposed == pytest.approx(-1)
-    assert np.isnan(agreement.spearman_brown(opposed))
+    assert np.isnan(reliability.spearman_brown(opposed))
 
 
 @pytest.mark.parametrize(("sizes", "tolerance"), [((5, 6), 1e-12), ((8, 9), 0.03)])
@@ -125,7 +136,7 @@ def test_the_group_test_is_scipy_s_permutation_of_readers(sizes, tolerance):
     taus[readers, readers] = taus[0, 1] = taus[1, 0] = np.nan
 
     def within_minus_between(a, b):
-        within = np.concatenate([taus[np.ix_(own, own)].ravel() for own in (a, b)])
+        within = np.concatenate([taus[np.ix_(group, group)].ravel() for group in (a, b)])
         return np.nanmean(within) - np.nanmean(taus[np.ix_(a, b)])
 
     expected = stats.permutation_test(

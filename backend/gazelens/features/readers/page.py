@@ -1,33 +1,56 @@
-"""Its figures, and all else that its templates need."""
+"""The heatmap of agreement between every two readers, and the table of the empty page."""
 
 from collections.abc import Iterable, Sequence
 
-from gazelens.features.readers.view import all_readers
+from gazelens.features.readers.view import ReadersView
+from gazelens.features.readers.view.readers import PairRow, all_readers
 from gazelens.saliency.choices import Choices
 from gazelens.saliency.maps import Maps
-from gazelens.saliency.views import View
-from gazelens.tables import Json
-from gazelens.ui.figures import level_label
+from gazelens.tables import Statistic, TemplateValues, as_float
+from gazelens.ui.figures import Attributes, Figure, Layout, Trace, level_label
 
 # One hue whose lightness falls steadily, so that it reads in any colour vision and either theme.
 _BLUES = [[0, "#f0f6fc"], [0.5, "#6aaad9"], [1, "#0b3a66"]]
-_LABELLED = 14  # with more readers, the numbers no longer fit their cells
+_MAX_LABELLED_READERS = 14  # with more, the numbers no longer fit their cells
 
 
-def agreement_figure(readers: Sequence[str], pairs: Iterable[Json]) -> Json | None:
+class _HeatmapTrace(Trace, total=False):
+    z: list[list[Statistic]]
+    zmin: float
+    zmax: float
+    colorscale: Sequence[object]
+    colorbar: Attributes
+    hoverongaps: bool
+    texttemplate: str
+    xgap: int
+    ygap: int
+
+
+def readers_page(maps: Maps, choices: Choices, view: ReadersView) -> TemplateValues:
+    """The heatmap, which is None if no two of its readers have a tau."""
+    return {"figure": _agreement_figure(view.facts["plotted"], view.tables.get("pairs", []))}
+
+
+def empty_readers_page(maps: Maps) -> TemplateValues:
+    """The readers without any numbers: whoever excluded the last needs a way to bring them back."""
+    return {"readers": all_readers(maps)}
+
+
+def _agreement_figure(readers: Sequence[str], pairs: Iterable[PairRow]) -> Figure | None:
     shown = set(readers)
-    taus = {
-        (row["reader"], row["other"]): round(row["tau"], 6)
-        for row in pairs
-        if row["items"] and row["reader"] in shown and row["other"] in shown
-    }
+    taus: dict[tuple[str, str], float] = {}
+    for pair in pairs:
+        first, second = pair["reader"], pair["other"]
+        if pair["items"] and first in shown and second in shown:
+            taus[first, second] = taus[second, first] = round(as_float(pair["tau"]), 6)
     if not taus:
         return None
-    matrix = [[taus.get((a, b), taus.get((b, a))) for b in readers] for a in readers]
-    heatmap: Json = {
+    matrix = [[taus.get((row, column)) for column in readers] for row in readers]
+    labels = [level_label(reader) for reader in readers]
+    heatmap: _HeatmapTrace = {
         "type": "heatmap",
-        "x": list(map(level_label, readers)),
-        "y": list(map(level_label, readers)),
+        "x": labels,
+        "y": labels,
         "z": matrix,
         "zmin": min(0, *taus.values()),
         "zmax": max(0.1, *taus.values()),
@@ -36,22 +59,13 @@ def agreement_figure(readers: Sequence[str], pairs: Iterable[Json]) -> Json | No
         "hovertemplate": "%{y} and %{x}: %{z:.3f}<extra></extra>",
         "hoverongaps": False,
     }
-    if len(readers) <= _LABELLED:
-        cells = [["" if tau is None else f"{tau:z.2f}" for tau in row] for row in matrix]
-        heatmap |= {"text": cells, "texttemplate": "%{text}", "xgap": 1, "ygap": 1}
+    if len(readers) <= _MAX_LABELLED_READERS:
+        cell_texts = [["" if tau is None else f"{tau:z.2f}" for tau in row] for row in matrix]
+        heatmap.update({"text": cell_texts, "texttemplate": "%{text}", "xgap": 1, "ygap": 1})
     axis = {"type": "category", "showgrid": False}
-    layout = {
+    layout: Layout = {
         "height": min(760, 220 + 24 * len(readers)),
         "xaxis": axis,
         "yaxis": {**axis, "autorange": "reversed"},
     }
     return {"data": [heatmap], "layout": layout}
-
-
-def readers_page(maps: Maps, choices: Choices, view: View) -> Json:
-    return {"figure": agreement_figure(view.facts["plotted"], view.tables.get("pairs", []))}
-
-
-def empty_readers_page(maps: Maps) -> Json:
-    """Whoever excluded the last reader needs a way to bring them back."""
-    return {"readers": all_readers(maps)}

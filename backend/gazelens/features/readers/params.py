@@ -1,4 +1,4 @@
-"""What the user chooses."""
+"""Which page of the table of readers is shown, beside the choices that select trials."""
 
 from pydantic import Field
 

@@ -1,4 +1,4 @@
-"""The JSON API for changing readers and regions.
+"""The JSON API for excluding a reader, or putting them in a group.
 
 A reader's key is arbitrary text, so it goes in the query and not in the path.
 """
@@ -25,12 +25,14 @@ class ReaderChange(BaseModel):
 
     @field_validator("group")
     @classmethod
-    def _a_name_or_none(cls, group: str | None) -> str | None:
+    def _check_group(cls, group: str | None) -> str | None:
         if group == EVERY:
             raise ValueError(f"{EVERY} stands for all groups. Choose another name.")
         return group or None
 
 
+# Answers with the reader and just the fields that were set. A docstring or a more exact type would
+# change the API's schema.
 @api.patch("/corpora/{name}/readers")
 def change_reader(store: UserStore, name: str, reader: str, change: ReaderChange) -> Json:
     changes = change.model_dump(exclude_unset=True)

@@ -1,1 +1,1 @@
-"""How alike readers are."""
+"""How alike readers are: Kendall's tau within texts, and split-half reliability over all words."""

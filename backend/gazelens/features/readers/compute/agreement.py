@@ -1,111 +1,63 @@
-"""How alike readers are: Kendall's tau-b within texts, and split halves."""
+"""Agreement between readers: Kendall's tau-b within each item, summed by pair, reader and item.
+
+Pairs grow with the square of the readers. So where an item has more than ALL_PAIRS_LIMIT readers,
+they are split at random into *panels* of at most PANEL_SIZE, and only pairs within a panel are
+compared. Readers are numbered from 0 to `n_readers` - 1, as in the corpus's list of them.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from gazelens.arrays import Floats, Ints, Mask, divide
 from gazelens.features.readers.compute.kendall import kendall_by_row, kendall_matrix
+from gazelens.features.readers.compute.tallies import ReaderPairs, Tally
 from gazelens.saliency.metrics.reader_maps import ReaderMaps
 
-SPLITS = 100
-# Pairs grow with the square of the readers. Where an item has more than ALL_PAIRS readers, they are
-# dealt into panels of at most PANEL, and only pairs within a panel are compared.
-ALL_PAIRS, PANEL = 200, 100
-
-
-def _mean_of_others(maps: Floats) -> Floats:
-    known, values = ~np.isnan(maps), np.nan_to_num(maps)
-    # Taking one reader out of a sum leaves rounding errors, which would break ties.
-    return np.round(divide(values.sum(axis=0) - values, known.sum(axis=0) - known), 9)
-
-
-def _texts(maps: ReaderMaps) -> Iterator[tuple[int, Ints, Floats]]:
-    """Each item that was read: its number, its readers, and their maps as (readers, words)."""
-    for item, first, count in zip(
-        *np.unique(maps.item, return_index=True, return_counts=True), strict=True
-    ):
-        start, words = maps.rows.starts[first], maps.items.lengths[item]
-        own = maps.values[start : start + count * words].reshape(count, words)
-        yield item, maps.reader[first : first + count], own
+ALL_PAIRS_LIMIT = 200
+PANEL_SIZE = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
-    """Sums of the values that are defined, and how many went into each."""
+class Agreement:
+    """One tau for each item and pair of readers, or item and reader, summed in several ways.
 
-    total: Floats
-    count: Floats
+    In the sums by item and by reader, a pair from a panel also stands for those across panels.
+    """
 
-    @classmethod
-    def empty(cls, *shape: int) -> "Tally":
-        return cls(np.zeros(shape), np.zeros(shape))
+    pairs: ReaderPairs
+    pairs_by_item: Tally  # (items,)
+    pairs_by_reader: Tally  # (readers,)
+    comparisons: int  # of a pair on an item, whether its tau is defined or not
+    leave_one_out_by_reader: Tally  # (readers,): against the mean of the item's other readers
+    leave_one_out_by_item: Tally  # (items,)
 
-    def add(self, place: Ints, taus: Floats) -> None:
-        self.total[place] += np.nan_to_num(taus)
-        self.count[place] += ~np.isnan(taus)
-
-    def add_all(self, place: int, taus: Floats, weight: float = 1) -> None:
-        known = taus[~np.isnan(taus)]
-        self.total[place] += weight * known.sum()
-        self.count[place] += weight * len(known)
-
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.total + other.total, self.count + other.count)
-
-    def followed_by(self, other: "Tally") -> "Tally":
-        return Tally(np.append(self.total, other.total), np.append(self.count, other.count))
-
-    @property
-    def mean(self) -> Floats:
-        return divide(self.total, self.count)
+    def concatenate(self, later: "Agreement") -> "Agreement":
+        """With further items of the same readers."""
+        return Agreement(
+            self.pairs + later.pairs,
+            self.pairs_by_item.concatenate(later.pairs_by_item),
+            self.pairs_by_reader + later.pairs_by_reader,
+            self.comparisons + later.comparisons,
+            self.leave_one_out_by_reader + later.leave_one_out_by_reader,
+            self.leave_one_out_by_item.concatenate(later.leave_one_out_by_item),
+        )
 
 
-@dataclass(frozen=True, eq=False)
-class Pairs:
-    """The pairs of readers that have a tau, each once, with their taus summed over items."""
+class _ItemMaps(NamedTuple):
+    """The maps of one item's readers."""
 
-    first: Ints  # the reader with the lower number
-    second: Ints
-    taus: Tally
+    item: int
+    readers: Ints  # in rising order
+    values: Floats  # (readers, words)
 
-    @classmethod
-    def merged(cls, parts: Iterable["Pairs"]) -> "Pairs":
-        columns = [(each.first, each.second, each.taus.total, each.taus.count) for each in parts]
-        if not columns:
-            return cls(np.zeros(0, dtype=int), np.zeros(0, dtype=int), Tally.empty(0))
-        first, second, total, count = map(np.concatenate, zip(*columns, strict=True))
-        readers = second.max(initial=0) + 1
-        codes, which = np.unique(first * readers + second, return_inverse=True)
-        sums = (np.bincount(which, each, len(codes)).astype(float) for each in (total, count))
-        return cls(codes // readers, codes % readers, Tally(*sums))
-
-    def __add__(self, other: "Pairs") -> "Pairs":
-        return Pairs.merged([self, other])
-
-    def among(self, readers: Ints) -> "Pairs":
-        """Only those of these readers, who are numbered by their place in this list."""
-        place = np.full(max(self.second.max(initial=0), readers.max(initial=0)) + 1, -1)
-        place[readers] = np.arange(len(readers))
-        first, second = np.sort([place[self.first], place[self.second]], axis=0)
-        kept = np.flatnonzero(first >= 0)
-        kept = kept[np.lexsort((second[kept], first[kept]))]
-        return Pairs(first[kept], second[kept], Tally(self.taus.total[kept], self.taus.count[kept]))
-
-    def matrix(self, readers: int) -> Tally:
-        """(readers, readers), empty on the diagonal."""
-        found = Tally.empty(readers, readers)
-        for place in ((self.first, self.second), (self.second, self.first)):
-            found.total[place], found.count[place] = self.taus.total, self.taus.count
-        return found
-
-
-def dealing_order(readers: int) -> Ints:
-    """Each reader's turn to be put into a panel: random, seeded, and the same on every item."""
-    return np.random.default_rng(0).permutation(readers)
+    def only(self, chosen_readers: Mask) -> "_ItemMaps":
+        rows = chosen_readers[self.readers]
+        return _ItemMaps(self.item, self.readers[rows], self.values[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,15 +70,84 @@ class _Panel:
     weight: float  # of a tau: how many of a reader's pairs on this item each one stands for
 
     @property
-    def each_once(self) -> Floats:
+    def pair_taus(self) -> Floats:
+        """(pairs,): each pair's tau once."""
         return self.taus[_above_diagonal(len(self.readers))]
 
     @property
-    def pairs(self) -> Pairs:
-        taus = self.each_once
+    def pairs(self) -> ReaderPairs:
+        taus = self.pair_taus
         known = ~np.isnan(taus)
         first, second = (self.readers[side[known]] for side in _above_diagonal(len(self.readers)))
-        return Pairs(first, second, Tally(taus[known], np.ones(len(first))))
+        return ReaderPairs(first, second, Tally(taus[known], np.ones(len(first))))
+
+
+def kendall_agreement(maps: ReaderMaps, n_readers: int) -> Agreement:
+    """Compares every two readers of an item, and each reader with the mean of its other readers."""
+    by_item, by_reader = Tally.empty(len(maps.items)), Tally.empty(n_readers)
+    pairs, comparisons = [], 0
+    for panel in _panels(_split_by_item(maps), n_readers):
+        pairs.append(panel.pairs)
+        comparisons += math.comb(len(panel.readers), 2)
+        by_item.add_all(panel.item, panel.pair_taus, panel.weight)
+        by_reader.total[panel.readers] += panel.weight * np.nansum(panel.taus, axis=1)
+        by_reader.count[panel.readers] += panel.weight * (~np.isnan(panel.taus)).sum(axis=1)
+    leave_one_out = _leave_one_out(maps, n_readers)
+    return Agreement(ReaderPairs.merged(pairs), by_item, by_reader, comparisons, *leave_one_out)
+
+
+def pairwise_by_item(maps: ReaderMaps, n_readers: int) -> Tally:
+    """`Agreement.pairs_by_item` alone, which takes less work."""
+    by_item = Tally.empty(len(maps.items))
+    for panel in _panels(_split_by_item(maps), n_readers):
+        by_item.add_all(panel.item, panel.pair_taus, panel.weight)
+    return by_item
+
+
+def pairs_within(maps: ReaderMaps, chosen_readers: Mask) -> ReaderPairs:
+    """As if only the chosen readers were there, so that a few among many have all their pairs."""
+    items = (item_maps.only(chosen_readers) for item_maps in _split_by_item(maps))
+    return ReaderPairs.merged(panel.pairs for panel in _panels(items, len(chosen_readers)))
+
+
+def reader_totals(maps: ReaderMaps, n_readers: int) -> Tally:
+    """(readers,): each reader's values, summed over all the words for which they have one."""
+    known = ~np.isnan(maps.values)
+    reader_of_value = maps.reader[maps.rows.row][known]
+    total = np.bincount(reader_of_value, maps.values[known], n_readers)
+    count = np.bincount(reader_of_value, minlength=n_readers)
+    return Tally(total.astype(np.float64), count.astype(np.float64))
+
+
+def panel_ranks(n_readers: int) -> Ints:
+    """Each reader's rank in the order that fills panels: random, seeded, the same on every item."""
+    return np.random.default_rng(0).permutation(n_readers)
+
+
+def _split_by_item(maps: ReaderMaps) -> Iterator[_ItemMaps]:
+    """The items that anybody read. `maps` are sorted by item, so each is one slice."""
+    items, first_maps, counts = np.unique(maps.item, return_index=True, return_counts=True)
+    for item, first_map, count in zip(items, first_maps, counts, strict=True):
+        start, words = maps.rows.starts[first_map], maps.items.lengths[item]
+        values = maps.values[start : start + count * words].reshape(count, words)
+        yield _ItemMaps(item, maps.reader[first_map : first_map + count], values)
+
+
+def _panels(items: Iterable[_ItemMaps], n_readers: int) -> Iterator[_Panel]:
+    """An item with few enough readers is one panel, and one with a single reader is none."""
+    ranks = panel_ranks(n_readers)
+    for item, readers, values in items:
+        if len(readers) < 2:
+            continue
+        if len(readers) <= ALL_PAIRS_LIMIT:
+            rows_by_panel = [np.arange(len(readers))]
+        else:
+            n_panels = math.ceil(len(readers) / PANEL_SIZE)
+            rows_by_panel = np.array_split(np.argsort(ranks[readers]), n_panels)
+        for rows in map(np.sort, rows_by_panel):
+            taus = kendall_matrix(values[rows])
+            np.fill_diagonal(taus, np.nan)
+            yield _Panel(item, readers[rows], taus, weight=(len(readers) - 1) / (len(rows) - 1))
 
 
 @lru_cache(maxsize=16)
@@ -134,134 +155,19 @@ def _above_diagonal(size: int) -> tuple[Ints, ...]:
     return np.triu_indices(size, 1)
 
 
-def _panels(texts: Iterable[tuple[int, Ints, Floats]], readers: int) -> Iterator[_Panel]:
-    turn = dealing_order(readers)
-    for item, who, values in texts:
-        if len(who) < 2:
-            continue
-        dealt = [np.arange(len(who))]
-        if len(who) > ALL_PAIRS:
-            dealt = np.array_split(np.argsort(turn[who]), math.ceil(len(who) / PANEL))
-        for members in map(np.sort, dealt):
-            taus = kendall_matrix(values[members])
-            np.fill_diagonal(taus, np.nan)
-            yield _Panel(item, who[members], taus, (len(who) - 1) / (len(members) - 1))
-
-
-@dataclass(frozen=True, eq=False)
-class Agreement:
-    """One tau for each item and pair of readers, or item and reader, summed in several ways.
-
-    In the sums by item and by reader, a pair from a panel also stands for those across panels.
-    """
-
-    pairs: Pairs
-    pairs_by_item: Tally
-    pairs_by_reader: Tally
-    compared: int  # pairs on an item, be their tau defined or not
-    one_out: Tally  # by reader: against the mean of the others
-    one_out_by_item: Tally
-
-    def followed_by(self, other: "Agreement") -> "Agreement":
-        """With further items of the same readers."""
-        return Agreement(
-            self.pairs + other.pairs,
-            self.pairs_by_item.followed_by(other.pairs_by_item),
-            self.pairs_by_reader + other.pairs_by_reader,
-            self.compared + other.compared,
-            self.one_out + other.one_out,
-            self.one_out_by_item.followed_by(other.one_out_by_item),
-        )
-
-
-def kendall_agreement(maps: ReaderMaps, readers: int) -> Agreement:
-    by_item, by_reader = Tally.empty(len(maps.items)), Tally.empty(readers)
-    pairs, compared = [], 0
-    for panel in _panels(_texts(maps), readers):
-        pairs.append(panel.pairs)
-        compared += math.comb(len(panel.readers), 2)
-        by_item.add_all(panel.item, panel.each_once, panel.weight)
-        by_reader.total[panel.readers] += panel.weight * np.nansum(panel.taus, axis=1)
-        by_reader.count[panel.readers] += panel.weight * (~np.isnan(panel.taus)).sum(axis=1)
-    one_out, one_out_by_item = Tally.empty(readers), Tally.empty(len(maps.items))
-    for item, who, values in _texts(maps):
-        if len(who) > 1:
+def _leave_one_out(maps: ReaderMaps, n_readers: int) -> tuple[Tally, Tally]:
+    """Each reader's tau with the mean of the item's other readers, by reader and by item."""
+    by_reader, by_item = Tally.empty(n_readers), Tally.empty(len(maps.items))
+    for item, readers, values in _split_by_item(maps):
+        if len(readers) > 1:
             taus = kendall_by_row(values, _mean_of_others(values))
-            one_out.add(who, taus)
-            one_out_by_item.add_all(item, taus)
-    return Agreement(Pairs.merged(pairs), by_item, by_reader, compared, one_out, one_out_by_item)
+            by_reader.add_one_each(readers, taus)
+            by_item.add_all(item, taus)
+    return by_reader, by_item
 
 
-def pairwise_by_item(maps: ReaderMaps, readers: int) -> Tally:
-    """`Agreement.pairs_by_item` alone."""
-    found = Tally.empty(len(maps.items))
-    for panel in _panels(_texts(maps), readers):
-        found.add_all(panel.item, panel.each_once, panel.weight)
-    return found
-
-
-def pairs_within(maps: ReaderMaps, chosen: Mask) -> Pairs:
-    """As if only the chosen readers were there, so that a few among many have all their pairs."""
-    texts = ((item, who[chosen[who]], values[chosen[who]]) for item, who, values in _texts(maps))
-    return Pairs.merged(panel.pairs for panel in _panels(texts, len(chosen)))
-
-
-def reader_totals(maps: ReaderMaps, readers: int) -> Tally:
-    """Each reader's values, over all the words for which they have one."""
-    known = ~np.isnan(maps.values)
-    who = maps.reader[maps.rows.row][known]
-    total, count = (np.bincount(who, weights, readers) for weights in (maps.values[known], None))
-    return Tally(total.astype(np.float64), count.astype(np.float64))
-
-
-class _Correlation:
-    """Pearson's r of pairs that come in batches, by Chan's update of the centred sums."""
-
-    def __init__(self) -> None:
-        self._count, self._mean, self._products = 0, np.zeros(2), np.zeros((2, 2))
-        self._low, self._high = np.full(2, np.inf), np.full(2, -np.inf)
-
-    def add(self, pairs: Floats) -> None:
-        """`pairs` is (2, n)."""
-        if not (count := pairs.shape[1]):
-            return
-        mean, total = pairs.mean(axis=1), self._count + count
-        centred, shift = pairs - mean[:, None], mean - self._mean
-        self._products += centred @ centred.T + np.outer(shift, shift) * self._count * count / total
-        self._count, self._mean = total, self._mean + shift * count / total
-        self._low = np.minimum(self._low, pairs.min(axis=1))
-        self._high = np.maximum(self._high, pairs.max(axis=1))
-
-    @property
-    def value(self) -> float:
-        if self._count < 3 or (self._high - self._low).min() <= 1e-9:
-            return math.nan
-        return float(
-            np.clip(self._products[0, 1] / np.sqrt(self._products.diagonal().prod()), -1, 1)
-        )
-
-
-def split_half(parts: Iterable[ReaderMaps], readers: Ints) -> float:
-    """Pearson's r over all words between the means of two halves of the readers.
-
-    The mean over seeded random splits; NaN if it is undefined for all of them. `readers` are the
-    numbers of those who have any value, in order.
-    """
-    random = np.random.default_rng(0)
-    splits = [(random.permutation(len(readers)) % 2, _Correlation()) for _ in range(SPLITS)]
-    for maps in parts:
-        known, words = ~np.isnan(maps.values), len(maps.items.row)
-        values, word = maps.values[known], maps.items.picking(maps.item)[1][known]
-        who = np.searchsorted(readers, maps.reader[maps.rows.row][known])
-        for half, correlation in splits:
-            place = word + (words * half)[who]
-            total = np.bincount(place, values, 2 * words).astype(np.float64)
-            halves = divide(total, np.bincount(place, minlength=2 * words)).reshape(2, words)
-            correlation.add(halves.compress(~np.isnan(halves[0] + halves[1]), axis=1))
-    found = [each.value for _, each in splits if not math.isnan(each.value)]
-    return float(np.mean(found)) if found else math.nan
-
-
-def spearman_brown(correlation: float) -> float:
-    """The reliability of all readers from that of half. It has no meaning below 0."""
-    return 2 * correlation / (1 + correlation) if correlation >= 0 else math.nan
+def _mean_of_others(maps: Floats) -> Floats:
+    """For each row of (readers, words), the mean of the other rows, leaving out NaN."""
+    known, values = ~np.isnan(maps), np.nan_to_num(maps)
+    # Taking one reader out of a sum leaves rounding errors, which would break ties.
+    return np.round(divide(values.sum(axis=0) - values, known.sum(axis=0) - known), 9)
