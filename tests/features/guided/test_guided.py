@@ -16,7 +16,7 @@ from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.scores import Prediction
 from gazelens.attribution.tasks import task_for
 from gazelens.features.attribute.params import Attribute
-from gazelens.features.guided import job as work
+from gazelens.features.guided import job as guided_job
 from gazelens.features.guided.compute.alternation import Guide, GuidedTraining
 from gazelens.features.guided.compute.bilstm import Vocabulary, new_bilstm
 from gazelens.features.guided.compute.comparison import macro_f1
@@ -49,7 +49,7 @@ def gaze():
     return Gaze.of(data.items, counts, "en").split("habits")
 
 
-def start(base, architecture, targets, recipe=RECIPE):
+def new_training(base, architecture, targets, recipe=RECIPE):
     examples = prepare(
         {"moods": made_up_task("classification").items}, [], "classification", recipe
     )
@@ -65,28 +65,29 @@ def start(base, architecture, targets, recipe=RECIPE):
 
 @pytest.mark.parametrize("architecture", ["bilstm", "transformer"])
 def test_attention_learns_a_planted_habit_and_the_task_too(base, gaze, architecture):
-    (guiding, held_out), alike = gaze, {}
+    guiding, held_out = gaze
+    likeness = {}
     for guidance in ("none", "gaze"):
-        training = start(base, architecture, guiding.targets(guidance))
+        training = new_training(base, architecture, guiding.targets(guidance))
         list(training.run(no_progress))
         assert training.best["dev_score"] > 0.9
         attention = training.attention(held_out.items, no_progress)
-        alike[guidance] = held_out.likeness(attention)["spearman"].mean()
-    assert alike["gaze"] > max(0.6, alike["none"] + 0.3)
+        likeness[guidance] = held_out.likeness(attention)["spearman"].mean()
+    assert likeness["gaze"] > max(0.6, likeness["none"] + 0.3)
 
 
 def test_words_without_gaze_guide_nothing(gaze):
     guiding, held_out = gaze
     assert (guiding.text_count, held_out.text_count) == (18, 6)
-    gapped = replace(guiding, values=[np.append(np.nan, own[1:]) for own in guiding.values])
+    gapped = replace(guiding, values=[np.append(np.nan, values[1:]) for values in guiding.values])
     for guidance in ("gaze", "frequency"):
-        targets = [own for _, own in gapped.targets(guidance)]
-        assert all(np.isnan(own[0]) for own in targets)
+        targets = [target for _, target in gapped.targets(guidance)]
+        assert all(np.isnan(target[0]) for target in targets)
         assert (np.nanmin(np.hstack(targets)), np.nanmax(np.hstack(targets))) == (0, 1)
 
 
 def test_a_saved_bilstm_spells_new_words_and_suits_every_kind_of_method(base, tmp_path):
-    fresh = start(base, "bilstm", []).model
+    fresh = new_training(base, "bilstm", []).model
     save_model(fresh, tmp_path, {"family": "", "seed": 1})
     card = describe_model(str(tmp_path))
     model, control = (load_model(replace(card, random_weights=n), "cpu") for n in (None, 1))
@@ -97,17 +98,26 @@ def test_a_saved_bilstm_spells_new_words_and_suits_every_kind_of_method(base, tm
     first, second = (spelled[(window.word == n) & (window.ids > 0)] for n in (2, 4))
     assert torch.equal(second[0], second[-1]) and not torch.allclose(first[0], second[0])
     methods = ("attention", "gradient", "integrated-gradients", "occlusion")
-    found = {name: explain(model, task, [item], MethodOptions(method=name))[0] for name in methods}
-    maps = {method: own.scores.on_words(item.text.spans) for method, own in found.items()}
-    assert all(np.isfinite(own).all() and own.any() for own in maps.values())
+    maps = {}
+    for method in methods:
+        (explanation,) = explain(model, task, [item], MethodOptions(method=method))
+        maps[method] = explanation.scores.on_words(item.text.spans)
+    assert all(np.isfinite(values).all() and values.any() for values in maps.values())
     assert maps["attention"].sum() == pytest.approx(1)
 
 
 def test_macro_f1_is_scikit_learns():
-    right, said = np.random.default_rng(0).choice(list("abc"), (2, 50)).tolist()
-    items = [Item("", Text.split("", ""), labels=(label,)) for label in right]
-    found = macro_f1(items, [Prediction(label, 1) for label in said])
-    assert found == pytest.approx(f1_score(right, said, average="macro"))
+    true, predicted = np.random.default_rng(0).choice(list("abc"), (2, 50)).tolist()
+    items = [Item("", Text.split("", ""), labels=(label,)) for label in true]
+    score = macro_f1(items, [Prediction(label, 1) for label in predicted])
+    assert score == pytest.approx(f1_score(true, predicted, average="macro"))
+
+
+def test_macro_f1_is_over_the_true_labels_and_accepts_any_of_an_items():
+    labels = [("a",), ("a",), ("a", "b"), ("b",)]
+    items = [Item("", Text.split("", ""), labels=item_labels) for item_labels in labels]
+    predictions = [Prediction("a", 1), None, Prediction("b", 1), Prediction("c", 1)]
+    assert macro_f1(items, predictions) == pytest.approx(2 / 3)
 
 
 def test_the_job_resumes_exactly_and_agrees_with_the_heatmaps(empty_store, base):
@@ -118,7 +128,7 @@ def test_the_job_resumes_exactly_and_agrees_with_the_heatmaps(empty_store, base)
     parameters = GuidedAttention(corpus="habits", data=["moods"], **options)
     expected = tables_of(store, run_job(store, parameters))
     web = TestClient(create_app(store), base_url="http://localhost")
-    job = paused_at(4, store, parameters, work, "gaze-1")
+    job = paused_at(4, store, parameters, guided_job, "gaze-1")
     assert "Development accuracy" in web.get(f"/jobs/{job.id}").text
     drain(store)
     tables = tables_of(store, job)
@@ -134,17 +144,18 @@ def test_the_job_resumes_exactly_and_agrees_with_the_heatmaps(empty_store, base)
         both = (maps.get(Source.parse(s)).values for s in (f"run:{run.id}", "gaze:fixation_count"))
         assert Pair(maps.rows, *both).spearman().mean() == pytest.approx(model["spearman"])
         whole = Maps(session, maps.corpus)
-        scored = [key for key, each in whole.explanations(whole.run(run.id)).items() if each.scores]
+        explanations = whole.explanations(whole.run(run.id))
+        scored = [key for key, explanation in explanations.items() if explanation.scores]
         assert sorted(scored) == sorted(keys) and len(keys) < maps.corpus.items
 
     tables["summary"][0]["seeds"], first = 3, tables["differences"][0]
-    for mean, p, said in (
+    for mean, p, verdict in (
         (1, 0.04, "helped"),
         (1, 0.06, "did not clearly help"),
         (-1, 0.04, "hurt"),
     ):
         first |= {"mean": mean / 100, "p": 0.02, "p_holm": p}
-        assert findings(tables)[0].startswith(f"Gaze {said} on the task")
+        assert findings(tables)[0].startswith(f"Gaze {verdict} on the task")
 
 
 def test_what_cannot_be_guided_is_refused_before_launch(training_store, cli):

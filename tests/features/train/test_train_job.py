@@ -6,19 +6,13 @@ import transformers
 from fastapi.testclient import TestClient
 
 from gazelens.features.attribute.params import Attribute
-from gazelens.features.train import job as training
+from gazelens.features.train import job as train_job
 from gazelens.features.train.params import Train
-from gazelens.jobs.workers.polling import work_one
-from gazelens.store.jobs.results import find_result
 from gazelens.web.app import create_app
 from tests import made_up
-from tests.support import add_corpus, drain, refreshed, run_job, submit
+from tests.support import add_corpus, drain, run_job
 from tests.training.made_up_tasks import made_up_task
-
-
-def tables_of(store, job):
-    with store.read() as session:
-        return find_result(session, job.id).tables
+from tests.training.pausing import paused_at, tables_of
 
 
 def train(base, **changes):
@@ -39,8 +33,11 @@ def test_a_trained_transformer_loads_in_plain_transformers(training_store, base,
     plain = transformers.pipeline("text-classification", str(folder), device="cpu")
     run = run_job(training_store, Attribute(corpus="reviews", model=first["model"]))
     ours = {row["item_id"]: row for row in tables_of(training_store, run)["predictions"]}["r0"]
-    (theirs,) = plain(made_up.REVIEWS[0][0])
-    assert (ours["label"], ours["probability"]) == (theirs["label"], pytest.approx(theirs["score"]))
+    (expected,) = plain(made_up.REVIEWS[0][0])
+    assert (ours["label"], ours["probability"]) == (
+        expected["label"],
+        pytest.approx(expected["score"]),
+    )
 
 
 @pytest.mark.both_databases
@@ -48,23 +45,8 @@ def test_a_paused_training_shows_its_curve_and_ends_like_an_undisturbed_one(
     training_store, base, monkeypatch
 ):
     expected = tables_of(training_store, run_job(training_store, train(base)))
-    web, real = (
-        TestClient(create_app(training_store), base_url="http://localhost"),
-        training.run_resumably,
-    )
-
-    def run_until_outranked(own, context, key, about, advance):
-        def outrank(share):
-            context.outranked = own.step == 9
-
-        context.began = float("inf")
-        real(own, context, key, about, outrank)
-
-    job = submit(training_store, train(base))
-    with monkeypatch.context() as patch:
-        patch.setattr(training, "run_resumably", run_until_outranked)
-        work_one(training_store, "test")
-    assert refreshed(training_store, job).status == "queued"
+    web = TestClient(create_app(training_store), base_url="http://localhost")
+    job = paused_at(9, training_store, train(base), train_job)
     assert "Development accuracy" in web.get(f"/jobs/{job.id}").text
     drain(training_store)
     assert tables_of(training_store, job)["curve"] == expected["curve"]
@@ -116,10 +98,10 @@ def test_the_models_page_and_a_control_in_one_click(training_store, base):
     assert taught["left_out"] >= sum(row["used"] for row in counts if row["split"] != "test")
     assert taught["right"] + taught["wrong"] > 0
 
-    shutil.copytree(base, training_store.settings.models / "theirs")
-    assert web.delete("/api/v1/models/theirs").status_code == 404
+    shutil.copytree(base, training_store.settings.models / "copied")
+    assert web.delete("/api/v1/models/copied").status_code == 404
     assert web.delete(f"/api/v1/{name}").status_code == 200
-    assert [path.name for path in training_store.settings.models.iterdir()] == ["theirs"]
+    assert [path.name for path in training_store.settings.models.iterdir()] == ["copied"]
     assert web.get("/corpora/reviews/overview").status_code == 200
 
 

@@ -13,7 +13,7 @@ FEATURE = Feature(
             "Train classifiers whose attention also learns from gaze on other texts, and compare "
             "them with no guidance and with guidance by word frequency.",
             params.GuidedAttention,
-            run="run",
+            run="train",
             listed="train",
             paper=GAZE_AND_LANGUAGE,
             form=offer_training_data,

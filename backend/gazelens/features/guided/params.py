@@ -1,6 +1,4 @@
-"""Train classifiers whose attention gaze guides, beside ones without it."""
-
-from dataclasses import replace
+"""The parameters of the job `guided-attention`, and the gaze that they choose."""
 
 from pydantic import Field
 from sqlalchemy.orm import Session
@@ -19,17 +17,19 @@ from gazelens.features.train.params.data import checked_data
 from gazelens.gaze.measures import MEASURES
 from gazelens.jobs.fields import titled
 from gazelens.jobs.gaze_choice import Condition, first_readings
-from gazelens.jobs.kind import Parameters, Seed
+from gazelens.jobs.kind import Parameters
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.sources import Source
 from gazelens.store.corpora.corpus import Corpus, find_corpus
 from gazelens.store.corpora.items import load_items
 from gazelens.store.runs.trained_models import trained_name
+from gazelens.training.fields import Seeds
 from gazelens.training.recipes import Recipe
 
 _USUAL_MEASURES = ("mean_fixation_duration", "total_time")
 
 
+# A base class of its own, so that these fields come first in the form.
 class _OnGaze(Parameters):
     corpus: str = Field(
         title="Gaze corpus",
@@ -48,11 +48,8 @@ class _OnGaze(Parameters):
 class GuidedAttention(TrainingOptions, _OnGaze):
     kind = "guided-attention"
     queue = "gpu"
-    seed: list[Seed] = Field(
+    seed: Seeds = Field(
         [1, 2, 3],
-        min_length=1,
-        max_length=20,
-        title="Seeds",
         description="Three models for each: guided by nothing, by word frequency and by gaze.",
     )
     measure: str | None = Field(
@@ -62,7 +59,7 @@ class GuidedAttention(TrainingOptions, _OnGaze):
         description="By default mean fixation duration, else total time, else the corpus's first.",
         json_schema_extra={
             "enum": [*MEASURES],
-            **titled({name: each.title for name, each in MEASURES.items()}),
+            **titled({name: measure.title for name, measure in MEASURES.items()}),
         },
     )
     condition: Condition = None
@@ -86,14 +83,19 @@ class GuidedAttention(TrainingOptions, _OnGaze):
 
     @property
     def about(self) -> str:
+        """Such as "BiLSTM on sst"."""
         name = "BiLSTM" if self.architecture == "bilstm" else "Transformer"
         return f"{name} on {' and '.join(self.data)}"
 
     @property
-    def own_recipe(self) -> Recipe:
-        names = {"epochs", "learning_rate", "max_examples"}
-        given = self.model_dump(include=names, exclude_none=True)
-        return replace(RECIPES[self.preset, self.architecture], **given)
+    def guided_recipe(self) -> Recipe:
+        """From this feature's presets; the inherited `recipe` gives those of the job `train`."""
+        return self.overridden(RECIPES[self.preset, self.architecture])
+
+    @property
+    def models(self) -> list[tuple[Guidance, int]]:
+        """The guidance and the seed of each model, in the order of their training."""
+        return [(guidance, seed) for seed in self.seed for guidance in GUIDANCE_TITLES]
 
     def title(self) -> str:
         return f"{self.about}, with and without the gaze of {self.corpus}"
@@ -103,8 +105,10 @@ class GuidedAttention(TrainingOptions, _OnGaze):
         return trained_name(self.data[0], f"{self.architecture}-{how}", job_id, seed)
 
     def source(self, corpus: Corpus) -> Source:
-        usual = (name for name in (*_USUAL_MEASURES, *corpus.measures) if name in corpus.measures)
-        return first_readings(corpus, self.measure or next(usual, ""), self.condition)
+        """The gaze that guides: a measure of the corpus's first readings."""
+        preferred = (*_USUAL_MEASURES, *corpus.measures)
+        default = next((name for name in preferred if name in corpus.measures), "")
+        return first_readings(corpus, self.measure or default, self.condition)
 
     def gaze(self, maps: Maps) -> tuple[Gaze, Gaze]:
         """The guiding part and the held-out one. A skipped word counts as 0."""
@@ -117,9 +121,8 @@ class GuidedAttention(TrainingOptions, _OnGaze):
     def check(self, session: Session) -> None:
         guiding, _ = self.gaze(Maps(session, open_corpus(session, self.corpus)))
         for guidance in GUIDANCE_TITLES:
-            guiding.targets(guidance)
-        if self.vectors and self.architecture == "transformer":
-            raise GazelensError("A Transformer has its own word vectors. Leave the file out.")
+            guiding.targets(guidance)  # raises if they do not vary
+        self.check_vectors_suit(self.architecture)
         self.data = checked_data(session, self.corpus, self.data)
         for name in self.data:
             if find_corpus(session, name, changing=False) and not open_corpus(session, name).labels:

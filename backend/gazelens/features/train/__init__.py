@@ -12,7 +12,7 @@ FEATURE = Feature(
             "Train an LSTM, a CNN or a Transformer for a corpus's task, on texts that are not in "
             "it.",
             params.Train,
-            run="run",
+            run="train",
             listed="train",
             paper=READING_STUDY,
             form=page.train_form,

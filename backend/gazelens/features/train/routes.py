@@ -10,6 +10,7 @@ from gazelens.ui.rendering import render
 pages = APIRouter()
 
 
+# Lists the job kinds of all features that train, with their latest results on this corpus.
 @pages.get("/corpora/{name}/train")
 def train_page(request: Request, maps: CorpusMaps) -> Response:
     values = {"experiments": listed_jobs(maps, "train")}

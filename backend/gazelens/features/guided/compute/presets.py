@@ -23,7 +23,7 @@ GUIDED_QUERIES: dict[Architecture, Literal["all", "decision"]] = {
 
 @dataclass(frozen=True)
 class Sizes:
-    """Of the biLSTM, beside its recipe's `hidden_size` in each direction."""
+    """The biLSTM's sizes, besides its recipe's `hidden_size` in each direction."""
 
     letter_size: int
     state_size: int

@@ -1,6 +1,4 @@
-"""Train a model for a gaze corpus's task, on other texts."""
-
-from dataclasses import replace
+"""The parameters of the job `train`, and the options that other trainings take from it."""
 
 from pydantic import Field
 from sqlalchemy.orm import Session
@@ -8,24 +6,31 @@ from sqlalchemy.orm import Session
 from gazelens.errors import GazelensError
 from gazelens.features.train.params.data import checked_data
 from gazelens.jobs.fields import titled
-from gazelens.jobs.kind import Parameters, Seed
+from gazelens.jobs.kind import Parameters
 from gazelens.store.accounts.allowed_models import permitted_model, permitted_vectors
 from gazelens.store.runs.trained_models import trained_name
+from gazelens.training.fields import (
+    Epochs,
+    LearningRate,
+    MaxExamples,
+    PresetChoice,
+    PretrainedModel,
+    Seeds,
+    with_overrides,
+)
 from gazelens.training.recipes import (
     ARCHITECTURE_TITLES,
     BASE_MODELS,
-    PRESET_TITLES,
     TASK_TITLES,
     Architecture,
     LearnedTask,
-    Preset,
     Recipe,
     recipe_for,
 )
 
 
 class TrainingOptions(Parameters):
-    """Those that a study has too."""
+    """The options that `train`, `guided-attention` and `study` have in common."""
 
     data: list[str] = Field(
         [],
@@ -35,22 +40,12 @@ class TrainingOptions(Parameters):
         "be. By default, the catalogue's choice for the gaze corpus.",
         json_schema_extra={"widget": "training-data"},
     )
-    preset: Preset = Field(
-        "quick",
-        title="Preset",
-        description="The models' sizes, and how long they train.",
-        json_schema_extra=titled(PRESET_TITLES),
-    )
-    seed: list[Seed] = Field(
-        [1], min_length=1, max_length=20, title="Seeds", description="One model for each."
-    )
-    base: str | None = Field(
+    preset: PresetChoice = "quick"
+    seed: Seeds = Field([1])
+    base: PretrainedModel = Field(
         None,
-        max_length=1000,
-        title="Pretrained model",
         description="The Transformer to fine-tune, whose embedding table also gives an LSTM or "
         f"CNN its word vectors. By default {' or '.join(BASE_MODELS.values())}, by preset.",
-        json_schema_extra={"advanced": True},
     )
     vectors: str | None = Field(
         None,
@@ -60,41 +55,28 @@ class TrainingOptions(Parameters):
         "vectors/NAME in the data folder.",
         json_schema_extra={"advanced": True},
     )
-    epochs: int | None = Field(
-        None,
-        ge=1,
-        le=1000,
-        title="Epochs",
-        description="At most. By default, the preset's.",
-        json_schema_extra={"advanced": True},
-    )
-    learning_rate: float | None = Field(
-        None,
-        gt=0,
-        le=1,
-        title="Learning rate",
-        description="At its peak. By default, the preset's.",
-        json_schema_extra={"advanced": True},
-    )
-    max_examples: int | None = Field(
-        None,
-        ge=1,
-        le=10**9,
-        title="Training items",
-        description="At most this many are drawn. By default, the preset's.",
-        json_schema_extra={"advanced": True},
-    )
+    epochs: Epochs = None
+    learning_rate: LearningRate = None
+    max_examples: MaxExamples = None
 
     @property
     def base_name(self) -> str:
+        """The pretrained model that was chosen, or else the preset's."""
         return self.base or BASE_MODELS[self.preset]
 
+    def overridden(self, recipe: Recipe) -> Recipe:
+        """A preset's recipe with the user's changes."""
+        return with_overrides(recipe, self, "epochs", "learning_rate", "max_examples")
+
     def recipe(self, task: LearnedTask, architecture: Architecture) -> Recipe:
-        given = self.model_dump(include={"epochs", "learning_rate", "max_examples"})
-        changes = {name: value for name, value in given.items() if value is not None}
-        return replace(recipe_for(task, architecture, self.preset), **changes)
+        return self.overridden(recipe_for(task, architecture, self.preset))
+
+    def check_vectors_suit(self, architecture: str) -> None:
+        if self.vectors and architecture == "transformer":
+            raise GazelensError("A Transformer has its own word vectors. Leave the file out.")
 
     def check_sources(self, session: Session, needs_base: bool) -> None:
+        """Drop repeated seeds, and check that the user may use the vectors and the base model."""
         self.seed = list(dict.fromkeys(self.seed))
         self.vectors = permitted_vectors(session, self.vectors) if self.vectors else None
         if needs_base:
@@ -102,6 +84,7 @@ class TrainingOptions(Parameters):
             self.base = None if name == BASE_MODELS[self.preset] else name
 
 
+# A base class of its own, so that these fields come first in the form.
 class _ForCorpus(Parameters):
     corpus: str = Field(
         title="Gaze corpus",
@@ -130,15 +113,17 @@ class Train(TrainingOptions, _ForCorpus):
 
     @property
     def about(self) -> str:
+        """Such as "LSTM on sst"."""
         return f"{ARCHITECTURE_TITLES[self.architecture]} on {' and '.join(self.data)}"
 
     def title(self) -> str:
-        return f"Train {self.about}" + f", seed {self.seed[0]}" * (len(self.seed) == 1)
+        if len(self.seed) == 1:
+            return f"Train {self.about}, seed {self.seed[0]}"
+        return f"Train {self.about}"
 
     def check(self, session: Session) -> None:
         super().check(session)
-        if self.vectors and self.architecture == "transformer":
-            raise GazelensError("A Transformer has its own word vectors. Leave the file out.")
+        self.check_vectors_suit(self.architecture)
         self.data = checked_data(session, self.corpus, self.data)
         self.check_sources(session, needs_base=not self.vectors)
 

@@ -17,21 +17,27 @@ from gazelens.store.schema import JobRow
 from gazelens.training.examples import guess_task
 from gazelens.training.recipes import LearnedTask
 
+_SAMPLE_ITEMS = 200  # at most, to guess a corpus's task from
+
 
 def catalogue_data(session: Session) -> dict[str, str]:
     """The catalogue's entries for training, by the name that the user's copy has or would get."""
-    names = [n for n, entry in CATALOGUE.items() if entry.for_training and not entry.language_data]
-    return {name_of_copy(session, name): name for name in names}
+    return {
+        name_of_copy(session, name): name
+        for name, entry in CATALOGUE.items()
+        if entry.for_training and not entry.language_data
+    }
 
 
 def default_data(session: Session, corpus: str) -> list[str]:
-    """Empty unless the corpus came from the catalogue, under whatever name."""
+    """The catalogue's training data for a gaze corpus. Empty if that is not from the catalogue."""
     entry = entry_of(corpus_row(session, corpus, changing=False).about)
     return [name_of_copy(session, name) for name in CATALOGUE[entry].training] if entry else []
 
 
-def checked_data(session: Session, corpus: str, given: Sequence[str]) -> list[str]:
-    data = list(dict.fromkeys(given)) or default_data(session, corpus)
+def checked_data(session: Session, corpus: str, chosen: Sequence[str]) -> list[str]:
+    """The `chosen` corpora, or else the default ones. Raises unless each can be trained on."""
+    data = list(dict.fromkeys(chosen)) or default_data(session, corpus)
     if not data:
         raise GazelensError(
             f"Choose the training data for {corpus}: a corpus that you uploaded, or one of the "
@@ -48,42 +54,52 @@ def checked_data(session: Session, corpus: str, given: Sequence[str]) -> list[st
 
 
 def task_of(session: Session, names: Sequence[str]) -> LearnedTask | None:
-    """That of the first of these corpora that is here and has one, judged by a sample."""
+    """The task of the first of these corpora that is stored and has one, judged by a sample."""
     for name in names:
         if row := find_corpus(session, name, changing=False):
             keys = [key for key, _ in item_sizes(session, row.id)]
-            if task := guess_task(load_items(session, row.id, keys[:: len(keys) // 200 + 1])):
+            sample = keys[:: len(keys) // _SAMPLE_ITEMS + 1]
+            if task := guess_task(load_items(session, row.id, sample)):
                 return task
     return None
 
 
 def data_for_each(
-    session: Session, corpora: Sequence[str], given: Sequence[str]
+    session: Session, corpora: Sequence[str], chosen: Sequence[str]
 ) -> dict[str, list[str]]:
-    """Each gaze corpus gets those of `given` that have its task and labels, else its default."""
-    tasks = {name: task_of(session, [name]) for name in (*corpora, *given)}
+    """By gaze corpus, those of the `chosen` corpora with its task and labels, else its default.
+
+    Raises if one of the chosen corpora suits none.
+    """
+    tasks = {name: task_of(session, [name]) for name in (*corpora, *chosen)}
     defaults = {corpus: default_data(session, corpus) for corpus in corpora}
+    all_defaults = {name for names in defaults.values() for name in names}
 
     def suits(name: str, corpus: str) -> bool:
         if find_corpus(session, name, changing=False) is None:  # until it is fetched, a guess
-            return name in defaults[corpus] or not any(name in own for own in defaults.values())
+            return name in defaults[corpus] or name not in all_defaults
         if tasks[corpus] == tasks[name] == "classification":
-            theirs, own = (open_corpus(session, each).labels for each in (name, corpus))
-            return any(guess_label_map(theirs, own).values())
+            training_labels = open_corpus(session, name).labels
+            gaze_labels = open_corpus(session, corpus).labels
+            return any(guess_label_map(training_labels, gaze_labels).values())
         return name != corpus and tasks[corpus] in (tasks[name], None)
 
-    suiting = {corpus: [name for name in given if suits(name, corpus)] for corpus in corpora}
-    alone = given if len(corpora) == 1 else []  # there is then no doubt what it is meant for
-    each = {corpus: checked_data(session, corpus, own or alone) for corpus, own in suiting.items()}
-    if unused := [name for name in given if not any(name in own for own in each.values())]:
+    suited = {corpus: [name for name in chosen if suits(name, corpus)] for corpus in corpora}
+    fallback = chosen if len(corpora) == 1 else []  # it can only be meant for that corpus
+    data = {
+        corpus: checked_data(session, corpus, names or fallback) for corpus, names in suited.items()
+    }
+    used = {name for names in data.values() for name in names}
+    if unused := [name for name in chosen if name not in used]:
         raise GazelensError(
             f"{unused[0]} has the task and labels of none of the gaze corpora. Leave it out, or "
             "study one corpus with it alone."
         )
-    return each
+    return data
 
 
 def add_missing(session: Session, parent: JobRow, names: Sequence[str]) -> list[JobRow]:
+    """Queue a child of `parent` for each of these corpora that must come from the catalogue."""
     return [
         enqueue(session, AddCorpus(corpus=name, entry=entry), parent)
         for name, entry in catalogue_data(session).items()
