@@ -13,32 +13,44 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
+from gazelens.arrays import Floats
 from gazelens.catalogue.entries import CATALOGUE, About
 from gazelens.catalogue.fetch import read_folder
 from gazelens.features.misreadings.compute.ensemble import best_threshold
 from gazelens.features.misreadings.compute.gaze_features import on_word
 from gazelens.features.misreadings.params import Misreadings
+from gazelens.gaze.trials import Trial
 from gazelens.store.imports.datasets import create_corpus
+from gazelens.text.words import Text
 from gazelens.ui.terminal import launch, open_store
 
 NAME, TEXTS = "planted-misreadings", 120
 
 
+def chance_of_misreading(trial: Trial, text: Text) -> Floats:
+    """The planted rule: each word's probability of being misread."""
+    features, length = on_word(trial, text), np.diff(text.spans).ravel()
+    seconds = np.nan_to_num(features["total_time"]) / 1000
+    chance: Floats = expit(-6.2 + 2 * seconds + 0.7 * features["passes"] + 0.2 * length)
+    return chance
+
+
 def main() -> None:
+    """Plant the labels, store the corpus, and run the job on it."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    entry, random = CATALOGUE["etsa2"], np.random.default_rng(0)
+    entry, rng = CATALOGUE["etsa2"], np.random.default_rng(0)
     dataset = entry.read(read_folder(entry.files, parser.parse_args().folder))
     dataset.items, dataset.simulated = dataset.items[:TEXTS], True
     texts = {item.key: item.text for item in dataset.items}
-    dataset.trials, chances = [trial for trial in dataset.trials if trial.item in texts], []
+    dataset.trials = [trial for trial in dataset.trials if trial.item in texts]
+    chances = []
     for trial in dataset.trials:
-        own, length = on_word(trial, texts[trial.item]), np.diff(texts[trial.item].spans).ravel()
-        time = np.nan_to_num(own["total_time"]) / 1000
-        chances.append(expit(-6.2 + 2 * time + 0.7 * own["passes"] + 0.2 * length))
-        dataset.misreadings[trial.reading] = 1.0 * (random.random(len(time)) < chances[-1])
+        chance = chance_of_misreading(trial, texts[trial.item])
+        chances.append(chance)
+        dataset.misreadings[trial.reading] = (rng.random(len(chance)) < chance).astype(float)
     labels = np.concatenate(list(dataset.misreadings.values()))
-    ceiling = best_threshold(np.concatenate(chances), labels)[1]
+    _, ceiling = best_threshold(np.concatenate(chances), labels)
     print(
         f"{labels.mean():.1%} of {len(labels):,} words are misread; the rule's F1 is {ceiling:.3f}"
     )

@@ -27,24 +27,24 @@ from gazelens.jobs.context import Context, Stopped
 from gazelens.jobs.workers.polling import work_one
 from gazelens.settings import Settings
 from gazelens.store.database import Store
-from gazelens.store.jobs.results import find_result
 from gazelens.text.words import Item, Text
 from gazelens.web.app import create_app
 from tests import made_up
 from tests.support import add_corpus, drain, run_job, submit
+from tests.training.pausing import tables_of
 
 SMALL = replace(presets.SIZES["quick"], folds=3, members=2, trees=4, steps=100, learning_rate=0.03)
 
 
 def classroom(habits, texts=15):
     """A reader stays `habit` times as long on a word that they misread."""
-    random, dataset = np.random.default_rng(0), Dataset([], simulated=True)
+    rng, dataset = np.random.default_rng(0), Dataset([], simulated=True)
     for number in range(texts):
-        text = Text.split(f"t{number}", " ".join(random.permutation(made_up.STORY.split())))
+        text = Text.split(f"t{number}", " ".join(rng.permutation(made_up.STORY.split())))
         dataset.items.append(item := Item(text.key, text))
         for reader, habit in habits.items():
-            misread = random.random(len(text)) < 0.15
-            times = random.uniform(180, 260, len(text)) * np.where(misread, habit, 1)
+            misread = rng.random(len(text)) < 0.15
+            times = rng.uniform(180, 260, len(text)) * np.where(misread, habit, 1)
             dataset.trials.append(made_up.read(item, reader, range(len(text)), times.tolist()))
             dataset.misreadings[dataset.trials[-1].reading] = misread.astype(float)
     return dataset
@@ -59,11 +59,6 @@ def training_store(tmp_path_factory):
         patch.setitem(presets.SIZES, "quick", SMALL)
         yield store
     store.engine.dispose()
-
-
-def tables_of(store, job):
-    with store.read() as session:
-        return find_result(session, job.id).tables
 
 
 @pytest.fixture(scope="module")
@@ -101,16 +96,15 @@ def test_a_stopped_job_shows_its_curve_and_ends_alike(training_store, learned, m
 
 
 def test_the_kept_model_flags_readings_without_labels(training_store, learned):
-    model, unlabelled = (
-        tables_of(training_store, learned)["summary"][0]["model"],
-        classroom({"cy": 3, "di": 3}, 20),
+    model = tables_of(training_store, learned)["summary"][0]["model"]
+    unlabelled = classroom({"cy": 3, "di": 3}, 20)
+    truth = np.concatenate(
+        [labels for (_, reader, _, _), labels in unlabelled.misreadings.items() if reader == "di"]
     )
-    truth = np.concatenate([own for key, own in unlabelled.misreadings.items() if key[1] == "di"])
     add_corpus(training_store, "next year", replace(unlabelled, misreadings={}))
     job = run_job(training_store, MisreadingRisk(corpus="next year", model=model, reader=["di"]))
-    assert (
-        f1_score(truth, [row["flagged"] for row in tables_of(training_store, job)["risks"]]) > 0.9
-    )
+    flags = [row["flagged"] for row in tables_of(training_store, job)["risks"]]
+    assert f1_score(truth, flags) > 0.9
     web = TestClient(create_app(training_store), base_url="http://localhost")
     assert "where to listen again" in web.get(f"/jobs/{job.id}").text
     refused = [
@@ -122,10 +116,8 @@ def test_the_kept_model_flags_readings_without_labels(training_store, learned):
     for parameters, reason in refused:
         with training_store.read() as session, pytest.raises(GazelensError, match=reason):
             parameters.check(session)
-    assert (
-        "finds misread"
-        in run_job(training_store, Attribute(corpus="class", model=model), "failed").error
-    )
+    failed = run_job(training_store, Attribute(corpus="class", model=model), "failed")
+    assert "finds misread" in failed.error
 
 
 def f1_of(habits, system, reader=None):
@@ -146,45 +138,63 @@ def test_only_a_readers_own_head_or_data_learn_their_own_habit():
     assert f1_of(habits, "others", "bo") < 0.35 < 0.9 < f1_of(habits, "own", "bo")
     x = np.tile(np.linspace(-1, 1, 200), 2)[:, None]
     task = np.repeat([0, 1], 200)
-    cases = perceptrons.Cases(x, 1.0 * ((x[:, 0] > 0) == task), task)
+    cases = perceptrons.Cases(x, ((x[:, 0] > 0) == task).astype(float), task)
     weights = perceptrons.train(cases, cases, (20,), SMALL, 0, lambda *_: None)
     assert np.mean((perceptrons.probabilities(weights, x, task) > 0.5) == cases.y) > 0.95
 
 
 def test_the_forests_are_scikit_learns():
-    random = np.random.default_rng(0)
-    x, new = random.normal(size=(2, 300, 5))
-    y = 1.0 * (x[:, 0] + random.normal(size=300) > 1)
-    theirs = RandomForestClassifier(12, random_state=3).fit(x, y).predict_proba(new)[:, 1]
-    assert forests.probabilities(forests.grow(x, y, 3, 4, 3), new).mean(axis=0) == pytest.approx(
-        theirs
-    )
+    rng = np.random.default_rng(0)
+    x, new = rng.normal(size=(2, 300, 5))
+    y = (x[:, 0] + rng.normal(size=300) > 1).astype(float)
+    expected = RandomForestClassifier(12, random_state=3).fit(x, y).predict_proba(new)[:, 1]
+    by_forest = forests.probabilities(forests.grow(x, y, 3, 4, 3), new)
+    assert by_forest.mean(axis=0) == pytest.approx(expected)
 
 
 def test_the_threshold_and_the_jackknife_are_those_of_trying_everything():
-    random = np.random.default_rng(1)
-    labels, units = 1.0 * (random.random(80) < 0.3), np.arange(80) // 10
-    votes = random.integers(4, size=80) + 2 * labels
+    rng = np.random.default_rng(1)
+    labels, units = (rng.random(80) < 0.3).astype(float), np.arange(80) // 10
+    votes = rng.integers(4, size=80) + 2 * labels
     assert best_threshold(votes, labels)[1] == max(f1_score(labels, votes >= n) for n in range(7))
-    a, b = 1.0 * (votes > 2), 1.0 * (random.random(80) < 0.4)
-    apart = [
-        f1_score(labels[kept], a[kept]) - f1_score(labels[kept], b[kept])
+    good, chance = (votes > 2).astype(float), (rng.random(80) < 0.4).astype(float)
+    without_each_unit = [
+        f1_score(labels[kept], good[kept]) - f1_score(labels[kept], chance[kept])
         for kept in (units != unit for unit in range(9))
     ]
-    first, second = (Detections.of(np.array([own, own]), labels, units) for own in (a, b))
-    found = first.f1_scores - second.f1_scores
-    assert found.mean - np.append(found.influences, 0) == pytest.approx(apart)
+    first, second = (
+        Detections.of(np.array([flags, flags]), labels, units) for flags in (good, chance)
+    )
+    difference = first.f1_scores - second.f1_scores
+    assert difference.mean - np.append(difference.influences, 0) == pytest.approx(without_each_unit)
+
+
+@pytest.mark.parametrize(
+    ("flags", "labels", "expected"),
+    [
+        ([1, 1, 0], [1, 0, 0], [1 / 2, 1, 2 / 3]),
+        ([0, 0, 0], [1, 0, 0], [np.nan, 0, 0]),
+        ([1, 0, 0], [0, 0, 0], [0, np.nan, 0]),
+        ([0, 0, 0], [0, 0, 0], [np.nan, np.nan, np.nan]),
+        ([1, 1, 1], [1, 1, 1], [1, 1, 1]),
+        ([np.nan, np.nan, 1], [1, 0, np.nan], [np.nan, np.nan, np.nan]),
+    ],
+)
+def test_a_score_without_a_denominator_is_undefined(flags, labels, expected):
+    predictions = np.array([flags, flags], dtype=float)
+    scores = Detections.of(predictions, np.array(labels, dtype=float), np.arange(3))
+    np.testing.assert_array_equal([scores.precision, scores.recall, scores.f1], expected)
 
 
 def test_features_are_those_counted_by_hand():
     text = Text.split("t", "The keeper keeps lighthouses. He keeps them lit.")
     trial = made_up.read(Item("t", text), "ana", [0, 1, 3, 3, 1, -1, 1, 5, 7])
-    own = gaze_features.on_word(trial, text) | gaze_features.in_context(trial, text)
-    own |= gaze_features.on_page(trial, text) | text_features.basic(text)
-    own |= text_features.linguistic(text, None, "en")
-    assert {name: own[name].tolist() for name in EXPECTED} == EXPECTED
-    assert own["first_landing"][1] == pytest.approx(4 / 9 / 6)
-    assert own["lix"][0] == 8 / 2 + 100 / 8
+    features = gaze_features.on_word(trial, text) | gaze_features.in_context(trial, text)
+    features |= gaze_features.on_page(trial, text) | text_features.basic(text)
+    features |= text_features.linguistic(text, None, "en")
+    assert {name: features[name].tolist() for name in EXPECTED} == EXPECTED
+    assert features["first_landing"][1] == pytest.approx(4 / 9 / 6)
+    assert features["lix"][0] == 8 / 2 + 100 / 8
     odd = text_features.linguistic(Text.split("", "nation xqzvk"), None, "en")
     assert np.diff(odd["log_character_perplexity"]) > 3
 
@@ -209,8 +219,10 @@ def test_labels_planted_in_real_gaze_are_found(real_data):
     files = {path.name: path.read_bytes() for path in (real_data / "etsa2").glob("*.csv")}
     dataset = read_etsa2(files)
     texts = {item.key: item.text for item in dataset.items[:30]}
-    words = Words.of([(t, texts[t.item]) for t in dataset.trials if t.item in texts], {}, "en")
-    labels = np.where(np.isnan(words.is_seen), np.nan, words.features["word.passes"] > 2)
+    words = Words.of(
+        [(trial, texts[trial.item]) for trial in dataset.trials if trial.item in texts], {}, "en"
+    )
+    labels = np.where(np.isnan(words.fixated), np.nan, words.features["word.passes"] > 2)
     units = numbers_of([text.key for _, text in words.readings])[words.reading]
     validation = Validation(words, labels, units, SMALL, 1)
     f1 = {

@@ -22,7 +22,7 @@ FEATURE = Feature(
             "A trained model marks the words that a teacher should check, in readings without "
             "labels.",
             params.MisreadingRisk,
-            run="apply",
+            run="predict",
             listed="train",
             paper=GAZE_AND_LANGUAGE,
             form=page.risk_form,

@@ -1,8 +1,6 @@
-"""Learn from labelled readings which words were misread, and look for them in other readings."""
+"""The parameters of the jobs `misreadings` and `misreading-risk`, and the readings they choose."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 from pydantic import Field
@@ -22,13 +20,19 @@ from gazelens.store.accounts.allowed_models import permitted_model
 from gazelens.store.corpora.corpus import Corpus
 from gazelens.store.corpora.misreadings import load_misreadings
 from gazelens.store.corpora.trials import load_trials
-from gazelens.store.runs.trained_models import corpora_behind, training_note
-from gazelens.tables import Json
-from gazelens.training.recipes import PRESET_TITLES, Preset
+from gazelens.store.runs.trained_models import (
+    TrainingNote,
+    corpora_behind,
+    trained_name,
+    training_note,
+)
+from gazelens.training.fields import OneSeed, PresetChoice, with_overrides
+from gazelens.training.recipes import PRESET_TITLES
 from gazelens.wording import count, first_few
 
-MIN_UNITS, _FEWEST_OF_A_LABEL = 3, 20
-_MOST_WORDS = 200_000  # a result has a row for each
+MIN_UNITS = 3  # texts or readers: one each to train on, to stop early on, and to test on
+_MIN_WORDS_PER_LABEL = 20
+_MAX_WORDS = 200_000  # a result has a row for each
 
 
 class _OnReadings(Parameters):
@@ -42,16 +46,16 @@ class _OnReadings(Parameters):
     )
 
     def trials(self, session: Session, corpus: Corpus, raw: bool = False) -> Iterator[Trial]:
+        """The chosen conditions' trials with gaze on words; with `raw`, with their fixations."""
         conditions = pooled_conditions(corpus, self.condition)
-        every = load_trials(session, corpus.id, raw=raw)
-        return (trial for trial in every if trial.has_words and trial.condition in conditions)
+        trials = load_trials(session, corpus.id, raw=raw)
+        return (trial for trial in trials if trial.has_words and trial.condition in conditions)
 
 
 class Misreadings(_OnReadings):
     kind = "misreadings"
-    preset: Preset = Field(
+    preset: PresetChoice = Field(
         "quick",
-        title="Preset",
         description="The number of folds, and the ensemble's size.",
         json_schema_extra=titled(PRESET_TITLES | {"paper": "Paper: the thesis's sizes, hours"}),
     )
@@ -70,34 +74,36 @@ class Misreadings(_OnReadings):
         description="By default, the preset's.",
         json_schema_extra={"advanced": True},
     )
-    seed: int = Field(1, ge=0, lt=2**32, title="Seed", json_schema_extra={"advanced": True})
+    seed: OneSeed = Field(1, json_schema_extra={"advanced": True})
 
     @property
     def sizes(self) -> Sizes:
-        return replace(SIZES[self.preset], folds=self.folds or SIZES[self.preset].folds)
+        return with_overrides(SIZES[self.preset], self, "folds")
 
     def title(self) -> str:
         return f"Predict the misreadings of {self.corpus}"
 
     def model_name(self, job_id: str) -> str:
-        corpus = re.sub(r"[^A-Za-z0-9]+", "-", self.corpus).strip("-")[:30] or "own"
-        return f"models/{corpus}-misreadings-{job_id[:8]}"
+        return trained_name(self.corpus, "misreadings", job_id)
 
     def labels(self, session: Session, corpus: Corpus) -> tuple[dict[ReadingKey, Floats], int]:
-        """Of the readings that are used, NaN where gaze is unknown; and how many there were."""
+        """The labels of the readings that are used, and how many labelled readings there are.
+
+        A word's label is 1 if it was misread, and NaN where it or the gaze is unknown. Whole
+        readings are drawn at random, up to the preset's number of words.
+        """
         stored = load_misreadings(session, corpus.id)
-        labels = {
-            trial.reading: own
-            for trial in self.trials(session, corpus)
-            if trial.reading in stored
-            for own in [np.where(np.isnan(trial.measures[FIXATED]), np.nan, stored[trial.reading])]
-            if not np.isnan(own).all()
-        }
-        keys = [*labels]
-        order = np.random.default_rng(self.seed).permutation(len(keys))
-        sizes = np.cumsum([len(labels[keys[n]]) for n in order])
-        drawn = np.sort(order[sizes <= (self.sizes.max_words or _MOST_WORDS)])
-        return {keys[n]: labels[keys[n]] for n in drawn}, len(keys)
+        labels = {}
+        for trial in self.trials(session, corpus):
+            if trial.reading in stored:
+                values = np.where(np.isnan(trial.measures[FIXATED]), np.nan, stored[trial.reading])
+                if not np.isnan(values).all():
+                    labels[trial.reading] = values
+        readings = list(labels)
+        order = np.random.default_rng(self.seed).permutation(len(readings))
+        words_so_far = np.cumsum([len(labels[readings[index]]) for index in order])
+        drawn = np.sort(order[words_so_far <= (self.sizes.max_words or _MAX_WORDS)])
+        return {readings[index]: labels[readings[index]] for index in drawn}, len(readings)
 
     def check(self, session: Session) -> None:
         labels, _ = self.labels(session, open_corpus(session, self.corpus))
@@ -106,14 +112,17 @@ class Misreadings(_OnReadings):
                 f"{self.corpus} has no labels of misread words. Upload a table into it with the "
                 "columns reader, text_id, word_index, word and misread."
             )
-        every = np.concatenate(list(labels.values()))
+        all_labels = np.concatenate(list(labels.values()))
         for label, name in ((1, "misread word"), (0, "correctly read word")):
-            if (found := int((every == label).sum())) < _FEWEST_OF_A_LABEL:
+            words = int((all_labels == label).sum())
+            if words < _MIN_WORDS_PER_LABEL:
                 raise GazelensError(
-                    f"{self.corpus} gives {count(found, name)}, and learning needs "
-                    f"{_FEWEST_OF_A_LABEL}. Label more readings."
+                    f"{self.corpus} gives {count(words, name)}, and learning needs "
+                    f"{_MIN_WORDS_PER_LABEL}. Label more readings."
                 )
-        if max(len({key[part] for key in labels}) for part in (0, 1)) < MIN_UNITS:
+        items = {item for item, _, _, _ in labels}
+        readers = {reader for _, reader, _, _ in labels}
+        if max(len(items), len(readers)) < MIN_UNITS:
             raise GazelensError(
                 f"Cross-validation needs labels on {MIN_UNITS} texts or of {MIN_UNITS} "
                 f"readers, and {self.corpus} has fewer. Label more readings."
@@ -136,7 +145,8 @@ class MisreadingRisk(_OnReadings):
     def title(self) -> str:
         return f"Look for misreadings in {self.corpus}"
 
-    def note(self, session: Session) -> Json:
+    def note(self, session: Session) -> TrainingNote:
+        """The note on the model's training. Raises unless it is a model of misreadings."""
         note = training_note(session.info["settings"], permitted_model(session, self.model))
         if note is None or note.get("run_with") != self.kind:
             raise GazelensError(
@@ -146,9 +156,9 @@ class MisreadingRisk(_OnReadings):
         return note
 
     def trials(self, session: Session, corpus: Corpus, raw: bool = False) -> Iterator[Trial]:
-        """Not those whose labels the model has learned: it would only repeat them."""
-        is_its_own = self.note(session)["trained_on"] == corpus.id
-        learned = load_misreadings(session, corpus.id) if is_its_own else {}
+        """The chosen readers' trials, without those whose labels the model would only repeat."""
+        is_training_corpus = self.note(session)["trained_on"] == corpus.id
+        learned = load_misreadings(session, corpus.id) if is_training_corpus else {}
         for trial in super().trials(session, corpus, raw):
             if trial.reading not in learned and (not self.reader or trial.reader in self.reader):
                 yield trial
@@ -171,8 +181,8 @@ class MisreadingRisk(_OnReadings):
             raise GazelensError(
                 f"{self.corpus} has no gaze on its words. Choose a corpus that has."
             )
-        if words > _MOST_WORDS:
+        if words > _MAX_WORDS:
             raise GazelensError(
-                f"These readings have {words:,} words, and a job takes {_MOST_WORDS:,}. Choose "
+                f"These readings have {words:,} words, and a job takes {_MAX_WORDS:,}. Choose "
                 "fewer readers."
             )

@@ -1,1 +1,1 @@
-"""Which words a reader misread, from gaze (Barrett 2018, chapter 10)."""
+"""The features, ensembles and cross-validation that find misreadings (Barrett 2018, chapter 10)."""

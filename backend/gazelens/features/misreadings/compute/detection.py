@@ -4,57 +4,81 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from gazelens.arrays import Floats, Ints
 from gazelens.stats.intervals import RATE
 from gazelens.stats.systems import Scores
+from gazelens.tables import Statistic
 
 
-def _ratio(part: float, whole: float) -> float:
-    return float(part / whole) if whole else math.nan
+class DetectionColumns(TypedDict):
+    """Scores for the class of misread words, with the 95% interval of F1."""
+
+    f1: Statistic
+    f1_low: Statistic
+    f1_high: Statistic
+    precision: Statistic
+    recall: Statistic
+    average_precision: Statistic
+    positives: int  # misread words
+    words: int
 
 
 @dataclass(frozen=True, eq=False)
 class Detections:
-    """Counts for each unit."""
+    """A system's scores over all words. A score whose denominator is 0 is NaN."""
 
-    hits: Floats
-    flagged: Floats
-    positives: Floats
-    words: Floats
+    precision: float
+    recall: float
+    f1: float
     average_precision: float
+    positives: int
+    words: int
+    f1_scores: Scores  # F1 with its jackknife over the units, for intervals and paired tests
 
     @classmethod
-    def of(cls, found: Floats, labels: Floats, units: Ints) -> "Detections":
-        """`found` has a row of scores and one of flags. A word needs a flag and a label."""
-        from sklearn.metrics import average_precision_score  # slow to import
+    def of(cls, predictions: Floats, labels: Floats, units: Ints) -> "Detections":
+        """From (2, words) of risks and flags, and each word's label and unit.
 
-        known = ~np.isnan(found[1]) & ~np.isnan(labels)
-        (scores, flags), labels = np.nan_to_num(found[:, known]), labels[known]
-        hits, flagged, positives, words = (
+        Flags and labels are 0 or 1. A word with NaN for either is left out.
+        """
+        from sklearn import metrics  # slow to import, and pages need this module's types
+
+        known = ~np.isnan(predictions[1]) & ~np.isnan(labels)
+        risks, flags = np.nan_to_num(predictions[:, known])
+        labels = labels[known]
+        precision = recall = f1 = average_precision = math.nan
+        if known.any():
+            precision, recall, f1, _ = metrics.precision_recall_fscore_support(
+                labels, flags, average="binary", zero_division=np.nan
+            )
+        if labels.any():
+            average_precision = metrics.average_precision_score(labels, risks)
+        # The jackknife leaves out all units at once from their counts, which scikit-learn cannot.
+        hits, flagged, positives = (
             np.bincount(units[known], values, units.max() + 1).astype(float)
-            for values in (flags * labels, flags, labels, np.ones(len(labels)))
+            for values in (flags * labels, flags, labels)
         )
-        precision = float(average_precision_score(labels, scores)) if labels.any() else math.nan
-        return cls(hits, flagged, positives, words, precision)
+        return cls(
+            precision=float(precision),
+            recall=float(recall),
+            f1=float(f1),
+            average_precision=float(average_precision),
+            positives=int(labels.sum()),
+            words=len(labels),
+            f1_scores=Scores.of_ratio(2 * hits[None], flagged + positives),
+        )
 
-    @property
-    def f1(self) -> float:
-        return _ratio(2 * self.hits.sum(), self.flagged.sum() + self.positives.sum())
-
-    @property
-    def f1_scores(self) -> Scores:
-        return Scores.of_ratio(2 * self.hits[None], self.flagged + self.positives)
-
-    def columns(self) -> dict[str, float]:
-        _, low, high, _ = self.f1_scores.interval(bounds=RATE)
+    def columns(self) -> DetectionColumns:
+        interval = self.f1_scores.interval(bounds=RATE)
         return {
             "f1": self.f1,
-            "f1_low": low,
-            "f1_high": high,
-            "precision": _ratio(self.hits.sum(), self.flagged.sum()),
-            "recall": _ratio(self.hits.sum(), self.positives.sum()),
+            "f1_low": interval.low,
+            "f1_high": interval.high,
+            "precision": self.precision,
+            "recall": self.recall,
             "average_precision": self.average_precision,
-            "positives": int(self.positives.sum()),
-            "words": int(self.words.sum()),
+            "positives": self.positives,
+            "words": self.words,
         }

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 from gazelens.training.recipes import Preset
 
@@ -13,11 +14,12 @@ GROUPS = {
 }
 # By name, the groups of each system. The basic features are in all, and the first has only those.
 ABLATIONS = {
-    "+".join(("basic", *more)): ("basic", *more)
+    "+".join(("basic", *added)): ("basic", *added)
     for size in range(len(GROUPS))
-    for more in combinations(list(GROUPS)[1:], size)
+    for added in combinations(list(GROUPS)[1:], size)
 }
-BASIC, *_, POOLED = ABLATIONS
+BASIC = "basic"
+POOLED = "+".join(GROUPS)  # all features, learned from all readers
 TEXT_ONLY = "basic+linguistic"  # all that needs no gaze
 # These have all groups too, and differ from the pooled system in whose readings they learn from.
 PERSONAL = {
@@ -25,6 +27,7 @@ PERSONAL = {
     "own": "The reader alone",
     "multi-task": "Multi-task, a head for each reader",
 }
+# Baselines that need no ensemble.
 RULES = {"always": "Every word is misread", "total-time": "Total reading time alone"}
 TITLES = {
     **{
@@ -37,16 +40,25 @@ TITLES = {
 }
 
 
+class System(NamedTuple):
+    """A way to predict misreadings, as it is trained for all readers or for one."""
+
+    name: str  # a key of `TITLES`
+    reader: str | None = None
+
+
 @dataclass(frozen=True)
 class Sizes:
+    """A preset's cross-validation and ensemble."""
+
     folds: int
     members: int  # forests, and as many perceptrons
-    trees: int
+    trees: int  # in each forest
     layers: tuple[tuple[int, ...], ...]  # the perceptrons' shapes, chosen among on development data
     learning_rate: float
     steps: int  # at most
     patience: int  # checks without a lower development loss
-    max_words: int | None
+    max_words: int | None  # readings are drawn up to so many words
 
 
 SIZES: dict[Preset, Sizes] = {

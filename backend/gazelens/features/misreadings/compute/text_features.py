@@ -1,4 +1,7 @@
-"""What the thesis's Table 10.2 knows of a word from its text alone. NaN is unknown."""
+"""The features of Barrett (2018, Table 10.2) that come from the text alone.
+
+Each public function gives, by a feature's name, a value for each word. NaN is unknown.
+"""
 
 import re
 import unicodedata
@@ -20,26 +23,43 @@ from gazelens.text.units import sentences, starts_of
 from gazelens.text.word_tables import COARSE_TAGS, coarse_tag
 from gazelens.text.words import Text
 
-_ORDER, _LISTED_WORDS = 5, 10_000  # of the model of characters
+# The n-gram model of characters: its order, the words that it learns from, and how many of a word's
+# characters it scores.
+_ORDER, _LISTED_WORDS, _MAX_CHARACTERS = 5, 10_000, 40
 _VOWELS = re.compile("[aeiouyæøœаеиоуыэюяіαεηιουω]")  # noqa: RUF001
-_STEMMED = {"ar": "arabic", "da": "danish", "de": "german", "en": "english", "es": "spanish"}
-_STEMMED |= {"fi": "finnish", "fr": "french", "hu": "hungarian", "it": "italian", "nl": "dutch"}
-_STEMMED |= {"nb": "norwegian", "no": "norwegian", "pt": "portuguese", "ro": "romanian"}
-_STEMMED |= {"ru": "russian", "sv": "swedish"}
+_STEMMER_NAMES = {
+    "ar": "arabic",
+    "da": "danish",
+    "de": "german",
+    "en": "english",
+    "es": "spanish",
+    "fi": "finnish",
+    "fr": "french",
+    "hu": "hungarian",
+    "it": "italian",
+    "nl": "dutch",
+    "nb": "norwegian",
+    "no": "norwegian",
+    "pt": "portuguese",
+    "ro": "romanian",
+    "ru": "russian",
+    "sv": "swedish",
+}
 
 
 def basic(text: Text) -> dict[str, Floats]:
+    """Each word's form, its place counted from 0, and its and its sentence's lengths."""
     sentence, lengths = sentences(text), np.diff(text.spans).ravel()
-    place = np.arange(len(text)) - np.flatnonzero(starts_of(sentence))[sentence]
-    words = np.bincount(sentence)[sentence]
+    position = np.arange(len(text)) - np.flatnonzero(starts_of(sentence))[sentence]
+    sentence_words = np.bincount(sentence)[sentence]
     columns = {
         "is_lowercase": [word.islower() for word in text.words],
         "is_uppercase": [word.isupper() for word in text.words],
-        "has_punctuation": [any(unicodedata.category(c)[0] == "P" for c in w) for w in text.words],
-        "relative_position_in_sentence": place / words,
-        "position_in_sentence": place,
+        "has_punctuation": [_has_punctuation(word) for word in text.words],
+        "relative_position_in_sentence": position / sentence_words,
+        "position_in_sentence": position,
         "sentence_characters": np.bincount(sentence, lengths + 1)[sentence] - 1,
-        "sentence_words": words,
+        "sentence_words": sentence_words,
         "word_index": np.arange(len(text)),
         "sentence_index": sentence,
         "word_length": lengths,
@@ -47,15 +67,27 @@ def basic(text: Text) -> dict[str, Floats]:
     return {name: np.asarray(values, dtype=float) for name, values in columns.items()}
 
 
+def _has_punctuation(word: str) -> bool:
+    return any(unicodedata.category(character).startswith("P") for character in word)
+
+
 def linguistic(text: Text, tags: Sequence[str] | None, language: str) -> dict[str, Floats]:
+    """The text's readability (LIX), and each word's repetitions, spelling, frequency and class.
+
+    `tags` has each word's part of speech, or is None if the text is not tagged.
+    """
     forms = [re.sub(r"^\W+|\W+$", "", word).lower() for word in text.words]
-    stems = map(SnowballStemmer(_STEMMED[language]).stem, forms) if language in _STEMMED else forms
-    long_words = 100 * np.mean([len(form) > 6 for form in forms])
+    stems = forms
+    if language in _STEMMER_NAMES:
+        stemmer = SnowballStemmer(_STEMMER_NAMES[language])
+        stems = [stemmer.stem(form) for form in forms]
+    words_per_sentence = len(text) / (sentences(text)[-1] + 1)
+    percent_long_words = 100 * np.mean([len(form) > 6 for form in forms])
     coarse = np.array([coarse_tag(tag) for tag in tags or [""] * len(text)])
     columns = {
-        "lix": np.full(len(text), len(text) / (sentences(text)[-1] + 1) + long_words),
-        "earlier_stems": _earlier(list(stems)),
-        "earlier_types": _earlier(forms),
+        "lix": np.full(len(text), words_per_sentence + percent_long_words),
+        "earlier_stems": _earlier_occurrences(stems),
+        "earlier_types": _earlier_occurrences(forms),
         "vowels": [len(_VOWELS.findall(unicodedata.normalize("NFD", form))) for form in forms],
         "log_character_perplexity": list(map(_spelling_model(language), forms)),
         "frequency": [zipf(word, language) for word in text.words],
@@ -64,7 +96,7 @@ def linguistic(text: Text, tags: Sequence[str] | None, language: str) -> dict[st
     return {name: np.asarray(values, dtype=float) for name, values in columns.items()}
 
 
-def _earlier(forms: Sequence[str]) -> list[int]:
+def _earlier_occurrences(forms: Sequence[str]) -> list[int]:
     seen, counts = Counter[str](), []
     for form in forms:
         counts.append(seen[form])
@@ -74,7 +106,7 @@ def _earlier(forms: Sequence[str]) -> list[int]:
 
 @lru_cache(maxsize=2)
 def _spelling_model(language: str) -> Callable[[str], float]:
-    """Bits for each character, by a model of the language's commonest words."""
+    """Gives a word's mean bits per character, by a model of the language's commonest words."""
     if (listed := word_list(language)) is None:
         return lambda _: np.nan
     words = top_n_list(listed, _LISTED_WORDS)
@@ -83,7 +115,10 @@ def _spelling_model(language: str) -> Callable[[str], float]:
 
     @lru_cache(maxsize=100_000)
     def bits(form: str) -> float:
-        grams = list(ngrams(pad_both_ends(form[:40], _ORDER), _ORDER))[: len(form[:40]) + 1]
-        return float(np.mean([-np.log2(max(model.score(g[-1], g[:-1]), 1e-9)) for g in grams]))
+        characters = form[:_MAX_CHARACTERS]
+        # One for each character, and one for the word's end.
+        grams = list(ngrams(pad_both_ends(characters, _ORDER), _ORDER))[: len(characters) + 1]
+        probabilities = [max(model.score(gram[-1], gram[:-1]), 1e-9) for gram in grams]
+        return float(np.mean([-np.log2(probability) for probability in probabilities]))
 
     return bits
