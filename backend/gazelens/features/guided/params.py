@@ -68,7 +68,7 @@ class GuidedAttention(TrainingOptions, _OnGaze):
         gt=0,
         le=100,
         title="Weight of the guidance",
-        description="The factor on its loss; the thesis's λ.",
+        description="The factor on its loss; λ in Barrett (2018).",
         json_schema_extra={"advanced": True},
     )
     chance: float | None = Field(

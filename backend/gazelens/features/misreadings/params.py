@@ -57,7 +57,9 @@ class Misreadings(_OnReadings):
     preset: PresetChoice = Field(
         "quick",
         description="The number of folds, and the ensemble's size.",
-        json_schema_extra=titled(PRESET_TITLES | {"paper": "Paper: the thesis's sizes, hours"}),
+        json_schema_extra=titled(
+            PRESET_TITLES | {"paper": "Paper: the sizes of Barrett (2018), hours"}
+        ),
     )
     readers: int = Field(
         3,
