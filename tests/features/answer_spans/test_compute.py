@@ -17,7 +17,7 @@ def test_a_text_needs_values_on_both_sides_of_its_span():
         ([0, 0], [1, 0]),
     ]
     values, marked = (np.concatenate(column) for column in zip(*texts, strict=True))
-    rows = Rows(np.array([len(own) for own, _ in texts]))
+    rows = Rows(np.array([len(words) for words, _ in texts]))
     inside, outside = inside_and_outside(rows, values, marked.astype(bool))
     np.testing.assert_allclose(inside.values, [0.5, *[nan] * 5])
     np.testing.assert_allclose(outside.values, [0.5 / 3, *[nan] * 5])

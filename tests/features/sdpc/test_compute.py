@@ -7,7 +7,7 @@ from gazelens.features.sdpc import compute as sdpc
 from gazelens.stats.permutation import random_band
 
 
-def test_the_curve_of_the_thesis_s_ideal_model_falls_out_of_the_band():
+def test_the_curve_of_an_ideal_model_falls_out_of_the_band():
     distances = np.random.default_rng(0).permutation(100).astype(float)
     accuracy = sdpc.mean_of((distances < 55).astype(float))
     curve, sizes = sdpc.curve(distances, accuracy), sdpc.cutoff_sizes(100)
@@ -21,16 +21,13 @@ def test_the_curve_of_the_thesis_s_ideal_model_falls_out_of_the_band():
 
 
 def test_f1_at_each_cutoff_equals_scikit_learn_s():
-    random = np.random.default_rng(3)
-    gold, predicted, distances = (
-        random.integers(0, 3, 45),
-        random.integers(-1, 3, 45),
-        random.random(45),
-    )
+    rng = np.random.default_rng(3)
+    gold, predicted, distances = rng.integers(0, 3, 45), rng.integers(-1, 3, 45), rng.random(45)
     order, sizes = np.argsort(distances), sdpc.cutoff_sizes(45)
     assert list(sizes) == [5, 9, 14, 18, 23, 27, 32, 36, 41, 45]
-    for size, ours in zip(
-        sizes, sdpc.curve(distances, sdpc.macro_f1(gold, predicted)), strict=True
-    ):
-        a, b = gold[order[:size]], predicted[order[:size]]
-        assert ours == pytest.approx(f1_score(a, b, average="macro", labels=list({*a, *b} - {-1})))
+    curve = sdpc.curve(distances, sdpc.macro_f1(gold, predicted))
+    for size, f1 in zip(sizes, curve, strict=True):
+        closest = order[:size]
+        labels = list({*gold[closest], *predicted[closest]} - {-1})
+        expected = f1_score(gold[closest], predicted[closest], average="macro", labels=labels)
+        assert f1 == pytest.approx(expected)

@@ -45,19 +45,20 @@ def test_a_study_gives_the_numbers_of_the_pages_and_is_then_reused(training_stor
     def rows(table, **wanted):
         return [row for row in tables[table] if wanted.items() <= row.items()]
 
-    gaze, own = "gaze:first_fixation_duration", {"corpus": "reviews", "method": "gradient"}
+    gaze = "gaze:first_fixation_duration"
+    gradient = {"corpus": "reviews", "method": "gradient"}
     page = web.get("/api/v1/corpora/reviews/overview", params={"gaze": gaze}).json()["tables"]
     means = {row["source"]: row["mean"] for row in page["scores"] if row["metric"] == "sd"}
-    by_seed = [means[row["source"]] for row in rows("runs", **own)]
-    (pooled,) = rows("distances", **own, gaze=gaze, metric="sd")
+    by_seed = [means[row["source"]] for row in rows("runs", **gradient)]
+    (pooled,) = rows("distances", **gradient, gaze=gaze, metric="sd")
     assert pooled["mean"] == pytest.approx(np.mean(by_seed))
     assert pooled["sd_over_seeds"] == pytest.approx(np.std(by_seed, ddof=1))
     query = {"gaze": gaze, "scaling": "thesis"}
     page = web.get("/api/v1/corpora/reviews/overview", params=query).json()["tables"]
     means = {row["source"]: row["mean"] for row in page["scores"] if row["metric"] == "sd"}
-    (thesis,) = rows("thesis", **own, gaze=gaze)
+    (thesis,) = rows("thesis", **gradient, gaze=gaze)
     assert thesis["mean"] == pytest.approx(
-        np.mean([means[r["source"]] for r in rows("runs", **own)])
+        np.mean([means[row["source"]] for row in rows("runs", **gradient)])
     )
     assert (thesis["published"], thesis["published_task"]) == (0.735, "sentiment")
     assert {row["published"] for row in rows("thesis", corpus="quiz", method="attention")} == {
@@ -68,7 +69,7 @@ def test_a_study_gives_the_numbers_of_the_pages_and_is_then_reused(training_stor
     assert rows("sensitivity", corpus="reviews") and rows("distances", source="ceiling")
     assert "published: 0.735" in web.get(f"/jobs/{job['id']}").text
     assert {row["corpus"] for row in tables["spans"]} == {"story"}
-    assert len(rows("sdpc", **own)) == 10 and len(rows("outcomes", **own)) == 2
+    assert len(rows("sdpc", **gradient)) == 10 and len(rows("outcomes", **gradient)) == 2
     assert rows("pos", kind="run")[0]["title"].endswith("(closest)")
     assert "Table 3.5" in web.get(f"/jobs/{job['id']}").text
 
@@ -81,7 +82,7 @@ def test_a_study_gives_the_numbers_of_the_pages_and_is_then_reused(training_stor
     assert [web.get(path).status_code for path in (f"/jobs/{job['id']}", "/models")] == [200, 200]
     web.delete("/api/v1/corpora/quiz")
     assert web.get(f"/jobs/{job['id']}").status_code == 404
-    assert web.get(f"/jobs/{rows('runs', **own)[0]['source'][4:]}").status_code == 200
+    assert web.get(f"/jobs/{rows('runs', **gradient)[0]['source'][4:]}").status_code == 200
 
 
 @pytest.mark.both_databases
@@ -95,9 +96,9 @@ def test_a_stopped_job_fails_the_study_after_the_others_and_a_retry_repeats_only
         job = launched(web, training_store, design)
     assert job["status"] == "failed" and "1 of its 2 jobs" in job["error"]
     with training_store.read() as session:
-        kin = queue.family(session, queue.find_job(session, job["id"]))
-    assert [each.status for each in kin] == ["failed", "failed", "done"]
-    web.post(f"/api/v1/jobs/{kin[retried].id}/retry")
+        family = queue.family(session, queue.find_job(session, job["id"]))
+    assert [member.status for member in family] == ["failed", "failed", "done"]
+    web.post(f"/api/v1/jobs/{family[retried].id}/retry")
     drain(training_store)
     assert web.get(f"/api/v1/jobs/{job['id']}").json()["status"] == "done"
     assert len(web.get("/api/v1/corpora/reviews").json()["runs"]) == 2

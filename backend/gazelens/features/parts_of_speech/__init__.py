@@ -10,7 +10,7 @@ FEATURE = Feature(
             "pos",
             "Parts of speech",
             params.PosChoices,
-            view.pos_distribution,
+            view.pos_view,
             page.pos_page,
             defaults=view.pos_defaults,
         ),

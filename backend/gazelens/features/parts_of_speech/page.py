@@ -1,41 +1,59 @@
-"""Its figures, and all else that its templates need."""
+"""The bar chart of saliency by part of speech."""
 
 from collections.abc import Sequence
 
-from gazelens.features.parts_of_speech.params import PosChoices
+from gazelens.features.parts_of_speech.params import PosChoices, Scale
+from gazelens.features.parts_of_speech.view import PosView, TagRow
 from gazelens.saliency.maps import Maps
-from gazelens.saliency.views import View
 from gazelens.store.packing import plain
-from gazelens.tables import Json
-from gazelens.ui.figures import PATTERNS, axes, error_bars, plot_text, series_of
+from gazelens.tables import TemplateValues
+from gazelens.text.syntax import TAG_NAMES
+from gazelens.ui.figures import (
+    COLOURS,
+    PATTERNS,
+    Figure,
+    Trace,
+    axes,
+    error_bars,
+    plot_text,
+    series_of,
+)
+
+_BASELINE_SYMBOLS = ("line-ew-open", "diamond-open", "x-thin-open")
 
 
-def pos_figure(distribution: Sequence[Json], scale: str) -> Json:
-    data: list[Json] = []
-    for rows, colour, number in series_of(distribution):
-        trace: Json = {
-            "name": plot_text(rows[0]["title"]),
-            "x": [r["tag"] for r in rows],
-            "y": [r[scale] for r in rows],
-        }
-        if colour == "--baseline":
-            marker: Json = {
-                "color": "--ink",
-                "symbol": ("line-ew-open", "diamond-open", "x-thin-open")[number % 3],
-                "size": 9,
-            }
-            data.append({**trace, "type": "scatter", "mode": "markers", "marker": marker})
-        else:
-            marker = {"color": colour, "pattern": {"shape": PATTERNS[number % len(PATTERNS)]}}
-            error = error_bars(rows, scale, f"{scale}_low", f"{scale}_high", "--muted")
-            data.append({**trace, "type": "bar", "marker": marker, "error_y": error})
-    share = scale == "share"
-    y = "Share of a text's saliency" if share else "Saliency per word (1 is the average word)"
-    return {
-        "data": data,
-        "layout": {"height": 440, **axes("Part of speech", y, "", ".0%" * share)},
+def pos_page(maps: Maps, choices: PosChoices, view: PosView) -> TemplateValues:
+    """The figure, and the tags' names for the table."""
+    figure = pos_figure(plain(view.tables["distribution"]), choices.scale)
+    return {"figure": figure, "TAG_NAMES": TAG_NAMES}
+
+
+def pos_figure(distribution: Sequence[TagRow], scale: Scale) -> Figure:
+    """For each tag, bars with intervals for people and models, and markers for the baselines."""
+    traces = [
+        _trace(rows, scale, colour, number) for rows, colour, number in series_of(distribution)
+    ]
+    if scale == "share":
+        titles = axes("Part of speech", "Share of a text's saliency", y_format=".0%")
+    else:
+        titles = axes("Part of speech", "Saliency per word (1 is the average word)")
+    return {"data": traces, "layout": {"height": 440, **titles}}
+
+
+def _trace(rows: Sequence[TagRow], scale: Scale, colour: str, number: int) -> Trace:
+    """Of one source. `number` picks its symbol or pattern among the sources of its colour."""
+    trace: Trace = {
+        "name": plot_text(rows[0]["title"]),
+        "x": [row["tag"] for row in rows],
+        "y": [row[scale] for row in rows],
     }
-
-
-def pos_page(maps: Maps, choices: PosChoices, view: View) -> Json:
-    return {"figure": pos_figure(plain(view.tables["distribution"]), choices.scale)}
+    if colour == COLOURS["baseline"]:
+        symbol = _BASELINE_SYMBOLS[number % len(_BASELINE_SYMBOLS)]
+        marker = {"color": "--ink", "symbol": symbol, "size": 9}
+        return {**trace, "type": "scatter", "mode": "markers", "marker": marker}
+    return {
+        **trace,
+        "type": "bar",
+        "marker": {"color": colour, "pattern": {"shape": PATTERNS[number % len(PATTERNS)]}},
+        "error_y": error_bars(rows, scale, f"{scale}_low", f"{scale}_high", "--muted"),
+    }

@@ -1,6 +1,7 @@
 """Does a model do better where it looks like people? The saliency-distance performance curve."""
 
-from gazelens.features.sdpc import page, params, view
+from gazelens.features.sdpc import page, params
+from gazelens.features.sdpc.view import curve
 from gazelens.registry import Feature
 from gazelens.saliency.view_kinds import ViewKind
 
@@ -10,10 +11,10 @@ FEATURE = Feature(
             "sdpc",
             "Distance and performance",
             params.SdpcChoices,
-            view.sdpc_view,
+            curve.sdpc_view,
             page.sdpc_page,
             question="Explain",
-            defaults=view.sdpc_defaults,
+            defaults=curve.sdpc_defaults,
             dependent_choices=("performance",),
             takes_run=lambda run: run is not None and run.has_answers,
         ),

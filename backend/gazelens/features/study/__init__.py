@@ -11,7 +11,7 @@ FEATURE = Feature(
             "Run a study",
             "Compare architectures and methods with gaze on several corpora, from one launch.",
             params.Study,
-            run="run",
+            run="run_study",
             listed="train",
             paper=READING_STUDY,
             form=page.study_form,

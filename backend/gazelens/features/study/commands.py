@@ -13,7 +13,6 @@ from gazelens.features.study.view.cost import estimate_cost
 from gazelens.jobs.fields import describe_fields
 from gazelens.jobs.kind import parse_parameters
 from gazelens.registry import find_kind
-from gazelens.tables import Json
 from gazelens.ui.job_commands import Commands, given_options, with_options
 from gazelens.ui.terminal import AsJson, launch, open_store, print_table
 
@@ -26,28 +25,29 @@ _DesignFile = Annotated[
 _Estimate = Annotated[bool, typer.Option("--estimate", help="Say what it would cost, and stop.")]
 
 
-def _design_in(path: Path) -> Json:
+def _read_design_file(path: Path) -> dict[str, object]:
     with path.open("rb") as stream:
         return read_design(path.name, stream.read(MAX_FILE_BYTES + 1))
 
 
-def _show_cost(design: Study, alone: bool, as_json: bool) -> None:
+def _show_cost(design: Study, estimate_only: bool, as_json: bool) -> None:
+    """Before a launch it goes to standard error, which leaves the output to the result."""
     with open_store().read() as session:
         design.check(session)
         cost = estimate_cost(session, design)
-    if not alone:
+    if not estimate_only:
         print(cost["summary"], file=sys.stderr)
     elif as_json:
         print(json.dumps(cost))
     else:
         print(cost["summary"])
-        for name in ("corpora", "left_out"):
-            if cost[name]:
-                print_table(cost[name], name)
+        print_table(cost["corpora"], "corpora")
+        if cost["left_out"]:
+            print_table(cost["left_out"], "left_out")
 
 
 def add_commands(commands: Commands) -> None:
-    """It takes the place of the plain command that every job kind gets."""
+    """Add `run study`, in place of the plain command that every job kind gets."""
     kind = find_kind(Study.kind)
     # No option is required, since the file may give it.
     fields = [replace(field, required=False) for field in describe_fields(Study)]
@@ -59,10 +59,10 @@ def add_commands(commands: Commands) -> None:
         estimate: _Estimate = False,
         **options: Any,
     ) -> None:
-        given = _design_in(file) if file else {}
-        design = parse_parameters(kind, given | given_options(fields, options))
+        from_file = _read_design_file(file) if file else {}
+        design = parse_parameters(kind, from_file | given_options(fields, options))
         assert isinstance(design, Study)
-        _show_cost(design, alone=estimate, as_json=as_json)
+        _show_cost(design, estimate_only=estimate, as_json=as_json)
         if not estimate:
             launch(design, as_json)
 

@@ -1,6 +1,8 @@
 """A study's parameters, from a form, the command line or a TOML file."""
 
 import tomllib
+from collections.abc import Iterable
+from itertools import chain
 from typing import Annotated, Literal, get_origin
 
 from pydantic import Field, ValidationError
@@ -16,7 +18,6 @@ from gazelens.jobs.fields import titled
 from gazelens.jobs.kind import Parameters
 from gazelens.saliency.maps import open_corpus
 from gazelens.store.accounts.allowed_models import permitted_model
-from gazelens.tables import Json
 from gazelens.training.recipes import ARCHITECTURE_TITLES
 from gazelens.wording import first_few
 
@@ -25,6 +26,7 @@ ENCODERS: list[Encoder] = ["lstm", "cnn", "transformer"]
 MAX_FILE_BYTES = 100_000
 
 
+# What a study crosses with its seeds. As a base class, it puts these fields first in the form.
 class _Grid(Parameters):
     corpus: list[str] = Field(
         min_length=1,
@@ -72,46 +74,61 @@ class Study(TrainingOptions, _Grid):
         return f"Study of {first_few(self.corpus, 4)}"
 
     def check(self, session: Session) -> None:
+        """It also drops repeats, and fills in the default architectures and training data."""
         if unknown := [name for name in self.method if name not in METHODS]:
             raise GazelensError(f"There is no method {unknown[0]!r}. Use {', '.join(METHODS)}.")
-        self.corpus, self.method = (list(dict.fromkeys(x)) for x in (self.corpus, self.method))
+        self.corpus, self.method = _unique(self.corpus), _unique(self.method)
         for name in self.corpus:
             if not open_corpus(session, name).measures:
                 raise GazelensError(f"{name} has no gaze to compare with. Leave it out.")
-        self.model = list(dict.fromkeys(permitted_model(session, name) for name in self.model))
-        chosen = self.architecture or ([] if self.model else ENCODERS)
-        self.architecture = [name for name in ENCODERS if name in chosen]
-        each = data_for_each(session, self.corpus, self.data) if chosen else {}
-        self.data = list(dict.fromkeys(name for own in each.values() for name in own))
-        self.check_sources(session, "transformer" in chosen or bool(chosen and not self.vectors))
+        self.model = _unique(permitted_model(session, name) for name in self.model)
+        if not self.architecture and not self.model:
+            self.architecture = ENCODERS
+        self.architecture = [name for name in ENCODERS if name in self.architecture]
+        trains = bool(self.architecture)
+        data_by_corpus = data_for_each(session, self.corpus, self.data) if trains else {}
+        self.data = _unique(chain.from_iterable(data_by_corpus.values()))
+        # Without a file of word vectors, an LSTM or CNN takes them from the pretrained model.
+        needs_base = "transformer" in self.architecture or (trains and not self.vectors)
+        self.check_sources(session, needs_base)
 
 
-def read_design(name: str, content: bytes) -> Json:
-    """The keys are the command's options. One value may stand for a list of one."""
+def _unique(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(names))
+
+
+def read_design(name: str, content: bytes) -> dict[str, object]:
+    """The fields of `Study` that a TOML file sets. `name` is the file's, for error messages.
+
+    Its keys are the command's options. One value may stand for a list of one.
+    """
+    design: dict[str, object] = {}
+    for key, value in _parse_toml(name, content).items():
+        field = key.strip().lower().replace("-", "_")
+        if field not in Study.model_fields or field in design:
+            raise GazelensError(
+                f"{name} has the key {key!r}, which is unknown or repeated. Use these, once each: "
+                f"{', '.join(Study.model_fields)}."
+            )
+        takes_list = get_origin(Study.model_fields[field].annotation) is list
+        design[field] = [value] if takes_list and not isinstance(value, list) else value
+    try:
+        Study.model_validate({"corpus": [""], **design})  # the command line may name the corpora
+    except ValidationError as error:
+        raise GazelensError(f"In {name}, {explain_invalid(error.errors())}") from None
+    return design
+
+
+def _parse_toml(name: str, content: bytes) -> dict[str, object]:
+    """In any encoding, and with any line ends."""
     file = InputFile.of(name, content)
     if len(content) > MAX_FILE_BYTES:
         raise GazelensError(f"{name} is over {MAX_FILE_BYTES:,} bytes, so it is no study's file.")
     try:
-        written = tomllib.loads(
-            whole_text(file, find_encoding(file)[0]).replace("\r\n", "\n").replace("\r", "\n")
-        )
+        text = whole_text(file, find_encoding(file)[0])
+        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise GazelensError(
             f'{name} is not valid TOML: {error}. Write lines such as corpus = ["zuco-sentiment"], '
             "with straight quotes."
         ) from None
-    given = {}
-    for key, value in written.items():
-        own = key.strip().lower().replace("-", "_")
-        if own not in Study.model_fields or own in given:
-            raise GazelensError(
-                f"{name} has the key {key!r}, which is unknown or repeated. Use these, once each: "
-                f"{', '.join(Study.model_fields)}."
-            )
-        is_list = get_origin(Study.model_fields[own].annotation) is list
-        given[own] = [value] if is_list and not isinstance(value, list) else value
-    try:
-        Study.model_validate({"corpus": [""], **given})  # the command line may name the corpora
-    except ValidationError as error:
-        raise GazelensError(f"In {name}, {explain_invalid(error.errors())}") from None
-    return given

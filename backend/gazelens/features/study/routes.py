@@ -16,7 +16,7 @@ api = APIRouter(tags=["models"])
 def estimate_study(session: ReadSession, design: Study) -> Json:
     """What it would train and run, what it would reuse, and roughly how long it would take."""
     design.check(session)
-    return estimate_cost(session, design)
+    return dict(estimate_cost(session, design))
 
 
 async def _body(request: Request) -> bytes:

@@ -1,1 +1,1 @@
-"""A study's plan, its cost and its tables."""
+"""A study's plan and cost before it runs, and its tables afterwards."""

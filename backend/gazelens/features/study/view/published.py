@@ -1,12 +1,13 @@
-"""The saliency distances of Ikhwantri (2024, Table 3.4), for a study to stand beside."""
+"""The saliency distances of Ikhwantri (2024, Table 3.4), which a study shows beside its results."""
 
 from gazelens.saliency.maps import Maps
 from gazelens.saliency.runs import Run
 
-TASKS = ("sentiment", "relations", "span", "choice")
+_TASKS = ("sentiment", "relations", "span", "choice")
 MEASURES = ("fixation_count", "first_fixation_duration")
-# By method and architecture: each of TASKS in turn, with each of MEASURES.
-_TABLE = {
+# By method and architecture: each of _TASKS in turn, with each of MEASURES. LIME was not run
+# on questions, so its rows are shorter.
+_DISTANCES = {
     ("gradient", "lstm"): (1.018, 0.963, 2.497, 2.343, 1.091, 1.058, 2.003, 1.969),
     ("gradient", "cnn"): (0.761, 0.735, 1.122, 1.061, 0.985, 0.951, 1.014, 0.987),
     ("gradient", "transformer"): (0.667, 0.656, 0.779, 0.752, 0.800, 0.778, 0.489, 0.410),
@@ -31,13 +32,14 @@ _TABLE = {
 }
 
 
-def thesis_task(maps: Maps, run: Run) -> str | None:
-    """Which of TASKS the run does, if any."""
-    if (task := run.row.provenance["task"]) in TASKS:
-        return str(task)
-    labels = {label.casefold() for label in maps.corpus.labels}
+def published_task(maps: Maps, run: Run) -> str | None:
+    """Which of the table's tasks the run does, if any. A classifier's is told by the labels."""
+    task: str = run.row.provenance["task"]
+    if task in _TASKS:
+        return task
     if task != "classification":
         return None
+    labels = {label.casefold() for label in maps.corpus.labels}
     if {"positive", "negative"} <= labels:
         return "sentiment"
     return "relations" if "no-relation" in labels else None
@@ -46,9 +48,9 @@ def thesis_task(maps: Maps, run: Run) -> str | None:
 def published_distance(
     task: str | None, method: str, architecture: str, measure: str
 ) -> float | None:
-    """None where the thesis has no such cell."""
-    if task not in TASKS or measure not in MEASURES:
+    """The table's value for a `published_task`; None where it has no such cell."""
+    if task not in _TASKS or measure not in MEASURES:
         return None
-    row = _TABLE.get((method, architecture.removesuffix("-attention")), ())
-    column = len(MEASURES) * TASKS.index(task) + MEASURES.index(measure)
+    row = _DISTANCES.get((method, architecture.removesuffix("-attention")), ())
+    column = len(MEASURES) * _TASKS.index(task) + MEASURES.index(measure)
     return row[column] if column < len(row) else None

@@ -1,0 +1,1 @@
+"""The SDPC of a run: its measures of performance, its tests, and the view that joins them."""
