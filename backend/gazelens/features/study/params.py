@@ -38,8 +38,8 @@ class _Grid(Parameters):
     architecture: list[Encoder] = Field(
         [],
         title="Architectures to train",
-        description="All three, unless models are named. As in the thesis, an LSTM or CNN has "
-        "attention where it answers questions or its attention is the method.",
+        description="All three, unless models are named. As in Ikhwantri (2024), an LSTM or CNN "
+        "has attention where it answers questions or its attention is the method.",
         json_schema_extra=titled(ARCHITECTURE_TITLES),
     )
     model: list[Annotated[str, Field(min_length=1, max_length=1000)]] = Field(
@@ -61,9 +61,11 @@ class _Grid(Parameters):
     settings: Literal["thesis", "standard"] = Field(
         "thesis",
         title="Method settings",
-        description="The thesis's: its variant of integrated gradients from a zero baseline, "
-        "removed words deleted, and no LIME on questions.",
-        json_schema_extra={"titles": {"thesis": "The thesis's", "standard": "Each method's own"}},
+        description="Those of Ikhwantri (2024): that variant of integrated gradients from a zero "
+        "baseline, removed words deleted, and no LIME on questions.",
+        json_schema_extra={
+            "titles": {"thesis": "As in Ikhwantri (2024)", "standard": "Each method's own"}
+        },
     )
 
 

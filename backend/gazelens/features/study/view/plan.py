@@ -160,7 +160,7 @@ def _why_unsuited(maps: Maps, study: Study, cell: Cell) -> str | None:
     if card.task == "choice" and task_of(maps.session, [cell.corpus]) != "choice":
         return "the corpus has no options with a right one"
     if answers_questions and method == "lime" and study.settings == "thesis":
-        return "the thesis runs no LIME on questions"
+        return "Ikhwantri (2024) runs no LIME on questions"
     return None
 
 
