@@ -24,6 +24,14 @@ class TooManyAttempts(GazelensError):
     """Passwords are not checked, or requests not answered, for now."""
 
 
+class Replaced(GazelensError):
+    """An interactive request that a newer one has taken the place of."""
+
+
+class NoWorker(GazelensError):
+    """An interactive request that no worker can answer for now."""
+
+
 class NoTagger(GazelensError):
     """There is no part-of-speech tagger for a language."""
 

@@ -14,10 +14,9 @@ from typing import TYPE_CHECKING, Any, Literal
 from gazelens.errors import NotFound
 
 if TYPE_CHECKING:
-    from gazelens.jobs.context import Context
     from gazelens.jobs.kind import JobKind
+    from gazelens.jobs.requests import RequestKind
     from gazelens.saliency.view_kinds import ViewKind
-    from gazelens.store.jobs.results import Result
 
 _PACKAGE = "gazelens.features"
 Question = Literal["Look", "Compare", "Explain", "Train", "Data and export"]
@@ -39,6 +38,7 @@ class Feature:
     jobs: Sequence["JobKind"] = ()
     views: Sequence["ViewKind"] = ()
     tabs: Sequence[Tab] = ()
+    requests: Sequence["RequestKind"] = ()
 
 
 @cache
@@ -88,8 +88,18 @@ def find_kind(name: str) -> "JobKind":
     raise NotFound(f"There is no job kind {name!r}. Choose from: {', '.join(job_kinds())}.")
 
 
-def job_function(kind: "JobKind") -> Callable[[Any, "Context"], "Result"]:
-    """The function that runs a job of this kind. Only a runner asks, since it may load torch."""
+@cache
+def request_kinds() -> Mapping[str, "RequestKind"]:
+    """Every feature's kinds of interactive request, by name."""
+    return {
+        kind.parameters.kind: replace(kind, feature=name)
+        for name, feature in features().items()
+        for kind in feature.requests
+    }
+
+
+def job_function(kind: "JobKind | RequestKind") -> Callable[[Any, Any], Any]:
+    """The function of (parameters, context) that does the work. It may load torch."""
     job = import_module(f"{_PACKAGE}.{kind.feature}.job")
-    function: Callable[[Any, Context], Result] = getattr(job, kind.run)
+    function: Callable[[Any, Any], Any] = getattr(job, kind.run)
     return function

@@ -5,6 +5,7 @@ FEATURES = (
     "attribute",
     "overview",
     "texts",
+    "playground",
     "compare",
     "parts_of_speech",
     "answer_spans",

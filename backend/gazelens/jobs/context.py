@@ -11,6 +11,7 @@ from threading import Event
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from gazelens.jobs.turns import TURNS
 from gazelens.store.database import Store
 from gazelens.store.jobs import job_logs, leases, workers
 from gazelens.store.jobs.queue import named_corpora
@@ -94,6 +95,7 @@ class Context:
         if self.lease_lost.is_set():
             raise Stopped
         self.status = status
+        TURNS.make_way()
         if self._watcher:
             self._watcher(status)
 

@@ -19,11 +19,10 @@ from gazelens.store.accounts.allowed_models import permitted_model
 from gazelens.tables import AnyRow, Json
 
 
-class ModelChoice(Parameters):
-    """The parameters that name a corpus and a model."""
+class ModelSettings(Parameters):
+    """The parameters that name a model, and say how it is asked."""
 
     queue = "gpu"
-    corpus: CorpusName
     model: ModelName
     revision: str | None = Field(
         None,
@@ -76,6 +75,14 @@ class ModelChoice(Parameters):
             card = for_generation(card, self.prompt)
         card = with_prompt(card, self.prompt, answers)
         return replace(card, random_weights=self.random_weights)
+
+
+class _OnCorpus(Parameters):
+    corpus: CorpusName
+
+
+class ModelChoice(ModelSettings, _OnCorpus):
+    """The parameters that name a corpus and a model."""
 
 
 class ModelOnCorpus(ModelChoice):

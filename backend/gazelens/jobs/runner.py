@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from platform import node
+from threading import get_ident
 from typing import NoReturn
 
 from sqlalchemy import delete
@@ -16,6 +17,7 @@ from gazelens.jobs.context import Context, Status, Stopped
 from gazelens.jobs.heartbeat import heartbeat
 from gazelens.jobs.kind import link_corpus, parse_parameters
 from gazelens.jobs.outages import write_with_retry
+from gazelens.jobs.turns import TURNS
 from gazelens.logs import where_the_log_is
 from gazelens.registry import find_kind, job_function
 from gazelens.saliency.answers import prepare_pages
@@ -23,7 +25,7 @@ from gazelens.store.accounts.users import owner_access
 from gazelens.store.database import Store
 from gazelens.store.jobs import leases, queue, workers
 from gazelens.store.jobs.job_logs import note
-from gazelens.store.jobs.results import save_result
+from gazelens.store.jobs.results import Result, save_result
 from gazelens.store.schema import CheckpointRow, JobRow
 
 log = logging.getLogger(__name__)
@@ -42,13 +44,13 @@ def execute(
     It takes turns with the other jobs in `queues`. `watcher` gets each change of its progress.
     """
     context = Context(store, job, runner, queues, watcher)
-    with heartbeat(context), _logging_to_job(context):
+    with heartbeat(context), TURNS.for_job(), _logging_to_job(context):
         try:
             _run_through_outages(context)
         except Stopped:
             write_with_retry(store, lambda session: _fail_or_requeue(session, context))
         except Exception as error:
-            if queues and _is_device_fault(error):
+            if queues and is_device_fault(error):
                 _exit_after_device_fault(context, error)
             message = _error_message(error, context)
             # A worker waits for disk space to say that the job failed. A command can tell its user.
@@ -88,7 +90,7 @@ def _run(context: Context) -> None:
         # Its corpus may not have existed yet when the job was queued.
         if not is_part and not parameters.changes_corpus:
             link_corpus(session, job, parameters)
-    result = job_function(kind)(parameters, context)
+    result: Result = job_function(kind)(parameters, context)
     if not is_part:
         with context.store.read() as session:
             for corpus_id in result.inputs:
@@ -112,7 +114,7 @@ def _fail_or_requeue(session: Session, context: Context, error: str | None = Non
             queue.move_to_back(session, job)
 
 
-def _is_device_fault(error: BaseException | None) -> bool:
+def is_device_fault(error: BaseException | None) -> bool:
     while error and "CUDA error" not in str(error):
         error = error.__cause__
     return error is not None
@@ -148,9 +150,12 @@ def _error_message(error: Exception, context: Context) -> str:
 def _logging_to_job(context: Context) -> Iterator[None]:
     """The science packages know no job, so they log. This copies that into the job's log."""
 
+    job_thread = get_ident()
+
     class JobLogHandler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            context.note(record.getMessage(), record.levelno)
+            if record.thread == job_thread:  # another user's request may run in between
+                context.note(record.getMessage(), record.levelno)
 
     loggers = [logging.getLogger(f"gazelens.{layer}") for layer in ("attribution", "training")]
     for logger in loggers:

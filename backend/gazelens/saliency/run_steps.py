@@ -40,6 +40,12 @@ def _column_means(rows: Floats) -> Floats:
     return divide(np.nansum(rows, axis=0), (~np.isnan(rows)).sum(axis=0))
 
 
+def max_over_steps(matrix: Floats) -> Floats:
+    """(source words,): the maximum of each column, without the steps that have no value."""
+    maxima: Floats = np.fmax.reduce(matrix)
+    return maxima
+
+
 def over_steps(matrices: Iterator[Matrix], items: Sequence[Item], how: OverSteps) -> list[Floats]:
     """For each item, a value for each word: its maximum or mean over the steps.
 
@@ -47,6 +53,6 @@ def over_steps(matrices: Iterator[Matrix], items: Sequence[Item], how: OverSteps
     """
     maps: dict[str, list[Floats]] = {item.key: [np.full(len(item.text), np.nan)] for item in items}
     for matrix in matrices:
-        pooled = np.fmax.reduce(matrix.values) if how == "max" else _column_means(matrix.values)
+        pooled = max_over_steps(matrix.values) if how == "max" else _column_means(matrix.values)
         maps[matrix.written.item].append(pooled)
     return [_column_means(np.array(maps[item.key])) for item in items]

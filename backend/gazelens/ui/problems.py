@@ -15,6 +15,8 @@ from gazelens.errors import (
     GazelensError,
     NotFound,
     NotSignedIn,
+    NoWorker,
+    Replaced,
     TooManyAttempts,
     explain_invalid,
 )
@@ -31,7 +33,14 @@ HANDLED = (
     OSError,
     Exception,
 )
-_STATUS = {NotSignedIn: 401, Forbidden: 403, NotFound: 404, TooManyAttempts: 429}
+_STATUS = {
+    NotSignedIn: 401,
+    Forbidden: 403,
+    NotFound: 404,
+    Replaced: 409,
+    TooManyAttempts: 429,
+    NoWorker: 503,
+}
 _HEADERS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "5"}}
 
 

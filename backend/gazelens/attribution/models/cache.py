@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
     from gazelens.attribution.models.model import Model
 
-# By card and device, the least recently used first.
+# By the card of the weights, and the device; the least recently used first.
 MODEL_CACHE: "OrderedDict[tuple[ModelCard, torch.device], Model]" = OrderedDict()
 
 

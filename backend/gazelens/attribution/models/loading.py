@@ -1,5 +1,6 @@
 """Load models, check them on a short input, and cache the latest ones for the next job."""
 
+import copy
 import gc
 import warnings
 from collections.abc import Iterator
@@ -49,7 +50,7 @@ def load_model(card: ModelCard, device: str = "auto") -> Model:
             raise GazelensError("A control needs the model's files. Save it, and give its folder.")
         return ready_model(card, in_memory.network, in_memory.tokenizer)
     torch_device = choose_device(device)
-    key = (card, torch_device)
+    key = (_weights_of(card), torch_device)
     if key not in MODEL_CACHE:
         # An accelerator's memory is scarce, so it holds one model at a time.
         cache_size = _CPU_CACHE_SIZE if torch_device.type == "cpu" else 1
@@ -57,8 +58,22 @@ def load_model(card: ModelCard, device: str = "auto") -> Model:
             MODEL_CACHE.popitem(last=False)
             gc.collect()
         MODEL_CACHE[key] = _load(card, torch_device)
+    if MODEL_CACHE[key].card != card:
+        # A copy shares the network, and leaves its card to a job that still uses it.
+        MODEL_CACHE[key] = copy.copy(MODEL_CACHE[key])
+        MODEL_CACHE[key].card = card
     MODEL_CACHE.move_to_end(key)
     return MODEL_CACHE[key]
+
+
+def _weights_of(card: ModelCard) -> ModelCard:
+    """Without what only says how the model is asked, so that a new prompt loads nothing."""
+    return replace(card, prompt=None, labels=(), writes=False)
+
+
+def is_loaded(card: ModelCard) -> bool:
+    """Whether `load_model` would find its weights in the cache."""
+    return any(weights == _weights_of(card) for weights, _ in list(MODEL_CACHE))
 
 
 def unload_models() -> None:

@@ -1,6 +1,6 @@
 """A worker says that it is alive, what device it has and which models it keeps loaded.
 
-It also clears away what killed processes have left on its machine.
+It also starts answering interactive requests, and clears away what killed processes have left.
 """
 
 import logging
@@ -13,6 +13,7 @@ from gazelens import __version__
 from gazelens.attribution.models.cache import loaded_model_names
 from gazelens.attribution.models.hub import short_name
 from gazelens.errors import DatabaseDown, GazelensError
+from gazelens.jobs.workers.answering import keep_answering
 from gazelens.store.database import Store
 from gazelens.store.deletion.leftovers import tidy
 from gazelens.store.jobs import workers
@@ -60,4 +61,6 @@ def announce(store: Store, worker_id: str, name: str, queues: Collection[str]) -
             served = [queue for queue in served if queue != "gpu"]
             log.error("No model can run here: %s", error)
         report()
+    if "gpu" in served:
+        Thread(target=keep_answering, args=(store, worker_id), daemon=True).start()
     return served

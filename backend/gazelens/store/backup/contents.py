@@ -55,6 +55,7 @@ ARCHIVED = tuple(dict.fromkeys([*ACCOUNTS, "mappings", "corpora", *IN_CORPUS, *I
 LEFT_OUT = {
     "workers": "they describe processes, which announce themselves again",
     "summaries": "they are computed again when they are missed",
+    "requests": "someone is waiting for each, for seconds",
     "attempts": "they matter for minutes",
     "doomed_files": "their files are not archived",
 }

@@ -20,6 +20,7 @@ from gazelens.errors import DatabaseDown
 from gazelens.settings import Settings
 from gazelens.store.database import Store, after_commit
 from gazelens.store.engines import empty_write_ahead_log
+from gazelens.store.jobs import requests
 from gazelens.store.jobs.queue import ACTIVE
 from gazelens.store.locks import lock_queue
 from gazelens.store.schema import DoomedFileRow, ImportRow, JobRow
@@ -51,7 +52,14 @@ def tidy(store: Store, wait_seconds: float = 0) -> None:
     What fails now is tried again: by each command, each deletion, and a worker every minute.
     `wait_seconds` is how long to wait for other connections before SQLite's log is emptied.
     """
-    for step in (_clear_scratch, _clear_uploads, _remove_doomed, _clear_unfinished_imports):
+    steps = (
+        _clear_scratch,
+        _clear_uploads,
+        _remove_doomed,
+        _clear_unfinished_imports,
+        _clear_requests,
+    )
+    for step in steps:
         try:
             step(store)
         except (OSError, DatabaseDown) as error:
@@ -62,6 +70,14 @@ def tidy(store: Store, wait_seconds: float = 0) -> None:
 def _listed(folder: Path, name: str) -> list[str]:
     path = folder / name
     return path.read_text("utf-8").splitlines() if path.is_file() else []
+
+
+def _clear_requests(store: Store) -> None:
+    with store.read() as session:
+        abandoned = requests.abandoned_requests(session)
+    for request_id in abandoned:
+        with store.write() as session:
+            requests.remove_request(session, request_id)
 
 
 def _clear_scratch(store: Store) -> None:

@@ -80,6 +80,23 @@ class WorkerRow(Base):
     seen_at: Mapped[datetime]
 
 
+class RequestRow(Base):
+    """A short piece of work for which someone is waiting. It is deleted once it is answered."""
+
+    __tablename__ = "requests"
+    id: Mapped[str] = id_column()
+    kind: Mapped[str]
+    parameters: Mapped[Json]
+    owner_id: Mapped[str | None] = mapped_column(String(32))
+    slot: Mapped[str | None]  # a newer request of the same owner and slot replaces this one
+    worker_id: Mapped[str | None] = mapped_column(String(32))  # None while it waits
+    message: Mapped[str] = mapped_column(default="")
+    progress: Mapped[float | None]
+    answer: Mapped[Json | None]
+    error: Mapped[str | None]
+    created_at: Mapped[datetime]
+
+
 class PrerequisiteRow(Base):
     """The job `job_id` waits for the job `after_id`."""
 

@@ -1,0 +1,74 @@
+"""Explain one text on a worker, by the same calls as a run makes."""
+
+from gazelens.attribution.explain import explain
+from gazelens.attribution.generation.generator import TextGenerator
+from gazelens.attribution.generation.options import DecodingOptions
+from gazelens.attribution.models.fit import describe_kind, require_fit
+from gazelens.attribution.models.hub import ModelCard
+from gazelens.attribution.models.model import Model
+from gazelens.attribution.tasks import NoScores, task_for
+from gazelens.errors import GazelensError
+from gazelens.features.playground.params import Explain
+from gazelens.features.playground.view import TextExplanation, of_scores, of_steps
+from gazelens.jobs.request_models import card_for, loaded_model
+from gazelens.jobs.requests import RequestContext
+from gazelens.wording import count
+
+
+def explain_text(asked: Explain, context: RequestContext) -> TextExplanation:
+    """The text's map, equal to that of a run with the same settings on an item with this text."""
+    card = card_for(asked, context, asked.decoding is not None, asked.answer)
+    require_fit(card, asked.options())
+    _require_inputs(asked, card)
+    with loaded_model(card, context) as model:
+        try:
+            if card.writes:
+                return _explain_output(asked, model, context)
+            return _explain_answer(asked, model, context)
+        except NoScores as reason:
+            raise GazelensError(f"There is no map, since {reason}.") from None
+
+
+def _require_inputs(asked: Explain, card: ModelCard) -> None:
+    """Refuse before the weights are loaded."""
+    kind = f"{card.name} is {describe_kind(card)}"
+    if card.task in ("span", "choice") and not asked.question:
+        raise GazelensError(f"{kind}. Give it a question.")
+    if card.task == "choice" and len(asked.choices) < 2:
+        raise GazelensError(f"{kind}. Give it two or more options to choose from.")
+    if not card.writes and asked.decoding_options() != DecodingOptions():
+        raise GazelensError(f"{kind}, and writes no text. Leave out the length and the beams.")
+
+
+def _explain_answer(asked: Explain, model: Model, context: RequestContext) -> TextExplanation:
+    task = task_for(model, dict.fromkeys(model.card.labels), asked.method)
+    (explained,) = explain(model, task, [asked.item()], asked.options(), context.advance)
+    if explained.scores is None:
+        raise NoScores(explained.reason)
+    explanation = of_scores(asked, model.card, explained.scores, explained.prediction)
+    if explained.windows > 1:
+        explanation["warnings"].append(
+            f"The text is longer than the model takes, so it was read in {explained.windows} parts."
+        )
+    return explanation
+
+
+def _explain_output(asked: Explain, model: Model, context: RequestContext) -> TextExplanation:
+    generator = TextGenerator(model)
+    source, output = generator.free(
+        asked.item(), [], asked.decoding_options(), lambda share: context.advance(share / 2)
+    )
+    explained = generator.explain(
+        source, output, asked.options(), lambda share: context.advance((1 + share) / 2)
+    )
+    explanation = of_steps(asked, model.card, explained.scores, explained.content)
+    if source.unread_words:
+        explanation["warnings"].append(
+            f"The text is longer than the model takes: it did not read the last "
+            f"{count(source.unread_words, 'word')}."
+        )
+    if explained.diagnostics["lost"]:
+        explanation["warnings"].append(
+            "The model loses track of its own text, so some maps are noise."
+        )
+    return explanation

@@ -1,0 +1,49 @@
+"""Find and load a model for an interactive request, at as little cost to others as possible."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+import torch
+from cachetools import TTLCache
+from huggingface_hub import snapshot_download
+
+from gazelens.attribution.models.hub import ModelCard, short_name
+from gazelens.attribution.models.loading import is_loaded, load_model
+from gazelens.attribution.models.model import Model
+from gazelens.jobs.models import ModelSettings
+from gazelens.jobs.requests import RequestContext
+
+# Asking the hub for a model's latest revision would take longer than most answers do.
+_revisions: TTLCache[tuple[str, str | None], str] = TTLCache(maxsize=100, ttl=600)
+
+
+def card_for(
+    settings: ModelSettings, context: RequestContext, writes: bool, answers: Sequence[str] = ()
+) -> ModelCard:
+    """The card of the requested model, which the user must be allowed to load."""
+    key = (settings.model, settings.revision)
+    with context.store.read() as session:
+        card = settings.card(session, _revisions.get(key), writes, answers)
+    if card.folder is None:
+        _revisions.setdefault(key, card.revision)
+    return card
+
+
+@contextmanager
+def loaded_model(card: ModelCard, context: RequestContext) -> Iterator[Model]:
+    """The model, for a block during which the worker's job is paused."""
+    name = short_name(card.name)
+    if card.folder is None and card.random_weights is None and not is_loaded(card):
+        context.say(f"Fetching {name} (a first use downloads it)")
+        # Before the job is paused. Loading says what is wrong if this fails.
+        with suppress(OSError):
+            snapshot_download(
+                card.name, revision=card.revision, allow_patterns=["model*.safetensors"]
+            )
+    # A paused training must go on with the random numbers that it would have had.
+    with context.using_models(), torch.random.fork_rng(devices=[]):
+        context.say(f"Loading {name}")
+        model = load_model(card, context.store.settings.device)
+        context.say("Computing")
+        context.advance(0)
+        yield model

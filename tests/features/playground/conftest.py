@@ -1,0 +1,39 @@
+from threading import Event, Thread
+
+import pytest
+from fastapi.testclient import TestClient
+
+from gazelens.jobs.workers.answering import answer_one
+from gazelens.web.app import create_app
+from tests import made_up
+
+
+@pytest.fixture(scope="package")
+def causal(tmp_path_factory):
+    sizes = {"n_embd": 32, "n_layer": 2, "n_head": 2, "n_positions": 128, "initializer_range": 0.25}
+    sizes |= {"bos_token_id": 2, "eos_token_id": 3}
+    return made_up.save_model(
+        tmp_path_factory.mktemp("causal"), "LMHeadModel", family="GPT2", **sizes
+    )
+
+
+@pytest.fixture
+def site(store):
+    with TestClient(create_app(store), base_url="http://localhost") as client:
+        yield client
+
+
+@pytest.fixture
+def answering(store):
+    """A worker's thread for requests, in this process."""
+    stopping = Event()
+
+    def work():
+        while not stopping.wait(0.01):
+            answer_one(store, "test")
+
+    thread = Thread(target=work)
+    thread.start()
+    yield
+    stopping.set()
+    thread.join()
