@@ -30,60 +30,67 @@ from gazelens.text.units import at_punctuation, sentences, starts_of, units_from
 from gazelens.text.words import Text
 
 HELD_OUT = ("homeopathic", "iodine", "nasa", "sensitive")
-PENALTY = 0.01
+INVERSE_PENALTY = 0.01  # scikit-learn's C
 
 
 def fit(segmenter: Segmenter, documents: Sequence[Segmented]) -> None:
-    features, labels = [], []
-    for each in documents:
-        text = each.item.text
-        edus, gold = (units_from(each.pieces[unit], text) for unit in ("edu", "sentence"))
-        features.append(segmenter.features(text, gold))
-        labels.append(starts_of(edus)[~starts_of(gold)])
+    """Fit the regression to the gaps inside gold sentences, and save it as `WEIGHTS`."""
+    features, is_boundary = [], []
+    for document in documents:
+        text = document.item.text
+        gold_edus = units_from(document.pieces["edu"], text)
+        gold_sentences = units_from(document.pieces["sentence"], text)
+        features.append(segmenter.features(text, gold_sentences))
+        is_boundary.append(starts_of(gold_edus)[~starts_of(gold_sentences)])
     gaps = np.concatenate(features).astype(np.float64)
-    mean, spread = gaps.mean(axis=0), gaps.std(axis=0)
-    found = LogisticRegression(C=PENALTY, max_iter=500)
-    found.fit((gaps - mean) / spread, np.concatenate(labels))
-    weights = found.coef_[0] / spread
-    probe = {"weights": weights, "bias": found.intercept_ - weights @ mean}
-    save_file({name: values.astype(np.float32) for name, values in probe.items()}, WEIGHTS)
+    mean, standard_deviation = gaps.mean(axis=0), gaps.std(axis=0)
+    regression = LogisticRegression(C=INVERSE_PENALTY, max_iter=500)
+    regression.fit((gaps - mean) / standard_deviation, np.concatenate(is_boundary))
+    # The standardisation is folded into the weights.
+    weights = regression.coef_[0] / standard_deviation
+    fitted = {"weights": weights, "bias": regression.intercept_ - weights @ mean}
+    save_file({name: values.astype(np.float32) for name, values in fitted.items()}, WEIGHTS)
 
 
-def _cuts(pieces: Sequence[str]) -> set[int]:
-    """In visible characters from the start."""
-    return set(np.cumsum([0, *(len(visible(piece)) for piece in pieces)]).tolist())
+def _offsets(pieces: Sequence[str]) -> Ints:
+    """Where each piece starts and where the last one ends, in visible characters."""
+    return np.cumsum([0, *(len(visible(piece)) for piece in pieces)])
 
 
 def report(
     name: str, documents: Sequence[Segmented], segment: Callable[[Text], Ints], unit: str
 ) -> None:
-    right = found = gold = 0
-    for each in documents:
-        text = each.item.text
-        given = _cuts(each.pieces["sentence"] if unit == "edu" else [text.content])
-        places = np.cumsum([0, *(len(visible(word)) for word in text.words)])[:-1]
-        ours = set(places[starts_of(segment(text))].tolist()) - given
-        theirs = _cuts(each.pieces[unit]) - given
-        right, found, gold = right + len(ours & theirs), found + len(ours), gold + len(theirs)
-    scores = (right / found, right / gold, 2 * right / (found + gold))
-    print(f"| {name} | {gold} | {' | '.join(f'{score:.3f}' for score in scores)} |")
+    """Print a table row: how well `segment` finds the gold boundaries of "edu" or "sentence"."""
+    correct = predicted = gold = 0
+    for document in documents:
+        text = document.item.text
+        enclosing = document.pieces["sentence"] if unit == "edu" else [text.content]
+        ignored = set(_offsets(enclosing).tolist())
+        word_starts = _offsets(text.words)[:-1]
+        predicted_boundaries = set(word_starts[starts_of(segment(text))].tolist()) - ignored
+        gold_boundaries = set(_offsets(document.pieces[unit]).tolist()) - ignored
+        correct += len(predicted_boundaries & gold_boundaries)
+        predicted += len(predicted_boundaries)
+        gold += len(gold_boundaries)
+    precision, recall, f1 = correct / predicted, correct / gold, 2 * correct / (predicted + gold)
+    print(f"| {name} | {gold} | {precision:.3f} | {recall:.3f} | {f1:.3f} |")
 
 
 def main() -> None:
+    """Print the table, after fitting the weights if asked."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--fit", action="store_true")
-    given, pins = parser.parse_args(), CATALOGUE["gum"].files
-    files = (
-        read_folder(pins, given.folder)
-        if given.folder
-        else download(pins, Settings(), lambda _: None)
-    )
+    arguments, pins = parser.parse_args(), CATALOGUE["gum"].files
+    if arguments.folder:
+        files = read_folder(pins, arguments.folder)
+    else:
+        files = download(pins, Settings(), lambda _: None)
     documents = [conllu.read(InputFile.of(*file), Hints()).segmented[0] for file in files.items()]
-    tested = [each for each in documents if each.item.key.endswith(HELD_OUT)]
+    tested = [document for document in documents if document.item.key.endswith(HELD_OUT)]
     segmenter = Segmenter(ENCODER, REVISION)
-    if given.fit:
-        fit(segmenter, [each for each in documents if each not in tested])
+    if arguments.fit:
+        fit(segmenter, [document for document in documents if document not in tested])
     print("| | Gold boundaries | Precision | Recall | F1 |\n|---|---|---|---|---|")
     report("EDUs: segmenter", tested, lambda text: segmenter(text, sentences(text)), "edu")
     report("EDUs: punctuation", tested, lambda text: at_punctuation(text, sentences(text)), "edu")

@@ -11,6 +11,11 @@ from gazelens.jobs.kind import CorpusName, Parameters
 from gazelens.saliency.maps import open_corpus
 from gazelens.store.accounts.allowed_models import permitted_model
 
+# The segmenter's weights fit this model alone.
+ENCODER = "FacebookAI/roberta-base"
+REVISION = "e2da8e2f811d1448a5b465c236feacd80ffbac7b"
+SEGMENTER_TITLES = {"model": "Gazelens's segmenter", "punctuation": "a split at punctuation"}
+
 
 class Tag(Parameters):
     kind = "tag"
@@ -18,11 +23,6 @@ class Tag(Parameters):
 
     def title(self) -> str:
         return f"Tag the words of {self.corpus}"
-
-
-# The segmenter's weights fit this model alone.
-ENCODER, REVISION = "FacebookAI/roberta-base", "e2da8e2f811d1448a5b465c236feacd80ffbac7b"
-SEGMENTER_TITLES = {"model": "Gazelens's segmenter", "punctuation": "a split at punctuation"}
 
 
 class Segment(Parameters):

@@ -3,6 +3,7 @@
 from collections.abc import Container, Sequence
 
 from sqlalchemy.orm import Session
+from typing_extensions import TypedDict
 
 from gazelens.features.annotate.params import Tag
 from gazelens.importing.statements import CORPUS_TAGS, SYNTAX
@@ -18,35 +19,38 @@ from gazelens.text.words import Text
 from gazelens.wording import count
 
 
-def tag_texts(
-    texts: Sequence[Text], language: str, context: Context, start: float | None = 0.0
-) -> tuple[str, dict[Text, Parse]]:
-    """The tagger's name and its parses. Progress runs from `start` to 1; with None it stays."""
-    if not texts:
-        return "", {}
-    context.say("Loading the part-of-speech tagger")
-    from gazelens.text.tagging import find_tagger
+class TagSummaryRow(TypedDict):
+    """How many texts were tagged."""
 
-    tagger = find_tagger(language, context.store.settings.spacy_model)
-    parses = {}
-    for done, text in enumerate(texts):
-        share = (
-            context.status.progress if start is None else start + (1 - start) * done / len(texts)
-        )
-        context.advance(share, f"Tagging text {done + 1:,} of {len(texts):,} with {tagger.name}")
-        parses[text] = tagger.parse(text)
-    return tagger.name, parses
+    tagger: str | None  # None if no text needed one
+    tagged: int
+    kept_own_tags: int  # texts whose tags came with the corpus's files
 
 
-def _texts_but(session: Session, corpus: Corpus, keys: Container[str]) -> list[Text]:
-    items = load_items(session, corpus.id)
-    return list({i.text.key: i.text for i in items if i.text.key not in keys}.values())
+class TagTables(TypedDict):
+    """The tags themselves are stored with the corpus."""
+
+    summary: list[TagSummaryRow]
 
 
-def _save(corpus: Corpus, tagger: str, parses: dict[Text, Parse], context: Context) -> None:
-    with context.write() as session:
-        lock_corpus(session, corpus.name)  # a job may work on more corpora than it locks
-        save_tagged(session, corpus.id, tagger, parses)
+def tag_corpus(parameters: Tag, context: Context) -> Result[TagTables]:
+    """Store tags and parses for every text that did not come with tags."""
+    with context.store.read() as session:
+        corpus = open_corpus(session, parameters.corpus)
+        imported = annotated_texts(session, corpus.id, "pos", imported_only=True)
+        texts = _texts_except(session, corpus, imported)
+    tagger, parses = tag_texts(texts, corpus.about.language, context)
+    _save(corpus, tagger, parses, context)
+    summary: TagSummaryRow = {
+        "tagger": tagger or None,
+        "tagged": len(parses),
+        "kept_own_tags": len(imported),
+    }
+    if parses:
+        message = f"{count(len(parses), 'text')} tagged with {tagger}"
+    else:
+        message = f"Kept {CORPUS_TAGS}"
+    return Result({"summary": [summary]}, {corpus.id: corpus.revision}, message=message)
 
 
 def ensure_parses(corpus: Corpus, context: Context) -> None:
@@ -54,23 +58,43 @@ def ensure_parses(corpus: Corpus, context: Context) -> None:
     with context.store.read() as session:
         if annotated_texts(session, corpus.id, SYNTAX, imported_only=True):
             return
-        texts = _texts_but(session, corpus, annotated_texts(session, corpus.id, SYNTAX))
+        texts = _texts_except(session, corpus, annotated_texts(session, corpus.id, SYNTAX))
     if texts:
-        _save(corpus, *tag_texts(texts, corpus.about.language, context, start=None), context)
+        tagger, parses = tag_texts(texts, corpus.about.language, context, start=None)
+        _save(corpus, tagger, parses, context)
 
 
-def tag_corpus(parameters: Tag, context: Context) -> Result:
-    with context.store.read() as session:
-        corpus = open_corpus(session, parameters.corpus)
-        own = annotated_texts(session, corpus.id, "pos", imported_only=True)
-        texts = _texts_but(session, corpus, own)
-    tagger, parses = tag_texts(texts, corpus.about.language, context)
-    _save(corpus, tagger, parses, context)
-    tagged = len(parses)
-    return Result(
-        {"summary": [{"tagger": tagger or None, "tagged": tagged, "kept_own_tags": len(own)}]},
-        {corpus.id: corpus.revision},
-        message=f"{count(tagged, 'text')} tagged with {tagger}"
-        if tagged
-        else f"Kept {CORPUS_TAGS}",
-    )
+def tag_texts(
+    texts: Sequence[Text], language: str, context: Context, start: float | None = 0.0
+) -> tuple[str, dict[Text, Parse]]:
+    """The tagger's name, which is empty if there is no text, and each text's parse.
+
+    The job's progress runs from `start` to 1. With None, it stays where it is.
+    """
+    if not texts:
+        return "", {}
+    context.say("Loading the part-of-speech tagger")
+    # Here, since segmenting and a corpus with its own tags need no spaCy.
+    from gazelens.text.tagging import find_tagger
+
+    tagger = find_tagger(language, context.store.settings.spacy_model)
+    parses = {}
+    for done, text in enumerate(texts):
+        share = context.status.progress
+        if start is not None:
+            share = start + (1 - start) * done / len(texts)
+        context.advance(share, f"Tagging text {done + 1:,} of {len(texts):,} with {tagger.name}")
+        parses[text] = tagger.parse(text)
+    return tagger.name, parses
+
+
+def _texts_except(session: Session, corpus: Corpus, text_keys: Container[str]) -> list[Text]:
+    """Each of the corpus's other texts, once."""
+    texts = {item.text.key: item.text for item in load_items(session, corpus.id)}
+    return [text for key, text in texts.items() if key not in text_keys]
+
+
+def _save(corpus: Corpus, tagger: str, parses: dict[Text, Parse], context: Context) -> None:
+    with context.write() as session:
+        lock_corpus(session, corpus.name)  # a job may work on more corpora than it locks
+        save_tagged(session, corpus.id, tagger, parses)
