@@ -38,7 +38,7 @@ def nameless(tmp_path):
     return made_up.save_model(tmp_path / "m", "ForSequenceClassification", labels=tuple(MAP))
 
 
-def shelved(store, classifier, name, texts=None, **note):
+def save_trained_model(store, classifier, name, texts=None, **note):
     """A model as a training leaves it; without `texts`, as 0.1.0's did."""
     folder = shutil.copytree(classifier, store.settings.models / name)
     config = json.loads((folder / "config.json").read_text())
@@ -87,38 +87,38 @@ def test_public_data_is_known_by_name(name, title):
 
 def test_every_page_leaves_out_the_texts_that_a_model_was_trained_on(store, web, classifier):
     seen = JUDGED[:2]
-    model = shelved(store, classifier, "taught", [TEXTS[n] for n in seen])
+    model = save_trained_model(store, classifier, "taught", [TEXTS[n] for n in seen])
     plain = run_job(store, Attribute(corpus="reviews", model=classifier))
     before = [row["correct"] for row in tables(web, plain)["predictions"]]
     right, judged = sum(before[n] for n in JUDGED[2:]), len(JUDGED) - 2
-    said = "2 items are left out of the accuracy: the model was trained on the text."
-    asked = {"corpus": "reviews", "model": model}
-    warning = web.post("/api/v1/models/check", json=asked).json()["warning"]
+    notice = "2 items are left out of the accuracy: the model was trained on the text."
+    parameters = {"corpus": "reviews", "model": model}
+    warning = web.post("/api/v1/models/check", json=parameters).json()["warning"]
     assert warning.startswith(f"No answer will count on 2 of {len(TEXTS)} items: the model was")
-    job = run_job(store, Attribute(**asked))
-    ablation = run_job(store, Ablation(**asked, share=[0.5]))
-    control = run_job(store, Attribute(**asked, random_weights=0))
+    job = run_job(store, Attribute(**parameters))
+    ablation = run_job(store, Ablation(**parameters, share=[0.5]))
+    control = run_job(store, Attribute(**parameters, random_weights=0))
     shutil.rmtree(store.settings.home / model)  # what it learned from is needed no more
 
     assert left_out(web, job) == seen and not left_out(web, control)
     assert tables(web, job)["summary"][0]["accuracy"] == right / judged
     assert f"{right} of {judged} right; 2 left out" in job.message
     for page in (f"/jobs/{job.id}", f"/corpora/reviews/texts?run=run:{job.id}", "/models"):
-        assert said in web.get(page).text and f"{right} of {judged} right" in web.get(page).text
+        assert notice in web.get(page).text and f"{right} of {judged} right" in web.get(page).text
     rows = web.get(f"/corpora/reviews/texts?run=run:{job.id}&outcome=left_out").text
     assert "2 of" in rows and all(TEXTS[n][:12] in rows for n in seen)
-    found = tables(web, ablation)
-    assert found["summary"][0]["judged"] == judged
-    assert found["curves"][0]["accuracy"] == pytest.approx(right / judged)
+    ablated = tables(web, ablation)
+    assert ablated["summary"][0]["judged"] == judged
+    assert ablated["curves"][0]["accuracy"] == pytest.approx(right / judged)
 
 
 def test_a_model_inherits_what_its_start_learned(store, web, classifier):
-    start = shelved(store, classifier, "start", [TEXTS[JUDGED[0]]])
+    start = save_trained_model(store, classifier, "start", [TEXTS[JUDGED[0]]])
     with store.read() as session:
         corpus = corpus_row(session, "reviews")
     note = {"corpus_id": corpus.id, "corpus_revision": corpus.revision}
     note |= {"started_from": start, "started_from_revision": ""}
-    model = shelved(store, classifier, "further", ["Other texts."], **note)
+    model = save_trained_model(store, classifier, "further", ["Other texts."], **note)
     assert left_out(web, run_job(store, Attribute(corpus="reviews", model=model))) == JUDGED[:1]
 
 
@@ -130,22 +130,25 @@ def test_without_fingerprints_only_the_items_that_were_kept_out_count(store, web
         ("earlier", corpus.id, 0, JUDGED),
         ("elsewhere", "another", corpus.revision, JUDGED),
     ):
-        model = shelved(store, classifier, name, corpus_id=corpus_id, corpus_revision=revision)
+        model = save_trained_model(
+            store, classifier, name, corpus_id=corpus_id, corpus_revision=revision
+        )
         assert left_out(web, run_job(store, Attribute(corpus="reviews", model=model))) == expected
 
 
 def test_nameless_labels_give_no_accuracy_until_they_are_mapped(store, web, nameless, cli):
-    asked = {"corpus": "reviews", "model": nameless}
-    assert web.post("/api/v1/models/check", json=asked).json()["label_map"] == dict.fromkeys(MAP)
-    code, said, _ = cli(store, "run", "attribute", "--corpus", "reviews", "--model", nameless)
-    assert code == 0 and "none counts as right or wrong" in said and "--label-map" in said
-    assert "--label-map" in run_job(store, Attribute(**asked, target="gold"), "failed").error
-    mapped = run_job(store, Attribute(**asked, label_map=MAP))
-    later = run_job(store, Attribute(**asked, method="attention"))
+    parameters = {"corpus": "reviews", "model": nameless}
+    checked = web.post("/api/v1/models/check", json=parameters).json()
+    assert checked["label_map"] == dict.fromkeys(MAP)
+    code, printed, _ = cli(store, "run", "attribute", "--corpus", "reviews", "--model", nameless)
+    assert code == 0 and "none counts as right or wrong" in printed and "--label-map" in printed
+    assert "--label-map" in run_job(store, Attribute(**parameters, target="gold"), "failed").error
+    mapped = run_job(store, Attribute(**parameters, label_map=MAP))
+    later = run_job(store, Attribute(**parameters, method="attention"))
     for job in (mapped, later):
         rows = tables(web, job)["predictions"]
-        wanted = [MAP[rows[n]["prediction"]] == made_up.REVIEWS[n][1] for n in JUDGED]
-        assert [rows[n]["correct"] for n in JUDGED] == wanted
+        expected = [MAP[rows[n]["prediction"]] == made_up.REVIEWS[n][1] for n in JUDGED]
+        assert [rows[n]["correct"] for n in JUDGED] == expected
 
 
 def as_in_0_1_0(store, **parameters):
@@ -161,7 +164,7 @@ def as_in_0_1_0(store, **parameters):
             session.delete(row)
 
 
-def reviewed(store):
+def correct_legacy_results_twice(store):
     for _ in range(2):
         with store.write() as session:
             correct_legacy_results(session)
@@ -169,12 +172,12 @@ def reviewed(store):
 
 @pytest.mark.both_databases
 def test_old_results_lose_the_texts_that_were_trained_on(store, web, classifier):
-    model = shelved(store, classifier, "taught", ["Other texts."])
+    model = save_trained_model(store, classifier, "taught", ["Other texts."])
     job = run_job(store, Attribute(corpus="reviews", model=model))
     ablation = run_job(store, Ablation(corpus="reviews", model=model, share=[0.5]))
     as_in_0_1_0(store)
     Fingerprints.of([TEXTS[JUDGED[0]]]).save(store.settings.home / model / TRAINED_TEXTS)
-    reviewed(store)
+    correct_legacy_results_twice(store)
     fresh = run_job(store, Attribute(corpus="reviews", model=model))
     assert left_out(web, job) == JUDGED[:1] and tables(web, job) == tables(web, fresh)
     assert web.get(f"/api/v1/jobs/{job.id}").json()["message"] == fresh.message
@@ -185,26 +188,26 @@ def test_old_results_lose_the_texts_that_were_trained_on(store, web, classifier)
 
 
 def test_an_old_study_no_longer_reports_such_a_models_accuracy(store, web, classifier):
-    model = shelved(store, classifier, "taught", ["Other texts."])
+    model = save_trained_model(store, classifier, "taught", ["Other texts."])
     design = Study(corpus=["reviews"], model=[model], architecture=[], method=["gradient"])
     study = run_job(store, design)
     assert tables(web, study)["models"][0]["judged"] == len(JUDGED)
     as_in_0_1_0(store)
     (store.settings.home / model / TRAINED_TEXTS).unlink()
-    reviewed(store)
-    found = tables(web, study)
-    assert not (found["models"][0]["judged"] or found["outcomes"] or found["sdpc"])
-    assert found["distances"] and "Run it again" in web.get(f"/jobs/{study.id}").text
+    correct_legacy_results_twice(store)
+    results = tables(web, study)
+    assert not (results["models"][0]["judged"] or results["outcomes"] or results["sdpc"])
+    assert results["distances"] and "Run it again" in web.get(f"/jobs/{study.id}").text
 
 
-@pytest.mark.parametrize("given", [None, MAP])
-def test_an_old_map_stays_only_if_the_user_gave_it(store, web, nameless, given):
+@pytest.mark.parametrize("label_map", [None, MAP])
+def test_an_old_map_stays_only_if_the_user_gave_it(store, web, nameless, label_map):
     job = run_job(store, Attribute(corpus="reviews", model=nameless, label_map=MAP))
-    as_in_0_1_0(store, label_map=given)
-    reviewed(store)
+    as_in_0_1_0(store, label_map=label_map)
+    correct_legacy_results_twice(store)
     fresh = run_job(store, Attribute(corpus="reviews", model=nameless))
     assert tables(web, job) == tables(web, fresh)
-    assert (tables(web, job)["summary"][0]["accuracy"] is None) == (given is None)
+    assert (tables(web, job)["summary"][0]["accuracy"] is None) == (label_map is None)
     with store.read() as session:
-        made = session.get(RunRow, job.id).provenance
-    assert made.get("guessed_labels") == (None if given else MAP)
+        provenance = session.get(RunRow, job.id).provenance
+    assert provenance.get("guessed_labels") == (None if label_map else MAP)

@@ -25,8 +25,8 @@ def test_language_models_multiple_choice_and_controls(empty_store, tmp_path):
     causal = zoo.save_causal(tmp_path / "causal", chat=True)
     chooser = made_up.save_model(tmp_path / "chooser", "ForMultipleChoice")
 
-    def run(model, method, **more):
-        job = run_job(empty_store, Attribute(corpus="quiz", model=model, method=method, **more))
+    def run(model, method, **options):
+        job = run_job(empty_store, Attribute(corpus="quiz", model=model, method=method, **options))
         return f"run:{job.id}"
 
     choice = run(chooser, "attention-heads")
@@ -36,8 +36,8 @@ def test_language_models_multiple_choice_and_controls(empty_store, tmp_path):
     run(causal, "gradient")
     surprisal = run(causal, "surprisal")
     for seed in (None, 0):
-        asked = {"share": [0.5], "repeats": 1, "random_weights": seed}
-        run_job(empty_store, Ablation(corpus="quiz", model=chooser, **asked))
+        options = {"share": [0.5], "repeats": 1, "random_weights": seed}
+        run_job(empty_store, Ablation(corpus="quiz", model=chooser, **options))
 
     with TestClient(create_app(empty_store), base_url="http://localhost") as client:
 
@@ -67,18 +67,18 @@ def test_language_models_multiple_choice_and_controls(empty_store, tmp_path):
         real = view("faithfulness")
         assert real["facts"]["model"] == "chooser" and "random weights" not in str(real["tables"])
         control = view("ablation", result=real["facts"]["results"][0]["id"])
-        (own,) = [row for row in control["tables"]["areas"] if row["kind"] == "run"]
-        assert "random weights" in own["title"] and "random weights" in control["warnings"][0]
+        (run_area,) = [row for row in control["tables"]["areas"] if row["kind"] == "run"]
+        assert "random weights" in run_area["title"] and "random weights" in control["warnings"][0]
 
 
 def test_a_deleted_word_takes_the_token_of_its_space_along(tmp_path):
     model, item = load_model(zoo.make("prompted open", tmp_path), "cpu"), made_up.reviews().items[1]
 
-    def following(words):
+    def next_token_probabilities(words):
         ids = model.tokenizer.encode(f"<|end|>{' '.join(words)} It is")
         return model.network(torch.tensor([ids])).logits[0, -1].softmax(0).detach()
 
     task, words = task_for(model, {}), item.text.words
     curves = ablate(model, task, item, [np.arange(12)], [0, 0.25], "delete", sufficiency=True)
-    expected = following(words[:3])[following(words).argmax()]
+    expected = next_token_probabilities(words[:3])[next_token_probabilities(words).argmax()]
     assert curves.kept_alone[0, 1] == pytest.approx(float(expected), abs=1e-6)

@@ -12,7 +12,7 @@ FEATURE = Feature(
             "Ablate words",
             "Remove the top words by each source and see how far the model's answer suffers.",
             params.Ablation,
-            run="run",
+            run="run_ablation",
             form=page.ablation_form,
             provenance_table="summary",
         ),

@@ -1,4 +1,7 @@
-"""Remove a text's top words and see what is left of the model's answer."""
+"""Remove a text's top words and see what is left of the model's answer.
+
+The curves give comprehensiveness and sufficiency (DeYoung et al. 2020).
+"""
 
 import zlib
 from collections.abc import Sequence
@@ -11,14 +14,16 @@ from gazelens.arrays import Floats, Ints
 from gazelens.attribution.models.model import Model, Progress, no_progress
 from gazelens.attribution.options import Removal
 from gazelens.attribution.scores import Segment
-from gazelens.attribution.tasks import ForwardPass, Task
+from gazelens.attribution.tasks.base import ForwardPass, Task
 from gazelens.attribution.windows import Window
 from gazelens.text.words import Item
+
+_Words = frozenset[int]  # their positions in the text
 
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """The arrays are (rankings, shares)."""
+    """One item's ablation. The arrays are (rankings, shares), and their names are stored."""
 
     probability: Floats  # of the answer that the model gave on the whole text
     correct: Floats  # 1, 0, or NaN where the item has no answer that the model could give
@@ -26,14 +31,18 @@ class Curves:
 
 
 def rank_words(values: Floats, item: Item, seed: int) -> Ints:
-    """Highest first, missing last. Ties fall at random: by position they would favour openings."""
-    lots = np.random.default_rng([seed, 1, zlib.crc32(item.text.content.encode())])
-    return np.lexsort((lots.random(len(values)), -values))
+    """The positions of the words, from the highest of the (words,) values down, with NaN last.
+
+    Ties fall at random: by position they would favour openings.
+    """
+    rng = np.random.default_rng([seed, 1, zlib.crc32(item.text.content.encode())])
+    return np.lexsort((rng.random(len(values)), -values))
 
 
 def removed_count(share: float, words: int) -> int:
-    """Rounded to the nearest word, and at least one word for any share above 0."""
-    return max(int(share > 0), int(share * words + 0.5 + 1e-9))
+    """A share of so many words, rounded to the nearest word. Any share above 0 is at least one."""
+    rounded = int(share * words + 0.5 + 1e-9)
+    return max(1, rounded) if share > 0 else 0
 
 
 def ablate(
@@ -46,38 +55,59 @@ def ablate(
     progress: Progress = no_progress,
     sufficiency: bool = False,
 ) -> Curves:
-    """Only words of the text are removed; a question stays whole."""
+    """The model's answer without each share (0 to 1) of the top words of each ranking.
+
+    With `sufficiency`, also with those words alone. A question always stays whole.
+    """
+    tops = [[_top_words(ranking, share) for share in shares] for ranking in rankings]
+    complements: list[list[_Words]] = []
+    if sufficiency:
+        every_word = frozenset(range(len(item.text)))
+        # At share 0 there is nothing to keep, so no pass is spent on an empty text.
+        complements = [[every_word - top if top else top for top in row] for row in tops]
+    removals: list[_Words] = [frozenset(), *chain(*tops, *complements)]
+    passes = _forward_passes(model, task, item, removals, removal, progress)
+
+    original = task.predict(passes[frozenset()])
+    probability = {words: task.probability_of(passes[words], original) for words in passes}
+    correct = {words: task.predict(passes[words]).correct for words in passes}
+    kept_alone = None
+    if sufficiency:
+        kept_alone = np.array([[probability[words] for words in row] for row in complements])
+        kept_alone[:, np.equal(shares, 0)] = np.nan
+    return Curves(
+        np.array([[probability[words] for words in row] for row in tops], dtype=float),
+        np.array([[correct[words] for words in row] for row in tops], dtype=float),
+        kept_alone,
+    )
+
+
+def _top_words(ranking: Ints, share: float) -> _Words:
+    return frozenset(ranking[: removed_count(share, len(ranking))].tolist())
+
+
+def _forward_passes(
+    model: Model,
+    task: Task,
+    item: Item,
+    removals: Sequence[_Words],
+    removal: Removal,
+    progress: Progress,
+) -> dict[_Words, ForwardPass]:
+    """One pass for each distinct set of removed words, all batched together."""
     windows, replacement = task.windows(item), model.replacement(removal)
-    grid = [
-        [frozenset(ranking[: removed_count(share, len(ranking))].tolist()) for share in shares]
-        for ranking in rankings
-    ]
-    every_word = frozenset(range(len(item.text)))
-    rests = [[every_word - top if top else top for top in row] for row in grid] * sufficiency
-    removals: list[frozenset[int]] = [frozenset(), *chain(*grid, *rests)]
-    owners = [np.where(window.segment == Segment.TEXT, window.word, -1) for window in windows]
-    if replacement is None:
-        owners = list(map(Window.with_spaces, windows, owners))
-    variants = {
+    token_words = [np.where(window.segment == Segment.TEXT, window.word, -1) for window in windows]
+    if replacement is None:  # a deleted word takes the token of its space along
+        token_words = list(map(Window.with_spaces, windows, token_words))
+    ablated = {
         words: [
-            window.without(np.isin(owner, list(words)), replacement)
-            for window, owner in zip(windows, owners, strict=True)
+            window.without(np.isin(word_of_token, list(words)), replacement)
+            for window, word_of_token in zip(windows, token_words, strict=True)
         ]
         for words in dict.fromkeys(removals)
     }
-    logits = iter(model.logits([w for variant in variants.values() for w in variant], progress))
-    readings = {
-        words: ForwardPass(item, variant, [next(logits) for _ in variant])
-        for words, variant in variants.items()
+    logits = iter(model.logits(list(chain(*ablated.values())), progress))
+    return {
+        words: ForwardPass(item, ablated_windows, [next(logits) for _ in ablated_windows])
+        for words, ablated_windows in ablated.items()
     }
-    original = task.predict(readings[frozenset()])
-    outcomes = {
-        words: (task.probability_of(reading, original), task.predict(reading).correct)
-        for words, reading in readings.items()
-    }
-    values = np.array([[outcomes[words] for words in row] for row in grid], dtype=float)
-    alone = None
-    if sufficiency:
-        alone = np.array([[outcomes[words][0] for words in row] for row in rests])
-        alone[:, np.equal(shares, 0)] = np.nan
-    return Curves(values[..., 0], values[..., 1], alone)

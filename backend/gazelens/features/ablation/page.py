@@ -1,73 +1,87 @@
-"""Its figures, and all else that its templates need."""
+"""The figures of the ablation and faithfulness pages, and the defaults of the launch form."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from gazelens.features.ablation.params import AblationChoices, FaithfulnessChoices, default_sources
+from gazelens.features.ablation.view.curves import AblationView, CurveRow
+from gazelens.features.ablation.view.faithfulness import FaithfulnessRow, FaithfulnessView
 from gazelens.jobs.forms import LaunchForm
 from gazelens.saliency.maps import Maps
-from gazelens.saliency.views import View
 from gazelens.store.packing import plain
-from gazelens.tables import Json
-from gazelens.ui.figures import SYMBOLS, axes, error_bars, lines, plot_text, series_of
+from gazelens.tables import TemplateValues
+from gazelens.ui.figures import (
+    SYMBOLS,
+    Figure,
+    Layout,
+    Trace,
+    axes,
+    error_bars,
+    lines,
+    plot_text,
+    series_of,
+)
 from gazelens.ui.likeness import likeness_title, on_one_scale
 
-
-def ablation_figure(curves: Sequence[Json], value: str) -> Json | None:
-    if curves[0][value] is None:
-        return None
-    data = lines(curves, "removed", value)
-    y = "Accuracy" if value == "accuracy" else "Probability of the original answer"
-    return {"data": data, "layout": {"height": 460, **axes("Share of words removed", y, ".0%")}}
-
-
-_FAITHFULNESS = {
+_Curve = Literal["probability", "accuracy"]
+_Score = Literal["comprehensiveness", "sufficiency"]
+_CURVE_TITLES: dict[_Curve, str] = {
+    "probability": "Probability of the original answer",
+    "accuracy": "Accuracy",
+}
+_SCORE_TITLES: dict[_Score, str] = {
     "comprehensiveness": "Comprehensiveness; higher is more faithful",
     "sufficiency": "Sufficiency; lower is more faithful",
 }
 
 
-def faithfulness_figure(rows: Sequence[Json], name: str, likeness: str) -> Json | None:
-    placed = [row for row in rows if None not in (row["likeness"], row[name])]
-    if not placed:
+def ablation_page(maps: Maps, choices: AblationChoices, view: AblationView) -> TemplateValues:
+    """The curves of probability and of accuracy. A figure is None if its values are undefined."""
+    rows = view.tables["curves"]
+    return {"figures": {curve: _curve_figure(rows, curve) for curve in _CURVE_TITLES}}
+
+
+def _curve_figure(rows: Sequence[CurveRow], curve: _Curve) -> Figure | None:
+    if rows[0][curve] is None:
         return None
-    data = [
+    layout: Layout = {"height": 460, **axes("Share of words removed", _CURVE_TITLES[curve], ".0%")}
+    return {"data": lines(rows, "removed", curve), "layout": layout}
+
+
+def faithfulness_page(
+    maps: Maps, choices: FaithfulnessChoices, view: FaithfulnessView
+) -> TemplateValues:
+    """Comprehensiveness and sufficiency against likeness, with a point for each source."""
+    rows: list[FaithfulnessRow] = plain(view.tables["sources"])
+    columns = ("likeness", "likeness_low", "likeness_high")
+    rows = on_one_scale(rows, choices.metric, view.facts, columns)
+    x_title = likeness_title(choices.metric, view.facts)
+    return {"figures": {score: _score_figure(rows, score, x_title) for score in _SCORE_TITLES}}
+
+
+def _score_figure(rows: Sequence[FaithfulnessRow], score: _Score, x_title: str) -> Figure | None:
+    defined = [row for row in rows if None not in (row["likeness"], row[score])]
+    if not defined:
+        return None
+    traces: list[Trace] = [
         {
             "type": "scatter",
             "mode": "markers",
-            "name": plot_text(own[0]["title"]),
-            "x": [own[0]["likeness"]],
-            "y": [own[0][name]],
-            "error_x": error_bars(own, "likeness", "likeness_low", "likeness_high", colour),
-            "error_y": error_bars(own, name, f"{name}_low", f"{name}_high", colour),
+            "name": plot_text(series[0]["title"]),
+            "x": [series[0]["likeness"]],
+            "y": [series[0][score]],
+            "error_x": error_bars(series, "likeness", "likeness_low", "likeness_high", colour),
+            "error_y": error_bars(series, score, f"{score}_low", f"{score}_high", colour),
             "marker": {"color": colour, "symbol": SYMBOLS[number], "size": 12},
         }
-        for own, colour, number in series_of(placed)
+        for series, colour, number in series_of(defined)
     ]
-    layout = {
-        "height": 400 + 20 * len(data),
-        "xaxis": {"title": {"text": plot_text(likeness, 36)}, "hoverformat": ".3f"},
-        "yaxis": {"title": {"text": _FAITHFULNESS[name]}, "hoverformat": ".3f"},
+    layout: Layout = {
+        "height": 400 + 20 * len(traces),
+        "xaxis": {"title": {"text": plot_text(x_title, 36)}, "hoverformat": ".3f"},
+        "yaxis": {"title": {"text": _SCORE_TITLES[score]}, "hoverformat": ".3f"},
     }
-    return {"data": data, "layout": layout}
-
-
-def ablation_page(maps: Maps, choices: AblationChoices, view: View) -> Json:
-    curves = view.tables["curves"]
-    return {
-        "figures": {value: ablation_figure(curves, value) for value in ("probability", "accuracy")}
-    }
-
-
-def faithfulness_page(maps: Maps, choices: FaithfulnessChoices, view: View) -> Json:
-    columns = ("likeness", "likeness_low", "likeness_high")
-    rows = on_one_scale(plain(view.tables["sources"]), choices.metric, view.facts, columns)
-    x = likeness_title(choices.metric, view.facts)
-    return {
-        "figures": {
-            name: faithfulness_figure(rows, name, x)
-            for name in ("comprehensiveness", "sufficiency")
-        }
-    }
+    return {"data": traces, "layout": layout}
 
 
 def ablation_form(form: LaunchForm) -> None:

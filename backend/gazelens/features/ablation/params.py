@@ -11,14 +11,15 @@ from gazelens.saliency.choices import Choices, MetricChoices
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.sources import Source, baseline
 
-_MOST_SOURCES = 40
+_MAX_SOURCES = 40
+_MAX_DEFAULT_RUNS = _MAX_SOURCES - 4  # beside gaze and three baselines
 
 
 class Ablation(ModelOnCorpus):
     kind = "ablation"
     source: list[str] = Field(
         [],
-        max_length=_MOST_SOURCES,
+        max_length=_MAX_SOURCES,
         title="Remove words in the order of",
         description="By default: gaze, the runs of these weights, length, position and random.",
         json_schema_extra={"widget": "sources"},
@@ -66,18 +67,18 @@ class Ablation(ModelOnCorpus):
 def default_sources(
     maps: Maps, model: str | None, random_weights: int | None = None
 ) -> list[Source]:
-    """The newest runs of the same weights, between gaze and the baselines."""
+    """Gaze, the newest runs of the same weights (of any model if it is None), and the baselines."""
     runs = [
         Source("run", run.id)
         for run in maps.runs
         if model in (None, run.row.model) and run.random_weights == random_weights
     ]
     baselines = map(baseline, ("length", "position", "random"))
-    return [*maps.gaze_sources()[:1], *runs[4 - _MOST_SOURCES :], *baselines]
+    return [*maps.gaze_sources()[:1], *runs[-_MAX_DEFAULT_RUNS:], *baselines]
 
 
 class AblationChoices(Choices):
-    result: str | None = None
+    result: str | None = None  # the id of an ablation
 
 
 class FaithfulnessChoices(AblationChoices, MetricChoices):

@@ -20,6 +20,7 @@ class Attribute(DecodingOptions, MethodOptions, ModelThatMayWrite):
         return f"{METHODS[self.method].title} of {self.model_title()} on {self.corpus}"
 
     def options(self) -> MethodOptions:
+        """The method's options alone. Those that it does not use have their defaults."""
         return MethodOptions(**self.model_dump(include=set(self.relevant())))
 
     def check(self, session: Session) -> None:
@@ -28,17 +29,19 @@ class Attribute(DecodingOptions, MethodOptions, ModelThatMayWrite):
         if self.decoding == "forced":
             require_texts_to_force(maps, self.language)
         if self.too_long is None:
-            card = partial(self.card, session, None, self.decoding is not None, self.answer)
-            check_lengths(maps, card, self.language, self.free_decoding())
+            load_card = partial(self.card, session, None, self.decoding is not None, self.answer)
+            check_lengths(maps, load_card, self.language, self.free_decoding())
 
     def free_decoding(self) -> DecodingOptions | None:
+        """None where the model is forced along people's texts."""
         return None if self.decoding == "forced" else self.decoding_options()
 
 
+# Some of a run's items, for one of several workers that share it.
 class AttributePart(Attribute):
     kind = "attribute-part"
     number: int
-    items: list[str]
+    items: list[str]  # their keys
 
     def title(self) -> str:
         return f"Part {self.number}"

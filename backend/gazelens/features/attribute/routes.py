@@ -1,4 +1,4 @@
-"""The JSON API for models, and for planning a study of them."""
+"""The list of models as a page and as JSON, a check before a launch, and launching a control."""
 
 from fastapi import APIRouter, Request
 from fastapi.responses import Response
@@ -25,14 +25,14 @@ pages = APIRouter()
 @api.get("/models")
 def get_models(session: ReadSession) -> list[Json]:
     """Those trained here, those that have been run, and those in the data folder."""
-    return list_models(session)
+    return [dict(model) for model in list_models(session)]
 
 
 @api.post("/models/check")
-def check_model(session: ReadSession, asked: ModelThatMayWrite) -> Json:
+def check_model(session: ReadSession, parameters: ModelThatMayWrite) -> Json:
     """Whether a model suits a corpus, and what its labels mean. No weights are fetched."""
-    maps = Maps(session, open_corpus(session, asked.corpus), [])
-    card, label_map = fit_model(asked, maps, None)
+    maps = Maps(session, open_corpus(session, parameters.corpus), [])
+    card, label_map = fit_model(parameters, maps, None)
     return {
         "model": card.name,
         "task": card.task,
@@ -50,11 +50,12 @@ def launch_control(store: UserStore, job_id: str) -> Job:
     """The same run, by a model of the same architecture with random weights."""
     with store.read() as session:
         job = queue.find_job(session, job_id)
-        if job.kind != Attribute.kind or (run := session.get(RunRow, job.id)) is None:
+        run = session.get(RunRow, job.id)
+        if job.kind != Attribute.kind or run is None:
             raise GazelensError("Only a run of a model has a control. Choose one of those.")
         seed = run.provenance.get("training", {}).get("seed", 0)
-        same = {**run.options, "label_map": run.label_map or None, "random_weights": seed}
-    return submit(store, Attribute(**job.parameters | same))
+        control = {**run.options, "label_map": run.label_map or None, "random_weights": seed}
+    return submit(store, Attribute(**job.parameters | control))
 
 
 @pages.get("/models")

@@ -1,17 +1,18 @@
 """What the user chooses, for the macro and the micro ablation and for their view."""
 
 from functools import partial
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, NotRequired
 
 from pydantic import Field
 from sqlalchemy.orm import Session
+from typing_extensions import TypedDict
 
 from gazelens.attribution.generation.options import BeamOptions, DecodingOptions
 from gazelens.errors import GazelensError
 from gazelens.features.ablation.params import AblationChoices
 from gazelens.features.writing.view.macro import gaze_while_writing, macro_title
 from gazelens.jobs.fields import titled
-from gazelens.jobs.models import Language, ModelChoice, planned_source
+from gazelens.jobs.models import Language, ModelChoice, PlannedSource, planned_source
 from gazelens.jobs.too_long import TooLong, check_lengths
 from gazelens.saliency.choices import Choices
 from gazelens.saliency.maps import Maps, open_corpus
@@ -35,11 +36,25 @@ from gazelens.saliency.writings import (
 from gazelens.tables import Json
 from gazelens.text.units import UNIT_TITLES, Unit
 
-MOST_SOURCES = 20
+_MAX_SOURCES = 20
+_MAX_DEFAULT_RUNS = _MAX_SOURCES - 4  # beside gaze and the baselines
 
 
+class Plan(TypedDict):
+    """What a job fixes at its start, so that it does not pick up newer runs when it is resumed."""
+
+    revision: str  # of the model
+    corpus_revision: int
+    k: dict[Unit, list[int]]  # the numbers of units to remove
+    edus_from: str | None  # where the discourse units came from; None if none are used
+    sources: list[PlannedSource]
+    has_references: NotRequired[bool]  # macro: whether texts are scored against references
+    made_with: NotRequired[Json]  # the provenance, once the model is loaded
+
+
+# What the macro and the micro ablation share.
 class RougeAblation(ModelChoice):
-    usual_k: ClassVar[dict[Unit, list[int]]]
+    default_k: ClassVar[dict[Unit, list[int]]]
     unit: list[Unit] = Field(
         [],
         max_length=3,
@@ -73,30 +88,32 @@ class RougeAblation(ModelChoice):
             )
         self.sources(maps)
         if self.too_long is None:
-            card = partial(self.card, session, None, writes=True)
-            check_lengths(maps, card, self.language, self.free_decoding())
+            load_card = partial(self.card, session, None, writes=True)
+            check_lengths(maps, load_card, self.language, self.free_decoding())
 
     def free_decoding(self) -> DecodingOptions | None:
         """None where the model is forced along people's texts."""
         return None
 
     def sources(self, maps: Maps) -> dict[Source, str]:
-        """With their titles."""
+        """The chosen sources, or else the default ones, with their titles."""
         raise NotImplementedError
 
     @staticmethod
-    def usual_sources(maps: Maps, model: str, random_weights: int | None) -> list[Source]:
+    def default_sources(maps: Maps, model: str, random_weights: int | None) -> list[Source]:
+        """Gaze, the newest runs of these weights, and baselines."""
         raise NotImplementedError
 
-    def plan(self, maps: Maps) -> Json:
-        """Fixed at the start, so that a resumed job does not pick up newer runs."""
+    def plan(self, maps: Maps) -> Plan:
+        """The parameters with their defaults filled in from the corpus as it is now."""
         origins = edu_origins(maps)
-        wanted = self.unit or [unit for unit in UNIT_TITLES if unit != "edu" or origins]
+        units = self.unit or [unit for unit in UNIT_TITLES if unit != "edu" or origins]
+        ks = sorted(set(self.k))
         return {
             "revision": self.card(maps.session, None, writes=True).revision,
             "corpus_revision": maps.corpus.revision,
-            "k": {u: sorted(set(self.k)) or self.usual_k[u] for u in UNIT_TITLES if u in wanted},
-            "edus_from": "; ".join(origins) if "edu" in wanted else None,
+            "k": {unit: ks or self.default_k[unit] for unit in UNIT_TITLES if unit in units},
+            "edus_from": "; ".join(origins) if "edu" in units else None,
             "sources": [
                 planned_source(maps, source, title, self.model)
                 for source, title in self.sources(maps).items()
@@ -104,25 +121,28 @@ class RougeAblation(ModelChoice):
         }
 
 
-def runs_of(
+def _newest_runs(
     maps: Maps, model: str, random_weights: int | None, decoding: str | None = None
 ) -> list[Source]:
-    """The newest in which these weights wrote."""
-    same = (model, random_weights)
-    runs = [r for r in writing_runs(maps, decoding) if (r.row.model, r.random_weights) == same]
-    return [Source("run", run.id) for run in runs[4 - MOST_SOURCES :]]
+    """The newest runs in which these weights generated text, with this decoding or with any."""
+    runs = [
+        run
+        for run in writing_runs(maps, decoding)
+        if run.row.model == model and run.random_weights == random_weights
+    ]
+    return [Source("run", run.id) for run in runs[-_MAX_DEFAULT_RUNS:]]
 
 
 class MacroAblation(DecodingOptions, RougeAblation):
     kind = "macro-ablation"
-    usual_k = {  # noqa: RUF012
+    default_k = {  # noqa: RUF012
         "word": [1, 2, 4, 8, 16, 32],
         "edu": [1, 2, 4, 8],
         "sentence": [1, 2, 3],
     }
     source: list[str] = Field(
         [],
-        max_length=MOST_SOURCES,
+        max_length=_MAX_SOURCES,
         title="Remove units in the order of",
         description="By default: gaze, this model's runs, Lead (position) and Random.",
         json_schema_extra={"widget": "sources"},
@@ -142,30 +162,31 @@ class MacroAblation(DecodingOptions, RougeAblation):
         return self.decoding_options()
 
     @staticmethod
-    def usual_sources(maps: Maps, model: str, random_weights: int | None) -> list[Source]:
-        runs = runs_of(maps, model, random_weights)
+    def default_sources(maps: Maps, model: str, random_weights: int | None) -> list[Source]:
+        runs = _newest_runs(maps, model, random_weights)
         return [*maps.gaze_sources()[:1], *runs, baseline("position"), baseline("random")]
 
     def sources(self, maps: Maps) -> dict[Source, str]:
         chosen = list(map(Source.parse, self.source))
-        chosen = chosen or self.usual_sources(maps, self.model, self.random_weights)
-        timed = (gaze_while_writing(maps, source, self.before) for source in chosen)
-        return {source: macro_title(maps.without_items.get(source)) for source in timed}
+        chosen = chosen or self.default_sources(maps, self.model, self.random_weights)
+        qualified = (gaze_while_writing(maps, source, self.before) for source in chosen)
+        return {source: macro_title(maps.without_items.get(source)) for source in qualified}
 
-    def plan(self, maps: Maps) -> Json:
+    def plan(self, maps: Maps) -> Plan:
         """All curves are against references, or none is: the two cannot be averaged."""
-        chosen = self.against == "references"
         if self.against == "auto":
-            chosen = referenced_share(maps, self.language) >= 0.5
-        return super().plan(maps) | {"has_references": chosen}
+            has_references = referenced_share(maps, self.language) >= 0.5
+        else:
+            has_references = self.against == "references"
+        return {**super().plan(maps), "has_references": has_references}
 
 
 class MicroAblation(BeamOptions, RougeAblation):
     kind = "micro-ablation"
-    usual_k = {"word": [1, 2, 4, 8], "edu": [1, 2, 4], "sentence": [1, 2, 3]}  # noqa: RUF012
+    default_k = {"word": [1, 2, 4, 8], "edu": [1, 2, 4], "sentence": [1, 2, 3]}  # noqa: RUF012
     source: list[str] = Field(
         [],
-        max_length=MOST_SOURCES,
+        max_length=_MAX_SOURCES,
         title="Hide units in the order of",
         description="By default: gaze:key, gaze:fix, this model's forced runs and Random. Each "
         "costs about one pass of the model for every written word and k.",
@@ -193,24 +214,30 @@ class MicroAblation(BeamOptions, RougeAblation):
         require_texts_to_force(Maps(session, open_corpus(session, self.corpus)), self.language)
 
     @staticmethod
-    def usual_sources(
+    def default_sources(
         maps: Maps, model: str, random_weights: int | None, language: str | None = None
     ) -> list[Source]:
-        runs = runs_of(maps, model, random_weights, "forced")
-        people = written_by_people(Maps(maps.session, maps.corpus), language)
-        return [*gaze_segments(maps) * bool(people), *runs, baseline("random")]
+        runs = _newest_runs(maps, model, random_weights, "forced")
+        human_texts = written_by_people(Maps(maps.session, maps.corpus), language)
+        gaze = gaze_segments(maps) if human_texts else []
+        return [*gaze, *runs, baseline("random")]
 
     def writers(self, maps: Maps) -> Source | None:
-        chosen = Choices.model_validate(self.model_dump(include={"condition", "repetition"}))
-        return writers_gaze_source(maps, chosen) if has_writers(maps) else None
+        """The gaze source of the chosen condition and repetition; None if nobody wrote."""
+        choices = Choices.model_validate(self.model_dump(include={"condition", "repetition"}))
+        return writers_gaze_source(maps, choices) if has_writers(maps) else None
 
     def sources(self, maps: Maps) -> dict[Source, str]:
         chosen = list(map(Source.parse, self.source))
-        chosen = chosen or self.usual_sources(maps, self.model, self.random_weights, self.language)
+        chosen = chosen or self.default_sources(
+            maps, self.model, self.random_weights, self.language
+        )
         titles = {source: step_title(maps, source) for source in chosen}
         if writers := self.writers(maps):
             admitted_trials(maps.without_items, writers)  # refuses an unknown condition
-            titles |= {s: segments_title(maps, s.name, writers) for s in chosen if s.kind == "gaze"}
+            for source in chosen:
+                if source.kind == "gaze":
+                    titles[source] = segments_title(maps, source.name, writers)
         return titles
 
 

@@ -1,1 +1,1 @@
-"""What an ablation's result says."""
+"""The two views of an ablation's result: its `curves`, and `faithfulness` against likeness."""

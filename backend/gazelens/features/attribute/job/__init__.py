@@ -1,290 +1,288 @@
-"""Attribute a model's answers to the words of every item of a corpus."""
+"""Attribute a model's answers to the words of every item of a corpus.
+
+Items are scored and stored in chunks, so a restarted job goes on where it stopped. A large run is
+split into parts for other workers. `generation` explains a model that generates text, and `results`
+makes the tables of a finished run.
+"""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NoReturn
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from gazelens.attribution.generation.capacity import Capacity
+from gazelens.attribution.explain import explain
+from gazelens.attribution.generation.generator import TextGenerator
 from gazelens.attribution.models.fit import require_fit
-from gazelens.attribution.models.labels import UNMAPPED, is_unmapped
+from gazelens.attribution.models.hub import ModelCard
+from gazelens.attribution.models.labels import UNMAPPED, LabelMap, is_unmapped
+from gazelens.attribution.models.loading import load_model, provenance
+from gazelens.attribution.models.model import Progress
 from gazelens.attribution.options import MethodOptions
-from gazelens.attribution.scores import Explanation, answers_message, left_out_sentences
+from gazelens.attribution.scores import Explanation
+from gazelens.attribution.tasks import task_for
+from gazelens.attribution.tasks.base import Task
 from gazelens.errors import GazelensError
 from gazelens.features.attribute.job.generation import (
-    WritingRun,
-    writing_provenance,
-    written_result,
+    OutputScorer,
+    generation_provenance,
+    load_generator,
 )
+from gazelens.features.attribute.job.results import finish_run
 from gazelens.features.attribute.params import Attribute, AttributePart
 from gazelens.jobs.context import Context
 from gazelens.jobs.kind import split
 from gazelens.jobs.models import fit_model, merged_provenance
-from gazelens.jobs.too_long import require_capacity
 from gazelens.saliency.maps import Maps, open_corpus
-from gazelens.saliency.runs import prediction_row, run_summary, unlikely_answers_warning
 from gazelens.store.corpora.corpus import Corpus
 from gazelens.store.corpora.items import item_sizes, load_items, of_items
 from gazelens.store.jobs.results import Result
-from gazelens.store.runs.exposure import held_out_of_guidance, left_out_items
-from gazelens.store.runs.scores import (
-    has_answers,
-    leave_out,
-    load_explanations,
-    save_explanations,
-    scored_items,
-)
+from gazelens.store.runs.exposure import held_out_of_guidance
+from gazelens.store.runs.scores import save_explanations, scored_items
 from gazelens.store.schema import ItemRow, RunRow
 from gazelens.text.words import Item
 from gazelens.wording import count
 
+# By item key, roughly how many tokens the model must process to explain the item.
+Costs = dict[str, int]
+
 # A chunk is what a restart can lose: about this many batches, or one item if that is more.
 _CHUNK_BATCHES = 4
-# A run with fewer batches left than this is not worth sharing.
-_SHARED_BATCHES = 16
-_STEPS = 50  # roughly how many times the work it is to explain a written text
+_MAX_CHUNK_ITEMS = 500
+_MIN_BATCHES_TO_SPLIT = 16  # a run with fewer left is not worth sharing between workers
+_GENERATION_COST = 50  # roughly how many times the work it is to explain a generated text
+_TYPICAL_INTEGRATION_STEPS = 25  # where they are chosen for each text
+_METHODS_WITH_A_PASS_PER_WORD = ("occlusion", "relative-importance", "attention-flow")
+
+
+def run_attribution(parameters: Attribute, context: Context) -> Result:
+    """Score the items that have no scores yet, and summarise the run.
+
+    A part only adds its items to the run of its parent job, and gives no tables.
+    """
+    is_part = isinstance(parameters, AttributePart)
+    run_id = str(context.job.parent_id) if is_part else context.job.id
+    with context.store.read() as session:
+        corpus = open_corpus(session, parameters.corpus)
+        run = session.get(RunRow, run_id)
+        scored = scored_items(session, run_id)
+        workload = _Workload(_item_costs(session, corpus, parameters), scored)
+    if run is None or workload.remaining():
+        scorer = _Scorer(parameters, context, corpus, run)
+        scorer.score(workload)
+        run = scorer.run
+    if is_part:
+        return Result({}, message=count(len(workload.costs), "item"))
+    return finish_run(run, corpus, context)
+
+
+def _item_costs(session: Session, corpus: Corpus, parameters: Attribute) -> Costs:
+    sizes = item_sizes(session, corpus.id)
+    if isinstance(parameters, AttributePart):
+        part_keys = set(parameters.items)
+        sizes = [(key, words) for key, words in sizes if key in part_keys]
+    options = parameters.options()
+    return {key: (words + 2) * _passes(options, words) for key, words in sizes}
 
 
 def _passes(options: MethodOptions, words: int) -> int:
-    """Roughly how often the model reads a text."""
+    """Roughly how often the model is run on a text of so many words."""
     repeats = options.model_dump(include={"steps", "draws", "samples"} & set(options.relevant()))
-    each_word = ("occlusion", "relative-importance", "attention-flow")
     if "steps" in repeats and options.steps is None:
-        return 25  # chosen for each text, and usually about so many
-    return words if options.method in each_word else math.prod(repeats.values())
+        return _TYPICAL_INTEGRATION_STEPS
+    if options.method in _METHODS_WITH_A_PASS_PER_WORD:
+        return words
+    return int(math.prod(repeats.values()))
 
 
-def _chunks(costs: Sequence[tuple[str, int]], budget: int) -> Iterator[dict[str, int]]:
-    chunk: dict[str, int] = {}
+class _Workload:
+    """A job's items with their costs, and which of them are stored already."""
+
+    def __init__(self, costs: Costs, scored: set[str]) -> None:
+        self.costs = costs
+        self.scored = scored & costs.keys()
+        self.total = sum(costs.values())
+        self.spent = sum(costs[key] for key in self.scored)
+
+    def remaining(self) -> list[tuple[str, int]]:
+        return [(key, cost) for key, cost in self.costs.items() if key not in self.scored]
+
+    def is_worth_splitting(self, batch_cost: int) -> bool:
+        items_left = len(self.costs) - len(self.scored)
+        return items_left > 1 and self.total - self.spent >= _MIN_BATCHES_TO_SPLIT * batch_cost
+
+    def progress_of(self, chunk: Costs, context: Context) -> Progress:
+        """Reports the share of the next chunk that is done as progress of the whole job."""
+        spent, chunk_cost = self.spent, sum(chunk.values())
+        message = f"{len(self.scored):,} of {count(len(self.costs), 'item')} stored"
+        return lambda share: context.advance((spent + chunk_cost * share) / self.total, message)
+
+    def mark_scored(self, chunk: Costs) -> None:
+        self.scored |= chunk.keys()
+        self.spent += sum(chunk.values())
+
+
+def _chunks(costs: Sequence[tuple[str, int]], budget: int) -> Iterator[Costs]:
+    """Consecutive items, until their costs reach the budget."""
+    chunk: Costs = {}
     for key, cost in costs:
         chunk[key] = cost
-        if sum(chunk.values()) >= budget or len(chunk) == 500:
+        if sum(chunk.values()) >= budget or len(chunk) == _MAX_CHUNK_ITEMS:
             yield chunk
             chunk = {}
     if chunk:
         yield chunk
 
 
-def _parts(costs: Sequence[tuple[str, int]], smallest: int) -> Iterator[dict[str, int]]:
-    """Large ones first and ever smaller, so that there are few, yet the workers end together."""
-    left, part, size = sum(cost for _, cost in costs), {}, 0
+def _parts(costs: Sequence[tuple[str, int]], min_cost: int) -> Iterator[Costs]:
+    """Consecutive items for each part, which takes a twelfth of the work that is left.
+
+    Parts get ever smaller, so that there are few and yet the workers end together.
+    """
+    remaining_cost = sum(cost for _, cost in costs)
+    part: Costs = {}
+    part_cost = 0
     for key, cost in costs:
-        part[key], size = cost, size + cost
-        if size >= max(smallest, left / 12) or size == left:
+        part[key] = cost
+        part_cost += cost
+        if part_cost >= max(min_cost, remaining_cost / 12) or part_cost == remaining_cost:
             yield part
-            left, part, size = left - size, {}, 0
+            remaining_cost -= part_cost
+            part, part_cost = {}, 0
 
 
-def _share_out(
-    parameters: Attribute,
-    context: Context,
-    row: RunRow,
-    parts: Iterable[dict[str, int]],
-    total: int,
-) -> NoReturn:
-    with context.write() as session:
-        _save_run(session, row)
-    whole = parameters.model_dump()
-    split(
-        context,
-        [
-            (AttributePart(**whole, number=number, items=list(part)), sum(part.values()) / total)
-            for number, part in enumerate(parts, 1)
-        ],
-    )
+class _Scorer:
+    """Loads the model, and adds its explanations to a new run or to one that was begun."""
 
+    def __init__(
+        self, parameters: Attribute, context: Context, corpus: Corpus, begun: RunRow | None
+    ) -> None:
+        self.parameters, self.context, self.corpus = parameters, context, corpus
+        self.options = parameters.options()
+        context.say("Loading the model (a first use downloads it)")
+        card, label_map = self._check_model(begun.provenance["revision"] if begun else None)
+        decoding = generation_provenance(parameters, card)
+        self.run = begun or self._new_run(card, label_map)
 
-def _item_ids(session: Session, corpus: Corpus, keys: Iterable[str]) -> set[tuple[str, str]]:
-    query = of_items(select(ItemRow.key, ItemRow.id), corpus.id, list(keys))
-    return {(key, item_id) for key, item_id in session.execute(query)}
-
-
-def _save_run(session: Session, row: RunRow) -> None:
-    stored = session.get(RunRow, row.id) or session.merge(row)
-    stored.provenance = merged_provenance(stored.provenance, row.provenance)
-    session.flush()
-
-
-def run(parameters: Attribute, context: Context) -> Result:
-    """Also runs a part, which adds its items to the run of its whole."""
-    store, options = context.store, parameters.options()
-    own = set(parameters.items) if isinstance(parameters, AttributePart) else None
-    run_id = context.job.id if own is None else str(context.job.parent_id)
-    with store.read() as session:
-        corpus = open_corpus(session, parameters.corpus)
-        begun = session.get(RunRow, run_id)
-        scored = scored_items(session, run_id)
-        costs = {
-            key: (words + 2) * _passes(options, words)
-            for key, words in item_sizes(session, corpus.id)
-            if own is None or key in own
-        }
-    if begun and costs.keys() <= scored:
-        row = begun
-    else:
-        row = _score(parameters, context, corpus, begun, costs, scored & costs.keys())
-    if own is not None:
-        return Result({}, message=count(len(costs), "item"))
-    return _finish(row, corpus, context)
-
-
-def _score(
-    parameters: Attribute,
-    context: Context,
-    corpus: Corpus,
-    begun: RunRow | None,
-    costs: dict[str, int],
-    scored: set[str],
-) -> RunRow:
-    store, options = context.store, parameters.options()
-    context.say("Loading the model (a first use downloads it)")
-    with store.read() as session:
-        pinned = begun.provenance["revision"] if begun else None
-        card, label_map = fit_model(parameters, Maps(session, corpus, []), pinned)
-    require_fit(card, options)
-    if options.target == "gold" and is_unmapped(label_map):
-        raise GazelensError(f"The right answer cannot be explained yet: {UNMAPPED}.")
-    written = writing_provenance(parameters, card)
-
-    def ask_if_too_long(exact: Capacity | None = None) -> None:
-        if parameters.too_long is None and begun is None:
-            with store.read() as session:
-                free = parameters.free_decoding()
-                require_capacity(Maps(session, corpus), card, parameters.language, free, exact)
-
-    ask_if_too_long()  # before the weights are fetched
-
-    from gazelens.attribution.explain import explain
-    from gazelens.attribution.generation.generator import TextGenerator
-    from gazelens.attribution.models.loading import load_model, provenance
-    from gazelens.attribution.tasks import task_for
-
-    model = load_model(card, store.settings.device)
-    writer = TextGenerator(model, truncates=parameters.too_long == "cut") if card.writes else None
-    if writer:
-        ask_if_too_long(writer.texts.capacity)
-    row = begun or RunRow(
-        id=context.job.id,
-        corpus_id=corpus.id,
-        corpus_revision=corpus.revision,
-        model=card.name,
-        method=options.method,
-        options=options.model_dump(include=set(options.relevant())),
-        label_map=label_map,
-    )
-    row.provenance = provenance(model) | written
-    if "removal" in row.options:
-        row.provenance["removal"] = model.resolve_removal(options.removal)
-    task = None if card.writes else task_for(model, row.label_map, options.method)
-    held_out = held_out_of_guidance(store.settings, card, corpus.id)
-    batch = max(1, model.batch_tokens // (_STEPS if card.writes else 1))
-    total, spent = sum(costs.values()), sum(costs[key] for key in scored)
-
-    def advance(before: int, cost: int, share: float) -> None:
-        stored = f"{len(scored):,} of {count(len(costs), 'item')} stored"
-        context.advance((before + cost * share) / total, stored)
-
-    def left() -> list[tuple[str, int]]:
-        return [(key, cost) for key, cost in costs.items() if key not in scored]
-
-    for chunk in _chunks(left(), _CHUNK_BATCHES * batch):
-        is_large = total - spent >= _SHARED_BATCHES * batch and len(costs) - len(scored) > 1
-        if is_large and context.has_other_workers():
-            _share_out(parameters, context, row, _parts(left(), 2 * batch), total)
-        progress = partial(advance, spent, sum(chunk.values()))
-        progress(0)
-        with store.read() as session:
-            items = load_items(session, corpus.id, list(chunk))
-            read = _item_ids(session, corpus, chunk)
-        if task is None:
-            with context.write() as session:
-                _save_run(session, row)
-            writing = WritingRun(context, corpus, row, writer, dict(read))
-            explanations = writing.explain(items, options, progress)
+        self.adapter: Task | TextGenerator
+        if card.writes:
+            generator = load_generator(parameters, context, corpus, card, begun is not None)
+            self.model, self.adapter = generator.model, generator
+            self.batch_cost = max(1, self.model.batch_tokens // _GENERATION_COST)
         else:
-            explanations = explain(model, task, items, options, progress)
-            explanations = _unguided(items, explanations, held_out)
-        for each in explanations:
-            sizes = each.scores.values.shape[:-1] if each.scores else ()
-            row.provenance = row.provenance | dict(zip(("layers", "heads"), sizes, strict=False))
-        with context.write() as session:
-            _save_run(session, row)
+            self.model = load_model(card, context.store.settings.device)
+            self.adapter = task_for(self.model, self.run.label_map, self.options.method)
+            self.batch_cost = max(1, self.model.batch_tokens)
+
+        self.run.provenance = {**provenance(self.model), **decoding}
+        if "removal" in self.run.options:
+            self.run.provenance["removal"] = self.model.resolve_removal(self.options.removal)
+        self.held_out = held_out_of_guidance(context.store.settings, card, corpus.id)
+
+    def _check_model(self, pinned_revision: str | None) -> tuple[ModelCard, LabelMap]:
+        """The model's card and label map. It raises if they do not suit the method or target."""
+        with self.context.store.read() as session:
+            maps = Maps(session, self.corpus, [])
+            card, label_map = fit_model(self.parameters, maps, pinned_revision)
+        require_fit(card, self.options)
+        if self.options.target == "gold" and is_unmapped(label_map):
+            raise GazelensError(f"The right answer cannot be explained yet: {UNMAPPED}.")
+        return card, label_map
+
+    def _new_run(self, card: ModelCard, label_map: LabelMap) -> RunRow:
+        return RunRow(
+            id=self.context.job.id,
+            corpus_id=self.corpus.id,
+            corpus_revision=self.corpus.revision,
+            model=card.name,
+            method=self.options.method,
+            options=self.options.model_dump(include=set(self.options.relevant())),
+            label_map=label_map,
+        )
+
+    def score(self, workload: _Workload) -> None:
+        """Explain and store the remaining items, unless other workers come to share them."""
+        for chunk in _chunks(workload.remaining(), _CHUNK_BATCHES * self.batch_cost):
+            if workload.is_worth_splitting(self.batch_cost) and self.context.has_other_workers():
+                self._split_into_parts(workload)
+            self._score_chunk(list(chunk), workload.progress_of(chunk, self.context))
+            workload.mark_scored(chunk)
+            if workload.spent < workload.total:
+                self.context.pause_point()
+
+    def _split_into_parts(self, workload: _Workload) -> NoReturn:
+        with self.context.write() as session:
+            self._save_run(session)
+        settings = self.parameters.model_dump()
+        parts = []
+        for number, costs in enumerate(_parts(workload.remaining(), 2 * self.batch_cost), 1):
+            part = AttributePart(**settings, number=number, items=list(costs))
+            parts.append((part, sum(costs.values()) / workload.total))
+        split(self.context, parts)
+
+    def _score_chunk(self, keys: list[str], progress: Progress) -> None:
+        progress(0)
+        with self.context.store.read() as session:
+            items = load_items(session, self.corpus.id, keys)
+            item_ids = self._item_ids(session, keys)
+        explanations = self._explain(items, item_ids, progress)
+        self._note_layers_and_heads(explanations)
+        with self.context.write() as session:
+            self._save_run(session)
             # An item may have been deleted meanwhile, and another imported under its key.
-            same = dict(read & _item_ids(session, corpus, chunk))
-            pairs = zip(items, explanations, strict=True)
-            save_explanations(session, row, {i.key: e for i, e in pairs if i.key in same})
-        scored |= chunk.keys()
-        spent += sum(chunk.values())
-        if spent < total:
-            context.pause_point()
-    return row
+            unchanged = dict(item_ids.items() & self._item_ids(session, keys).items())
+            by_key = {
+                item.key: explanation
+                for item, explanation in zip(items, explanations, strict=True)
+                if item.key in unchanged
+            }
+            save_explanations(session, self.run, by_key)
+
+    def _item_ids(self, session: Session, keys: list[str]) -> dict[str, str]:
+        query = of_items(select(ItemRow.key, ItemRow.id), self.corpus.id, keys)
+        return {row.key: row.id for row in session.execute(query)}
+
+    def _explain(
+        self, items: Sequence[Item], item_ids: dict[str, str], progress: Progress
+    ) -> list[Explanation]:
+        if isinstance(self.adapter, TextGenerator):
+            with self.context.write() as session:
+                self._save_run(session)  # first, since each output's scores are stored at once
+            scorer = OutputScorer(self.context, self.corpus, self.run, self.adapter, item_ids)
+            return scorer.explain(items, self.options, progress)
+        explanations = explain(self.model, self.adapter, items, self.options, progress)
+        if self.held_out is None:
+            return explanations
+        return _without_guided_scores(items, explanations, self.held_out)
+
+    def _note_layers_and_heads(self, explanations: Iterable[Explanation]) -> None:
+        """Add their numbers to the provenance, if the method scores them separately."""
+        for explanation in explanations:
+            if explanation.scores:
+                shape = explanation.scores.values.shape[:-1]
+                sizes = dict(zip(("layers", "heads"), shape, strict=False))
+                self.run.provenance = self.run.provenance | sizes
+
+    def _save_run(self, session: Session) -> None:
+        stored = session.get(RunRow, self.run.id) or session.merge(self.run)
+        stored.provenance = merged_provenance(stored.provenance, self.run.provenance)
+        session.flush()
 
 
-def _unguided(
-    items: Sequence[Item], explanations: list[Explanation], held_out: set[str] | None
+def _without_guided_scores(
+    items: Sequence[Item], explanations: Sequence[Explanation], held_out: set[str]
 ) -> list[Explanation]:
-    """Where a model was taught to look like people, it must not be compared with them."""
-    if held_out is None:
-        return explanations
-    why = "the model's attention may have been trained on the gaze on this text"
-    return [
-        each if item.key in held_out else replace(each, scores=None, reason=why, diagnostics={})
-        for item, each in zip(items, explanations, strict=True)
-    ]
+    """Keep scores only for items whose gaze was held out of the model's training.
 
-
-def _leave_out(row: RunRow, context: Context) -> None:
-    made = row.provenance
-    if not has_answers(made):
-        return
-    with context.store.read() as session:
-        reasons = left_out_items(
-            session,
-            row.corpus_id,
-            row.model,
-            made["revision"],
-            row.label_map,
-            "random_weights" in made,
-        )
-    with context.write() as session:
-        leave_out(session, row, reasons)
-
-
-def _finish(row: RunRow, corpus: Corpus, context: Context) -> Result:
-    _leave_out(row, context)
-    with context.store.read() as session:
-        summary = run_summary(explanation for _, explanation in load_explanations(session, row))
-        predictions = [prediction_row(*scored) for scored in load_explanations(session, row)]
-        maps = Maps(session, open_corpus(session, corpus.name), [])
-        written = (
-            written_result(Maps(session, maps.corpus), row)
-            if "decoding" in row.provenance
-            else None
-        )
-    if summary["without_scores"] == summary["items"]:
-        reason = predictions[0]["no_scores_because"] if predictions else "the corpus is empty"
-        raise GazelensError(
-            f"No item could be explained: {reason}. Choose another target or model."
-        )
-    with context.write() as session:
-        session.get_one(RunRow, row.id).finished = True
-    if written:
-        return written
-    message = answers_message(summary, any(each["prediction"] for each in predictions))
-    left_out = Counter(filter(None, (each["left_out_because"] for each in predictions)))
-    labels = [
-        {"model_label": own, "corpus_label": meaning} for own, meaning in row.label_map.items()
-    ]
-    tables = {"summary": [summary], "label_map": labels, "predictions": predictions}
-    if warnings := [*left_out_sentences(left_out), *unlikely_answers_warning(predictions)]:
-        tables["warnings"] = [{"warning": each} for each in warnings]
-    return Result(
-        tables,
-        {corpus.id: row.corpus_revision},
-        message=message,
-    )
+    Where a model was taught to look like people, it must not be compared with them.
+    """
+    reason = "the model's attention may have been trained on the gaze on this text"
+    kept = []
+    for item, explanation in zip(items, explanations, strict=True):
+        if item.key in held_out:
+            kept.append(explanation)
+        else:
+            kept.append(replace(explanation, scores=None, reason=reason, diagnostics={}))
+    return kept
