@@ -7,10 +7,11 @@ const status = document.getElementById("sending");
 const trouble = document.getElementById("trouble");
 let uploadId = root.dataset.id;
 
-async function busy(work) {
+/** Run `action` with the page marked as busy, and show its error if it fails. */
+async function busy(action) {
   main.ariaBusy = "true";
   try {
-    await work();
+    await action();
   } catch (error) {
     main.removeAttribute("aria-busy");
     status.textContent = "";
@@ -36,16 +37,22 @@ function send(files, role = "auto") {
   });
 }
 
+/** The pairs of a path and a file in a dropped file or folder. */
 async function filesIn(entry) {
-  if (entry.isFile) return [[entry.fullPath.slice(1), await new Promise((...ends) => entry.file(...ends))]];
-  const [reader, found] = [entry.createReader(), []];
-  for (let batch; (batch = await new Promise((...ends) => reader.readEntries(...ends))).length; ) {
-    for (const inner of batch) found.push(...(await filesIn(inner)));
+  if (entry.isFile) {
+    const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
+    return [[entry.fullPath.slice(1), file]];
   }
-  return found;
+  const listing = entry.createReader();
+  const files = [];
+  while (true) {
+    const batch = await new Promise((resolve, reject) => listing.readEntries(resolve, reject));
+    if (!batch.length) return files;
+    for (const child of batch) files.push(...(await filesIn(child)));
+  }
 }
 
-const named = (list) => [...list].map((file) => [file.name, file]);
+const withNames = (list) => [...list].map((file) => [file.name, file]);
 
 addEventListener("dragover", (event) => {
   event.preventDefault();
@@ -56,8 +63,8 @@ addEventListener("drop", async (event) => {
   event.preventDefault();
   root.classList.remove("dragging");
   const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
-  const loose = named(event.dataTransfer.files);
-  await send(entries.length ? (await Promise.all(entries.map(filesIn))).flat() : loose);
+  const plainFiles = withNames(event.dataTransfer.files);
+  await send(entries.length ? (await Promise.all(entries.map(filesIn))).flat() : plainFiles);
 });
 
 document.getElementById("paste")?.addEventListener("submit", (event) => {
@@ -74,31 +81,41 @@ for (const code of root.querySelectorAll("[data-language]")) {
 const settings = JSON.parse(root.dataset.settings ?? "{}");
 let saving = Promise.resolve();
 
+function settingValue(control, name) {
+  const text = control.value.trim();
+  if (control.tagName === "SELECT") return JSON.parse(text);
+  if (!text) return undefined;
+  return name === "screen" ? text.split(/\D+/) : text;
+}
+
 function save(control) {
   const path = JSON.parse(control.dataset.setting);
-  const last = path.pop();
-  const place = path.reduce((outer, key) => (outer[key] ??= {}), settings);
-  const text = control.value.trim();
-  if (control.tagName === "SELECT") place[last] = JSON.parse(text);
-  else place[last] = text ? (last === "screen" ? text.split(/\D+/) : text) : undefined;
-  if (last === "kind") place.columns = {}; // another kind of table has other roles
+  const name = path.pop();
+  const group = path.reduce((outer, key) => (outer[key] ??= {}), settings);
+  group[name] = settingValue(control, name);
+  if (name === "kind") group.columns = {}; // another kind of table has other roles
   const put = () => post(`/api/v1/uploads/${uploadId}/settings`, settings, "PUT");
   saving = saving.then(put, put).catch((error) => {
     throw new Error(namingControls(error.message));
   });
 }
 
-/** The API names a refused value by its place in the settings. */
+/** The API names a refused value by its path in the settings. */
 function namingControls(message) {
   for (const control of root.querySelectorAll("input[data-setting]")) {
-    const place = JSON.parse(control.dataset.setting).join(".");
-    message = message.replace(`${place}:`, `${control.labels[0].textContent.trim()}:`);
+    const path = JSON.parse(control.dataset.setting).join(".");
+    message = message.replace(`${path}:`, `${control.labels[0].textContent.trim()}:`);
   }
   return message;
 }
 
+/** Wait for all saves, also for those that begin meanwhile. */
 async function whenSaved() {
-  for (let awaited; awaited !== saving; ) await (awaited = saving);
+  let awaited;
+  while (awaited !== saving) {
+    awaited = saving;
+    await awaited;
+  }
 }
 
 /** Draw the preview again, with the same panels open and the control's part of it where it is. */
@@ -117,8 +134,8 @@ function redraw(control) {
 
 function returnToPlace({ part, top, open }) {
   for (const id of open) document.getElementById(id)?.setAttribute("open", "");
-  const found = document.getElementById(part);
-  if (found) scrollBy(0, found.getBoundingClientRect().top - top);
+  const element = document.getElementById(part);
+  if (element) scrollBy(0, element.getBoundingClientRect().top - top);
   history.scrollRestoration = "auto";
 }
 if (sessionStorage.getItem("place")) returnToPlace(JSON.parse(sessionStorage.getItem("place")));
@@ -146,7 +163,7 @@ importButton?.addEventListener("click", () => {
 });
 
 root.addEventListener("change", ({ target }) => {
-  if (target.type === "file") return send(named(target.files), target.dataset.role);
+  if (target.type === "file") return send(withNames(target.files), target.dataset.role);
   if (target.id !== "target" && !target.dataset.setting) return;
   if (!target.reportValidity()) return;
   if (target.dataset.setting) save(target);

@@ -18,11 +18,8 @@ FLAG = re.compile(r"--[a-z]")
 def messages_with_flags():
     """Every string in the code that imports; an f-string in one piece."""
     paths = [*SOURCE.glob("formats/**/*.py"), *SOURCE.glob("importing/**/*.py")]
-    for path in [
-        *paths,
-        SOURCE / "features/upload/job.py",
-        SOURCE / "features/upload/view/preview.py",
-    ]:
+    paths += [SOURCE / "features/upload/job.py", *SOURCE.glob("features/upload/view/*.py")]
+    for path in paths:
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             parts = node.values if isinstance(node, ast.JoinedStr) else [node]
             if isinstance(node, ast.JoinedStr | ast.Constant):

@@ -40,8 +40,8 @@ def imported(web, store, path):
 def test_the_preview_is_what_the_import_reports_and_the_original_comes_back(web, empty_store):
     padded = asc([50, 250]) + "MSG\t9000 filler\n" * 100_000  # beyond the limit of other requests
     path = upload(web, **{"../ana.asc": padded, "keeper.csv": BOXES})
-    found = web.get(path).json()
-    assert found["ready"] and [file["format"] for file in found["files"]] == [
+    answer = web.get(path).json()
+    assert answer["ready"] and [file["format"] for file in answer["files"]] == [
         "eyelink-asc",
         "area-table",
     ]
@@ -49,7 +49,7 @@ def test_the_preview_is_what_the_import_reports_and_the_original_comes_back(web,
     job = imported(web, empty_store, path)
     assert (
         web.get("/api/v1/corpora/my study").json()["imports"][0]["counts"]
-        == found["report"]["counts"]
+        == answer["report"]["counts"]
     )
     assert web.get(f"/api/v1/corpora/my study/imports/{job}/files/0").text == padded
     assert web.get(path).status_code == 404 and not list(empty_store.settings.uploads.iterdir())
@@ -90,7 +90,7 @@ def test_pages_name_a_control_that_the_preview_has(web, empty_store, files, cont
     assert f"“{control}”" in preview and f"“{control}”" in web.get(f"/jobs/{job}").text
     for page in (
         preview,
-        *(web.get(at).text for at in (f"/jobs/{job}", "/jobs", "/corpora/study")),
+        *(web.get(address).text for address in (f"/jobs/{job}", "/jobs", "/corpora/study")),
     ):
         assert not re.search(
             r"[ (]--[a-z]", re.sub("<code>gazelens worker.*?</code>|<[^>]*>", "", page)
@@ -160,15 +160,15 @@ def test_gaze_is_filtered_by_variable_group_and_answer(web, empty_store):
     rows = [("ana", "fast", 1, 100), ("bo", "slow", 1, 300), ("cy", "slow", 0, 500)]
     table = "subject,text_id,pace,correct,word,TRT\n"
     table += "".join(
-        f"{who},s1,{pace},{right},{word},{time}\n"
-        for who, pace, right, time in rows
+        f"{reader},s1,{pace},{right},{word},{time}\n"
+        for reader, pace, right, time in rows
         for word in ("Two", "words")
     )
     imported(web, empty_store, upload(web, **{"words.csv": table}))
 
     def time(**query):
-        found = web.get("/api/v1/corpora/my study/text", params={"item": "s1", **query}).json()
-        return found["tables"]["words"][0]["value"]
+        answer = web.get("/api/v1/corpora/my study/text", params={"item": "s1", **query}).json()
+        return answer["tables"]["words"][0]["value"]
 
     assert [
         time(),
@@ -190,5 +190,5 @@ def test_a_preview_reads_only_the_opening_of_a_large_file(web):
         for n in range(25_000)
     )
     path = upload(web, **{"words.csv": "\n".join(["subject,item,word,trt,note", *rows])})
-    found = web.get(path).json()
-    assert found["ready"] and found["partial"] and 0 < found["report"]["counts"]["readers"] < 50
+    answer = web.get(path).json()
+    assert answer["ready"] and answer["partial"] and 0 < answer["report"]["counts"]["readers"] < 50

@@ -11,7 +11,7 @@ FEATURE = Feature(
             "Import files",
             "Add gaze recordings or texts to a corpus.",
             params.Import,
-            run="run",
+            run="import_files",
             offered=False,
             reword=naming_controls,
         ),
