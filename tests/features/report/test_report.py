@@ -37,8 +37,8 @@ def pin(client, **body):
 
 
 def commands(client):
-    found = re.search('id="commands">(.*)</pre>', client.get("/report").text, re.DOTALL)
-    return html.unescape(found[1]).split("\n")
+    match = re.search('id="commands">(.*)</pre>', client.get("/report").text, re.DOTALL)
+    return html.unescape(match[1]).split("\n")
 
 
 @pytest.mark.both_databases
@@ -68,7 +68,7 @@ def test_a_report_keeps_what_was_pinned_and_says_how_it_was_made(client, filled)
     stale = client.post("/api/v1/pins", json=OVERVIEW | {"finding": view["finding"]})
     assert "out of date" in stale.json()["detail"]
     assert client.delete(f"/api/v1/pins/{first}").status_code == 200
-    assert [each["title"] for each in client.get("/api/v1/pins").json()] == ["Reviews: Ablation"]
+    assert [row["title"] for row in client.get("/api/v1/pins").json()] == ["Reviews: Ablation"]
     client.delete("/api/v1/corpora/reviews")
     assert "Nothing is pinned" in client.get("/report").text
 
@@ -233,9 +233,10 @@ def test_methods_state_the_choices_that_the_numbers_used_and_no_others(full):
 def test_methods_hold_only_the_caveats_that_bear_on_a_pin(client, filled):
     accuracy, unit, first_visit = CATALOGUE["zuco-sentiment"].about.caveats
     webcam = CATALOGUE["webqamgaze"].about.caveats[0]
+    caveats = [accuracy, unit, first_visit, webcam]
     with filled.write() as session:
         row = corpus_row(session, "reviews")
-        row.about = row.about | {"caveats": [accuracy, unit, first_visit, webcam]}
+        row.about = row.about | {"caveats": caveats}
         row.revision += 1
     run = client.get("/api/v1/corpora/reviews").json()["runs"][0]["id"]
     for address, table, bearing in (
@@ -246,8 +247,8 @@ def test_methods_hold_only_the_caveats_that_bear_on_a_pin(client, filled):
         (f"/jobs/{run}", "predictions", {accuracy}),
     ):
         text = methods_of(client, address=address, table=table)
-        assert {each for each in (accuracy, unit, first_visit, webcam) if each in text} == bearing
-    known = " ".join(each for entry in CATALOGUE.values() for each in entry.about.caveats)
+        assert {caveat for caveat in caveats if caveat in text} == bearing
+    known = " ".join(caveat for entry in CATALOGUE.values() for caveat in entry.about.caveats)
     # Only corpora that version 0.1.0 stored have this one.
     assert [phrase for phrase in TOPICS if phrase not in known] == ["accuracy here says little"]
 
@@ -294,13 +295,13 @@ def test_an_imported_map_is_found_by_its_title_and_was_not_pooled(cli, client, f
 
 def test_later_commands_get_the_new_ids_of_earlier_jobs():
     one, two = "0123456789abcdef", "fedcba9876543210"
-    steps = [
+    jobs = [
         (["train"], one),
         (["attribute", f"models/m-{one[:8]}-seed1", "$HOME"], two),
         (["gazelens", "export", f"/x?a=1&run=run:{two}"], ""),
     ]
-    own = [{"words": words, "job": job, "remark": "", "pick": ".id"} for words, job in steps]
-    assert script([own, own]).split("\n") == [
+    steps = [{"words": words, "job": job, "remark": "", "pick": ".id"} for words, job in jobs]
+    assert script([steps, steps]).split("\n") == [
         "job1=$(train --json | jq -r .id)",
         "job2=$(attribute models/m-${job1:0:8}-seed1 '$HOME' --json | jq -r .id)",
         "gazelens export '/x?a=1&run=run:'${job2} --output pin-1.csv",

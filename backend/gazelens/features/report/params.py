@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-MAX_PICTURE = 2 * 2**20
+MAX_PICTURE = 2 * 2**20  # characters
 Sentence = Annotated[str, Field(max_length=5000)]
 
 

@@ -1,1 +1,1 @@
-"""The report: pinned figures, with what it takes to describe, cite and repeat them."""
+"""From a page to a pin: where its numbers come from, its methods text, and its commands."""

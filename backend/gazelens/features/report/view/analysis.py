@@ -1,17 +1,19 @@
 """How a view's numbers were computed, in sentences. They come from the state that made them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from gazelens.features.report.view.origin import Origin
+from gazelens.features.report.view.passages import Passage, analysis_passage
 from gazelens.gaze.measures import is_imported, measure_named
 from gazelens.gaze.writing import SEGMENTATION_TITLES
 from gazelens.saliency.choices import MetricChoices
 from gazelens.saliency.mentions import metrics_in
+from gazelens.saliency.runs import Run
 from gazelens.saliency.sources import EVERY, Source
 from gazelens.ui.state import PageState
 from gazelens.wording import first_few, listed
 
-_POOLED = {"sum": "summed", "mean": "averaged", "max": "reduced to the largest"}
+_POOLING_VERBS = {"sum": "summed", "mean": "averaged", "max": "reduced to the largest"}
 _CEILING = (
     "The ceiling is what a perfect map could expect against this mean of readers, from the "
     "agreement of random halves of the readers in the same metric, stepped up by the "
@@ -21,10 +23,31 @@ _SENSITIVITY = (
     "To see what a finding depends on, one of these choices was changed at a time; the "
     "alternatives were not corrected for one another."
 )
-_NAMED = 6  # of many measures or layers
+_MAX_NAMED = 6  # of many runs or layers
+
+
+def analysis_passages(origin: Origin) -> Iterator[Passage]:
+    """The passages on a view's gaze, runs and metrics. A trial or a job has none."""
+    state = origin.state
+    if state is None:
+        return
+    if state.page == "contrast":
+        gaze_sentences = _contrast_sentences(origin, state)
+    elif state.page in ("steps", "micro", "writers"):
+        gaze_sentences = _writing_sentences(origin, state)
+    else:
+        gaze_sentences = _gaze_map_sentences(state, origin.sources)
+    yield analysis_passage(" ".join(gaze_sentences), about="gaze")
+    if taggers := origin.facts.get("taggers"):
+        yield analysis_passage(f"Parts of speech are from {', '.join(taggers)}.", about="tags")
+    yield from _run_passages(state, origin.sources)
+    yield from _metric_passages(origin, state)
+    if origin.table == "sensitivity":
+        yield analysis_passage(_SENSITIVITY)
 
 
 def scaling_sentence(scaling: str) -> str:
+    """How two maps were scaled before a distance, for a value of the choice `scaling`."""
     if scaling == "thesis":
         return (
             "As in Ikhwantri (2024), the compared map was min-max scaled and the reference was "
@@ -34,11 +57,13 @@ def scaling_sentence(scaling: str) -> str:
 
 
 def span_sentence(scaling: str) -> str:
-    first = ", all but gaze after min-max scaling" if scaling == "thesis" else ""
-    return f"Every map was scaled to sum to 1 within each text{first}."
+    """How maps were scaled before their share on the answer span was taken."""
+    min_max = ", all but gaze after min-max scaling" if scaling == "thesis" else ""
+    return f"Every map was scaled to sum to 1 within each text{min_max}."
 
 
 def distance_sentence(scaling: str, smoothing: float) -> str:
+    """The definition of the saliency distance. `smoothing` is a share from 0 to 1."""
     distance = "The saliency distance is the Kullback-Leibler divergence KL(map, reference) in nats"
     if not smoothing:
         return f"{distance}, without smoothing; texts on which it is infinite were left out."
@@ -46,52 +71,63 @@ def distance_sentence(scaling: str, smoothing: float) -> str:
     return f"{distance}, after {100 * smoothing:g}% of {smoothed} was spread evenly over the words."
 
 
-def _trials(source: Source, state: PageState) -> str:
-    """Its filters, in brackets."""
+def _filters_clause(source: Source, state: PageState) -> str:
+    """Which trials a gaze source takes, in brackets; "" if it takes all."""
     filters = dict(source.qualified(skipped=None, reader=None, phase=None).qualifiers)
-    if len(repetitions := state.maps.corpus.repetitions) > 1:
+    repetitions = state.maps.corpus.repetitions
+    if len(repetitions) > 1:
         filters.setdefault("repetition", str(repetitions[0]))
-    parts = [
-        f"{name}: {'all, pooled' if value == EVERY else value or 'unnamed'}"
-        for name, value in filters.items()
-    ]
+    parts = []
+    for name, value in filters.items():
+        if value == EVERY:
+            parts.append(f"{name}: all, pooled")
+        else:
+            parts.append(f"{name}: {value or 'unnamed'}")
     if phase := source.get("phase"):
         parts.append(f"only {'from' if phase == 'writing' else 'before'} the first keystroke")
     return f" ({'; '.join(parts)})" if parts else ""
 
 
-def _skipped(measure: str, rule: str | None) -> str:
+def _skipped_clause(measure: str, rule: str | None) -> str:
     if measure == "skipping" or (is_imported(measure) and rule != "omit"):
         return ""
     return f", with skipped words {'left out' if rule == 'omit' else 'counted as 0'}"
 
 
-def _of_gaze(state: PageState, sources: Sequence[Source]) -> Iterator[str]:
-    alike: dict[str, dict[str, None]] = {}
+def _add_once(groups: dict[str, list[str]], key: str, value: str) -> None:
+    group = groups.setdefault(key, [])
+    if value not in group:
+        group.append(value)
+
+
+def _gaze_map_sentences(state: PageState, sources: Sequence[Source]) -> Iterator[str]:
+    """Measures that treat skipped words and trials alike share a sentence."""
+    names_by_clause: dict[str, list[str]] = {}
     for source in sources:
         if source.kind == "gaze":
-            rule = _skipped(source.name, source.get("skipped"))
-            alike.setdefault(rule + _trials(source, state), {})[source.name] = None
-    for number, (how, names) in enumerate(alike.items()):
-        titles = [measure_named(name).title for name in names]
-        if len(titles) == 1:
-            which, definition = (
-                "Another" if number else "The",
-                measure_named(next(iter(names))).definition,
+            skipped = _skipped_clause(source.name, source.get("skipped"))
+            _add_once(names_by_clause, skipped + _filters_clause(source, state), source.name)
+    for number, (clause, names) in enumerate(names_by_clause.items()):
+        measures = [measure_named(name) for name in names]
+        if len(measures) == 1:
+            article, measure = "Another" if number else "The", measures[0]
+            yield (
+                f"{article} gaze map is the readers' mean {measure.title}{clause}. "
+                f"{measure.definition}"
             )
-            yield f"{which} gaze map is the readers' mean {titles[0]}{how}. {definition}"
         else:
-            which = "Other" if number else "The"
-            yield f"{which} gaze maps are the readers' means of {listed(titles)}{how}."
+            article = "Other" if number else "The"
+            titles = listed([measure.title for measure in measures])
+            yield f"{article} gaze maps are the readers' means of {titles}{clause}."
 
 
-def _of_contrast(origin: Origin, state: PageState) -> Iterator[str]:
+def _contrast_sentences(origin: Origin, state: PageState) -> Iterator[str]:
     facts = origin.facts
-    filters = "; ".join(f"{name}: {value}" for name, value in facts["filters"].items())
-    yield (
-        f"Each trial gave its {facts['what']}{_skipped(facts['measure'], facts['skipped'])}"
-        f"{f' ({filters})' if filters else ''}. {measure_named(facts['measure']).definition}"
-    )
+    clause = _skipped_clause(facts["measure"], facts["skipped"])
+    if filters := "; ".join(f"{name}: {value}" for name, value in facts["filters"].items()):
+        clause += f" ({filters})"
+    definition = measure_named(facts["measure"]).definition
+    yield f"Each trial gave its {facts['what']}{clause}. {definition}"
     if facts["factor"]:
         first, second = facts["levels"]
         unit = state.choices.model_dump()["unit"]
@@ -101,94 +137,107 @@ def _of_contrast(origin: Origin, state: PageState) -> Iterator[str]:
         )
 
 
-def _of_writing(origin: Origin, state: PageState) -> Iterator[str]:
-    chosen = state.choices.model_dump()
+def _writing_sentences(origin: Origin, state: PageState) -> Iterator[str]:
+    choices = state.choices.model_dump()
     if state.page == "steps" and not origin.facts["has_gaze"]:
         return
     if state.page != "writers":
-        used = [chosen["segmentation"]] if state.page == "steps" else list(SEGMENTATION_TITLES)
+        used = [choices["segmentation"]] if state.page == "steps" else list(SEGMENTATION_TITLES)
         segments = " and ".join(SEGMENTATION_TITLES[name] for name in used)
         yield f"Fixations on the source were counted for each written word, in {segments} segments."
         if "fix" in used:
-            fate = "left out of" if chosen["before"] == "omit" else "counted in"
-            yield f"The reading before the first keystroke was {fate} the Fix segments."
+            treatment = "left out of" if choices["before"] == "omit" else "counted in"
+            yield f"The reading before the first keystroke was {treatment} the Fix segments."
     if state.page != "steps":
         source = state.choices.applied(state.maps, Source("gaze", "fixation_count"))
-        if trials := _trials(source, state):
-            yield f"Only some writers' trials were used{trials}."
+        if clause := _filters_clause(source, state):
+            yield f"Only some writers' trials were used{clause}."
 
 
-def _of_runs(state: PageState, sources: Sequence[Source]) -> Iterator[tuple[str, str]]:
-    maps = state.maps
-    runs = {f"run:{run.id}": run for run in maps.runs}
-    shown = [(s, run) for s in sources if (run := runs.get(f"{s.kind}:{s.name}"))]
-    pooled: dict[str, dict[str, None]] = {}
-    layers: dict[str, dict[str, None]] = {}
-    for source, run in shown:
+def _run_passages(state: PageState, sources: Sequence[Source]) -> Iterator[Passage]:
+    runs_by_id = {run.id: run for run in state.maps.runs}
+    runs = {
+        source: runs_by_id[source.name]
+        for source in sources
+        if source.kind == "run" and source.name in runs_by_id
+    }
+    yield from _pooling_passages(runs)
+    if any(run.is_surprisal for run in runs.values()):
+        yield analysis_passage("A word's surprisal is the sum of its tokens' surprisals.")
+    if state.page != "heads":
+        yield from _layer_passages(state, runs)
+    if any(run.signed for run in runs.values()):
+        yield from _sign_passages(state)
+
+
+def _pooling_passages(runs: Mapping[Source, Run]) -> Iterator[Passage]:
+    """How tokens' scores became words' scores. It names the runs only if they differ in that."""
+    titles_by_verb: dict[str, list[str]] = {}
+    for source, run in runs.items():
         if not run.is_imported and not run.is_surprisal:
-            pooled.setdefault(_POOLED[source.get("pieces") or "sum"], {})[f"“{run.title}”"] = None
-        if run.sizes["layer"] and state.page != "heads":
-            details = maps.run_details(source.qualified(pieces=None))
-            layers.setdefault(run.title, {})[", ".join(details)] = None
-    if pooled:
-        ways = [f"{how} for {first_few(list(titles), _NAMED)}" for how, titles in pooled.items()]
-        how = next(iter(pooled)) if len(pooled) == 1 else ", and ".join(ways)
-        attached = "Tokens were attached to words by character offsets"
-        yield "pieces", f"{attached}, and a word's attributions were {how}."
-    if any(run.is_surprisal for _, run in shown):
-        yield "", "A word's surprisal is the sum of its tokens' surprisals."
-    for title, places in layers.items():
-        yield f"layer of {title}", f"“{title}” was read at {first_few(list(places), _NAMED)}."
-    if any(run.signed for _, run in shown):
-        yield from _of_signs(state)
+            verb = _POOLING_VERBS[source.get("pieces") or "sum"]
+            _add_once(titles_by_verb, verb, f"“{run.title}”")
+    if not titles_by_verb:
+        return
+    if len(titles_by_verb) == 1:
+        (pooled,) = titles_by_verb
+    else:
+        pooled = ", and ".join(
+            f"{verb} for {first_few(titles, _MAX_NAMED)}" for verb, titles in titles_by_verb.items()
+        )
+    attached = "Tokens were attached to words by character offsets"
+    yield analysis_passage(f"{attached}, and a word's attributions were {pooled}.", about="pieces")
 
 
-def _of_signs(state: PageState) -> Iterator[tuple[str, str]]:
+def _layer_passages(state: PageState, runs: Mapping[Source, Run]) -> Iterator[Passage]:
+    layers_by_title: dict[str, list[str]] = {}
+    for source, run in runs.items():
+        if run.sizes["layer"]:
+            details = state.maps.run_details(source.qualified(pieces=None))
+            _add_once(layers_by_title, run.title, ", ".join(details))
+    for title, layers in layers_by_title.items():
+        text = f"“{title}” was read at {first_few(layers, _MAX_NAMED)}."
+        yield analysis_passage(text, about=f"layer of {title}")
+
+
+def _sign_passages(state: PageState) -> Iterator[Passage]:
     if state.page in ("ablation", "rouge"):  # their jobs' settings say how they ranked
         return
     if state.choices.sign == "signed" and state.page not in ("pos", "span", "sdpc"):
-        yield "sign", "Signed scores kept their sign in correlations, and nowhere else."
+        text = "Signed scores kept their sign in correlations, and nowhere else."
     else:
-        yield "sign", "Signed scores were compared by their absolute values."
+        text = "Signed scores were compared by their absolute values."
+    yield analysis_passage(text, about="sign")
 
 
-def _of_metrics(origin: Origin, state: PageState) -> Iterator[tuple[str, str]]:
-    choices, metrics = state.choices, metrics_in(origin.shown)
-    if isinstance(choices, MetricChoices):  # that of the finding
-        metrics.add(choices.metric)
+def _metrics_used(origin: Origin, state: PageState) -> set[str]:
+    """Those of the pinned table and of the finding."""
+    metrics = metrics_in(origin.first_rows)
+    if isinstance(state.choices, MetricChoices):
+        metrics.add(state.choices.metric)
     if "held fixed" in origin.finding:
         metrics.add("partial")
     if state.page == "sdpc":
         metrics.add("sd")
-    named = {row.get("source") for row in origin.shown if row.get("mean", 0) is not None}
+    return metrics
+
+
+def _metric_passages(origin: Origin, state: PageState) -> Iterator[Passage]:
+    choices, metrics = state.choices, _metrics_used(origin, state)
+    # A row whose mean is undefined shows nothing that would need explaining.
+    sources = {row.get("source") for row in origin.first_rows if row.get("mean", 0) is not None}
     if "partial" in metrics:
-        held = choices.held_fixed(state.maps)
-        yield "partial", f"Partial correlations are of ranks within each text, with {held}."
-    if metrics & {"sd", "js"} or "difference" in named:
-        yield "scaling", scaling_sentence(choices.scaling)
+        held_fixed = choices.held_fixed(state.maps)
+        text = f"Partial correlations are of ranks within each text, with {held_fixed}."
+        yield analysis_passage(text, about="partial")
+    if metrics & {"sd", "js"} or "difference" in sources:
+        yield analysis_passage(scaling_sentence(choices.scaling), about="scaling")
     elif state.page == "span":
-        yield "scaling", span_sentence(choices.scaling)
+        yield analysis_passage(span_sentence(choices.scaling), about="scaling")
     if "sd" in metrics:
-        yield "smoothing", distance_sentence(choices.scaling, choices.smoothing)
+        text = distance_sentence(choices.scaling, choices.smoothing)
+        yield analysis_passage(text, about="smoothing")
     if "js" in metrics:
-        yield "", "The Jensen-Shannon divergence is in nats, and was not smoothed."
-    if "ceiling" in named or "the ceiling of" in origin.finding:
-        yield "", _CEILING
-
-
-def analysis(origin: Origin) -> Iterator[tuple[str, str]]:
-    """Each sentence with what it is about, where another pin could say otherwise."""
-    if (state := origin.state) is None:
-        return
-    if state.page == "contrast":
-        yield "gaze", " ".join(_of_contrast(origin, state))
-    elif state.page in ("steps", "micro", "writers"):
-        yield "gaze", " ".join(_of_writing(origin, state))
-    else:
-        yield "gaze", " ".join(_of_gaze(state, origin.sources))
-    if taggers := origin.facts.get("taggers"):
-        yield "tags", f"Parts of speech are from {', '.join(taggers)}."
-    yield from _of_runs(state, origin.sources)
-    yield from _of_metrics(origin, state)
-    if origin.table == "sensitivity":
-        yield "", _SENSITIVITY
+        yield analysis_passage("The Jensen-Shannon divergence is in nats, and was not smoothed.")
+    if "ceiling" in sources or "the ceiling of" in origin.finding:
+        yield analysis_passage(_CEILING)

@@ -1,5 +1,7 @@
 """Which of a corpus's caveats bear on a pin."""
 
+from collections.abc import Sequence
+
 from gazelens.features.report.view.origin import Origin
 from gazelens.gaze.measures import MEASURES
 from gazelens.store.corpora.corpus import Corpus
@@ -17,38 +19,45 @@ TOPICS = {
     "first fixation has no duration": "duration",
     "suit language models with no task": "nothing",
 }
-_ACCURACY = {"accuracy", "outcome", "correct", "right", "wrong", "f1"}
+_ACCURACY_COLUMNS = {"accuracy", "outcome", "correct", "right", "wrong", "f1"}
 
 
-def _topics(origin: Origin, runs: list[RunRow]) -> set[str]:
+def caveats(origin: Origin, corpus: Corpus, runs: Sequence[RunRow]) -> list[str]:
+    """The corpus's caveats about what the pin shows. `runs` are those behind the pin."""
+    if not corpus.trials:
+        return []
+    topics = _pin_topics(origin, runs)
+    return [caveat for caveat in corpus.about.caveats if _caveat_topic(caveat) in topics]
+
+
+def _caveat_topic(caveat: str) -> str:
+    for phrase, topic in TOPICS.items():
+        if phrase in caveat:
+            return topic
+    return "gaze"
+
+
+def _pin_topics(origin: Origin, runs: Sequence[RunRow]) -> set[str]:
     page = origin.state.page if origin.state else None
-    rows = origin.shown or origin.rows(1)
-    measures = {each.name for each in origin.sources if each.kind == "gaze"}
+    measures = {source.name for source in origin.sources if source.kind == "gaze"}
     if page == "contrast":
         measures.add(origin.facts["measure"])
     elif page is None and not origin.address.endswith(tuple(run.id for run in runs)):
         measures |= set(MEASURES)  # a trial, or a job that is no run, may draw on any of them
-    topics = {"gaze"} if measures or page == "writers" else set()
+
+    topics = set()
+    if measures or page == "writers":
+        topics.add("gaze")
     if any(MEASURES[name].unit == "ms" for name in measures & MEASURES.keys()):
         topics.add("duration")
         if page in (None, "text", "contrast", "readers"):  # the others compare shapes alone
             topics.add("milliseconds")
     if measures & {"first_run_time", "regression_path_time"}:
         topics.add("first visit")
-    tasks = {run.provenance["task"] for run in runs}
-    if page == "sdpc" or (runs and any(_ACCURACY & row.keys() for row in rows)):
-        topics |= {"accuracy", *tasks}
+    rows = origin.first_rows or origin.rows(1)
+    has_accuracy = any(_ACCURACY_COLUMNS & row.keys() for row in rows)
+    if page == "sdpc" or (runs and has_accuracy):
+        topics |= {"accuracy", *(run.provenance["task"] for run in runs)}
     if page == "span":
         topics.add("span")
     return topics
-
-
-def caveats(origin: Origin, corpus: Corpus, runs: list[RunRow]) -> list[str]:
-    if not corpus.trials:
-        return []
-    topics = _topics(origin, runs)
-    return [
-        caveat
-        for caveat in corpus.about.caveats
-        if next((topic for phrase, topic in TOPICS.items() if phrase in caveat), "gaze") in topics
-    ]

@@ -1,102 +1,102 @@
-"""Make a pin from a page as it is now, and a report from pins as they were."""
+"""What a pin stores: a page's numbers as they are now, with their methods and commands."""
 
-import base64
+from typing import NotRequired
 from xml.etree.ElementTree import ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
 from sqlalchemy.orm import Session
+from typing_extensions import TypedDict
 
 from gazelens import __version__
 from gazelens.errors import GazelensError
 from gazelens.features.report.params import Pin
-from gazelens.features.report.view.first_release import as_today
-from gazelens.features.report.view.methods import methods, paragraphs, references
+from gazelens.features.report.view.methods import methods, references
 from gazelens.features.report.view.origin import Origin
-from gazelens.features.report.view.script import script, steps
-from gazelens.store.jobs.pins import user_pins
-from gazelens.store.jobs.results import Table, find_result, is_stale
-from gazelens.tables import Json
-from gazelens.ui.downloads import csv_of
-from gazelens.ui.latex import latex_table
-from gazelens.ui.printing import for_print
+from gazelens.features.report.view.passages import Passage
+from gazelens.features.report.view.steps import Step, steps
+from gazelens.tables import AnyRow
 
-_KEPT_ROWS, PRINTED_ROWS = 10_000, 500
-_SHORT_TABLE = 50  # rows; a longer one scrolls
+_KEPT_ROWS = 10_000
 
 
-def _require_svg(picture: str) -> None:
-    try:
-        if ElementTree.fromstring(picture).tag == "{http://www.w3.org/2000/svg}svg":
-            return
-    except (ParseError, DefusedXmlException):
-        pass
-    raise GazelensError("The picture is no SVG. Reload the page, and pin it again.")
+class PinRow(TypedDict):
+    """The fields of a `Pin`, with the server's address, table and finding."""
+
+    address: str
+    table: str | None
+    caption: str
+    picture: str | None  # SVG
+    latex: str | None  # only a heatmap brings its LaTeX
+    finding: str
+    computed: list[str]
+    title: str
+    is_cut: bool  # whether the table had more rows than were kept
+    version: NotRequired[str]  # of Gazelens; 0.1.0 stored none
 
 
-def snapshot(session: Session, origin: Origin, pin: Pin) -> dict[str, Table]:
-    if pin.picture is None and pin.table is None:
-        raise GazelensError("A pin needs a picture or a table.")
-    if pin.picture is not None:
-        _require_svg(pin.picture)
-    if origin.state and pin.finding is not None and pin.finding.split() != origin.finding.split():
-        raise GazelensError("This page is out of date. Reload it, and pin it again.")
+class WarningRow(TypedDict):
+    warning: str
+
+
+class ReferenceRow(TypedDict):
+    reference: str
+
+
+class StepRow(TypedDict):
+    step: Step
+
+
+class PinTables(TypedDict):
+    """A pin, as the tables of a result."""
+
+    pin: list[PinRow]  # one row
+    numbers: list[AnyRow]  # the pinned table
+    warnings: list[WarningRow]
+    methods: list[Passage]
+    references: list[ReferenceRow]
+    steps: list[StepRow]
+
+
+def snapshot(session: Session, origin: Origin, pin: Pin) -> PinTables:
+    """The tables to store for a pin. Raises if it is empty, or if its page is out of date."""
+    _check(origin, pin)
     rows = origin.rows(_KEPT_ROWS + 1)
     if pin.latex and not origin.state:  # a job's heatmap shows a few texts of its whole table
         rows = []
-    about = pin.model_dump() | {
+    pin_row: PinRow = {
         "address": origin.address,
         "table": origin.table,
-        "title": origin.marked_title,
+        "caption": pin.caption,
+        "picture": pin.picture,
+        "latex": pin.latex,
         "finding": origin.finding,
+        "computed": pin.computed,
+        "title": origin.marked_title,
         "is_cut": len(rows) > _KEPT_ROWS,
         "version": __version__,
     }
     return {
-        "pin": [about],
+        "pin": [pin_row],
         "numbers": rows[:_KEPT_ROWS],
         "warnings": [{"warning": warning} for warning in origin.warnings],
         "methods": methods(session, origin),
-        "references": [{"reference": each} for each in references(session, origin)],
+        "references": [{"reference": reference} for reference in references(session, origin)],
         "steps": [{"step": step} for step in steps(session, origin)],
     }
 
 
-def _data_address(content: bytes, media_type: str) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+def _check(origin: Origin, pin: Pin) -> None:
+    if pin.picture is None and pin.table is None:
+        raise GazelensError("A pin needs a picture or a table.")
+    if pin.picture is not None and not _is_svg(pin.picture):
+        raise GazelensError("The picture is no SVG. Reload the page, and pin it again.")
+    if origin.state and pin.finding is not None and pin.finding.split() != origin.finding.split():
+        raise GazelensError("This page is out of date. Reload it, and pin it again.")
 
 
-def _shown(session: Session, pin_id: str, tables: Json) -> Json:
-    pin, rows = tables["pin"][0], tables["numbers"]
-    table = for_print(rows[:PRINTED_ROWS]) if rows else None
-    caption = f"{pin['title']}. {pin['caption']}"
-    if pin["is_cut"] or len(rows) > PRINTED_ROWS:
-        caption += f" The first {min(len(rows), PRINTED_ROWS)} rows."
-    # A heatmap has LaTeX of its own, and nobody prints its values.
-    latex = pin["latex"] or (latex_table(table, caption) if table else None)
-    return {
-        **pin,
-        "id": pin_id,
-        "address": "/" + pin["address"].lstrip("/\\"),  # a restored archive may say anything
-        "picture": pin["picture"] and _data_address(pin["picture"].encode(), "image/svg+xml"),
-        "printed": table,
-        "rows": len(rows),
-        "is_heatmap": bool(pin["latex"]),
-        "is_long": len(rows) > _SHORT_TABLE,
-        "csv": _data_address(b"".join(csv_of(rows)), "text/csv"),
-        "latex": latex,
-        "warnings": [row["warning"] for row in tables["warnings"]],
-        "is_stale": is_stale(session, pin_id),
-    }
-
-
-def report(session: Session) -> Json:
-    """The values of parts/report-body.html."""
-    pins = {job.id: as_today(find_result(session, job.id).tables) for job in user_pins(session)}
-    own = list(pins.values())
-    return {
-        "pins": [_shown(session, *each) for each in pins.items()],
-        "printed_rows": PRINTED_ROWS,
-        "methods": paragraphs([tables["methods"] for tables in own]),
-        "references": sorted({row["reference"] for tables in own for row in tables["references"]}),
-        "script": script([[row["step"] for row in tables["steps"]] for tables in own]),
-    }
+def _is_svg(picture: str) -> bool:
+    try:
+        root = ElementTree.fromstring(picture)
+    except (ParseError, DefusedXmlException):
+        return False
+    return root.tag == "{http://www.w3.org/2000/svg}svg"
