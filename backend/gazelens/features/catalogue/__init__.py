@@ -10,7 +10,7 @@ FEATURE = Feature(
             "Add a corpus",
             "Fetch a corpus from the catalogue.",
             params.AddCorpus,
-            run="run",
+            run="add_corpus",
             offered=False,
         ),
     ],

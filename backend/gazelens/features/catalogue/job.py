@@ -1,8 +1,12 @@
-"""Add a corpus from the catalogue."""
+"""Fetch a corpus of the catalogue, read it, tag it and store it."""
+
+from collections.abc import Collection
+from typing import cast
 
 from sqlalchemy.orm import Session
+from typing_extensions import TypedDict
 
-from gazelens.catalogue.entries import find_entry
+from gazelens.catalogue.entries import Entry, find_entry
 from gazelens.catalogue.fetch import download, read_folder
 from gazelens.catalogue.origins import Extract
 from gazelens.errors import GazelensError
@@ -12,13 +16,28 @@ from gazelens.importing.summary import describe_annotations
 from gazelens.jobs.context import Context
 from gazelens.store.corpora.annotations import save_tagged
 from gazelens.store.corpora.corpus import find_corpus
-from gazelens.store.imports.datasets import create_corpus, import_rows
+from gazelens.store.imports.datasets import ImportedFile, create_corpus, import_rows
+from gazelens.store.imports.reports import ImportCounts, ImportNote, ImportReport, MisalignedItem
 from gazelens.store.jobs.results import Result
 from gazelens.store.schema import CorpusRow
 from gazelens.wording import count
 
 
-def run(parameters: AddCorpus, context: Context) -> Result:
+class WarningRow(TypedDict):
+    warning: str
+
+
+class AddCorpusTables(TypedDict):
+    """The report on the corpus's first import, as tables."""
+
+    summary: list[ImportCounts]  # one row
+    warnings: list[WarningRow]
+    notes: list[ImportNote]
+    misalignments: list[MisalignedItem]
+
+
+def add_corpus(parameters: AddCorpus, context: Context) -> Result[AddCorpusTables]:
+    """Add an entry as a new corpus. If the user has it already, nothing is changed."""
     name, entry = parameters.corpus, find_entry(parameters.entry or parameters.corpus)
     with context.store.read() as session:
         if corpus := find_corpus(session, name):
@@ -43,41 +62,53 @@ def run(parameters: AddCorpus, context: Context) -> Result:
         item.text.key: item.text for item in dataset.items if item.text.key not in dataset.tags
     }
     tagged = None
-    if dataset.trials:  # tags serve analyses of gaze, and would take minutes here
+    if dataset.trials:  # tags serve analyses of gaze, and other corpora would take minutes
         try:
             tagged = tag_texts(list(untagged.values()), entry.about.language, context, start=0.6)
         except GazelensError as error:  # only one page needs tags, and it offers to make them
             dataset.warnings.append(f"The words were not tagged. {error}")
     context.say("Storing")
     with context.write() as session:
-        if (corpus := find_corpus(session, name, changing=False)) is None:
-            pinned = [
-                {"name": pin.name.format("*"), "sha256": pin.sha256}
-                for pin in entry.files
-                if pin.name in files or not isinstance(pin, Extract)
-            ]
-            corpus = create_corpus(session, name, entry.about, dataset, pinned)
+        corpus = find_corpus(session, name, changing=False)
+        if corpus is None:
+            corpus = create_corpus(session, name, entry.about, dataset, _pinned_files(entry, files))
             corpus.shared = parameters.shared
             if tagged:
                 save_tagged(session, corpus.id, *tagged)
         return _result(session, corpus)
 
 
-def _result(session: Session, corpus: CorpusRow, opening: str = "") -> Result:
-    report = import_rows(session, corpus.id)[0].report
-    counts = report["counts"]
-    sizes = ", ".join(count(counts[f"{noun}s"], noun) for noun in ("item", "reader", "trial"))
-    message = f"{sizes}; {count(counts['unaligned_words'], 'word')} not aligned"
-    if not counts["trials"]:
-        texts = f"{count(counts['items'], 'item')} on {count(counts['texts'], 'text')}"
-        message = ", ".join([texts] * bool(counts["items"]) + describe_annotations(counts))
-    return Result(
-        {
-            "summary": [counts],
-            "warnings": [{"warning": each} for each in report.get("warnings", ())],
-            "notes": report["notes"],
-            "misalignments": report["misalignments"],
-        },
-        {corpus.id: corpus.revision},
-        message=opening + message,
-    )
+def _pinned_files(entry: Entry, fetched_names: Collection[str]) -> list[ImportedFile]:
+    """The names and checksums of the entry's files, without the extracts that were not used."""
+    return [
+        {"name": pin.name.format("*"), "sha256": pin.sha256}
+        for pin in entry.files
+        if pin.name in fetched_names or not isinstance(pin, Extract)
+    ]
+
+
+def _result(
+    session: Session, corpus: CorpusRow, message_prefix: str = ""
+) -> Result[AddCorpusTables]:
+    report = cast(ImportReport, import_rows(session, corpus.id)[0].report)
+    tables: AddCorpusTables = {
+        "summary": [report["counts"]],
+        "warnings": [{"warning": warning} for warning in report.get("warnings", ())],
+        "notes": report["notes"],
+        "misalignments": report["misalignments"],
+    }
+    message = message_prefix + _describe_size(report["counts"])
+    return Result(tables, {corpus.id: corpus.revision}, message=message)
+
+
+def _describe_size(counts: ImportCounts) -> str:
+    items = count(counts["items"], "item")
+    if counts["trials"]:
+        return (
+            f"{items}, {count(counts['readers'], 'reader')}, {count(counts['trials'], 'trial')}; "
+            f"{count(counts['unaligned_words'], 'word')} not aligned"
+        )
+    phrases = describe_annotations(counts)
+    if counts["items"]:
+        phrases.insert(0, f"{items} on {count(counts['texts'], 'text')}")
+    return ", ".join(phrases)

@@ -13,8 +13,8 @@ from gazelens.store.corpora.corpus import find_corpus, name_is_taken, require_fr
 class AddCorpus(Parameters):
     kind = "add-corpus"
     corpus: str
-    folder: Path | None = None
-    entry: str | None = None  # its name in the catalogue, if that is another
+    folder: Path | None = None  # has the entry's files, in place of a download
+    entry: str | None = None  # its name in the catalogue, if that is not `corpus`
     shared: bool = False
 
     def title(self) -> str:
@@ -28,5 +28,5 @@ class AddCorpus(Parameters):
 
 def name_of_copy(session: Session, entry: str) -> str:
     """The name of a user's copy: the catalogue's, unless another's private corpus has that."""
-    hidden = name_is_taken(session, entry) and find_corpus(session, entry) is None
-    return f"{entry}-{access_of(session).name}" if hidden else entry
+    is_hidden = name_is_taken(session, entry) and find_corpus(session, entry) is None
+    return f"{entry}-{access_of(session).name}" if is_hidden else entry

@@ -19,5 +19,5 @@ def list_catalogue() -> list[Json]:
 @api.post("/catalogue/{name}", status_code=202)
 def add_corpus(store: UserStore, name: str) -> Job:
     with store.read() as session:
-        own = name_of_copy(session, name)
-    return submit(store, AddCorpus(corpus=own, entry=None if own == name else name))
+        corpus_name = name_of_copy(session, name)
+    return submit(store, AddCorpus(corpus=corpus_name, entry=None if corpus_name == name else name))

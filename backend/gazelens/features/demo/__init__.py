@@ -10,7 +10,7 @@ FEATURE = Feature(
             "Demo",
             "Queue the demo's jobs.",
             params.Demo,
-            run="plan",
+            run="plan_demo",
             offered=False,
         ),
         JobKind(

@@ -1,4 +1,4 @@
-"""The demo's two jobs, which take no choices."""
+"""The demo's two jobs, which take no choices, and how it is started."""
 
 from sqlalchemy.orm import Session
 
@@ -7,7 +7,11 @@ from gazelens.store.jobs import queue
 from gazelens.store.schema import JobRow
 
 CORPUS = "onestop-sample"
-FIRST, EXTRAS, SLOW, LAST = -1, -2, -3, -4
+# All are below 0, the priority of a job that a user launches.
+FIRST_PRIORITY = -1
+EXTRAS_PRIORITY = -2
+SLOW_PRIORITY = -3
+LAST_PRIORITY = -4
 
 
 class Demo(Parameters):
@@ -25,5 +29,5 @@ class DemoExtras(Parameters):
 
 
 def start_demo(session: Session) -> JobRow:
-    """Once for each data folder."""
-    return queue.latest_job(session, Demo.kind) or enqueue(session, Demo(), priority=FIRST)
+    """Queue the demo, once for each data folder. Gives its job, new or old."""
+    return queue.latest_job(session, Demo.kind) or enqueue(session, Demo(), priority=FIRST_PRIORITY)

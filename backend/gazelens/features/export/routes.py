@@ -15,8 +15,8 @@ from gazelens.ui.dependencies import ANALYSIS, CorpusMaps
 api = APIRouter(tags=["corpora"])
 
 
-def _scratch() -> Iterator[Path]:
-    """It lasts until the answer has been sent."""
+def _scratch_folder() -> Iterator[Path]:
+    """A folder that lasts until the answer has been sent."""
     with scratch_folder() as folder:
         yield folder
 
@@ -24,10 +24,10 @@ def _scratch() -> Iterator[Path]:
 @api.get("/corpora/{name}/export", dependencies=ANALYSIS)
 def export(
     maps: CorpusMaps,
-    asked: Annotated[Export, Query()],
-    folder: Annotated[Path, Depends(_scratch)],
+    choices: Annotated[Export, Query()],
+    folder: Annotated[Path, Depends(_scratch_folder)],
 ) -> Response:
     """The same file as `gazelens export` writes. It takes the choices of a view's page."""
-    path = folder / f"export.{asked.format}"
-    write_export(maps, asked.table, asked.source or (), asked, path)
-    return FileResponse(path, filename=f"{maps.corpus.name}-{asked.table}.{asked.format}")
+    path = folder / f"export.{choices.format}"
+    write_export(maps, choices.table, choices.source or (), choices, path)
+    return FileResponse(path, filename=f"{maps.corpus.name}-{choices.table}.{choices.format}")
