@@ -24,7 +24,7 @@ class IntegrationCost(Experiment):
     at: Literal["dependent", "later"] = Field(
         "dependent",
         title="A dependency's cost falls on",
-        description="The thesis's errata put it on the dependent.",
+        description="The errata to Barrett (2018) put it on the dependent.",
         json_schema_extra=titled({"dependent": "the dependent", "later": "the later of its words"})
         | {"advanced": True},
     )

@@ -32,7 +32,7 @@ class PosDiscrimination(Experiment):
         title="Tag set",
         description="The coarse set has no proper nouns, auxiliaries or subordinators of its own.",
         json_schema_extra=titled(
-            {"coarse": "coarse, as in the thesis", "universal": "Universal Dependencies"}
+            {"coarse": "coarse, as in Barrett (2018)", "universal": "Universal Dependencies"}
         ),
     )
 
