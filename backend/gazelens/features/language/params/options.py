@@ -10,12 +10,13 @@ from gazelens.errors import GazelensError
 from gazelens.features.catalogue.params import AddCorpus, name_of_copy
 from gazelens.jobs.context import Context
 from gazelens.jobs.fields import titled
-from gazelens.jobs.kind import Parameters, Seed, delegate, enqueue, require_children_done
+from gazelens.jobs.kind import Parameters, delegate, enqueue, require_children_done
 from gazelens.saliency.maps import open_corpus
 from gazelens.saliency.tokens import pooled_conditions
 from gazelens.store.corpora.corpus import Corpus, corpus_row, find_corpus
 from gazelens.store.corpora.word_tables import word_table_kinds
 from gazelens.store.jobs.queue import named_corpora
+from gazelens.training.fields import Seeds
 
 Treebank = Annotated[
     str | None,
@@ -109,13 +110,7 @@ class Experiment(Parameters):
         description="By default, all first readings are pooled.",
         json_schema_extra={"advanced": True},
     )
-    seed: list[Seed] = Field(
-        [1, 2, 3],
-        min_length=1,
-        max_length=20,
-        title="Seeds",
-        description="Each system runs once with each.",
-    )
+    seed: Seeds = Field([1, 2, 3], description="Each system runs once with each.")
 
     def check(self, session: Session) -> None:
         self.seed = list(dict.fromkeys(self.seed))
