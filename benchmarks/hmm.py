@@ -15,8 +15,8 @@ import numpy as np
 
 from gazelens.catalogue.entries import CATALOGUE
 from gazelens.catalogue.fetch import download, read_folder
-from gazelens.features.language.compute.dictionary import Dictionary
-from gazelens.features.language.compute.hmm import Hmm, Untagged
+from gazelens.features.language.compute.dictionary import TagDictionary
+from gazelens.features.language.compute.hmm import Hmm, UntaggedText
 from gazelens.settings import Settings
 from gazelens.text.word_tables import COARSE_TAGS, coarse_tag
 
@@ -24,6 +24,7 @@ SIZES, ITERATIONS = (12_500, 25_000, 50_000, 100_000), 30
 
 
 def main() -> None:
+    """Prints the time of one training for each of the sizes."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path)
     folder, entry = parser.parse_args().folder, CATALOGUE["conll2000"]
@@ -32,17 +33,18 @@ def main() -> None:
         if folder
         else download(entry.files, Settings(), lambda _: None)
     )
-    sentences = [each for parse in entry.read(files).parses.values() for each in parse]
+    sentences = [sentence for parse in entry.read(files).parses.values() for sentence in parse]
     for size in SIZES:
         ends = accumulate(map(len, sentences))
-        own = [each for each, end in zip(sentences, ends, strict=True) if end <= size]
-        forms = [token.form for each in own for token in each]
-        tags = [COARSE_TAGS.index(coarse_tag(token.tag) or "X") for each in own for token in each]
+        sample = [sentence for sentence, end in zip(sentences, ends, strict=True) if end <= size]
+        tokens = [token for sentence in sample for token in sentence]
+        forms = [token.form for token in tokens]
+        tags = [COARSE_TAGS.index(coarse_tag(token.tag) or "X") for token in tokens]
         types, of_token = np.unique(forms, return_inverse=True)
-        text = Untagged(
+        text = UntaggedText(
             forms,
-            np.array([len(each) for each in own]),
-            Dictionary.of_text(forms, np.array(tags)).allowed(forms),
+            np.array([len(sentence) for sentence in sample]),
+            TagDictionary.from_tagged_text(forms, np.array(tags)).allowed_tags(forms),
             np.random.default_rng(0).normal(size=(len(types), 24))[of_token],
         )
         began = time.process_time()

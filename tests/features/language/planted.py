@@ -28,18 +28,21 @@ WORDS = {tag: _STEMS[first::3] for first, tag in enumerate(("DET", "NOUN", "VERB
 
 def treebank(dwell, seed=0, readers=("ana", "bo", "cy"), texts=60):
     """Readers stay `dwell` ms longer on a noun, and half as much longer on a verb."""
-    random, dataset = np.random.default_rng(seed), Dataset([], simulated=True)
+    rng, dataset = np.random.default_rng(seed), Dataset([], simulated=True)
     longer = {"DET": 0, "NOUN": dwell, "VERB": dwell / 2}
     for number in range(texts):
-        shape = [each.split() for each in _SHAPES[number % 3]]
-        forms = [str(random.choice(WORDS[tag])) for tag, *_ in shape]
+        shape = [line.split() for line in _SHAPES[number % 3]]
+        forms = [str(rng.choice(WORDS[tag])) for tag, *_ in shape]
         text = Text.split(f"s{number}", " ".join(forms))
         dataset.items.append(item := Item(text.key, text))
         rows = zip(text.spans.tolist(), forms, shape, strict=True)
-        tokens = [Token(*span, form, own[0], int(own[1]), *own[2:]) for span, form, own in rows]
+        tokens = [
+            Token(*span, form, tag, int(head), relation, chunk)
+            for span, form, (tag, head, relation, chunk) in rows
+        ]
         dataset.annotate(text, [tokens])
         for reader in readers:
-            times = [random.uniform(150, 250) + longer[tag] for tag, *_ in shape]
+            times = [rng.uniform(150, 250) + longer[tag] for tag, *_ in shape]
             dataset.trials.append(read(item, reader, range(len(shape)), times))
     return dataset
 

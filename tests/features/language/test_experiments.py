@@ -6,7 +6,7 @@ from fastapi.testclient import TestClient
 
 from gazelens.features.annotate.params import Tag
 from gazelens.features.language.job import signals
-from gazelens.features.language.view import SYSTEMS
+from gazelens.features.language.view.tables import SYSTEMS
 from gazelens.importing.dataset import Dataset
 from gazelens.jobs.context import Context
 from gazelens.jobs.workers.polling import work_one
@@ -18,15 +18,15 @@ from gazelens.store.database import Store
 from gazelens.web.app import create_app
 from tests import made_up
 from tests.features.language import planted
+from tests.features.language.running import job_runner
 from tests.support import drain, run_job
 
-BRIEF = {"corpus": "dwelling", "seed": [1, 2]}
+DEFAULTS = {"corpus": "dwelling", "seed": [1, 2]}
 OPTIONS = {
     "pos-discrimination": {},
     "function-discrimination": {"within": "nouns"},
     "perceptron-tagger": {"passes": 2},
     "dependency-parser": {"passes": 2, "level": "token"},
-    "integration-cost": {"source": ["baseline:random"]},
     "hmm-tagger": {"iterations": 2, "dictionary_size": [5], "seed": [1]},
     "language-transfer": {"other": "abroad", "iterations": 2},
     "combine-signals": {"signal": ["signal"], "task": "chunks", "iterations": 2, "seed": [1]},
@@ -55,22 +55,13 @@ def client(store):
 
 @pytest.fixture(scope="module")
 def run(store, client):
-    done = {}
-
-    def run(kind, **options):
-        body = BRIEF | OPTIONS[kind] | options
-        if (key := repr((kind, body))) not in done:
-            done[key] = client.post(f"/api/v1/jobs/{kind}", json=body).json()["id"]
-            drain(store)
-        job = client.get(f"/api/v1/jobs/{done[key]}").json()
-        assert job["status"] == "done", job["error"]
-        return job["id"], client.get(f"/api/v1/results/{job['id']}").json()["tables"]
-
-    return run
+    return job_runner(
+        store, client, {kind: DEFAULTS | options for kind, options in OPTIONS.items()}
+    )
 
 
 @pytest.mark.parametrize(
-    "kind", [name for name, kind in job_kinds().items() if kind.listed == "language"]
+    "kind", [name for name, kind in job_kinds().items() if kind.feature == "language"]
 )
 def test_each_experiment_has_a_form_its_controls_and_a_page(client, run, kind):
     assert client.get(f"/launch/{kind}?corpus=dwelling").status_code == 200
@@ -78,50 +69,21 @@ def test_each_experiment_has_a_form_its_controls_and_a_page(client, run, kind):
     page = client.get(f"/jobs/{job}").text
     assert "The readers of dwelling are simulated" in page and "How this is computed" in page
     assert job in client.get("/corpora/dwelling/language").text
-    if kind == "integration-cost":
-        assert {row["shuffled_with_seed"] for row in tables["effects"]} == {None, 1, 2}
-    else:
-        assert [row["system"] for row in tables["systems"][:5]] == list(SYSTEMS)
-        assert all(row["low"] <= row["mean"] <= row["high"] for row in tables["systems"])
+    assert [row["system"] for row in tables["systems"][:5]] == list(SYSTEMS)
+    assert all(row["low"] <= row["mean"] <= row["high"] for row in tables["systems"])
 
 
 def test_gaze_tells_planted_classes_apart_and_says_so_when_it_does_not(run):
     real, noise = (run("pos-discrimination", corpus=name)[1] for name in ("dwelling", "noise"))
-    reductions = {frozenset((r["first"], r["second"])): r["error_reduction"] for r in real["pairs"]}
+    reductions = {
+        frozenset((row["first"], row["second"])): row["error_reduction"] for row in real["pairs"]
+    }
     assert len(reductions) == 3 and reductions[frozenset(("NOUN", "DET"))] > 0.95
     assert "Gaze helped" in real["findings"][0]["finding"]
     assert real["selection"][0]["feature"].endswith(("time", "duration"))
     # A neighbour's gaze is missing at a text's edges, which gives a little away in a rigid grammar.
     assert max(row["error_reduction"] for row in noise["pairs"]) < 0.4
     assert "Gaze did not clearly help" in noise["findings"][0]["finding"]
-
-
-@pytest.fixture(scope="module")
-def five_readers(store):
-    planted.add(store, "five", planted.treebank(120, readers="abcde"))
-    return "five"
-
-
-def test_planted_cost_predicts_reading_time_and_a_random_map_does_not(run, five_readers):
-    tables = run("integration-cost", corpus=five_readers)[1]
-    findings = [row["finding"] for row in tables["findings"]]
-    assert findings[0].startswith("Integration cost of all words goes with longer")
-    assert "does not clearly predict" in findings[-1]
-
-
-def test_few_readers_get_no_test_and_five_give_students_interval(run, five_readers):
-    twins = ["baseline:random,seed=1", "baseline:random,seed=2"]
-    few = run("integration-cost", source=twins)[1]
-    assert "too few readers for an interval or a test" in few["findings"][0]["finding"]
-    assert {(row["low"], row["p"]) for row in few["effects"] + few["coefficients"]} == {
-        (None, None)
-    }
-    assert len({row["predictor"] for row in few["effects"] if row["is_model"]}) == 2
-    many = run("integration-cost", corpus=five_readers)[1]
-    row = many["effects"][0]
-    reach = (row["high"] / row["effect"] - 1) * row["per_unit"] / row["standard_error"]
-    # The tables' t for 4 degrees of freedom, and the unbiased variance.
-    assert reach == pytest.approx(2.776 * (5 / 4) ** 0.5, abs=1e-3)
 
 
 def test_a_job_s_contrasts_are_one_family_and_one_seed_gives_no_verdict(run):
@@ -137,11 +99,11 @@ def test_a_lexicon_is_the_same_whether_or_not_its_corpus_was_tagged_before(store
     for name in ("untagged", "tagged"):
         planted.add(store, name, made_up.story())
     run_job(store, Tag(corpus="tagged"))
-    found = [
+    untagged, tagged = (
         run("perceptron-tagger", corpus=name, treebank="unread")[1]
         for name in ("untagged", "tagged")
-    ]
-    assert found[0]["systems"] == found[1]["systems"]
+    )
+    assert untagged["systems"] == tagged["systems"]
     with store.read() as session:
         assert load_parses(session, open_corpus(session, "untagged").id)
 
@@ -153,10 +115,13 @@ def test_gaze_in_a_language_without_a_tagger_still_serves_a_treebank(store, run)
 
 
 def test_the_control_of_a_combination_shuffles_every_corpus_of_gaze(run, monkeypatch):
-    shuffled, mixed_up = [], signals.mixed_up
-    monkeypatch.setattr(
-        signals, "mixed_up", lambda own, seed: shuffled.append(own.name) or mixed_up(own, seed)
-    )
+    shuffled, shuffled_table = [], signals.shuffled_table
+
+    def record_and_shuffle(table, seed):
+        shuffled.append(table.name)
+        return shuffled_table(table, seed)
+
+    monkeypatch.setattr(signals, "shuffled_table", record_and_shuffle)
     run("combine-signals", signal=["signal", "noise"], method=["concatenation"])
     assert sorted(shuffled) == ["gaze", "noise"]
 
@@ -168,7 +133,8 @@ def test_classes_that_are_read_alike_in_two_languages_are_similar(run):
 
 
 def test_gaze_carries_over_to_a_treebank_that_nobody_read(run):
-    facts = {r["what"]: r["value"] for r in run("perceptron-tagger", treebank="unread")[1]["data"]}
+    _, tables = run("perceptron-tagger", treebank="unread")
+    facts = {row["what"]: row["value"] for row in tables["data"]}
     assert facts["Gaze lexicon of dwelling"] == "48 types, which cover 100.0% of test tokens"
 
 
@@ -182,7 +148,7 @@ def test_an_interrupted_experiment_goes_on_to_the_same_result(store, client, run
         context.began, context.outranked = float("inf"), len(stored) == 3
 
     monkeypatch.setattr(Context, "checkpoint", yield_after_three)
-    job = client.post(f"/api/v1/jobs/{kind}", json=BRIEF | OPTIONS[kind]).json()["id"]
+    job = client.post(f"/api/v1/jobs/{kind}", json=DEFAULTS | OPTIONS[kind]).json()["id"]
     work_one(store, "test")
     assert client.get(f"/api/v1/jobs/{job}").json()["status"] == "queued"
     drain(store)
@@ -199,23 +165,22 @@ def test_an_interrupted_experiment_goes_on_to_the_same_result(store, client, run
         ("perceptron-tagger", {"treebank": "empty"}, "holds no treebank"),
         ("perceptron-tagger", {"dictionary": "unread"}, "holds no dictionary"),
         ("dependency-parser", {"treebank": "unread"}, "Nobody read"),
-        ("integration-cost", {"source": ["gaze:total_time"]}, "is gaze itself"),
         ("language-transfer", {"other": "noise"}, "are both in"),
         ("combine-signals", {"signal": []}, "Choose another signal"),
         ("combine-signals", {"signal": ["unread"]}, "has no typing logs"),
     ],
 )
 def test_what_cannot_run_is_refused_before_launch(client, kind, options, reason):
-    answer = client.post(f"/api/v1/jobs/{kind}", json=BRIEF | OPTIONS[kind] | options)
+    answer = client.post(f"/api/v1/jobs/{kind}", json=DEFAULTS | OPTIONS[kind] | options)
     assert answer.status_code == 400 and reason in answer.json()["detail"]
 
 
 def test_the_features_are_exported_by_token_and_by_type(client):
     def rows(table):
-        sent = client.get(f"/api/v1/corpora/dwelling/export?format=csv&table={table}")
-        return list(csv.DictReader(io.StringIO(sent.content.decode("utf-8-sig"))))
+        answer = client.get(f"/api/v1/corpora/dwelling/export?format=csv&table={table}")
+        return list(csv.DictReader(io.StringIO(answer.content.decode("utf-8-sig"))))
 
     tokens, first = rows("features"), rows("type-features")[0]
-    own = [float(row["total_time"]) for row in tokens if row["token"] == first["word"]]
-    assert len(tokens) == 280 and int(first["tokens"]) == len(own) and first["simulated"]
-    assert float(first["total_time"]) == pytest.approx(sum(own) / len(own))
+    times = [float(row["total_time"]) for row in tokens if row["token"] == first["word"]]
+    assert len(tokens) == 280 and int(first["tokens"]) == len(times) and first["simulated"]
+    assert float(first["total_time"]) == pytest.approx(sum(times) / len(times))

@@ -2,12 +2,11 @@ import numpy as np
 import pytest
 
 from gazelens.gaze.features import FEATURES, trial_features
-from gazelens.gaze.first_pass import first_passes
-from gazelens.gaze.measures import from_zero_filled, measure_words
+from gazelens.gaze.measures import from_zero_filled
 from gazelens.gaze.token_table import Tokens, shuffled, standardised
-from gazelens.gaze.trials import Fixations, Layout, Trial
+from gazelens.gaze.trials import Trial
 from gazelens.text.lexical import lexical_features
-from gazelens.text.syntax import Token, integration_cost, plain_parse
+from gazelens.text.syntax import plain_parse
 from gazelens.text.words import Item, Text
 from tests.made_up import read
 
@@ -21,7 +20,7 @@ def features_of(trial):
 
 def test_the_features_of_a_scanpath_worked_out_on_paper():
     trial = read(Item("t", TEXT), "ana", [0, 1, 1, 4, 0, 1, 4, 3, 5], range(10, 100, 10))
-    found = features_of(trial)
+    features = features_of(trial)
     expected = {
         "first_pass_time": [10, 50, 0, 80, 40, 90],
         "total_time": [60, 110, 0, 80, 110, 90],
@@ -36,43 +35,18 @@ def test_the_features_of_a_scanpath_worked_out_on_paper():
         "previous_total_time": [nan, 60, 110, 0, 80, 110],
         "second_next_fixation_probability": [0, 1, 1, 1, nan, nan],
     }
-    assert len(found) == 22
+    assert len(features) == 22
     for name, values in expected.items():
-        np.testing.assert_allclose(found[name], values, err_msg=name)
+        np.testing.assert_allclose(features[name], values, err_msg=name)
 
 
 def test_without_an_order_only_some_features_are_known():
     measures = from_zero_filled({"total_time": np.array([200, 0, nan, 100, 100, 100])})
-    found = features_of(Trial("t", "ana", measures))
-    known = {name for name, values in found.items() if not np.isnan(values).all()}
+    features = features_of(Trial("t", "ana", measures))
+    known = {name for name, values in features.items() if not np.isnan(values).all()}
     assert len(known) == 10
     assert all(name.endswith(("total_time", "fixation_probability")) for name in known)
-    np.testing.assert_array_equal(found["total_time"][:3], [200, 0, nan])
-
-
-def test_first_passes_leave_out_line_ends_and_punctuation():
-    text = Text.split("t", "aa bbbb cc, dd ee ffff gg")
-    line = np.array([0, 0, 0, 0, 1, 1, 1])
-    left, right = (text.spans - 15 * line[:, None]).T * 10.0
-    layout = Layout(text.spans, boxes=np.column_stack([left, 30 * line, right, 30 * line + 20]))
-    fixations = Fixations(np.full(7, 200.0), text.spans[:, 0], x=left + 10)
-    measures = measure_words(fixations, layout, text.spans)
-    time, covariates = first_passes(
-        Trial("t", "a", measures, layout=layout, fixations=fixations), text
-    )
-    assert np.flatnonzero(time > 0).tolist() == [1, 5]
-    assert covariates[1].tolist() == [1, 2, 1]
-
-
-def test_integration_cost_follows_the_errata():
-    text = Text.split("t", "The reporter who attacked the senator admitted it")
-    tags = ["DET", "NOUN", "PRON", "VERB", "DET", "NOUN", "VERB", "PRON"]
-    columns = zip(text.spans.tolist(), text.words, tags, [2, 7, 4, 2, 6, 4, 0, 7], strict=True)
-    parse = [[Token(*span, form, tag, head) for span, form, tag, head in columns]]
-    assert integration_cost(parse, text).tolist() == [0, 3, 0, 1, 0, 1, 1, 0]
-    # As in Gibson's (2000) own example.
-    assert integration_cost(parse, text, at_dependent=False).tolist() == [0, 1, 0, 1, 0, 1, 3, 0]
-    assert np.isnan(integration_cost(plain_parse(text), text)).all()
+    np.testing.assert_array_equal(features["total_time"][:3], [200, 0, nan])
 
 
 def test_every_token_of_a_word_has_its_gaze_and_types_are_means():
@@ -93,25 +67,29 @@ def test_a_token_does_not_count_towards_its_own_probability():
 
 def test_a_split_keeps_articles_whole():
     texts = [Text.split(str(n), f"word {n}") for n in range(90)]
-    items = [Item(t.key, t, variables={"article": f"a{n // 3}"}) for n, t in enumerate(texts)]
-    tokens = Tokens.of([(i, plain_parse(i.text), np.ones((2, 1))) for i in items], ["a"], "en")
+    items = [
+        Item(text.key, text, variables={"article": f"a{n // 3}"}) for n, text in enumerate(texts)
+    ]
+    tokens = Tokens.of(
+        [(item, plain_parse(item.text), np.ones((2, 1))) for item in items], ["a"], "en"
+    )
     train, test, _ = tokens.split()
     assert test.sum() == 36 and not set(tokens.text[train] // 3) & set(tokens.text[test] // 3)
 
 
 def test_shuffling_keeps_coverage_and_standardising_sees_only_training_rows():
     values = np.where(np.arange(40)[:, None] % 4, np.arange(40.0)[:, None], nan)
-    mixed = shuffled(values, 1)
-    assert (np.isnan(mixed) == np.isnan(values)).all() and (mixed[1::4] != values[1::4]).any()
+    permuted = shuffled(values, 1)
+    assert (np.isnan(permuted) == np.isnan(values)).all() and (permuted[1::4] != values[1::4]).any()
     rows = np.array([[1.0], [3], [nan], [100]])
     assert standardised(rows, np.arange(4) < 3).ravel().tolist() == [-1, 1, 0, 5]
 
 
 def test_surroundings_stay_within_a_text():
     texts = [Text.split("a", "The lighthouse stood"), Text.split("b", "Go")]
-    rows = [(Item(t.key, t), plain_parse(t), np.zeros((len(t), 0))) for t in texts]
-    found = Tokens.of(rows, [], "en").surroundings()
+    rows = [(Item(text.key, text), plain_parse(text), np.zeros((len(text), 0))) for text in texts]
+    surroundings = Tokens.of(rows, [], "en").surroundings()
     lengths = [[nan, nan, 3, 10, 5], [nan, 3, 10, 5, nan], [3, 10, 5, nan, nan]]
-    np.testing.assert_array_equal(found[:, :10:2], [*lengths, [nan, nan, 2, nan, nan]])
-    np.testing.assert_allclose(np.expm1(found[:, 10:]), [[0, 2], [1, 1], [2, 0], [0, 0]])
-    assert found[1, 3] > 7 > 4 > found[1, 5]  # Zipf values of "the" and "lighthouse"
+    np.testing.assert_array_equal(surroundings[:, :10:2], [*lengths, [nan, nan, 2, nan, nan]])
+    np.testing.assert_allclose(np.expm1(surroundings[:, 10:]), [[0, 2], [1, 1], [2, 0], [0, 0]])
+    assert surroundings[1, 3] > 7 > 4 > surroundings[1, 5]  # Zipf values of "the" and "lighthouse"

@@ -1,4 +1,4 @@
-"""A corpus's pages that offer jobs: language experiments, and training."""
+"""A corpus's page that lists its gaze features and offers the language experiments."""
 
 from fastapi import APIRouter, Request
 from fastapi.responses import Response
@@ -14,9 +14,11 @@ pages = APIRouter()
 
 @pages.get("/corpora/{name}/language")
 def language_page(request: Request, maps: CorpusMaps) -> Response:
+    """The experiments with their latest results, and the gaze features that the corpus gives."""
     offered = offered_features(maps)
-    values = {
-        "features": [{**own._asdict(), "used": name in offered} for name, own in FEATURES.items()],
-        "experiments": listed_jobs(maps, "language"),
-    }
+    features = [
+        {"title": feature.title, "group": feature.group, "used": name in offered}
+        for name, feature in FEATURES.items()
+    ]
+    values = {"features": features, "experiments": listed_jobs(maps, "language")}
     return render(request, "features/language/language.html", frame(maps, "language") | values)

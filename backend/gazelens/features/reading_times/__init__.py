@@ -1,6 +1,5 @@
 """Do integration cost, saliency and surprisal predict reading times?"""
 
-from gazelens.features.language.page import experiment_page
 from gazelens.features.reading_times import page, params
 from gazelens.jobs.kind import JobKind
 from gazelens.papers import GAZE_AND_LANGUAGE
@@ -12,12 +11,11 @@ FEATURE = Feature(
             "Predict reading times",
             "Test integration cost, and models' saliency or surprisal, against first-pass time.",
             params.IntegrationCost,
-            run="run",
+            run="predict_reading_times",
             listed="language",
             paper=GAZE_AND_LANGUAGE,
             form=page.reading_times_form,
-            page=experiment_page,
-            template="features/language/result.html",
+            page=page.reading_times_page,
         ),
     ],
 )

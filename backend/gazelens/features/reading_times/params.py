@@ -1,4 +1,4 @@
-"""What the user chooses."""
+"""The parameters of the job integration-cost, and what is checked before its launch."""
 
 from typing import Literal
 
@@ -12,6 +12,7 @@ from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.sources import Source
 
 
+# Integration cost (Gibson 2000) and other predictors against first-pass time.
 class IntegrationCost(Experiment):
     kind = "integration-cost"
     source: list[str] = Field(

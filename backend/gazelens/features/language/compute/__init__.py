@@ -1,1 +1,1 @@
-"""The learners of Barrett (2018). They need no GPU, and no torch."""
+"""The taggers, parser and classifiers of Barrett (2018), in NumPy, SciPy and scikit-learn."""

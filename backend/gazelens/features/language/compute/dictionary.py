@@ -1,4 +1,4 @@
-"""Tag dictionaries: which tags a word type may have. A word that is not listed may have any."""
+"""Tag dictionaries, and the chunks that follow from a word's possible tags."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from gazelens.arrays import Ints, Mask
 from gazelens.text.word_tables import COARSE_TAGS, WordTable, word_type
 
 # Table 8.2 of Barrett (2018). A word of the class X may be in any chunk.
-_CHUNK_RULES = {
+_CHUNKS_OF_TAG = {
     **dict.fromkeys(("DET", "NOUN", "PRON", "NUM"), ("NP",)),
     "VERB": ("VP",),
     ".": ("O",),
@@ -20,50 +20,56 @@ _CHUNK_RULES = {
     "CONJ": ("O", "NP"),
     "ADP": ("PP", "VP", "SBAR"),
 }
-CHUNKS = tuple(dict.fromkeys(chunk for own in _CHUNK_RULES.values() for chunk in own))
+CHUNKS = tuple(dict.fromkeys(chunk for chunks in _CHUNKS_OF_TAG.values() for chunk in chunks))
 
 
 @dataclass(frozen=True, eq=False)
-class Dictionary:
-    entries: dict[str, Mask]  # over COARSE_TAGS
+class TagDictionary:
+    """Which tags a word type may have. A word that is not listed may have any."""
+
+    entries: dict[str, Mask]  # by word type, over COARSE_TAGS
 
     @classmethod
-    def of_tables(cls, tables: Sequence[WordTable]) -> "Dictionary":
+    def from_tables(cls, tables: Sequence[WordTable]) -> "TagDictionary":
+        """The union of word tables of the kind "dictionary"."""
         words = [word for table in tables for word in table.words]
-        return cls._united(words, np.vstack([table.values for table in tables]) > 0)
+        return cls._from_rows(words, np.vstack([table.values for table in tables]) > 0)
 
     @classmethod
-    def of_text(cls, forms: Sequence[str], tags: Ints) -> "Dictionary":
-        return cls._united(forms, np.eye(len(COARSE_TAGS), dtype=bool)[tags])
+    def from_tagged_text(cls, forms: Sequence[str], tags: Ints) -> "TagDictionary":
+        """Every tag that a word has in a text. `tags` are indices into COARSE_TAGS."""
+        return cls._from_rows(forms, np.eye(len(COARSE_TAGS), dtype=bool)[tags])
 
     @classmethod
-    def _united(cls, words: Sequence[str], tags: Mask) -> "Dictionary":
+    def _from_rows(cls, words: Sequence[str], rows: Mask) -> "TagDictionary":
         entries: dict[str, Mask] = {}
-        for word, own in zip(map(word_type, words), tags, strict=True):
-            entries[word] = entries[word] | own if word in entries else own
-        return cls({word: own for word, own in entries.items() if own.any()})
+        for word, tags in zip(map(word_type, words), rows, strict=True):
+            entries[word] = entries[word] | tags if word in entries else tags
+        return cls({word: tags for word, tags in entries.items() if tags.any()})
 
-    def most_frequent(self, size: int, text: Sequence[str]) -> "Dictionary":
-        """Cut down to the entries that are most frequent in a text."""
-        ranked = (word for word, _ in Counter(map(word_type, text)).most_common())
-        kept = [word for word in ranked if word in self.entries][:size]
-        return Dictionary({word: self.entries[word] for word in kept})
+    def most_frequent(self, size: int, forms: Sequence[str]) -> "TagDictionary":
+        """Cut down to the `size` entries that are most frequent in a text."""
+        ranked = (word for word, _ in Counter(map(word_type, forms)).most_common())
+        words = [word for word in ranked if word in self.entries][:size]
+        return TagDictionary({word: self.entries[word] for word in words})
 
-    def lists(self, forms: Sequence[str]) -> Mask:
+    def is_listed(self, forms: Sequence[str]) -> Mask:
+        """(tokens,): whether each has an entry."""
         return np.array([word_type(form) in self.entries for form in forms], dtype=bool)
 
-    def allowed(self, forms: Sequence[str]) -> Mask:
-        """(tokens, COARSE_TAGS). Dictionaries seldom list punctuation, which is plain to see."""
-        anything, mark = np.ones(len(COARSE_TAGS), dtype=bool), np.array(COARSE_TAGS) == "."
-        return np.array(
-            [
-                self.entries.get(word_type(form), anything if any(map(str.isalnum, form)) else mark)
-                for form in forms
-            ]
-        )
+    def allowed_tags(self, forms: Sequence[str]) -> Mask:
+        """(tokens, COARSE_TAGS). An unlisted form without letters or digits is punctuation, which
+        dictionaries seldom list."""
+        any_tag = np.ones(len(COARSE_TAGS), dtype=bool)
+        punctuation = np.array(COARSE_TAGS) == "."
+        rows = []
+        for form in forms:
+            if_unlisted = any_tag if any(map(str.isalnum, form)) else punctuation
+            rows.append(self.entries.get(word_type(form), if_unlisted))
+        return np.array(rows)
 
 
-def allowed_chunks(tags: Mask) -> Mask:
-    """(tokens, CHUNKS), from the tags that each token may have."""
-    rules = [[chunk in _CHUNK_RULES.get(tag, CHUNKS) for chunk in CHUNKS] for tag in COARSE_TAGS]
-    return np.asarray(tags @ np.array(rules))
+def allowed_chunks(allowed_tags: Mask) -> Mask:
+    """(tokens, CHUNKS), from (tokens, COARSE_TAGS)."""
+    rules = [np.isin(CHUNKS, _CHUNKS_OF_TAG.get(tag, CHUNKS)) for tag in COARSE_TAGS]
+    return np.asarray(allowed_tags @ np.array(rules))

@@ -1,4 +1,4 @@
-"""Weights for the averaged perceptron (Collins 2002), over named features and real-valued ones."""
+"""What the tagger and the parser share of the averaged perceptron (Collins 2002)."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -7,37 +7,40 @@ import numpy as np
 
 from gazelens.arrays import Floats, Ints
 
-_MOST_FEATURES = 300_000
+_MAX_FEATURES = 300_000
+# An example's indicator features: a hashable value for each feature template, in a fixed order.
+Indicators = Sequence[object]
 
 
-class Vocabulary:
-    """Numbers the most frequent named features from 1. Any other is 0, whose weights stay 0."""
+class FeatureIndex:
+    """Numbers the most frequent indicator features from 1. Any other is 0, whose weights stay 0."""
 
-    def __init__(self, cases: Iterable[Sequence[object]]) -> None:
-        counts = Counter(name for case in cases for name in enumerate(case))
-        self._numbers = {
-            name: n for n, (name, _) in enumerate(counts.most_common(_MOST_FEATURES), 1)
-        }
+    def __init__(self, examples: Iterable[Indicators]) -> None:
+        counts = Counter(feature for example in examples for feature in enumerate(example))
+        ranked = (feature for feature, _ in counts.most_common(_MAX_FEATURES))
+        self._ids = {feature: number for number, feature in enumerate(ranked, 1)}
 
     def __len__(self) -> int:
-        return len(self._numbers) + 1
+        return len(self._ids) + 1
 
-    def numbers(self, case: Sequence[object]) -> list[int]:
-        """A case has one value for each template, in a fixed order."""
-        find = self._numbers.get
-        return [find(name, 0) for name in enumerate(case)]
+    def ids(self, example: Indicators) -> list[int]:
+        """The number of each of the example's features."""
+        look_up = self._ids.get
+        return [look_up(feature, 0) for feature in enumerate(example)]
 
 
-class Averaged:
-    """An array, and its mean over all steps so far, kept up without touching all of it."""
+class AveragedWeights:
+    """Weights, and their mean over all steps so far. An update touches only those that change."""
 
     def __init__(self, *shape: int) -> None:
-        self.now = np.zeros(shape, dtype=np.float32)
-        self._timed = np.zeros(shape)
+        self.current = np.zeros(shape, dtype=np.float32)
+        self._step_weighted = np.zeros(shape)  # the sum of the updates, each times its step
 
-    def add(self, where: tuple[Ints | slice | int, ...], amount: Floats | float, step: int) -> None:
-        np.add.at(self.now, where, amount)  # type: ignore[arg-type]
-        np.add.at(self._timed, where, step * amount)  # type: ignore[arg-type]
+    def add(self, index: tuple[Ints | np.intp, ...], amount: Floats | float, step: int) -> None:
+        """Adds to the weights at `index`, once for each time that it names them."""
+        np.add.at(self.current, index, amount)
+        np.add.at(self._step_weighted, index, step * amount)
 
     def mean(self, steps: int) -> Floats:
-        return (self.now - self._timed / max(1, steps)).astype(np.float32)
+        """The averaged weights after so many steps, also those without an update."""
+        return (self.current - self._step_weighted / max(1, steps)).astype(np.float32)

@@ -1,4 +1,4 @@
-"""The experiments, one module each."""
+"""The jobs of the language experiments. `data`, `fits` and `induction` are what they share."""
 
 from gazelens.features.language.job.discrimination import discriminate
 from gazelens.features.language.job.hmm_tagger import induce_tags

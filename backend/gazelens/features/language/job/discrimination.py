@@ -1,143 +1,214 @@
-"""Which parts of speech, and which grammatical functions, gaze tells apart."""
+"""Which parts of speech, and which grammatical functions, gaze tells apart (Barrett 2018)."""
 
 from collections import Counter
-from functools import partial
+from collections.abc import Mapping, Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gazelens.arrays import Floats, Ints, Mask
 from gazelens.errors import GazelensError
+from gazelens.features.language.compute.discrimination import (
+    correct_when_held_out,
+    selection_rates,
+)
 from gazelens.features.language.job.fits import Fits, Outcome
-from gazelens.features.language.job.setting import annotated_tokens
+from gazelens.features.language.job.tokens import Annotation, annotated_tokens
 from gazelens.features.language.params import FunctionDiscrimination, PosDiscrimination
-from gazelens.features.language.view import SYSTEMS, Report
+from gazelens.features.language.view.report import Report
+from gazelens.features.language.view.tables import (
+    SYSTEMS,
+    DistributionRow,
+    ExperimentTables,
+    PairRow,
+    SelectionRow,
+)
 from gazelens.gaze.token_table import Tokens, shuffled
 from gazelens.jobs.context import Context
 from gazelens.saliency.findings.significance import clear_sign, with_holm
 from gazelens.saliency.maps import open_corpus
 from gazelens.stats.systems import Scores
 from gazelens.store.jobs.results import Result
+from gazelens.tables import as_float
 
-_FEWEST = 20  # tokens of a class
-_QUANTILES = {"p5": 5, "q1": 25, "median": 50, "q3": 75, "p95": 95}
-Pair = tuple[str, str]
+_MIN_CLASS_TOKENS = 20
+
+
+class _Pair(NamedTuple):
+    """Two classes to tell apart."""
+
+    first: str
+    second: str
+    tokens: Ints  # the indices of both classes' tokens
+    is_first: Mask  # for each of those
 
 
 def discriminate(
     parameters: PosDiscrimination | FunctionDiscrimination, context: Context
-) -> Result:
+) -> Result[ExperimentTables]:
+    """Classifies each pair of classes with each of the five systems, and ranks the features."""
     parameters.prepare(context)
-    report, most, needs = Report(), None, "tags"
+    report, name, condition = Report(), parameters.corpus, parameters.condition
+    needs: Annotation = "tags"
+    max_classes = None
     if isinstance(parameters, FunctionDiscrimination):
-        most = parameters.classes or (11 if parameters.within == "all" else 4)
         needs = "dependencies"
-    name, condition = parameters.corpus, parameters.condition
+        max_classes = parameters.classes or (11 if parameters.within == "all" else 4)
     tokens, usable = annotated_tokens(context, report, name, needs, condition)
     with context.store.read() as session:
         report.describe_gaze(open_corpus(session, name), condition)
     report.describe_features(tokens.features)
+
     labels = np.where(usable & tokens.has_gaze, list(map(parameters.class_of, tokens.tokens)), "")
     counts = Counter(labels[labels != ""].tolist())
-    classes = [label for label, size in counts.most_common(most) if size >= _FEWEST]
+    frequent = counts.most_common(max_classes)
+    classes = [label for label, size in frequent if size >= _MIN_CLASS_TOKENS]
     if len(classes) < 2 or len(set(tokens.units[1][labels != ""])) < 2:
         raise GazelensError(
-            f"{name} does not have two classes with gaze on {_FEWEST} words each, in several "
-            "sentences. Add texts, or choose a larger corpus."
+            f"{name} does not have two classes with gaze on {_MIN_CLASS_TOKENS} words each, in "
+            "several sentences. Add texts, or choose a larger corpus."
         )
-    report.fact("Words", f"{sum(counts[label] for label in classes):,} in {len(classes)} classes")
-    fits = Fits(context, parameters.seed, len(SYSTEMS) + 1, [tokens, report.inputs])
-    pairs: dict[Pair, Ints] = {
-        pair: np.flatnonzero(np.isin(labels, pair)) for pair in combinations(classes, 2)
-    }
-    firsts = {pair: labels[own] == pair[0] for pair, own in pairs.items()}
-    _tell_apart(report, fits, tokens, pairs, firsts)
-    _select(report, fits, tokens, pairs, firsts)
-    for label in classes:
-        for feature, values in zip(tokens.features, tokens.gaze[labels == label].T, strict=True):
-            if len(known := values[~np.isnan(values)]):
-                row = {"class": label, "feature": feature, "words": len(known)}
-                row |= {key: np.percentile(known, share) for key, share in _QUANTILES.items()}
-                report.add("distributions", row | {"mean": known.mean()})
+    n_words = sum(counts[label] for label in classes)
+    report.add_fact("Words", f"{n_words:,} in {len(classes)} classes")
+    pairs = []
+    for first, second in combinations(classes, 2):
+        members = np.flatnonzero(np.isin(labels, (first, second)))
+        pairs.append(_Pair(first, second, members, labels[members] == first))
+
+    fits = Fits(context, parameters.seed, len(SYSTEMS) + 1, [tokens.tokens, report.inputs])
+    accuracies = _classify(fits, tokens, pairs)
+    rows = with_holm(list(map(_pair_row, pairs, accuracies)))
+    report.tables["pairs"] = rows
+    means = {system: Scores.average([pair[system] for pair in accuracies]) for system in SYSTEMS}
+    report.compare_systems("Mean accuracy over pairs", means)
+    report.add_finding(_finding(rows))
+    report.tables["selection"] = _stability_selection(fits, tokens, pairs)
+    report.tables["distributions"] = _distributions(tokens, labels, classes)
     return report.result()
 
 
-def _features(tokens: Tokens, lexical: Floats, used: Ints, system: str, seed: int) -> Floats:
-    gaze = tokens.gaze.copy()
-    if system == "shuffled":
-        gaze[used] = shuffled(gaze[used], seed)
-    parts = {"none": [], "lexical": [lexical], "both": [lexical, gaze]}.get(system, [gaze])
-    return np.hstack([gaze[:, :0], *parts])
-
-
-def _tell_apart(
-    report: Report, fits: Fits, tokens: Tokens, pairs: dict[Pair, Ints], firsts: dict[Pair, Mask]
-) -> None:
-    from gazelens.features.language.compute.discrimination import cross_validated
-
+def _classify(fits: Fits, tokens: Tokens, pairs: Sequence[_Pair]) -> list[dict[str, Scores]]:
+    """For each pair, each system's cross-validated accuracy."""
     # Gaze features reach two words away, so a control without those words would flatter gaze.
     lexical = np.hstack([tokens.lexical()[:, :2], tokens.surroundings()])
-    used, units = np.unique(np.concatenate(list(pairs.values()))), tokens.units[1]
+    classified = np.unique(np.concatenate([pair.tokens for pair in pairs]))
+
+    def features_of(system: str, seed: int) -> Floats:
+        gaze = tokens.gaze.copy()
+        if system == "shuffled":
+            gaze[classified] = shuffled(gaze[classified], seed)
+        blocks = [gaze[:, :0]]  # "none" has no columns
+        if system in ("lexical", "both"):
+            blocks.append(lexical)
+        if system in ("gaze", "both", "shuffled"):
+            blocks.append(gaze)
+        return np.hstack(blocks)
 
     def fit(system: str, seed: int) -> Outcome:
-        features, folds, right = (
-            _features(tokens, lexical, used, system, seed),
-            tokens.folds(seed),
-            {},
-        )
-        for number, (pair, own) in enumerate(pairs.items()):
-            fits.tick()
-            right[str(number)] = cross_validated(features[own], firsts[pair], folds[own])
-        return right
+        features, folds = features_of(system, seed), tokens.folds(seed)
+        outcome: Outcome = {}
+        for number, pair in enumerate(pairs):
+            fits.report_progress()
+            outcome[str(number)] = correct_when_held_out(
+                features[pair.tokens], pair.is_first, folds[pair.tokens]
+            )
+        return outcome
 
-    outcomes = fits.by_seed(SYSTEMS, fit)
-    overall: dict[str, list[Scores]] = {name: [] for name in SYSTEMS}
-    rows = []
-    for number, (pair, own) in enumerate(pairs.items()):
-        majority = max(firsts[pair].mean(), 1 - firsts[pair].mean())
-        tally = partial(np.bincount, units[own], minlength=units.max() + 1)
-        for name, by_seed in outcomes.items():
-            totals = np.array([tally(right[str(number)]) for right in by_seed], dtype=float)
-            overall[name].append(Scores.of_ratio(totals, tally().astype(float)))
-        accuracy = {name: scores[-1].mean for name, scores in overall.items()}
-        reduction = {name: (value - majority) / (1 - majority) for name, value in accuracy.items()}
-        gain = (overall["gaze"][-1] - overall["none"][-1]).interval()
-        low, high = reduction["gaze"] + (np.array(gain[1:3]) - gain.mean) / (1 - majority)
-        rows.append(
-            {"first": pair[0], "second": pair[1], "error_reduction": reduction["gaze"]}
-            | {"low": low, "high": np.minimum(1, high), "p": gain.p}
-            | {"accuracy": accuracy["gaze"], "majority": majority, "words": len(own)}
-            | {name: reduction[name] for name in ("lexical", "both", "shuffled")}
-        )
-    rows = with_holm(rows)
-    report.add("pairs", *rows)
-    report.compare("Mean accuracy over pairs", {n: Scores.average(s) for n, s in overall.items()})
+    def accuracy(number: int, by_seed: Sequence[Outcome]) -> Scores:
+        # Every pair is scored over all the corpus's units, so that pairs can be averaged.
+        all_units = tokens.units[1]
+        units, n_units = all_units[pairs[number].tokens], all_units.max() + 1
+        correct = [np.bincount(units, outcome[str(number)], n_units) for outcome in by_seed]
+        sizes = np.bincount(units, minlength=n_units)
+        return Scores.of_ratio(np.array(correct, dtype=float), sizes.astype(float))
+
+    outcomes = fits.over_systems(SYSTEMS, fit)
+    return [
+        {system: accuracy(number, outcomes[system]) for system in SYSTEMS}
+        for number in range(len(pairs))
+    ]
+
+
+def _pair_row(pair: _Pair, accuracy: Mapping[str, Scores]) -> PairRow:
+    share_of_first = float(pair.is_first.mean())
+    majority = max(share_of_first, 1 - share_of_first)
+    reduction = {
+        system: (scores.mean - majority) / (1 - majority) for system, scores in accuracy.items()
+    }
+    # The margins are those of the paired gain over the model without features.
+    gain = (accuracy["gaze"] - accuracy["none"]).interval()
+    high = reduction["gaze"] + (gain.high - gain.mean) / (1 - majority)
+    return {
+        "first": pair.first,
+        "second": pair.second,
+        "error_reduction": reduction["gaze"],
+        "low": reduction["gaze"] + (gain.low - gain.mean) / (1 - majority),
+        "high": float(np.minimum(1, high)),  # unlike `min`, this keeps NaN
+        "p": gain.p,
+        "accuracy": accuracy["gaze"].mean,
+        "majority": majority,
+        "words": len(pair.tokens),
+        "lexical": reduction["lexical"],
+        "both": reduction["both"],
+        "shuffled": reduction["shuffled"],
+    }
+
+
+def _finding(rows: Sequence[PairRow]) -> str:
     signs = [clear_sign(row["error_reduction"], row["p_holm"]) for row in rows]
-    tally_in_words = (
-        f"Gaze alone clearly beats the majority class for {signs.count(1)} of {len(rows)} pairs"
-    )
+    tally = f"Gaze alone clearly beats the majority class for {signs.count(1)} of {len(rows)} pairs"
     if None in signs:
-        tally_in_words += f"; {signs.count(None)} could not be tested"
-    best = max(rows, key=lambda row: row["error_reduction"])
-    report.find(
-        f"{tally_in_words}. It does best on {best['first']} against {best['second']}, with an "
+        tally += f"; {signs.count(None)} could not be tested"
+    best = max(rows, key=lambda row: as_float(row["error_reduction"]))
+    return (
+        f"{tally}. It does best on {best['first']} against {best['second']}, with an "
         f"error reduction of {best['error_reduction']:z.0%}."
     )
 
 
-def _select(
-    report: Report, fits: Fits, tokens: Tokens, pairs: dict[Pair, Ints], firsts: dict[Pair, Mask]
-) -> None:
-    from gazelens.features.language.compute.discrimination import selection_rates
+def _stability_selection(fits: Fits, tokens: Tokens, pairs: Sequence[_Pair]) -> list[SelectionRow]:
+    """The gaze features, those first that are kept most often over all seeds and pairs."""
 
     def fit(seed: int) -> Outcome:
-        rates = []
-        for pair, own in pairs.items():
-            fits.tick()
-            rates.append(selection_rates(tokens.gaze[own], firsts[pair], seed))
-        return {"rates": np.array(rates)}
+        by_pair = []
+        for pair in pairs:
+            fits.report_progress()
+            by_pair.append(selection_rates(tokens.gaze[pair.tokens], pair.is_first, seed))
+        return {"rates": np.array(by_pair)}
 
-    rates = np.mean([own["rates"] for own in fits.over_seeds("Stability selection", fit)], (0, 1))
-    for rate, feature in sorted(zip(rates.tolist(), tokens.features, strict=True), reverse=True):
-        votes = rate / rates.sum() if rate else 0.0
-        report.add("selection", {"feature": feature, "selected": rate, "share_of_votes": votes})
+    outcomes = fits.over_seeds("Stability selection", fit)
+    rates = np.mean([outcome["rates"] for outcome in outcomes], axis=(0, 1))
+    ranked = sorted(zip(rates.tolist(), tokens.features, strict=True), reverse=True)
+    total = float(rates.sum())
+    return [
+        {"feature": feature, "selected": rate, "share_of_votes": rate / total if total else 0.0}
+        for rate, feature in ranked
+    ]
+
+
+def _distributions(
+    tokens: Tokens, labels: NDArray[np.str_], classes: Sequence[str]
+) -> list[DistributionRow]:
+    rows: list[DistributionRow] = []
+    for label in classes:
+        for feature, values in zip(tokens.features, tokens.gaze[labels == label].T, strict=True):
+            known = values[~np.isnan(values)]
+            if not len(known):
+                continue
+            p5, q1, median, q3, p95 = np.percentile(known, [5, 25, 50, 75, 95]).tolist()
+            rows.append(
+                {
+                    "class": label,
+                    "feature": feature,
+                    "words": len(known),
+                    "p5": p5,
+                    "q1": q1,
+                    "median": median,
+                    "q3": q3,
+                    "p95": p95,
+                    "mean": float(known.mean()),
+                }
+            )
+    return rows

@@ -1,120 +1,104 @@
-"""The page of a language experiment: a figure for each of the tables that it left."""
+"""An experiment's result page, with figures for the tables that it left. `form` has its form."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypedDict
 
 from gazelens.features.language.page import figures
-from gazelens.features.language.view import SYSTEMS
+from gazelens.features.language.view.tables import SYSTEMS, ExperimentTables, GroupRow, grouped
 from gazelens.gaze.features import FEATURES
 from gazelens.jobs.progress import JobState
-from gazelens.store.corpora.corpus import corpus_row
-from gazelens.store.corpora.items import item_keys
-from gazelens.tables import Json
+from gazelens.tables import TemplateValues
+from gazelens.ui.figures import Figure
 
-_PER_SD = "Milliseconds per standard deviation"
-_PAIR_COLUMNS = {"error_reduction": SYSTEMS["gaze"]}
-_PAIR_COLUMNS |= {name: SYSTEMS[name] for name in ("lexical", "both", "shuffled")}
-
-
-def _grouped(rows: Sequence[Json], key: str) -> dict[str, list[Json]]:
-    groups: dict[str, list[Json]] = {}
-    for row in rows:
-        groups.setdefault(row[key], []).append(row)
-    return groups
+_SHOWN_FEATURES = 10  # in the figure of stability selection
+# The titles of the columns of the table `pairs` that hold an error reduction.
+_ERROR_REDUCTIONS = {
+    "error_reduction": SYSTEMS["gaze"],
+    "lexical": SYSTEMS["lexical"],
+    "both": SYSTEMS["both"],
+    "shuffled": SYSTEMS["shuffled"],
+}
 
 
-def _choice(progress: JobState, name: str, options: Json, usual: str = "") -> Json:
-    wanted = [progress.query.get(name), usual, *options]
-    return {"options": options, "chosen": next(each for each in wanted if each in options)}
+class _Select(TypedDict):
+    options: Mapping[str, str]  # titles by value
+    chosen: str
 
 
-def _discrimination(progress: JobState, tables: Json) -> Json:
-    by_feature = _grouped(tables["distributions"], "feature")
-    titles = {name: FEATURES[name].title for name in by_feature}
-    feature = _choice(progress, "feature", titles, "fixation_probability")
-    system = _choice(progress, "system", _PAIR_COLUMNS)
-    selection = [row | {"title": FEATURES[row["feature"]].title} for row in tables["selection"]]
+def experiment_page(state: JobState[ExperimentTables]) -> TemplateValues:
+    """The figures and controls of result.html; nothing until the job is done."""
+    tables = state.tables
+    if not tables:
+        return {}
+    shown: dict[str, object] = {"comparisons": _comparisons(tables)}
+    if "pairs" in tables:
+        shown.update(_discrimination(state, tables))
+    if "groups" in tables:
+        shown.update(_hmm_tagger(tables))
+    if "similarity" in tables:
+        shown["similarity"] = figures.similarity_figure(tables["similarity"])
+    if "map" in tables:
+        shown.update(_spaces(state, tables))
+    return shown
+
+
+def _select(
+    state: JobState[ExperimentTables], name: str, options: Mapping[str, str], default: str = ""
+) -> _Select:
+    """Chosen is the option that the address names, or else the default, or else the first."""
+    values = [default, *options] if default in options else list(options)
+    return {"options": options, "chosen": state.choice(name, values)}
+
+
+def _comparisons(tables: ExperimentTables) -> list[TemplateValues]:
+    contrasts = grouped(tables.get("contrasts", []), "comparison")
+    return [
+        {
+            "title": title,
+            "figure": figures.systems_figure(systems),
+            "systems": systems,
+            "contrasts": contrasts.get(title, []),
+        }
+        for title, systems in grouped(tables.get("systems", []), "comparison").items()
+    ]
+
+
+def _discrimination(state: JobState[ExperimentTables], tables: ExperimentTables) -> TemplateValues:
+    distributions = grouped(tables["distributions"], "feature")
+    titles = {name: FEATURES[name].title for name in distributions}
+    feature = _select(state, "feature", titles, default="fixation_probability")
+    system = _select(state, "system", _ERROR_REDUCTIONS)
     return {
         "feature": feature,
         "system": system,
         "pairs": figures.pairs_figure(tables["pairs"], system["chosen"]),
         "distributions": figures.distribution_figure(
-            by_feature[feature["chosen"]], titles[feature["chosen"]]
+            distributions[feature["chosen"]], titles[feature["chosen"]]
         ),
-        "selection": figures.selection_figure(selection[:10]),
+        "selection": figures.selection_figure(tables["selection"][:_SHOWN_FEATURES]),
     }
 
 
-def _reading_times(progress: JobState, tables: Json) -> Json:
-    def titled(row: Json) -> Json:
-        if row["shuffled_with_seed"] is not None:
-            return row | {
-                "title": f"Shuffled, seed {row['shuffled_with_seed']}",
-                "kind": "baseline",
-            }
-        title = "Alone" if row["beyond"] == "nothing" else f"Beyond {row['beyond']}"
-        return row | {"title": title, "kind": "run" if row["is_model"] else "gaze"}
+def _hmm_tagger(tables: ExperimentTables) -> TemplateValues:
+    def groups_figure(rows: Sequence[GroupRow], title: str) -> Figure | None:
+        return figures.changes_figure(rows, [row["group"] for row in rows], title)
 
-    def figure(rows: Sequence[Json]) -> Json | None:
-        return figures.effects_figure(rows, "effect", _PER_SD)
-
-    terms = [row | {"title": row["term"].capitalize()} for row in tables.get("coefficients", ())]
-    effects = _grouped(list(map(titled, tables["effects"])), "predictor")
-    corpus = corpus_row(progress.session, progress.job.parameters["corpus"])
+    groups, classes = grouped(tables["groups"], "use"), tables["classes"]
     return {
-        "example": item_keys(progress.session, corpus.id)[:1],
-        "coefficients": {name: figure(own) for name, own in _grouped(terms, "model").items()},
-        "effects": {name: (own, figure(own)) for name, own in effects.items()},
-    }
-
-
-def _hmm(progress: JobState, tables: Json) -> Json:
-    def changes(rows: Sequence[Json], key: str, title: str) -> Json | None:
-        titled = [row | {"title": row[key][:1].upper() + row[key][1:]} for row in rows]
-        return figures.effects_figure(titled, "change", title, ".1~%")
-
-    groups = _grouped(tables["groups"], "use")
-    return {
-        "alone": changes(groups["alone"], "group", "Accuracy, minus no extra features"),
-        "left_out": changes(groups["left out"], "group", "Accuracy, minus all groups"),
-        "classes": changes(tables["classes"], "class", "Change when gaze is added"),
+        "alone": groups_figure(groups["alone"], "Accuracy, minus no extra features"),
+        "left_out": groups_figure(groups["left out"], "Accuracy, minus all groups"),
+        "classes": figures.changes_figure(
+            classes, [row["class"] for row in classes], "Change when gaze is added"
+        ),
         "dictionary": figures.dictionary_figure(tables["dictionary_sizes"]),
     }
 
 
-def _transfer(progress: JobState, tables: Json) -> Json:
-    return {"similarity": figures.similarity_figure(tables["similarity"])}
-
-
-def _spaces(progress: JobState, tables: Json) -> Json:
-    maps = _grouped(tables["map"], "space")
-    space = _choice(progress, "space", {name: name for name in maps})
+def _spaces(state: JobState[ExperimentTables], tables: ExperimentTables) -> TemplateValues:
+    maps = grouped(tables["map"], "space")
+    space = _select(state, "space", {name: name for name in maps})
     return {
         "space": space,
         "map": figures.map_figure(maps[space["chosen"]]),
-        "neighbours": _grouped(tables.get("neighbours", ()), "space").get(space["chosen"], []),
+        "neighbours": grouped(tables.get("neighbours", []), "space").get(space["chosen"], []),
     }
-
-
-# By the table that each needs.
-_PARTS = {
-    "pairs": _discrimination,
-    "effects": _reading_times,
-    "groups": _hmm,
-    "similarity": _transfer,
-    "map": _spaces,
-}
-
-
-def experiment_page(progress: JobState) -> Json:
-    if not (tables := progress.tables):
-        return {}
-    contrasts = _grouped(tables.get("contrasts", ()), "comparison")
-    shown: Json = {}
-    shown["comparisons"] = [
-        {"title": title, "figure": figures.systems_figure(rows), "systems": rows}
-        | {"contrasts": contrasts.get(title, [])}
-        for title, rows in _grouped(tables.get("systems", ()), "comparison").items()
-    ]
-    for table, part in _PARTS.items():
-        shown |= part(progress, tables) if table in tables else {}
-    return shown

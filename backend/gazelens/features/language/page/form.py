@@ -1,4 +1,4 @@
-"""What the experiments' forms offer."""
+"""The corpora that an experiment's form offers as a treebank, dictionary, signal or language."""
 
 from collections.abc import Callable
 
@@ -15,42 +15,54 @@ from gazelens.store.corpora.corpus import Corpus
 from gazelens.store.corpora.word_tables import word_table_kinds
 
 
-def _language_data(session: Session, role: str, fits: Callable[[Corpus], object]) -> Offer:
-    entries = language_data(session).items()
-    names = [name for name, entry in entries if CATALOGUE[entry].language_data == role]
-    return {name: f"{name} (will be fetched)" for name in names} | corpora_where(session, fits)
-
-
-def _treebanks(maps: Maps) -> Offer:
-    def is_gold(corpus: Corpus) -> bool:
-        return CORPUS_TAGS in annotators(maps.session, corpus.id, "syntax")
-
-    return {"": "The gaze corpus itself"} | _language_data(maps.session, "treebank", is_gold)
-
-
-def _dictionaries(maps: Maps) -> Offer:
-    kinds = word_table_kinds(maps.session)
-    own = _language_data(maps.session, "dictionary", lambda c: "dictionary" in kinds.get(c.id, ()))
-    return {"": "Made from the training split"} | own
-
-
-def _signals(maps: Maps) -> Offer:
-    def fits(corpus: Corpus) -> bool:
-        is_other_gaze = bool(corpus.measures) and corpus.id != maps.corpus.id
-        alike = corpus.about.language == maps.corpus.about.language
-        return alike and (is_other_gaze or has_signal(maps.session, corpus.id))
-
-    return corpora_where(maps.session, fits)
-
-
-def _other_languages(maps: Maps) -> Offer:
-    language = maps.corpus.about.language
-    return corpora_where(maps.session, lambda c: c.measures and c.about.language != language)
-
-
 def experiment_form(form: LaunchForm) -> None:
     """Offers the corpora that can serve in each of the experiment's roles."""
     form.offer("treebank", _treebanks)
     form.offer("dictionary", _dictionaries)
     form.offer("signals", _signals)
     form.offer("other-corpus", _other_languages)
+
+
+def _treebanks(maps: Maps) -> Offer:
+    def has_gold_annotation(corpus: Corpus) -> bool:
+        return CORPUS_TAGS in annotators(maps.session, corpus.id, "syntax")
+
+    treebanks = _in_role(maps.session, "treebank", has_gold_annotation)
+    return {"": "The gaze corpus itself"} | treebanks
+
+
+def _dictionaries(maps: Maps) -> Offer:
+    table_kinds = word_table_kinds(maps.session)
+
+    def has_dictionary(corpus: Corpus) -> bool:
+        return "dictionary" in table_kinds.get(corpus.id, ())
+
+    dictionaries = _in_role(maps.session, "dictionary", has_dictionary)
+    return {"": "Made from the training split"} | dictionaries
+
+
+def _in_role(session: Session, role: str, is_suitable: Callable[[Corpus], bool]) -> Offer:
+    """The catalogue's entries for this role, and the user's suitable corpora."""
+    in_catalogue = {
+        name: f"{name} (will be fetched)"
+        for name, entry in language_data(session).items()
+        if CATALOGUE[entry].language_data == role
+    }
+    return in_catalogue | corpora_where(session, is_suitable)
+
+
+def _signals(maps: Maps) -> Offer:
+    def is_signal(corpus: Corpus) -> bool:
+        if corpus.about.language != maps.corpus.about.language:
+            return False
+        is_other_gaze = bool(corpus.measures) and corpus.id != maps.corpus.id
+        return is_other_gaze or has_signal(maps.session, corpus.id)
+
+    return corpora_where(maps.session, is_signal)
+
+
+def _other_languages(maps: Maps) -> Offer:
+    def has_foreign_gaze(corpus: Corpus) -> bool:
+        return bool(corpus.measures) and corpus.about.language != maps.corpus.about.language
+
+    return corpora_where(maps.session, has_foreign_gaze)

@@ -1,4 +1,7 @@
-"""What the user chooses for each experiment."""
+"""Each language experiment's parameters. `options` has those that they share.
+
+The classes have comments for docstrings, which would become part of the API's schema.
+"""
 
 from typing import Annotated, Literal
 
@@ -7,13 +10,13 @@ from sqlalchemy.orm import Session
 
 from gazelens.errors import GazelensError
 from gazelens.features.language.params.options import (
+    DictionaryName,
     Experiment,
     Iterations,
     Level,
     MaxTokens,
     OnTreebank,
-    TagDictionary,
-    Treebank,
+    TreebankName,
     check_companion,
     require_gaze,
 )
@@ -25,6 +28,7 @@ from gazelens.text.syntax import NO_WORD, Token, relation_of
 from gazelens.text.word_tables import coarse_tag
 
 
+# Logistic regression on each pair of parts of speech.
 class PosDiscrimination(Experiment):
     kind = "pos-discrimination"
     tags: Literal["coarse", "universal"] = Field(
@@ -40,10 +44,14 @@ class PosDiscrimination(Experiment):
         return f"Tell parts of speech apart by the gaze of {self.corpus}"
 
     def class_of(self, token: Token) -> str:
+        """The token's tag; empty for punctuation, symbols and the class X, which are left out."""
         tag = coarse_tag(token.tag) if self.tags == "coarse" else token.tag
-        return tag if tag and tag not in NO_WORD and token.tag not in NO_WORD else ""
+        if not tag or tag in NO_WORD or token.tag in NO_WORD:
+            return ""
+        return tag
 
 
+# Logistic regression on each pair of dependency relations.
 class FunctionDiscrimination(Experiment):
     kind = "function-discrimination"
     within: Literal["all", "nouns"] = Field(
@@ -66,11 +74,12 @@ class FunctionDiscrimination(Experiment):
         return f"Tell {whose}grammatical functions apart by the gaze of {self.corpus}"
 
     def class_of(self, token: Token) -> str:
-        wanted = self.within == "all" or coarse_tag(token.tag) == "NOUN"
-        return relation_of(token) if wanted and token.tag not in NO_WORD else ""
+        """The token's relation to its head; empty for a token that is left out."""
+        is_included = self.within == "all" or coarse_tag(token.tag) == "NOUN"
+        return relation_of(token) if is_included and token.tag not in NO_WORD else ""
 
 
-Passes = Annotated[
+_Passes = Annotated[
     int,
     Field(
         ge=1, le=200, title="Passes", description="Over them.", json_schema_extra={"advanced": True}
@@ -78,6 +87,7 @@ Passes = Annotated[
 ]
 
 
+# What the systems share that learn from annotated sentences.
 class _Supervised(OnTreebank):
     level: Level = "type"
     sentences: int = Field(
@@ -89,26 +99,29 @@ class _Supervised(OnTreebank):
     )
 
 
+# An averaged perceptron that learns the coarse tags.
 class PerceptronTagger(_Supervised):
     kind = "perceptron-tagger"
-    dictionary: TagDictionary = None
-    passes: Passes = 20
+    dictionary: DictionaryName = None
+    passes: _Passes = 20
 
     def title(self) -> str:
-        return f"Tag {self.on}"
+        return f"Tag {self.data_in_words}"
 
 
+# An arc-eager parser that learns heads and relations.
 class DependencyParser(_Supervised):
     kind = "dependency-parser"
-    passes: Passes = 30
+    passes: _Passes = 30
 
     def title(self) -> str:
-        return f"Parse {self.on}"
+        return f"Parse {self.data_in_words}"
 
 
+# An HMM that learns the coarse tags from untagged text and a dictionary.
 class HmmTagger(OnTreebank):
     kind = "hmm-tagger"
-    dictionary: TagDictionary = None
+    dictionary: DictionaryName = None
     iterations: Iterations = 5
     max_tokens: MaxTokens = 50_000
     dictionary_size: list[int] = Field(
@@ -120,19 +133,20 @@ class HmmTagger(OnTreebank):
     )
 
     def title(self) -> str:
-        return f"Induce the tags of {self.on}"
+        return f"Induce the tags of {self.data_in_words}"
 
 
+# That HMM, trained on each of two languages and tested on both.
 class LanguageTransfer(OnTreebank):
     kind = "language-transfer"
-    dictionary: TagDictionary = None
+    dictionary: DictionaryName = None
     other: str = Field(
         title="Other gaze corpus",
         description="In another language.",
         json_schema_extra={"widget": "other-corpus"},
     )
-    other_treebank: Treebank = Field(None, title="Its treebank")
-    other_dictionary: TagDictionary = Field(None, title="Its tag dictionary")
+    other_treebank: TreebankName = Field(None, title="Its treebank")
+    other_dictionary: DictionaryName = Field(None, title="Its tag dictionary")
     iterations: Iterations = 5
     max_tokens: MaxTokens = 50_000
 
@@ -155,9 +169,10 @@ Method = Literal["concatenation", "cca", "svd"]
 METHODS = {"concatenation": "Concatenation", "cca": "CCA", "svd": "SVD with inverted softmax"}
 
 
+# That HMM, with gaze and other signals joined into one space.
 class CombineSignals(OnTreebank):
     kind = "combine-signals"
-    dictionary: TagDictionary = None
+    dictionary: DictionaryName = None
     signal: list[str] = Field(
         [],
         max_length=8,
@@ -195,21 +210,20 @@ class CombineSignals(OnTreebank):
     max_tokens: MaxTokens = 50_000
 
     def title(self) -> str:
-        return f"Combine signals on {self.on}"
+        return f"Combine signals on {self.data_in_words}"
 
     def check(self, session: Session) -> None:
         super().check(session)
-        self.signal, self.method = (
-            list(dict.fromkeys(self.signal)),
-            list(dict.fromkeys(self.method)),
-        )
+        self.signal = list(dict.fromkeys(self.signal))
+        self.method = list(dict.fromkeys(self.method))
         self.vectors = permitted_vectors(session, self.vectors) if self.vectors else None
         if not (self.signal or self.vectors):
             raise GazelensError("Choose another signal or word vectors to combine the gaze with.")
         for name in self.signal:
             check_companion(session, open_corpus(session, self.corpus), name, "signal")
-            other = open_corpus(session, name)
-            if not has_signal(session, other.id) and (name == self.corpus or not other.measures):
+            corpus = open_corpus(session, name)
+            has_other_gaze = name != self.corpus and bool(corpus.measures)
+            if not (has_signal(session, corpus.id) or has_other_gaze):
                 raise GazelensError(
                     f"{name} has no typing logs, speech, word features or other gaze. Upload some "
                     "into it, or leave it out."

@@ -16,9 +16,10 @@ from gazelens.saliency.tokens import pooled_conditions
 from gazelens.store.corpora.corpus import Corpus, corpus_row, find_corpus
 from gazelens.store.corpora.word_tables import word_table_kinds
 from gazelens.store.jobs.queue import named_corpora
+from gazelens.store.schema import JobRow
 from gazelens.training.fields import Seeds
 
-Treebank = Annotated[
+TreebankName = Annotated[
     str | None,
     Field(
         title="Treebank",
@@ -27,7 +28,7 @@ Treebank = Annotated[
         json_schema_extra={"widget": "treebank"},
     ),
 ]
-TagDictionary = Annotated[
+DictionaryName = Annotated[
     str | None,
     Field(
         title="Tag dictionary",
@@ -63,33 +64,39 @@ MaxTokens = Annotated[
 
 
 def language_data(session: Session) -> dict[str, str]:
-    """The catalogue's treebanks and dictionaries, by the name that the user's copy would have."""
-    return {name_of_copy(session, n): n for n, entry in CATALOGUE.items() if entry.language_data}
+    """The catalogue's keys of treebanks and dictionaries, by the name of the user's copy, which
+    need not exist yet."""
+    return {
+        name_of_copy(session, key): key for key, entry in CATALOGUE.items() if entry.language_data
+    }
 
 
 def require_gaze(session: Session, name: str, condition: str | None) -> Corpus:
+    """The corpus of that name. Raises unless it has gaze on its words, and the condition."""
     corpus = open_corpus(session, name)
     if not corpus.measures:
         raise GazelensError(f"{name} has no gaze on its words. Choose a corpus that has.")
-    pooled_conditions(corpus, condition)
+    pooled_conditions(corpus, condition)  # raises for an unknown one
     return corpus
 
 
 def check_companion(session: Session, corpus: Corpus, name: str | None, role: str) -> None:
-    """A treebank, dictionary or signal must be one, and in the language of the gaze."""
+    """Raises unless the corpus `name` can serve as `corpus`'s "treebank", "dictionary" or "signal",
+    and is in its language. It may be an entry of the catalogue that is not fetched yet."""
     if name is None:
         return
-    entry = language_data(session).get(name)
-    if entry and find_corpus(session, name, changing=False) is None:
-        language, fits = CATALOGUE[entry].about.language, CATALOGUE[entry].language_data == role
+    key = language_data(session).get(name)
+    if key and find_corpus(session, name, changing=False) is None:
+        entry = CATALOGUE[key]
+        language, suits_role = entry.about.language, entry.language_data == role
     else:
         row = corpus_row(session, name, changing=False)
-        language, fits = row.about["language"], True
+        language, suits_role = row.about["language"], True
         if role == "dictionary":
-            fits = role in word_table_kinds(session).get(row.id, ())
+            suits_role = role in word_table_kinds(session).get(row.id, ())
         elif role == "treebank":
-            fits = open_corpus(session, name).words > 0
-    if not fits:
+            suits_role = open_corpus(session, name).words > 0
+    if not suits_role:
         raise GazelensError(f"{name} holds no {role}. Upload one into it, or choose another.")
     if language != corpus.about.language:
         raise GazelensError(
@@ -98,6 +105,7 @@ def check_companion(session: Session, corpus: Corpus, name: str | None, role: st
         )
 
 
+# What every experiment takes.
 class Experiment(Parameters):
     corpus: str = Field(
         title="Gaze corpus",
@@ -114,34 +122,41 @@ class Experiment(Parameters):
 
     def check(self, session: Session) -> None:
         self.seed = list(dict.fromkeys(self.seed))
-        corpus, given = require_gaze(session, self.corpus, self.condition), self.model_dump()
+        corpus = require_gaze(session, self.corpus, self.condition)
+        options = self.model_dump()  # with a subclass's fields
         for role in ("treebank", "dictionary"):
-            check_companion(session, corpus, given.get(role), role)
-        if given.get("level") == "token" and given["treebank"] not in (None, self.corpus):
+            check_companion(session, corpus, options.get(role), role)
+        if options.get("level") == "token" and options["treebank"] not in (None, self.corpus):
             raise GazelensError(
-                f"Nobody read the tokens of {given['treebank']}, so they have no gaze of their "
+                f"Nobody read the tokens of {options['treebank']}, so they have no gaze of their "
                 "own. Choose the level type, or leave the treebank out."
             )
 
     def prepare(self, context: Context) -> None:
-        """Fetches what it names of the catalogue, and checks again."""
+        """A job's first step: has the catalogue's entries that it names fetched, and checks again.
+
+        If any is missing, the job stops here, and starts again once they are there.
+        """
         require_children_done(context)
         named = named_corpora(context.job.parameters)
-        delegate(
-            context,
-            lambda session, job: [
-                enqueue(session, AddCorpus(corpus=name, entry=entry), job)
-                for name, entry in language_data(session).items()
+
+        def fetch_missing(session: Session, job: JobRow) -> list[JobRow]:
+            return [
+                enqueue(session, AddCorpus(corpus=name, entry=key), job)
+                for name, key in language_data(session).items()
                 if name in named and find_corpus(session, name, changing=False) is None
-            ],
-        )
+            ]
+
+        delegate(context, fetch_missing)
         with context.store.read() as session:
             self.check(session)
 
 
+# An experiment that trains and tests on a treebank, to which the gaze carries over.
 class OnTreebank(Experiment):
-    treebank: Treebank = None
+    treebank: TreebankName = None
 
     @property
-    def on(self) -> str:
-        return f"{self.treebank} with the gaze of " * bool(self.treebank) + self.corpus
+    def data_in_words(self) -> str:
+        """For a job's title."""
+        return f"{self.treebank} with the gaze of {self.corpus}" if self.treebank else self.corpus
