@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 from dataclasses import replace
 
 import pytest
@@ -158,3 +159,9 @@ def test_an_interest_period_is_for_the_tracker_s_trials_only(store, site):
         trials = load_trials(session, corpus_row(session, "reviews").id)
         (recorded,) = [trial for trial in trials if trial.condition == "pointer"]
     assert recorded.measures["total_time"][[0, 2]].tolist() == [400, 250]
+
+
+def test_the_participant_s_page_loads_its_script_whether_the_link_is_open_or_not(site):
+    for path in (make_link(site)["path"], "/record?link=unknown"):
+        (script,) = re.findall(r'<script type="module" src="([^"]+)"', site.get(path).text)
+        assert site.get(script).status_code == 200, script
