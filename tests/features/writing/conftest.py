@@ -18,14 +18,14 @@ from tests.support import add_corpus, run_job
 def fill(store, model):
     """The ids of the jobs, by name."""
     add_corpus(store, "essays", made_up.essays())
-    own = {"corpus": "essays", "model": model}
+    common = {"corpus": "essays", "model": model}
     jobs = {
         "edus": Segment(corpus="essays", by="punctuation"),
-        "free": Attribute(**own, method="gradient", length=8),
-        "occlusion": Attribute(**own, method="occlusion", decoding="forced"),
-        "forced": Attribute(**own, method="attention", decoding="forced"),
-        "macro": MacroAblation(**own, k=[1, 4], beams=2),
-        "micro": MicroAblation(**own, k=[2], unit=["word", "sentence"]),
+        "free": Attribute(**common, method="gradient", length=8),
+        "occlusion": Attribute(**common, method="occlusion", decoding="forced"),
+        "forced": Attribute(**common, method="attention", decoding="forced"),
+        "macro": MacroAblation(**common, k=[1, 4], beams=2),
+        "micro": MicroAblation(**common, k=[2], unit=["word", "sentence"]),
     }
     return {name: run_job(store, parameters).id for name, parameters in jobs.items()}
 

@@ -40,7 +40,7 @@ def matrices(site, source):
     cells = defaultdict(list)
     for row in exported(site, "steps", source):
         cells[row["item_id"], row["author"]].append(float(row["value"] or "nan"))
-    return {key: np.reshape(own, (-1, len(TEXTS[key[0]]))) for key, own in cells.items()}
+    return {key: np.reshape(values, (-1, len(TEXTS[key[0]]))) for key, values in cells.items()}
 
 
 def maps(site, source):
@@ -71,29 +71,31 @@ def row_of(view, table="scores", **wanted):
 
 def test_a_run_s_map_is_the_maximum_over_steps_averaged_over_writers(site, ids):
     for name in ("free", "occlusion"):
-        own = matrices(site, f"run:{ids[name]}")
-        assert len(own) == (2 if name == "free" else 10)
+        by_author = matrices(site, f"run:{ids[name]}")
+        assert len(by_author) == (2 if name == "free" else 10)
         for qualifier, reduce in (("", np.max), (",steps=mean", np.mean)):
             for key, values in maps(site, f"run:{ids[name]}{qualifier}").items():
-                each = [reduce(matrix, axis=0) for (item, _), matrix in own.items() if item == key]
-                np.testing.assert_allclose(values, np.mean(each, axis=0), atol=1e-9)
+                pooled = [
+                    reduce(matrix, axis=0) for (item, _), matrix in by_author.items() if item == key
+                ]
+                np.testing.assert_allclose(values, np.mean(pooled, axis=0), atol=1e-9)
     alone = maps(site, f"run:{ids['occlusion']},reader=bo")["film"]
-    np.testing.assert_allclose(alone, own["film", "bo"].max(axis=0))
+    np.testing.assert_allclose(alone, by_author["film", "bo"].max(axis=0))
 
 
 @pytest.mark.parametrize("unit", ["word", "sentence"])
 @pytest.mark.parametrize("before", ["omit", "count"])
 def test_macro(site, ids, unit, before):
-    counts = defaultdict(list)
+    counts, start = defaultdict(list), 3000 if before == "omit" else 0
     for trial in ESSAYS.trials:
-        offsets = trial.fixations.offset[trial.fixations.onset >= 3000 * (before == "omit")]
+        offsets = trial.fixations.offset[trial.fixations.onset >= start]
         counts[trial.item].append((offsets == TEXTS[trial.item].spans[:, :1]).sum(axis=1))
     view, source = site.get(f"{API}/macro?before={before}").json(), f"run:{ids['occlusion']}"
     model = maps(site, source)
     expected = fisher([rho(abs(model[key]), np.sum(counts[key], 0), key, unit) for key in TEXTS])
     assert row_of(view, source=source, unit=unit)["mean"] == pytest.approx(expected)
     ceilings = [
-        fisher([rho(own, np.sum(counts[key], 0) - own, key, unit) for own in counts[key]])
+        fisher([rho(reader, np.sum(counts[key], 0) - reader, key, unit) for reader in counts[key]])
         for key in TEXTS
     ]
     ceiling = row_of(view, source="readers", unit=unit)
@@ -125,7 +127,7 @@ def test_the_macro_ablation_removes_the_top_units_and_averages_over_references(s
         row = row_of(view, "outputs", item_id=key, source=source, unit="word", k=1)
         assert row["removed_words"] == str(model[key].argmax())
         written = [trial.written for trial in ESSAYS.trials if trial.item == key]
-        scores += [scorer.score(own, row["output"])["rougeL"].fmeasure for own in written]
+        scores += [scorer.score(text, row["output"])["rougeL"].fmeasure for text in written]
     point = row_of(view, "curves", source=source, unit="word", k=1)
     assert point["rougeL"] == pytest.approx(np.mean(scores))
     lead = {"source": "baseline:position", "unit": "sentence", "k": 4}
@@ -184,11 +186,11 @@ def test_every_page_of_a_corpus_opens_with_runs_that_write(site, ids):
 
 def test_translations_are_labelled_and_serve_only_a_model_that_translates(empty_store, writer):
     add_corpus(empty_store, "essays", made_up.essays("da"))
-    site, asked = client_of(empty_store), {"corpus": "essays", "model": writer}
+    site, parameters = client_of(empty_store), {"corpus": "essays", "model": writer}
     for kind, more in (("attribute", {"decoding": "forced"}), ("micro-ablation", {})):
-        refusal = site.post(f"/api/v1/jobs/{kind}", json=asked | more).json()["detail"]
+        refusal = site.post(f"/api/v1/jobs/{kind}", json=parameters | more).json()["detail"]
         assert "written in da" in refusal and "decode freely" in refusal
-    run_job(empty_store, MacroAblation(**asked, k=[1], unit=["word"], length=4))
+    run_job(empty_store, MacroAblation(**parameters, k=[1], unit=["word"], length=4))
     view = site.get(f"{API}/rouge").json()
     assert "own unablated" in view["warnings"][0] and view["tables"]["curves"][0]["rouge1"] in (
         0,
@@ -196,7 +198,7 @@ def test_translations_are_labelled_and_serve_only_a_model_that_translates(empty_
         1,
     )
     assert "translation gaze" in site.get(f"{API}/macro").json()["finding"]
-    danish = Attribute(**asked, method="attention", decoding="forced", language="da")
+    danish = Attribute(**parameters, method="attention", decoding="forced", language="da")
     assert "10 written texts" in run_job(empty_store, danish).message
 
 
@@ -204,15 +206,19 @@ def test_a_prompted_causal_model_is_forced_along_references(empty_store, tmp_pat
     items = [replace(item, references=("The music.", "=A1 <b>")) for item in ESSAYS.items]
     add_corpus(empty_store, "essays", Dataset(items))
     site = client_of(empty_store)
-    asked = {"corpus": "essays", "model": zoo.save_causal(tmp_path), "prompt": "{text} In short:"}
-    run = run_job(empty_store, Attribute(**asked, decoding="forced"))
+    parameters = {
+        "corpus": "essays",
+        "model": zoo.save_causal(tmp_path),
+        "prompt": "{text} In short:",
+    }
+    run = run_job(empty_store, Attribute(**parameters, decoding="forced"))
     assert {author for _, author in matrices(site, f"run:{run.id}")} == {
         "reference 1",
         "reference 2",
     }
     assert "&lt;b&gt;" in site.get("/corpora/essays/steps?author=reference 2").text
-    assert "4 written texts" in run_job(empty_store, MicroAblation(**asked, k=[1])).message
-    free = run_job(empty_store, Attribute(**asked, decoding="free", method="attention"))
+    assert "4 written texts" in run_job(empty_store, MicroAblation(**parameters, k=[1])).message
+    free = run_job(empty_store, Attribute(**parameters, decoding="free", method="attention"))
     assert "rouge2" in site.get(f"/api/v1/results/{free.id}").json()["tables"]["summary"][0]
 
 
@@ -220,14 +226,14 @@ def test_what_cannot_work_says_why(store, classifier, writer):
     def error(parameters):
         return run_job(store, parameters, expect="failed").error
 
-    own = {"corpus": "reviews", "model": writer}
+    common = {"corpus": "reviews", "model": writer}
     assert "writes no text" in error(MacroAblation(corpus="reviews", model=classifier))
     assert "no option beams" in error(Attribute(corpus="reviews", model=classifier, beams=2))
-    assert "lime does not apply" in error(Attribute(**own, method="lime"))
-    assert "Leave the target" in error(Attribute(**own, target="gold"))
-    assert "macro or a micro ablation" in error(Ablation(**own))
+    assert "lime does not apply" in error(Attribute(**common, method="lime"))
+    assert "Leave the target" in error(Attribute(**common, target="gold"))
+    assert "macro or a micro ablation" in error(Ablation(**common))
     site = client_of(store)
-    refusal = site.post("/api/v1/jobs/macro-ablation", json=own | {"unit": ["edu"]})
+    refusal = site.post("/api/v1/jobs/macro-ablation", json=common | {"unit": ["edu"]})
     assert "no discourse units" in refusal.text
     assert "nobody wrote" in site.get("/api/v1/corpora/reviews/export?table=steps").text
     for page in PAGES:
@@ -247,13 +253,14 @@ def test_jobs_that_stop_after_every_piece_end_with_the_same_values(
     again, other = fill(empty_store, writer), client_of(empty_store)
     assert stops.count("attribute") > 16 and stops.count("micro-ablation") == 10
     for name in ("free", "forced"):
-        ours, theirs = matrices(other, f"run:{again[name]}"), matrices(site, f"run:{ids[name]}")
-        assert {k: v.tolist() for k, v in ours.items()} == {
-            k: v.tolist() for k, v in theirs.items()
+        resumed = matrices(other, f"run:{again[name]}")
+        uninterrupted = matrices(site, f"run:{ids[name]}")
+        assert {k: v.tolist() for k, v in resumed.items()} == {
+            k: v.tolist() for k, v in uninterrupted.items()
         }
     for name in ("macro", "micro"):
         sides = [(other, again), (site, ids)]
-        views = [client.get(f"{API}/rouge?result={own[name]}").json() for client, own in sides]
+        views = [client.get(f"{API}/rouge?result={jobs[name]}").json() for client, jobs in sides]
         assert len({tuple(row["output"] for row in v["tables"]["outputs"]) for v in views}) == 1
     assert all(other.get(f"/corpora/essays/{page}").status_code == 200 for page in PAGES)
 
@@ -271,17 +278,17 @@ def test_later_writers_are_announced_and_kept_out_of_the_ablation(written, site,
     assert "lacks 1 of the 11 written texts" in " ".join(
         site.get(f"{API}/macro").json()["warnings"]
     )
-    asked = {"corpus": "essays", "model": writer, "k": [1], "unit": ["sentence"]}
+    parameters = {"corpus": "essays", "model": writer, "k": [1], "unit": ["sentence"]}
     for condition, cases, marked in ((None, 10, False), ("pointer", 1, True)):
-        run_job(written, MicroAblation(**asked, condition=condition, source=["gaze:key"]))
+        run_job(written, MicroAblation(**parameters, condition=condition, source=["gaze:key"]))
         point = site.get(f"{API}/rouge").json()["tables"]["curves"][0]
         assert (point["cases"], "pointer data" in point["title"]) == (cases, marked)
 
 
 def test_a_control_is_never_the_closest_run(empty_store, writer):
     add_corpus(empty_store, "essays", ESSAYS)
-    asked = {"corpus": "essays", "model": writer, "method": "attention", "decoding": "forced"}
-    run_job(empty_store, Attribute(**asked, random_weights=1))
+    parameters = {"corpus": "essays", "model": writer, "method": "attention", "decoding": "forced"}
+    run_job(empty_store, Attribute(**parameters, random_weights=1))
     for name in ("macro", "micro"):
         view = client_of(empty_store).get(f"{API}/{name}").json()
         assert "random weights" in view["tables"]["scores"][0]["title"]

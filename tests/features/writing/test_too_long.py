@@ -54,7 +54,7 @@ def web(empty_store):
 
 
 @pytest.mark.parametrize(
-    ("kind", "options", "said"),
+    ("kind", "options", "message"),
     [
         (Attribute, {}, SOURCE),
         (Attribute, {"decoding": "forced"}, BOTH),
@@ -62,21 +62,21 @@ def web(empty_store):
         (MicroAblation, {}, BOTH),
     ],
 )
-def test_the_count_comes_before_the_launch(web, empty_store, writer, kind, options, said):
-    given = {"corpus": "news", "model": writer, **options}
-    refusal = web.post(f"/api/v1/jobs/{kind.kind}", json=given)
-    assert refusal.is_client_error and said in refusal.text and "--too-long" in refusal.text
-    plan = {"kind": kind.kind, "parameters": given}
-    assert said in web.post("/api/v1/preflight", json=plan).json()["problem"]
-    assert said in run_job(empty_store, kind(**given), "failed").error
-    plan["parameters"] = given | {"too_long": "cut"}
+def test_the_count_comes_before_the_launch(web, empty_store, writer, kind, options, message):
+    parameters = {"corpus": "news", "model": writer, **options}
+    refusal = web.post(f"/api/v1/jobs/{kind.kind}", json=parameters)
+    assert refusal.is_client_error and message in refusal.text and "--too-long" in refusal.text
+    plan = {"kind": kind.kind, "parameters": parameters}
+    assert message in web.post("/api/v1/preflight", json=plan).json()["problem"]
+    assert message in run_job(empty_store, kind(**parameters), "failed").error
+    plan["parameters"] = parameters | {"too_long": "cut"}
     assert web.post("/api/v1/preflight", json=plan).json()["problem"] is None
 
 
 def test_the_user_cuts_them_or_leaves_them_out(web, empty_store, writer, cli):
     def tables(*arguments):
-        own = ["--corpus", "news", "--model", writer, "--json"]
-        return json.loads(cli(empty_store, "run", *arguments, *own)[1])["tables"]
+        options = ["--corpus", "news", "--model", writer, "--json"]
+        return json.loads(cli(empty_store, "run", *arguments, *options)[1])["tables"]
 
     forced = ["attribute", "--method", "attention", "--decoding", "forced", "--too-long"]
     cut = tables(*forced, "cut")["outputs"]
@@ -88,8 +88,8 @@ def test_the_user_cuts_them_or_leaves_them_out(web, empty_store, writer, cli):
         {"item_id": "long", "because": "the source is longer than the model takes"}
     ]
     for kind, more in ((MacroAblation, {"length": 4}), (MicroAblation, {})):
-        given = kind(corpus="news", model=writer, too_long="leave-out", **SMALL, **more)
-        cases = web.get(f"/api/v1/results/{run_job(empty_store, given).id}").json()["tables"]
+        parameters = kind(corpus="news", model=writer, too_long="leave-out", **SMALL, **more)
+        cases = web.get(f"/api/v1/results/{run_job(empty_store, parameters).id}").json()["tables"]
         assert sum(not row["left_out_because"] for row in cases["cases"]) == 1
 
 
@@ -100,33 +100,38 @@ def test_the_user_cuts_them_or_leaves_them_out(web, empty_store, writer, cli):
 def test_the_files_give_the_loaded_models_counts(from_hub, tmp_path, model, prompt):
     model = made_up.save_writer(tmp_path, model) if model == "Bart" else from_hub(model)
     card = with_prompt(for_generation(describe_model(model), prompt), prompt, ())
-    found, exact = capacity_from_files(card), TextGenerator(load_model(card, "cpu")).texts.capacity
+    from_files, exact = (
+        capacity_from_files(card),
+        TextGenerator(load_model(card, "cpu")).texts.capacity,
+    )
     item = Item("", Text.split("", " ".join([PARAGRAPH] * 20)))
-    assert (found.limit, found.has_encoder) == (exact.limit, exact.has_encoder)
-    assert found.input_length(item) == exact.input_length(item) > exact.limit
-    assert found.length(PARAGRAPH) == exact.length(PARAGRAPH)
+    assert (from_files.limit, from_files.has_encoder) == (exact.limit, exact.has_encoder)
+    assert from_files.input_length(item) == exact.input_length(item) > exact.limit
+    assert from_files.length(PARAGRAPH) == exact.length(PARAGRAPH)
 
 
 def test_counting_loads_neither_torch_nor_transformers(writer):
     program = (
-        "import sys; from gazelens.jobs.too_long import room_from_files;"
+        "import sys; from gazelens.jobs.too_long import capacity_from_files;"
         "from gazelens.attribution.models.hub import describe_model;"
-        f"assert room_from_files(describe_model({writer!r})).length('the music');"
+        f"assert capacity_from_files(describe_model({writer!r})).length('the music');"
         "assert not {'torch', 'transformers'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_t5_small_is_explained_only_as_far_as_it_follows(from_hub):
-    writer = TextGenerator(load_model(describe_model(from_hub("google-t5/t5-small")), "cpu"))
+    generator = TextGenerator(load_model(describe_model(from_hub("google-t5/t5-small")), "cpu"))
     text = " ".join([PARAGRAPH] * 3)
     item = Item("", Text.split("", text))
-    source, output = writer.forced(item, text)
-    assert writer.texts.length(text) > 150 and 90 < len(output) <= 114
-    found = writer.explain(source, output, MethodOptions(method="attention"))
-    has_row = np.isfinite(found.scores.on_words(item.text.spans, len(item.text))).any(axis=1)
-    assert (~has_row).sum() == found.diagnostics["lost_words"] and not found.diagnostics["lost"]
-    assert writer.forced(item, " ".join(text.split()[:50]))[1].lost_words == 0
+    source, output = generator.forced(item, text)
+    assert generator.texts.length(text) > 150 and 90 < len(output) <= 114
+    explanation = generator.explain(source, output, MethodOptions(method="attention"))
+    has_row = np.isfinite(explanation.scores.on_words(item.text.spans, len(item.text))).any(axis=1)
+    assert (~has_row).sum() == explanation.diagnostics[
+        "lost_words"
+    ] and not explanation.diagnostics["lost"]
+    assert generator.forced(item, " ".join(text.split()[:50]))[1].lost_words == 0
 
 
 def test_a_lost_text_of_an_old_run_counts_nowhere(written, ids):
@@ -141,17 +146,18 @@ def test_a_lost_text_of_an_old_run_counts_nowhere(written, ids):
 
 
 def test_ig_takes_more_points_until_it_is_complete_or_gives_no_scores(writer, monkeypatch):
-    own, options = (
-        TextGenerator(load_model(describe_model(writer))),
-        MethodOptions(method="integrated-gradients"),
-    )
-    both = own.forced(ITEMS[0], "the music")
+    generator = TextGenerator(load_model(describe_model(writer)))
+    options = MethodOptions(method="integrated-gradients")
+    source, output = generator.forced(ITEMS[0], "the music")
     monkeypatch.setattr(matrices, "IG_STEPS", (2, 192))
-    found = own.explain(*both, options).diagnostics
-    assert found["steps"] == 192 and found["completeness_error"] < 0.05 * found["target_change"]
+    diagnostics = generator.explain(source, output, options).diagnostics
+    assert (
+        diagnostics["steps"] == 192
+        and diagnostics["completeness_error"] < 0.05 * diagnostics["target_change"]
+    )
     monkeypatch.setattr(matrices, "IG_STEPS", (2,))
     with pytest.raises(NoScores, match="did not converge"):
-        own.explain(*both, options)
+        generator.explain(source, output, options)
 
 
 def test_a_text_without_spaces_has_no_gaze_for_each_word():

@@ -30,7 +30,7 @@ def pieces(text, numbers):
 )
 def test_sentences(marked):
     text = Text.split("", marked.replace("|", ""))
-    assert pieces(text, sentences(text)) == [" ".join(each.split()) for each in marked.split("|")]
+    assert pieces(text, sentences(text)) == [" ".join(piece.split()) for piece in marked.split("|")]
 
 
 def test_the_split_at_punctuation():
@@ -56,8 +56,8 @@ def test_a_perfect_correlation_does_not_swallow_the_others():
 
 
 def test_rouge_averages_over_references_and_reads_any_script():
-    found = Rouge("en")("The cats sat.", ["the cat sat", "a cat ran off"])
-    assert found == pytest.approx(
+    scores = Rouge("en")("The cats sat.", ["the cat sat", "a cat ran off"])
+    assert scores == pytest.approx(
         {"rouge1": (1 + 2 / 7) / 2, "rouge2": 0.5, "rougeL": (1 + 2 / 7) / 2}
     )
     assert Rouge("da")("på ø", ["PÅ æ"])["rouge1"] == Rouge("zh")("猫跑", ["猫坐"])["rouge1"] == 0.5
@@ -86,7 +86,9 @@ FILES = {
 def stored(store):
     with store.read() as session:
         corpus = open_corpus(session, "mine")
-        units = {key: own for key, (_, own) in load_tags(session, corpus.id, None, "edu").items()}
+        units = {
+            key: numbers for key, (_, numbers) in load_tags(session, corpus.id, None, "edu").items()
+        }
         return load_items(session, corpus.id), units
 
 
@@ -96,10 +98,10 @@ def test_a_file_s_units_go_onto_the_corpus_s_text_and_stay(empty_store, cli, tmp
     (tmp_path / name).write_bytes(FILES[name])
     for file in ("text.txt", name):
         assert cli(empty_store, "import", tmp_path / file, "--corpus", "mine")[0] == 0
-    said = cli(empty_store, "run", "segment", "--corpus", "mine", "--by", "punctuation")[1]
+    output = cli(empty_store, "run", "segment", "--corpus", "mine", "--by", "punctuation")[1]
     items, units = stored(empty_store)
     assert ([item.key for item in items], units) == (["text"], {"text": NUMBERS})
-    assert "1 text kept" in said
+    assert "1 text kept" in output
 
 
 def test_units_of_an_unknown_text_become_a_text_with_a_warning(empty_store, cli, tmp_path):
@@ -109,8 +111,8 @@ def test_units_of_an_unknown_text_become_a_text_with_a_warning(empty_store, cli,
     files = (tmp_path / "text.txt", tmp_path / "gum.conllu")
     cli(empty_store, "import", *files, "--corpus", "mine", "--language", "en")
     assert stored(empty_store)[1] == {"gum-1": [0] * 4 + [1] * 4, "gum-2": [0] * 7}
-    said = cli(empty_store, "import", tmp_path / "story.edus", "--corpus", "mine")[1]
-    assert "spell no text of the corpus" in said and "story" in stored(empty_store)[1]
+    output = cli(empty_store, "import", tmp_path / "story.edus", "--corpus", "mine")[1]
+    assert "spell no text of the corpus" in output and "story" in stored(empty_store)[1]
 
 
 def test_a_broken_rsd_names_its_line(empty_store, cli, tmp_path):

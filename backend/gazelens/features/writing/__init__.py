@@ -10,7 +10,7 @@ from gazelens.saliency.view_kinds import ViewKind
 from gazelens.saliency.writings import WritingChoices
 
 
-def _writes(run: Run | None) -> bool:
+def _is_writing_run(run: Run | None) -> bool:
     return bool(run and run.decoding)
 
 
@@ -25,7 +25,7 @@ FEATURE = Feature(
             question="Look",
             follows_gaze=False,
             defaults=steps.steps_defaults,
-            takes_run=_writes,
+            takes_run=_is_writing_run,
         ),
         ViewKind(
             "macro",
@@ -34,7 +34,7 @@ FEATURE = Feature(
             macro.macro_view,
             page.macro_page,
             runs="all",
-            takes_run=_writes,
+            takes_run=_is_writing_run,
         ),
         ViewKind(
             "micro",
@@ -43,7 +43,7 @@ FEATURE = Feature(
             micro.micro_view,
             page.micro_page,
             runs="all",
-            takes_run=_writes,
+            takes_run=_is_writing_run,
         ),
         ViewKind(
             "writers",

@@ -1,4 +1,4 @@
-"""What the user chooses."""
+"""The choices of the page on one written text. The other pages take `WritingChoices`."""
 
 from pydantic import Field
 
