@@ -70,22 +70,22 @@ def change(web, reader, corpus="lab", **body):
 
 
 def means(axis, gaze=GAZE):
-    return [np.nanmean(np.where(own, gaze, np.nan), axis) for own in (HARD, ~HARD)]
+    return [np.nanmean(np.where(mask, gaze, np.nan), axis) for mask in (HARD, ~HARD)]
 
 
 @pytest.mark.parametrize(
     ("query", "gaze"), [({}, GAZE), ({"skipped": "zero"}, np.nan_to_num(GAZE))]
 )
 def test_f1_and_f2_are_scipy_s(web, query, gaze):
-    found = view(web, "lab/contrast", **CRITICAL, **query)
-    for row, axis in zip(found["tables"]["tests"], (1, 0), strict=True):
+    result = view(web, "lab/contrast", **CRITICAL, **query)
+    for row, axis in zip(result["tables"]["tests"], (1, 0), strict=True):
         expected = stats.ttest_rel(*means(axis, gaze))
         assert row["test"] == "paired"
         assert (row["t"], row["df"], row["p"]) == pytest.approx(
             (expected.statistic, expected.df, expected.pvalue)
         )
-    assert found["facts"]["left_out"] == ({} if query else {"the region was skipped": 1})
-    assert "a clear difference by readers" in found["finding"]
+    assert result["facts"]["left_out"] == ({} if query else {"the region was skipped": 1})
+    assert "a clear difference by readers" in result["finding"]
 
 
 def test_items_that_differ_between_conditions_take_welch_s_test(web):
@@ -120,12 +120,12 @@ def test_without_a_region_a_trial_s_value_is_its_mean_per_word(web):
 
 
 def test_word_measures_alone_give_no_gaze_duration_of_a_region(web, store):
-    made = experiment()
-    made.trials = [replace(trial, fixations=None, layout=None) for trial in made.trials]
-    add_corpus(store, "words", made)
+    dataset = experiment()
+    dataset.trials = [replace(trial, fixations=None, layout=None) for trial in dataset.trials]
+    add_corpus(store, "words", dataset)
     web.put("/api/v1/corpora/words/regions", json={"lines": "*;critical;ran past"})
-    found = view(web, "words/contrast", **CRITICAL, skipped="zero")
-    assert "needs fixations" in found["finding"] and found["facts"]["trials"] == 0
+    result = view(web, "words/contrast", **CRITICAL, skipped="zero")
+    assert "needs fixations" in result["finding"] and result["facts"]["trials"] == 0
     total = view(web, "words/contrast", **CRITICAL | {"gaze": "gaze:total_time"})
     assert total["tables"]["tests"][0]["t"] == pytest.approx(stats.ttest_rel(*means(1)).statistic)
 
@@ -148,21 +148,21 @@ def test_groups_are_tested_with_readers_as_the_unit(web):
     for number, reader in enumerate(READERS):
         change(web, reader, group=" <i>young " if number < 4 else "old")
     query = {"gaze": "gaze:total_time", "condition": "*"}
-    found = view(web, "lab/readers", **query)
-    (test,), rows = found["tables"]["groups"], found["tables"]["readers"]
+    result = view(web, "lab/readers", **query)
+    (test,), rows = result["tables"]["groups"], result["tables"]["readers"]
     young, old = ([r["mean"] for r in rows if r["group"] == g] for g in ("<i>young", "old"))
     assert test["difference"] == pytest.approx(np.mean(old) - np.mean(young))
     assert (test["mean_p"], test["tau_p"]) == (None, None)
-    assert "too few readers in a group for an interval or a test" in found["finding"]
+    assert "too few readers in a group for an interval or a test" in result["finding"]
     assert view(web, "lab/readers", **query, group="old")["facts"]["readers"] == 4
     assert view(web, "lab/contrast", factor="group")["tables"]["tests"][0]["test"] == "Welch"
 
 
 def test_the_pairs_of_three_groups_are_a_family(web, store):
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     items = experiment().items[:6]
     trials = [
-        made_up.read(item, f"{group}{n}", random.integers(7, size=size + n), group=group)
+        made_up.read(item, f"{group}{n}", rng.integers(7, size=size + n), group=group)
         for group, size in (("a", 8), ("b", 9), ("c", 30))
         for n in range(6)
         for item in items
@@ -173,10 +173,10 @@ def test_the_pairs_of_three_groups_are_a_family(web, store):
     for column in ("mean_p", "tau_p"):
         best = min(rows, key=lambda row: row[column])
         assert best[f"{column}_holm"] == pytest.approx(min(1, 3 * best[column]))
-    found = [
+    result = [
         view(web, "three/contrast", factor="group", first=a, second=b) for a, b in ("ab", "ac")
     ]
-    near, far = (each["tables"]["tests"][0] for each in found)
+    near, far = (pair["tables"]["tests"][0] for pair in result)
     assert (near["p_holm"], far["p_holm"]) == pytest.approx((near["p"], 3 * far["p"]), abs=0)
 
 
@@ -225,14 +225,14 @@ def test_deleting_a_reader_removes_their_files_and_names_the_shared(web, store):
 
 @pytest.mark.parametrize("name", ["readers", "contrast"])
 def test_thin_corpora_give_a_page_that_says_what_is_missing(web, store, name):
-    made = made_up.reviews()
+    dataset = made_up.reviews()
     blank = Item("blank", Text.split("blank", ""))
-    none = {key: values[:0] for key, values in made.trials[0].measures.items()}
-    wordless = [replace(t, item="blank", measures=none) for t in made.trials[:2]]
-    add_corpus(store, "unread", Dataset(made.items))
+    none = {key: values[:0] for key, values in dataset.trials[0].measures.items()}
+    wordless = [replace(t, item="blank", measures=none) for t in dataset.trials[:2]]
+    add_corpus(store, "unread", Dataset(dataset.items))
     add_corpus(store, "blank", Dataset([blank], wordless))
     add_corpus(
-        store, "mixed", Dataset([blank, *made.items], wordless + made.trials, simulated=True)
+        store, "mixed", Dataset([blank, *dataset.items], wordless + dataset.trials, simulated=True)
     )
     assert "gaze on them" in view(web, f"unread/{name}")["detail"]
     assert re.search("undefined|nothing to contrast", view(web, f"blank/{name}")["finding"])

@@ -75,9 +75,9 @@ def test_every_region_reads_back_as_it_was_written():
 @given(st.lists(st.sampled_from([*'1*;,\t\n"-3 \0', "the", "1;x;", "*;y;"])).map("".join))
 def test_any_lines_give_regions_within_their_texts_or_a_message(lines):
     try:
-        found = parse_regions(lines, ITEMS)
+        regions = parse_regions(lines, ITEMS)
     except GazelensError as error:
         assert str(error).startswith("Line ")
     else:
         for item in ITEMS:
-            assert all(0 <= a <= b < len(item.text) for a, b in found.get(item.key, {}).values())
+            assert all(0 <= a <= b < len(item.text) for a, b in regions.get(item.key, {}).values())

@@ -1,4 +1,4 @@
-"""What the user chooses."""
+"""The choices of the Contrast page: the region, the factor and its levels, and the item unit."""
 
 from pydantic import Field
 
@@ -16,6 +16,7 @@ class ContrastChoices(Choices):
     first: str | None = Field(None, description="The level to compare with.")
     second: str | None = Field(None, description="The difference is this level minus the first.")
     unit: str = Field("item", description="F2's unit: item, text, trial:VARIABLE or item:VARIABLE.")
+    # Wider than on other pages, since here the default depends on the measure.
     skipped: Skipped | None = Field(  # type: ignore[assignment]
         None, description="By default a skipped word is left out, but has a fixation count of 0."
     )

@@ -22,11 +22,11 @@ class RegionLines(BaseModel):
 
 
 @api.put("/corpora/{name}/regions")
-def put_regions(store: UserStore, name: str, given: RegionLines) -> Json:
+def put_regions(store: UserStore, name: str, body: RegionLines) -> Json:
     """Replaces all regions. The answer has each one's first and last word, counted from 0."""
     with store.read() as session:
         items = load_items(session, corpus_row(session, name).id)
-    regions = parse_regions(given.lines, items)
+    regions = parse_regions(body.lines, items)
     with store.write() as session:
         corpus = corpus_row(session, name)
         with keeping_summaries(session, corpus):
