@@ -21,7 +21,7 @@ function select(index) {
   byId("spoken").textContent = list.value && `Fixation ${option.textContent}`;
 }
 
-/** Circles overlap and some are tiny, so a click means the nearest one within reach. */
+/** Circles overlap and some are tiny, so a click means the nearest one that is close enough. */
 function nearest({ clientX, clientY }) {
   let best = { index: "", distance: Infinity };
   for (const shape of picture.querySelectorAll(".fixation:not(.later), .dropped path:not(.later)")) {
@@ -33,22 +33,22 @@ function nearest({ clientX, clientY }) {
 }
 
 async function redraw() {
-  const fresh = await getPage();
+  const page = await getPage();
   const selected = list.value;
-  for (const id of REDRAWN) byId(id).replaceChildren(...fresh.getElementById(id).childNodes);
+  for (const id of REDRAWN) byId(id).replaceChildren(...page.getElementById(id).childNodes);
   replay.show();
   select(selected);
 }
 
 /** Changes wait their turn, so that each press of an arrow starts from the line of the last. */
-function edit(request) {
+function edit(makeRequest) {
   const index = list.value;
   if (!index) return;
   saving = saving.then(async () => {
-    const asked = request(list.querySelector(`[value="${index}"]`).dataset);
-    if (!asked) return;
+    const request = makeRequest(list.querySelector(`[value="${index}"]`).dataset);
+    if (!request) return;
     try {
-      await post(`${figure.dataset.route}/${index}`, asked.body, asked.method);
+      await post(`${figure.dataset.route}/${index}`, request.body, request.method);
       await redraw();
       show(byId("trouble"), null);
     } catch (error) {

@@ -103,7 +103,7 @@ def test_a_job_that_does_not_finish_changes_nothing(store, monkeypatch, outcome)
         monkeypatch.setattr(process, "save_recipe", fail)  # after the measures were written
     else:
         once = iter([cancel, process_trial])
-        monkeypatch.setattr(process, "process_trial", lambda *given: next(once)(*given))
+        monkeypatch.setattr(process, "process_trial", lambda *arguments: next(once)(*arguments))
     run_job(store, CLEAN, expect=outcome)
     corpus, trials = stored(store)
     assert (corpus.revision, corpus.recipe, counts(trials["ana"])) == (2, {}, AS_RECORDED)

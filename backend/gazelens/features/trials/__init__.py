@@ -11,7 +11,7 @@ FEATURE = Feature(
             "Clean a corpus's fixations, correct their drift and compute its measures again. This "
             "replaces its recipe and always starts from the fixations as they were recorded.",
             params.Process,
-            run="run",
+            run="clean_corpus",
             form=page.cleaning_form,
         ),
     ],

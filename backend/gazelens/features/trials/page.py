@@ -7,13 +7,15 @@ from gazelens.wording import count
 
 
 def _period_messages(maps: Maps) -> dict[str, dict[str, str]]:
-    """By field, the values to offer, each with a remark."""
-    found = common_messages(maps.session, maps.corpus.id)
-    offered = {message: f"in {count(trials, 'trial')}" for message, trials in found.items()}
+    """For the two ends of the interest period, the messages to suggest and how common each is."""
+    trials_by_message = common_messages(maps.session, maps.corpus.id)
+    offered = {
+        message: f"in {count(trials, 'trial')}" for message, trials in trials_by_message.items()
+    }
     return {"period_start": offered, "period_end": offered}
 
 
 def cleaning_form(form: LaunchForm) -> None:
-    """Starts from the corpus's present recipe."""
+    """Fill the form with the corpus's present recipe, and suggest its trials' messages."""
     form.start = form.maps.corpus.recipe | form.start
     form.suggestions = _period_messages(form.maps)

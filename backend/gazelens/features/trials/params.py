@@ -14,6 +14,9 @@ from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.corpora.recordings import fixation_counts, message_lists
 from gazelens.store.schema import CorpusRow
 
+_MESSAGES_OFFERED = 200  # in the form
+_MESSAGES_LISTED = 8  # in an error
+
 
 class TrialsChoices(BaseModel):
     q: str = Field("", description="Text in the item, the trial's name or its problem.")
@@ -25,7 +28,48 @@ class TrialsChoices(BaseModel):
     page: int = Field(1, ge=1)
 
 
-_MESSAGES_OFFERED = 200
+# The list's choices stay in a trial's address, so that previous and next follow its filters.
+class ScanpathChoices(TrialsChoices):
+    screen: int | None = Field(None, ge=1)
+    show: Literal["recorded", "corrected", "both"] | None = None
+
+
+# A base class of its own, so that `corpus` comes before the recipe's fields.
+class _OnCorpus(Parameters):
+    corpus: CorpusName
+
+
+class Process(Recipe, _OnCorpus):
+    kind = "process"
+    changes_corpus = True
+
+    def title(self) -> str:
+        return f"Clean and correct {self.corpus}"
+
+    def recipe(self) -> Recipe:
+        """The parameters without the corpus."""
+        return Recipe(**self.model_dump(exclude={"corpus"}))
+
+    def check(self, session: Session) -> None:
+        corpus = corpus_row(session, self.corpus)
+        if not fixation_counts(session, corpus.id):
+            raise GazelensError(
+                f"{self.corpus} has no fixations to clean: it holds word measures or texts only. "
+                "Import the tracker's own export or a fixation report."
+            )
+        for message in (self.period_start, self.period_end):
+            if message:
+                _require_message(session, corpus, message)
+
+
+def _require_message(session: Session, corpus: CorpusRow, wanted: str) -> None:
+    for messages in message_lists(session, corpus.id):
+        if any(begins_with(message, wanted) for message in messages):
+            return
+    common = list(common_messages(session, corpus.id))[:_MESSAGES_LISTED]
+    listed = ", ".join(f"“{message}”" for message in common)
+    hint = f"The most common are {listed}." if common else "Its trials have no messages at all."
+    raise GazelensError(f"No trial of {corpus.name} has the message “{wanted}”. {hint}")
 
 
 def common_messages(session: Session, corpus_id: str) -> dict[str, int]:
@@ -40,52 +84,19 @@ def common_messages(session: Session, corpus_id: str) -> dict[str, int]:
 
 
 def _count_messages(session: Session, corpus_id: str) -> dict[str, int]:
-    whole: Counter[str] = Counter()
-    first: Counter[str] = Counter()
+    by_message: Counter[str] = Counter()
+    by_first_word: Counter[str] = Counter()
     for messages in message_lists(session, corpus_id):
-        split = [words for message in messages if (words := message.split())]
-        whole.update(dict.fromkeys((" ".join(words) for words in split), 1))
-        first.update(dict.fromkeys((words[0] for words in split), 1))
-    best: dict[str, int] = {}
-    for message, trials in whole.most_common():
-        best.setdefault(message.split()[0], trials)
-    stems = {word: trials for word, trials in first.items() if trials > best[word]}
-    return dict(Counter({**whole, **stems}).most_common(_MESSAGES_OFFERED))
-
-
-_MESSAGES_LISTED = 8
-
-
-class _OnCorpus(Parameters):
-    corpus: CorpusName
-
-
-class Process(Recipe, _OnCorpus):
-    kind = "process"
-    changes_corpus = True
-
-    def title(self) -> str:
-        return f"Clean and correct {self.corpus}"
-
-    def recipe(self) -> Recipe:
-        return Recipe(**self.model_dump(exclude={"corpus"}))
-
-    def check(self, session: Session) -> None:
-        corpus = corpus_row(session, self.corpus)
-        if not fixation_counts(session, corpus.id):
-            raise GazelensError(
-                f"{self.corpus} has no fixations to clean: it holds word measures or texts only. "
-                "Import the tracker's own export or a fixation report."
-            )
-        for wanted in filter(None, (self.period_start, self.period_end)):
-            _check_message(session, corpus, wanted)
-
-
-def _check_message(session: Session, corpus: CorpusRow, wanted: str) -> None:
-    for messages in message_lists(session, corpus.id):
-        if any(begins_with(message, wanted) for message in messages):
-            return
-    common = list(common_messages(session, corpus.id))[:_MESSAGES_LISTED]
-    listed = ", ".join(f"“{message}”" for message in common)
-    cure = f"The most common are {listed}." if common else "Its trials have no messages at all."
-    raise GazelensError(f"No trial of {corpus.name} has the message “{wanted}”. {cure}")
+        split = [message.split() for message in messages if message.strip()]
+        # Each counts once in a trial. Unlike a set, a dict keeps the order that breaks ties.
+        by_message.update(dict.fromkeys((" ".join(words) for words in split), 1))
+        by_first_word.update(dict.fromkeys((words[0] for words in split), 1))
+    most_for_one_message: dict[str, int] = {}  # by first word
+    for message, trials in by_message.most_common():
+        most_for_one_message.setdefault(message.split()[0], trials)
+    first_words = {
+        word: trials
+        for word, trials in by_first_word.items()
+        if trials > most_for_one_message[word]
+    }
+    return dict(Counter({**by_message, **first_words}).most_common(_MESSAGES_OFFERED))

@@ -1,7 +1,7 @@
-"""The JSON API for trials."""
+"""The list of trials and a trial's scanpath: their pages, and the API that edits them."""
 
 from dataclasses import replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 import numpy as np
 from fastapi import APIRouter, Query, Request
@@ -10,12 +10,12 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from sqlalchemy.orm import Session
 
 from gazelens.errors import GazelensError, NotFound
-from gazelens.features.trials.params import TrialsChoices
+from gazelens.features.trials.params import ScanpathChoices, TrialsChoices
 from gazelens.features.trials.view import (
     cleaning_in_words,
     filter_options,
     matching_trials,
-    place_of,
+    position_of,
     trial_row,
     trials_page,
 )
@@ -42,7 +42,7 @@ from gazelens.wording import count
 
 api = APIRouter(tags=["trials"])
 pages = APIRouter()
-Chosen = Annotated[TrialsChoices, Query()]
+_ListChoices = Annotated[TrialsChoices, Query()]
 
 
 class TrialChanges(BaseModel):
@@ -72,13 +72,13 @@ class Move(BaseModel):
         return self
 
 
-def with_text(session: Session, corpus_id: str, trial_id: str) -> tuple[Trial, Text]:
+def _trial_and_text(session: Session, corpus_id: str, trial_id: str) -> tuple[Trial, Text]:
     trial = load_trial(session, corpus_id, trial_id)
     return trial, load_items(session, corpus_id, [trial.item])[0].text
 
 
 @api.get("/corpora/{name}/trials")
-def list_trials(maps: CorpusMaps, choices: Chosen) -> Json:
+def list_trials(maps: CorpusMaps, choices: _ListChoices) -> Json:
     """One page of the trials that match, and the recipe behind their measures."""
     recipe = Recipe(**maps.corpus.recipe)
     return {
@@ -89,7 +89,7 @@ def list_trials(maps: CorpusMaps, choices: Chosen) -> Json:
 
 
 @api.get("/corpora/{name}/trials.csv")
-def trials_csv(maps: CorpusMaps, choices: Chosen) -> Response:
+def trials_csv(maps: CorpusMaps, choices: _ListChoices) -> Response:
     """All trials that match."""
     rows = Streamed(lambda: matching_trials(maps, choices))
     with download_lock(maps, [rows]):
@@ -99,10 +99,12 @@ def trials_csv(maps: CorpusMaps, choices: Chosen) -> Response:
 @api.get("/corpora/{name}/trials/{trial_id}")
 def get_trial(maps: CorpusMaps, trial_id: str) -> Json:
     """A trial with each of its fixations, as recorded and corrected."""
-    trial, text = with_text(maps.session, maps.corpus.id, trial_id)
+    trial, text = _trial_and_text(maps.session, maps.corpus.id, trial_id)
     return {
         **trial_row(maps, trial),
-        **{name: getattr(trial, name) for name in ("response", "correct", "messages")},
+        "response": trial.response,
+        "correct": trial.correct,
+        "messages": trial.messages,
         "variables": plain(trial.variables),
         "scanpath": plain(fixation_rows(trial, text)),
     }
@@ -110,7 +112,7 @@ def get_trial(maps: CorpusMaps, trial_id: str) -> Json:
 
 @api.get("/corpora/{name}/trials/{trial_id}/fixations.csv")
 def fixations_csv(maps: CorpusMaps, trial_id: str) -> Response:
-    trial, text = with_text(maps.session, maps.corpus.id, trial_id)
+    trial, text = _trial_and_text(maps.session, maps.corpus.id, trial_id)
     stem = f"{maps.corpus.name}-{trial.reader}-{trial.item}"
     return csv_response({"fixations": fixation_rows(trial, text)}, "fixations", stem)
 
@@ -118,37 +120,41 @@ def fixations_csv(maps: CorpusMaps, trial_id: str) -> Response:
 @api.patch("/corpora/{name}/trials/{trial_id}")
 def change_trial(store: UserStore, name: str, trial_id: str, changes: TrialChanges) -> Json:
     """Exclude or include a trial, or put it in a group."""
-    given = changes.model_dump(exclude_unset=True)
-    if not given:
+    changed = changes.model_dump(exclude_unset=True)
+    if not changed:
         raise GazelensError("Give excluded, group or both.")
     with store.write() as session:
         corpus = corpus_row(session, name)
         with keeping_summaries(session, corpus, trial_id):
-            mark_trial(session, corpus.id, trial_id, given)
-    return {"id": trial_id, **given}
+            mark_trial(session, corpus.id, trial_id, changed)
+    return {"id": trial_id, **changed}
 
 
 @api.put("/corpora/{name}/trials/{trial_id}/fixations/{index}")
 def move_fixation(store: UserStore, name: str, trial_id: str, index: int, move: Move) -> Json:
     """Move a fixation to a line or discard it. `index` counts recorded fixations from 0."""
-    return _edit(store, name, trial_id, index, DISCARD if move.discard else move.line)
+    return _set_correction(store, name, trial_id, index, DISCARD if move.discard else move.line)
 
 
 @api.delete("/corpora/{name}/trials/{trial_id}/fixations/{index}")
 def undo_move(store: UserStore, name: str, trial_id: str, index: int) -> Json:
     """Leave a fixation to the recipe again."""
-    return _edit(store, name, trial_id, index, None)
+    return _set_correction(store, name, trial_id, index, None)
 
 
-def _edit(store: Store, name: str, trial_id: str, index: int, choice: int | None) -> Json:
+def _set_correction(store: Store, name: str, trial_id: str, index: int, line: int | None) -> Json:
+    """Move a fixation to a line or to DISCARD, or with None undo that. Gives its new row."""
     # One transaction, so that neither another edit nor a new recipe can come between.
     with store.write() as session:
         corpus = corpus_row(session, name)
-        trial, text = with_text(session, corpus.id, trial_id)
-        _check_choice(trial, index, choice)
-        if trial.moved.get(index) != choice:
-            choices = {**trial.moved, index: choice}
-            moved = {each: line for each, line in choices.items() if line is not None}
+        trial, text = _trial_and_text(session, corpus.id, trial_id)
+        _check_correction(trial, index, line)
+        if trial.moved.get(index) != line:
+            moved = dict(trial.moved)
+            if line is None:
+                del moved[index]
+            else:
+                moved[index] = line
             trial, _ = process_trial(replace(trial, moved=moved), text, Recipe(**corpus.recipe))
             with keeping_summaries(session, corpus, trial_id):
                 save_processed(session, [trial])
@@ -157,12 +163,12 @@ def _edit(store: Store, name: str, trial_id: str, index: int, choice: int | None
     return row
 
 
-def _check_choice(trial: Trial, index: int, choice: int | None) -> None:
+def _check_correction(trial: Trial, index: int, line: int | None) -> None:
     fixations = trial.fixations
     if fixations is None or not 0 <= index < len(fixations):
-        has = count(len(fixations or ()), "fixation")
-        raise NotFound(f"There is no fixation {index}: this trial has {has}, counted from 0.")
-    if choice is None or choice == DISCARD:
+        recorded = count(len(fixations or ()), "fixation")
+        raise NotFound(f"There is no fixation {index}: this trial has {recorded}, counted from 0.")
+    if line is None or line == DISCARD:
         return
     screen = 0 if fixations.screen is None else int(fixations.screen[index])
     lines = 0 if trial.layout is None else len(line_centres(trial.layout, screen))
@@ -171,20 +177,15 @@ def _check_choice(trial: Trial, index: int, choice: int | None) -> None:
             "Moving a fixation needs its position and the boxes of the words. This one can only "
             "be discarded."
         )
-    if choice >= lines:
-        has = count(lines, "line")
-        raise GazelensError(f"There is no line {choice}: its screen has {has}, counted from 0.")
-
-
-class TrialChoices(TrialsChoices):
-    """The table's choices stay in the address, so that previous and next follow its filters."""
-
-    screen: int | None = Field(None, ge=1)
-    show: Literal["recorded", "corrected", "both"] | None = None
+    if line >= lines:
+        raise GazelensError(
+            f"There is no line {line}: its screen has {count(lines, 'line')}, counted from 0."
+        )
 
 
 @pages.get("/corpora/{name}/trials")
-def trials(request: Request, maps: CorpusMaps, choices: Chosen) -> Response:
+def trial_list_page(request: Request, maps: CorpusMaps, choices: _ListChoices) -> Response:
+    """The recipe, and one page of the trials that match."""
     values = {
         **trials_page(maps, choices),
         "choices": choices,
@@ -195,21 +196,22 @@ def trials(request: Request, maps: CorpusMaps, choices: Chosen) -> Response:
 
 
 @pages.get("/corpora/{name}/trials/{trial_id}")
-def trial(
-    request: Request, maps: CorpusMaps, trial_id: str, choices: Annotated[TrialChoices, Query()]
+def scanpath_page(
+    request: Request, maps: CorpusMaps, trial_id: str, choices: Annotated[ScanpathChoices, Query()]
 ) -> Response:
-    trial, text = with_text(maps.session, maps.corpus.id, trial_id)
-    drawing, fates = draw_scanpath(trial, text), fixation_history(trial, text)
+    """One screen of a trial, with the controls that correct its fixations by hand."""
+    trial, text = _trial_and_text(maps.session, maps.corpus.id, trial_id)
+    drawing, history = draw_scanpath(trial, text), fixation_history(trial, text)
     values = {
         "trial": trial,
-        "place": place_of(maps, trial, choices),
+        "position": position_of(maps, trial, choices),
         "steps": cleaning_in_words(maps.session, maps.corpus.id),
         "drawing": drawing,
         "screen_number": min(choices.screen or drawing.first + 1, len(drawing.screens)),
         "show": choices.show or ("both" if drawing.altered else "recorded"),
-        "recorded": len(fates.kept),
-        "dropped": int((~fates.kept).sum()),
-        "changed_word": int(fates.changed_word.sum()),
-        "on_words": int((fates.corrected.word >= 0).sum()),
+        "recorded": len(history.kept),
+        "dropped": int((~history.kept).sum()),
+        "changed_word": int(history.changed_word.sum()),
+        "on_words": int((history.corrected.word >= 0).sum()),
     }
     return render(request, "features/trials/trial.html", {**frame(maps, "trials"), **values})
