@@ -5,39 +5,41 @@ import { showCode } from "./record-code.js";
 const [stage, sharp, box, trouble, done] = ["stage", "sharp", "box", "trouble", "done"].map((id) => document.getElementById(id));
 const link = new URLSearchParams(location.search).get("link");
 // Within a word, a sample every so often is enough, and a long session keeps only changes of word.
-const SAMPLE_EVERY = 100;
+const SAMPLE_INTERVAL_MS = 100;
 const DENSE_SAMPLES = 15000;
 let trial = null;
 let pointer = null;
 
 const clock = () => Math.round(performance.now() - trial.began);
-const who = () => ({ link, participant: sessionStorage.getItem(link) });
+const credentials = () => ({ link, participant: sessionStorage.getItem(link) });
 
 function showOnly(id) {
   for (const section of document.querySelectorAll("section")) section.hidden = section.id !== id;
 }
 
 /** Each word's box reaches halfway to its neighbours on the line, so that no gap ends a stay. */
-function measure() {
+function measureWordBoxes() {
   const origin = stage.getBoundingClientRect();
   const rects = [...sharp.children].map((word) => word.getBoundingClientRect());
   return rects.map(({ left, top, right, bottom }, index) => {
     const box = [left - origin.left, top - origin.top, right - origin.left, bottom - origin.top];
-    for (const other of [rects[index - 1], rects[index + 1]]) {
-      if (!other || Math.abs(other.top - top) > 2) continue;
-      const gap = Math.max(other.left - right, left - other.right);
-      if (gap > 0 && gap < bottom - top) box[other.left > left ? 2 : 0] += (other.left > left ? gap : -gap) / 2;
+    for (const neighbour of [rects[index - 1], rects[index + 1]]) {
+      if (!neighbour || Math.abs(neighbour.top - top) > 2) continue;
+      const gap = Math.max(neighbour.left - right, left - neighbour.right);
+      const isAdjacent = gap > 0 && gap < bottom - top;
+      if (isAdjacent && neighbour.left > left) box[2] += gap / 2;
+      else if (isAdjacent) box[0] -= gap / 2;
     }
     return box.map(Math.round);
   });
 }
 
 async function begin() {
-  const { text, code, done: before, total } = await post("/api/v1/record/next", who());
+  const { text, code, done: finished, total } = await post("/api/v1/record/next", credentials());
   showCode(code);
   if (!text) return showOnly("end");
   showOnly("trial");
-  document.getElementById("place").textContent = `Text ${before + 1} of ${total}.`;
+  document.getElementById("place").textContent = `Text ${finished + 1} of ${total}.`;
   show(document.getElementById("question"), text.question);
   for (const layer of stage.children) {
     const span = (textContent) => Object.assign(document.createElement("span"), { textContent });
@@ -48,32 +50,32 @@ async function begin() {
   stage.style.width = "";
   stage.style.width = `${stage.clientWidth}px`;
   scrollTo(0, 0);
-  trial = { item: text.item, began: performance.now(), boxes: measure(), path: [], edits: [], word: -1, typed: [] };
+  trial = { item: text.item, began: performance.now(), boxes: measureWordBoxes(), path: [], edits: [], word: -1, typed: [] };
   pointer = null;
-  follow();
+  samplePointer();
 }
 
-function follow() {
+function samplePointer() {
   if (!trial) return;
   const origin = stage.getBoundingClientRect();
   const [x, y] = pointer ? [Math.round(pointer.x - origin.left), Math.round(pointer.y - origin.top)] : [null, null];
   sharp.style.setProperty("--x", pointer ? `${x}px` : "");
   sharp.style.setProperty("--y", pointer ? `${y}px` : "");
   const word = pointer ? trial.boxes.findIndex(([left, top, right, bottom]) => left <= x && x < right && top <= y && y < bottom) : -1;
-  const isDue = word >= 0 && trial.path.length < DENSE_SAMPLES && clock() - trial.path.at(-1)?.[0] >= SAMPLE_EVERY;
+  const isDue = word >= 0 && trial.path.length < DENSE_SAMPLES && clock() - trial.path.at(-1)?.[0] >= SAMPLE_INTERVAL_MS;
   if (word !== trial.word || isDue) trial.path.push([clock(), x, y]);
   trial.word = word;
 }
 
 function point(event) {
   pointer = event && { x: event.clientX, y: event.clientY };
-  follow();
+  samplePointer();
 }
 
 stage.addEventListener("pointermove", point);
 stage.addEventListener("pointerleave", () => point(null));
 addEventListener("blur", () => point(null));
-addEventListener("scroll", follow, true);
+addEventListener("scroll", samplePointer, true);
 
 /** One edit from the change of the text, so that pasting, undo and input methods are all logged. */
 box?.addEventListener("input", () => {
@@ -89,10 +91,10 @@ box?.addEventListener("input", () => {
 });
 
 /** What was recorded stays in the page if sending fails, so the button can be pressed again. */
-async function attempt(button, work) {
+async function attempt(button, action) {
   button.disabled = true;
   try {
-    await work();
+    await action();
     show(trouble, null);
   } catch (error) {
     show(trouble, error.cause === "unreachable" ? "The server does not answer. Keep this page open, and press the button again shortly." : error.message);
@@ -113,7 +115,7 @@ done.addEventListener("click", () =>
     if (trial) {
       if (box && !box.value.trim()) throw new Error("Please write your text in the box first.");
       const { item, boxes, path, edits } = trial;
-      await post("/api/v1/record/recordings", { ...who(), recording: { item, end: clock(), boxes, path, edits } });
+      await post("/api/v1/record/recordings", { ...credentials(), recording: { item, end: clock(), boxes, path, edits } });
       trial = null;
     }
     await begin();

@@ -14,25 +14,25 @@ from tests.support import add_corpus
 
 pytestmark = pytest.mark.both_databases
 API = "/api/v1/corpora/reviews"
-WHO = "a-participant-s-secret"
+PARTICIPANT = "a-participant-s-secret"
 
 
 def make_link(owner, corpus="reviews", **design):
-    made = owner.post(
+    response = owner.post(
         f"/api/v1/corpora/{corpus}/links", json={"consent": "<i>I agree</i>", **design}
     )
-    return {**made.json(), "secret": made.json()["path"].partition("=")[2]}
+    return {**response.json(), "secret": response.json()["path"].partition("=")[2]}
 
 
-def submission(client, link, participant=WHO, **changes):
+def submission(client, link, participant=PARTICIPANT, **changes):
     """Word 0 for 300 ms, a pass over word 1, word 2 for 250 ms, a pause, and word 0 again."""
-    who = {"link": link["secret"], "participant": participant}
-    text = client.post("/api/v1/record/next", json=who).json()["text"]
+    credentials = {"link": link["secret"], "participant": participant}
+    text = client.post("/api/v1/record/next", json=credentials).json()["text"]
     path = [[0, 5, 5], [100, 35, 5], [300, 60, 5], [350, 110, 5], [600, None, None], [900, 9, 9]]
     edits = [[700, 0, 0, "a😀 dig"], [950, 4, 1, "o"]] if link["task"] else []
     boxes = [[50 * n, 0, 50 * n + 50, 20] for n in range(len(text["words"]))]
-    own = {"item": text["item"], "end": 1000, "boxes": boxes, "path": path, "edits": edits}
-    return {**who, "recording": own | changes}
+    recorded = {"item": text["item"], "end": 1000, "boxes": boxes, "path": path, "edits": edits}
+    return {**credentials, "recording": recorded | changes}
 
 
 def send(client, body):
@@ -56,8 +56,8 @@ def test_a_recording_is_an_ordinary_trial_that_is_marked_and_kept_apart(site):
     body = submission(site, link)
     assert [send(site, body).status_code for _ in range(2)] == [201, 201]
     stays = [row for row in table(site, "fixations") if row["pointer_data"] == "TRUE"]
-    found = [(row["onset"], row["duration"], row["word_index"], row["x"]) for row in stays]
-    assert found == [
+    rows = [(row["onset"], row["duration"], row["word_index"], row["x"]) for row in stays]
+    assert rows == [
         ("0.0", "300.0", "0", "25.0"),
         ("350.0", "250.0", "2", "110.0"),
         ("900.0", "100.0", "0", "9.0"),
@@ -82,13 +82,15 @@ def test_a_recording_is_an_ordinary_trial_that_is_marked_and_kept_apart(site):
 def test_a_participant_gets_their_texts_once_and_can_be_deleted(site, store):
     link = make_link(site, texts=2)
     for _ in range(2):
-        who = submission(site, link)
-        assert send(site, who).status_code == 201
-    end = site.post("/api/v1/record/next", json={"link": who["link"], "participant": WHO}).json()
+        body = submission(site, link)
+        assert send(site, body).status_code == 201
+    end = site.post(
+        "/api/v1/record/next", json={"link": body["link"], "participant": PARTICIPANT}
+    ).json()
     assert (end["text"], end["done"]) == (None, 2)
     done = {trial["item"] for trial in site.get(f"{API}/trials?condition=pointer").json()["trials"]}
-    who["recording"]["item"] = min({f"r{n}" for n in range(8)} - done)
-    assert send(site, who).status_code == 404
+    body["recording"]["item"] = min({f"r{n}" for n in range(8)} - done)
+    assert send(site, body).status_code == 404
     counts = site.get(API).json()["imports"][-1]["counts"]
     assert (counts["readers"], counts["trials"], counts["items"]) == (1, 2, 2)
     assert len(list(store.settings.originals.glob("*/*"))) == 2
@@ -115,7 +117,7 @@ def test_a_broken_recording_stores_nothing(site, changes):
 
 def test_a_link_closes_when_it_is_full_or_revoked(site):
     link = make_link(site, max_recordings=1)
-    first, second = (submission(site, link, f"{WHO}-{n}") for n in range(2))
+    first, second = (submission(site, link, f"{PARTICIPANT}-{n}") for n in range(2))
     assert [send(site, body).status_code for body in (first, second)] == [201, 403]
     assert site.delete(f"/api/v1/corpora/story/links/{link['id']}").status_code == 404
     site.delete(f"{API}/links/{link['id']}")
