@@ -1,5 +1,6 @@
 """The Contrast page's figure, its menus, and its form for regions."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import compress, islice
 
@@ -25,7 +26,7 @@ def contrast_page(maps: Maps, choices: ContrastChoices, view: ContrastView) -> T
         "figure": _difference_figure(tests, measure_named(view.facts["measure"]).unit),
         "factors": factors(maps),
         "factor_options": _titles(factors(maps)),
-        "unit_options": _titles(item_units(maps)),
+        "unit_options": _distinct_titles(item_units(maps)),
         "regions": region_names(maps),
         "region_lines": maps.cached("region lines", lambda: _region_lines(maps)),
         "example": _example_item(maps),
@@ -34,6 +35,19 @@ def contrast_page(maps: Maps, choices: ContrastChoices, view: ContrastView) -> T
 
 def _titles(options: Mapping[str, Factor]) -> dict[str, str]:
     return {name: option.title for name, option in options.items()}
+
+
+def _distinct_titles(options: Mapping[str, Factor]) -> dict[str, str]:
+    """A menu's titles. A trial variable that shares its title with another option says what it is.
+
+    Both are offered, since their values need not agree.
+    """
+    uses = Counter(option.title.casefold() for option in options.values())
+    titles = {}
+    for name, option in options.items():
+        is_ambiguous = name.startswith("trial:") and uses[option.title.casefold()] > 1
+        titles[name] = f"trial variable “{option.title}”" if is_ambiguous else option.title
+    return titles
 
 
 def _difference_figure(tests: Sequence[ContrastRow], unit: str) -> Figure | None:
