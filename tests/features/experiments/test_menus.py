@@ -47,3 +47,12 @@ def test_a_variable_named_item_is_told_apart_from_the_item(web):
     }
     assert selected == "trial:item"
     assert contrast_tests(web, unit="trial:item") == contrast_tests(web)
+
+
+def test_a_variable_named_condition_is_told_apart_from_the_condition(web):
+    titles, selected = menu(web, "factor", factor="trial:condition")
+    assert titles["condition"] == "Condition"
+    assert titles["trial:condition"] == "Trial variable “condition”"
+    assert len(set(titles.values())) == len(titles)
+    assert selected == "trial:condition"
+    assert contrast_tests(web, factor="trial:condition") == contrast_tests(web)

@@ -25,16 +25,12 @@ def contrast_page(maps: Maps, choices: ContrastChoices, view: ContrastView) -> T
         "tests": tests,
         "figure": _difference_figure(tests, measure_named(view.facts["measure"]).unit),
         "factors": factors(maps),
-        "factor_options": _titles(factors(maps)),
+        "factor_options": _distinct_titles(factors(maps)),
         "unit_options": _distinct_titles(item_units(maps)),
         "regions": region_names(maps),
         "region_lines": maps.cached("region lines", lambda: _region_lines(maps)),
         "example": _example_item(maps),
     }
-
-
-def _titles(options: Mapping[str, Factor]) -> dict[str, str]:
-    return {name: option.title for name, option in options.items()}
 
 
 def _distinct_titles(options: Mapping[str, Factor]) -> dict[str, str]:
