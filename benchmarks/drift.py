@@ -13,9 +13,10 @@ import json
 import re
 import sys
 from pathlib import Path
-from typing import NotRequired, TypedDict
+from typing import NotRequired
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from gazelens.arrays import Floats
 from gazelens.gaze.drift import METHODS

@@ -8,7 +8,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from typing_extensions import TypeVar
+from typing_extensions import TypedDict, TypeVar
 
 # JSON whose shape is not ours to know, or that is stored without being read.
 Json = dict[str, Any]
@@ -24,3 +24,15 @@ Tables = TypeVar("Tables", bound=Mapping[str, Any], default=Mapping[str, Any], c
 def as_float(statistic: Statistic) -> float:
     """A row's statistic for arithmetic and comparisons: NaN where it is undefined."""
     return math.nan if statistic is None else statistic
+
+
+class FindingRow(TypedDict):
+    """A row of a job's table `findings`: a conclusion in words. The first is the headline."""
+
+    finding: str
+
+
+class WarningRow(TypedDict):
+    """A row of a job's table `warnings`: something that limits what the result shows."""
+
+    warning: str

@@ -1,6 +1,7 @@
 """A feature is one folder and one line, and the rest of the product does without it."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from gazelens.registry import all_job_kinds, job_function, view_kinds
 
 ROOT = Path(__file__).parents[2]
 FEATURE_FOLDERS = ("backend/gazelens/features", "frontend/features", "tests/features")
+STATIC = re.compile(r"/static/([\w./-]+)")
 
 
 def entries(folder):
@@ -43,6 +45,13 @@ def test_a_job_kind_names_a_function_that_takes_its_parameters(name):
 @pytest.mark.parametrize("name", view_kinds())
 def test_a_view_s_template_is_in_its_feature_s_folder(name):
     assert (ROOT / "frontend/features" / view_kinds()[name].feature / f"{name}.html").is_file()
+
+
+def test_every_script_and_style_that_is_named_exists():
+    sources = [path for path in (ROOT / "frontend").rglob("*.*") if path.is_file()]
+    named = {name for path in sources for name in STATIC.findall(path.read_text("utf-8"))}
+    missing = {name for name in named if not (ROOT / "frontend" / name).is_file()}
+    assert missing == {"plotly.min.js"}  # which comes from its package
 
 
 def copy_without(features, target):

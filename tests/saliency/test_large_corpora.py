@@ -1,7 +1,6 @@
 """What a large corpus goes through, tried on small ones: parts, other processes and streams."""
 
 import re
-from importlib import import_module
 
 import pytest
 from sqlalchemy import delete
@@ -99,8 +98,6 @@ def test_new_tags_show_though_the_revision_stays(client, filled):
 
 
 def test_a_preview_is_read_again_only_when_something_changes(client, filled, monkeypatch):
-    # The job loads on first use, and would then take the counting function for its own reads.
-    import_module("gazelens.features.upload.job")
     reads, real = [], preview.read_given
     monkeypatch.setattr(
         preview, "read_given", lambda *args, **kwargs: reads.append(1) or real(*args, **kwargs)

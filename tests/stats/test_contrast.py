@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gazelens.features.experiments.compute import following, measure_region
+from gazelens.features.experiments.compute import measure_region, spillover_region
 from gazelens.gaze.measures import FIXATED
 from gazelens.stats.contrast import contrast, min_f
 from gazelens.text.words import Item, Text
@@ -117,4 +117,4 @@ def test_a_region_with_an_unknown_word_is_unknown():
 
 
 def test_a_spillover_ends_with_the_text():
-    assert [following((2, last), 2, 7) for last in (3, 5, 6)] == [(4, 5), (6, 6), None]
+    assert [spillover_region((2, last), 2, 7) for last in (3, 5, 6)] == [(4, 5), (6, 6), None]

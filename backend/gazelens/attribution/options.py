@@ -65,9 +65,10 @@ class MethodOptions(BaseModel):
         "standard",
         title="Variant",
         description="The standard form multiplies the path-averaged gradient by (input − "
-        "baseline). The form of Ikhwantri's thesis does not.",
+        "baseline). That of Ikhwantri (2024) does not.",
         json_schema_extra=_choice_titles(
-            standard="Standard: times (input − baseline)", thesis="Thesis: path-averaged gradient"
+            standard="Standard: times (input − baseline)",
+            thesis="Ikhwantri: path-averaged gradient",
         ),
     )
     baseline: Literal["pad", "mask", "unknown", "zero"] = Field(

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Literal
 
 from pydantic import Field
 from sqlalchemy.orm import Session
+from typing_extensions import TypedDict
 
 from gazelens.attribution.models.fit import for_generation, with_prompt
 from gazelens.attribution.models.hub import ModelCard, describe_model, short_name

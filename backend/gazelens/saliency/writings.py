@@ -46,7 +46,7 @@ STEP_BASELINES = {
 }
 Before = Literal["omit", "count"]
 BEFORE_TITLES: dict[Before, str] = {"omit": "is left out", "count": "counts"}
-BEFORE_HELP = "Whether the reading before the first keystroke counts. The thesis leaves it out."
+BEFORE_HELP = "Whether the reading before the first keystroke counts. Ikhwantri (2024) omits it."
 FIXATION_COUNT = Source("gaze", "fixation_count")
 # The columns of `matrix_rows`.
 CELL_COLUMNS = {"step": int, "output_word": str, "word_index": int, "word": str, "value": float}

@@ -21,7 +21,7 @@ ARCHITECTURE_TITLES = {
 }
 PRESET_TITLES = {
     "quick": "Quick: small models, minutes on a CPU",
-    "paper": "Paper: the thesis's sizes, for a GPU",
+    "paper": "Paper: the published sizes, for a GPU",
 }
 BASE_MODELS = {
     "quick": "sentence-transformers/all-MiniLM-L6-v2",

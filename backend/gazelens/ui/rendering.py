@@ -21,7 +21,6 @@ from gazelens.store.packing import plain
 from gazelens.store.schema import JobRow
 from gazelens.tables import TemplateValues
 from gazelens.text.rouge import ROUGE_TITLES
-from gazelens.text.syntax import TAG_NAMES
 from gazelens.ui.csrf import csrf_token
 from gazelens.ui.import_controls import naming_controls
 from gazelens.ui.state import PageState, encoded
@@ -65,7 +64,6 @@ _templates.filters |= {
 _templates.globals |= {
     "METRICS": METRICS,
     "ROUGE_TITLES": ROUGE_TITLES,
-    "TAG_NAMES": TAG_NAMES,
     "gaze_marks": gaze_marks,
     "measure_named": measure_named,
 }

@@ -20,11 +20,8 @@ from gazelens.store.imports.datasets import ImportedFile, create_corpus, import_
 from gazelens.store.imports.reports import ImportCounts, ImportNote, ImportReport, MisalignedItem
 from gazelens.store.jobs.results import Result
 from gazelens.store.schema import CorpusRow
+from gazelens.tables import WarningRow
 from gazelens.wording import count
-
-
-class WarningRow(TypedDict):
-    warning: str
 
 
 class AddCorpusTables(TypedDict):

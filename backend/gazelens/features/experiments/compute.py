@@ -11,7 +11,7 @@ from gazelens.gaze.trials import Layout, Trial
 Region = tuple[int, int]  # its first and last word, from 0
 
 
-def following(region: Region, words: int, length: int) -> Region | None:
+def spillover_region(region: Region, words: int, length: int) -> Region | None:
     """The spillover region: that many words after a region, as far as a text of this length has
     them. None if the text ends with the region."""
     first = region[1] + 1

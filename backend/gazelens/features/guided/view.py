@@ -23,7 +23,7 @@ from gazelens.features.train.view import (
 )
 from gazelens.saliency.findings.significance import clear_sign, interval_in_words
 from gazelens.stats.minimum import why_untested
-from gazelens.tables import Json, Statistic, as_float
+from gazelens.tables import FindingRow, Json, Statistic, WarningRow, as_float
 from gazelens.training.curve import CurvePoint
 from gazelens.training.examples import SplitCounts
 from gazelens.wording import count, decimal, p_value
@@ -109,14 +109,6 @@ class CurveRow(CurvePoint):
     seed: int
 
 
-class _FindingRow(TypedDict):
-    finding: str
-
-
-class _WarningRow(TypedDict):
-    warning: str
-
-
 class _HeldOutRow(TypedDict):
     item: str  # the key of an item whose gaze guided no model
 
@@ -140,9 +132,9 @@ class ComparisonTables(ProgressTables):
 class GuidedTables(ComparisonTables):
     """The tables of the finished job."""
 
-    findings: list[_FindingRow]
+    findings: list[FindingRow]
     held_out_items: list[_HeldOutRow]
-    warnings: list[_WarningRow]
+    warnings: list[WarningRow]
 
 
 def model_key(guidance: Guidance, seed: int) -> str:

@@ -19,7 +19,7 @@ from gazelens.features.misreadings.compute.presets import (
     System,
 )
 from gazelens.saliency.findings.significance import verdict_on, with_holm
-from gazelens.tables import Json, Statistic
+from gazelens.tables import FindingRow, Json, Statistic, WarningRow
 from gazelens.wording import count, decimal
 
 PLAN = "plan"  # the key of a checkpoint
@@ -119,19 +119,11 @@ class RiskRow(TypedDict):
     misread: bool | None  # None without a label
 
 
-class _FindingRow(TypedDict):
-    finding: str
-
-
-class _WarningRow(TypedDict):
-    warning: str
-
-
 class RiskTables(TypedDict):
     """The tables of the job `misreading-risk`."""
 
-    findings: list[_FindingRow]
-    warnings: list[_WarningRow]
+    findings: list[FindingRow]
+    warnings: list[WarningRow]
     risks: list[RiskRow]
 
 

@@ -1,7 +1,6 @@
 """The routes of pins and the report, and those that give any table as LaTeX."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, cast
+from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request
@@ -14,7 +13,7 @@ from gazelens.features.report.view.origin import Origin, origin_of, result_origi
 from gazelens.features.report.view.snapshot import snapshot
 from gazelens.registry import view_kinds
 from gazelens.store.jobs import pins
-from gazelens.tables import AnyRow, Json
+from gazelens.tables import Json
 from gazelens.ui.dependencies import ANALYSIS, ReadSession, UserStore
 from gazelens.ui.rendering import render
 
@@ -36,7 +35,7 @@ def add_pin(store: UserStore, pin: Pin) -> Json:
     """Adds a figure or a table to your report, as it is now."""
     with store.read() as session:
         origin = origin_of(session, pin.address, pin.table)
-        tables = cast(Mapping[str, Sequence[AnyRow]], snapshot(session, origin, pin))
+        tables = snapshot(session, origin, pin)
     with store.write() as session:
         return {"id": pins.save_pin(session, origin.title, tables, origin.inputs).id}
 

@@ -7,7 +7,7 @@ from gazelens.attribution.models.defaults import SUMMARY_MODEL
 from gazelens.features.rouge.params import MacroAblation, MicroAblation, RougeChoices
 from gazelens.features.rouge.view import RougeView, chosen_point
 from gazelens.features.rouge.view.tables import CurveRow, OutputRow
-from gazelens.features.writing.page import spaced
+from gazelens.features.writing.page import words_with_gaps
 from gazelens.jobs.forms import LaunchForm
 from gazelens.saliency.maps import Maps
 from gazelens.saliency.writings import step_titles, writing_runs
@@ -35,7 +35,7 @@ def rouge_page(maps: Maps, choices: RougeChoices, view: RougeView) -> TemplateVa
         text = items[0].text
         words_read = len(text) - cases[output["case"]]["unread_words"]
         # A word that the model never read gets None.
-        ablated = list(zip_longest(spaced(text), _removed_shares(output, words_read)))
+        ablated = list(zip_longest(words_with_gaps(text), _removed_shares(output, words_read)))
     return {
         "UNIT_TITLES": UNIT_TITLES,
         "MEASURES_SHOWN": measures,

@@ -42,13 +42,9 @@ from gazelens.store.imports.statements import digest_of_files, save_files, save_
 from gazelens.store.jobs.queue import add_inputs
 from gazelens.store.jobs.results import Result
 from gazelens.store.schema import CorpusRow, ImportRow, JobInputRow, JobRow
-from gazelens.tables import Json
+from gazelens.tables import Json, WarningRow
 from gazelens.text.languages import UNDETERMINED
 from gazelens.wording import count
-
-
-class WarningRow(TypedDict):
-    warning: str
 
 
 class ImportedMapRow(TypedDict):

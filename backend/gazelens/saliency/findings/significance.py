@@ -88,23 +88,6 @@ def control_tests(values: Floats, control: int, clusters: Ints | None) -> list[C
     return with_holm(rows)
 
 
-def tests_against(
-    values: Floats, control: int, clusters: Ints | None, name: str, prefix: str = ""
-) -> list[dict[str, Statistic]]:
-    """`control_tests`, with the difference under `name` and a prefix before the p-values."""
-    return [
-        {
-            name: test["difference"],
-            f"{name}_low": test["low"],
-            f"{name}_high": test["high"],
-            "units": test["units"],
-            f"{prefix}p": test["p"],
-            f"{prefix}p_holm": test["p_holm"],
-        }
-        for test in control_tests(values, control, clusters)
-    ]
-
-
 def clear_sign(difference: Statistic, p: Statistic) -> int | None:
     """The sign of a clear difference, 0 for one that is not clear, and None without a test."""
     if p is None or np.isnan(p):

@@ -15,9 +15,8 @@ from gazelens.store.jobs.queue import add_inputs, add_job
 from gazelens.store.packing import pack, plain
 from gazelens.store.runs.trained_models import inherit_privacy
 from gazelens.store.schema import CorpusRow, JobRow, ResultInputRow, ResultRow
-from gazelens.tables import Json, Tables
+from gazelens.tables import Tables
 
-Table = list[Json]
 _SEARCHED_ROWS = 2000  # of each table, for the models and runs that it is about
 
 

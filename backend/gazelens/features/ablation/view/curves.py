@@ -25,7 +25,7 @@ from gazelens.stats.intervals import RATE, Estimate, mean_estimates
 from gazelens.stats.minimum import why_untested
 from gazelens.store.jobs.results import find_result, has_outdated_intervals, is_stale, results_on
 from gazelens.store.schema import ResultRow
-from gazelens.tables import AnyRow, Json, Statistic, as_float
+from gazelens.tables import AnyRow, Json, Statistic, WarningRow, as_float
 from gazelens.wording import decimal, first_few, p_value
 
 RANDOM = "baseline:random"  # the source that all others are tested against
@@ -83,12 +83,6 @@ class ItemRow(TypedDict):
 
     item_id: str
     left_out_because: str | None
-
-
-class WarningRow(TypedDict):
-    """A sentence for the job's page."""
-
-    warning: str
 
 
 class CurveTables(TypedDict):

@@ -27,18 +27,12 @@ from gazelens.store.runs.exposure import left_out_items
 from gazelens.store.runs.outputs import MODEL, scored_outputs
 from gazelens.store.runs.scores import has_answers, leave_out, load_explanations
 from gazelens.store.schema import RunRow
-from gazelens.tables import AnyRow
+from gazelens.tables import AnyRow, WarningRow
 from gazelens.text.rouge import Rouge
 from gazelens.wording import count
 
 _RougeName = Literal["rouge1", "rouge2", "rougeL"]
 _ROUGE_NAMES: tuple[_RougeName, ...] = get_args(_RougeName)
-
-
-class WarningRow(TypedDict):
-    """A sentence for the job's page."""
-
-    warning: str
 
 
 class LabelRow(TypedDict):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gazelens.features.experiments.compute import Region, following, measure_region
+from gazelens.features.experiments.compute import Region, measure_region, spillover_region
 from gazelens.gaze.measures import FIXATED, Skipped, is_imported, measure_named, with_skipped
 from gazelens.saliency.cache import Compressed
 from gazelens.saliency.maps import Maps
@@ -36,7 +36,7 @@ class TargetRegion:
         """Its words in an item; None if the item has none."""
         region = item.regions.get(self.name)
         if region and self.spillover:
-            return following(region, self.spillover, len(item.text))
+            return spillover_region(region, self.spillover, len(item.text))
         return region
 
     @property

@@ -5,9 +5,10 @@ import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, TypedDict, cast
+from typing import Any, cast
 
 from numpy.typing import NDArray
+from typing_extensions import TypedDict
 
 from gazelens.jobs.context import Context
 from gazelens.store.packing import pack, unpack

@@ -1,7 +1,8 @@
 """An experiment's result page, with figures for the tables that it left. `form` has its form."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypedDict
+
+from typing_extensions import TypedDict
 
 from gazelens.features.language.page import figures
 from gazelens.features.language.view.tables import SYSTEMS, ExperimentTables, GroupRow, grouped

@@ -4,12 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from gazelens.features.language.view.tables import (
-    SYSTEMS,
-    ContrastRow,
-    ExperimentTables,
-    FindingRow,
-)
+from gazelens.features.language.view.tables import SYSTEMS, ContrastRow, ExperimentTables
 from gazelens.features.language.view.verdicts import verdict_on_gaze
 from gazelens.gaze.features import FEATURES
 from gazelens.gaze.trials import POINTER
@@ -19,6 +14,7 @@ from gazelens.stats.intervals import RATE
 from gazelens.stats.systems import Scores
 from gazelens.store.corpora.corpus import Corpus
 from gazelens.store.jobs.results import Result
+from gazelens.tables import FindingRow
 from gazelens.wording import count
 
 # The verdict on gaze rests on the first two.

@@ -10,7 +10,7 @@ from typing import NotRequired, TypeVar
 from typing_extensions import TypedDict
 
 from gazelens.saliency.findings.significance import DifferenceColumns, PValueColumns
-from gazelens.tables import AnyRow, Statistic
+from gazelens.tables import AnyRow, FindingRow, Statistic, WarningRow
 
 # The five systems that every experiment compares, by their extra features.
 SYSTEMS = {
@@ -22,18 +22,6 @@ SYSTEMS = {
 }
 _Row = TypeVar("_Row", bound=AnyRow)
 _ClassColumn = TypedDict("_ClassColumn", {"class": str})  # a part of speech, function or chunk
-
-
-class FindingRow(TypedDict):
-    """A conclusion in words. The first is the page's headline."""
-
-    finding: str
-
-
-class WarningRow(TypedDict):
-    """Something that limits what the result shows."""
-
-    warning: str
 
 
 class FactRow(TypedDict):

@@ -14,7 +14,7 @@ from gazelens.features.report.view.methods import methods, references
 from gazelens.features.report.view.origin import Origin
 from gazelens.features.report.view.passages import Passage
 from gazelens.features.report.view.steps import Step, steps
-from gazelens.tables import AnyRow
+from gazelens.tables import AnyRow, WarningRow
 
 _KEPT_ROWS = 10_000
 
@@ -32,10 +32,6 @@ class PinRow(TypedDict):
     title: str
     is_cut: bool  # whether the table had more rows than were kept
     version: NotRequired[str]  # of Gazelens; 0.1.0 stored none
-
-
-class WarningRow(TypedDict):
-    warning: str
 
 
 class ReferenceRow(TypedDict):

@@ -8,12 +8,12 @@ from typing_extensions import TypedDict
 
 from gazelens.arrays import Floats, Ints
 from gazelens.attribution.options import Removal
-from gazelens.features.ablation.view.curves import RANDOM, WarningRow
+from gazelens.features.ablation.view.curves import RANDOM
 from gazelens.jobs.models import PlannedSource
 from gazelens.saliency.findings.significance import control_tests, over_texts_and_writers
 from gazelens.saliency.saliency_map import SourceColumns
 from gazelens.stats.intervals import Estimate, mean_estimates
-from gazelens.tables import AnyRow, Statistic
+from gazelens.tables import AnyRow, Statistic, WarningRow
 from gazelens.text.units import Unit
 
 Measure = Literal["rouge1", "rouge2", "rougeL", "log_probability"]

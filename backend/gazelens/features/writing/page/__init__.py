@@ -29,7 +29,7 @@ from gazelens.text.words import Text
 from gazelens.ui.figures import Estimate, Figure, dot_plot
 
 # The constants that the templates about writing use.
-SHARED: TemplateValues = {
+TEMPLATE_CONSTANTS: TemplateValues = {
     "UNIT_TITLES": UNIT_TITLES,
     "BEFORE_TITLES": BEFORE_TITLES,
     "MAX_CORRELATION": MAX_CORRELATION,
@@ -56,13 +56,13 @@ def steps_page(maps: Maps, choices: StepsChoices, view: StepsView) -> TemplateVa
     first = max(0, keys.index(steps.item.key) - _ITEMS_IN_MENU // 2)
     events = replay_events(steps.trial, steps.item.text)
     return {
-        **SHARED,
+        **TEMPLATE_CONSTANTS,
         "writing_runs": _run_options(maps),
         "steps": steps,
         "item_keys": keys[first : first + _ITEMS_IN_MENU],
         "authors": {written.author: name for written, name in author_names(steps.authors).items()},
-        "source_words": spaced(steps.item.text),
-        "written_words": spaced(steps.text),
+        "source_words": words_with_gaps(steps.item.text),
+        "written_words": words_with_gaps(steps.text),
         "figures": [matrix_figure(steps, matrix) for matrix in steps.matrices],
         "timeline": timeline_figure(events, words) if events else None,
         "script": {
@@ -80,7 +80,7 @@ def macro_page(maps: Maps, choices: WritingChoices, view: MacroView) -> Template
         unit: _correlation_plot([row for row in rows if row["unit"] == unit])
         for unit in view.facts["units"]
     }
-    return {**SHARED, "writing_runs": _run_options(maps), "figures": figures}
+    return {**TEMPLATE_CONSTANTS, "writing_runs": _run_options(maps), "figures": figures}
 
 
 def micro_page(maps: Maps, choices: WritingChoices, view: MicroView) -> TemplateValues:
@@ -91,7 +91,7 @@ def micro_page(maps: Maps, choices: WritingChoices, view: MicroView) -> Template
         name: _correlation_plot([row for row in word_rows if row["segmentation"] == name])
         for name in SEGMENTATION_TITLES
     }
-    return {**SHARED, "writing_runs": _run_options(maps, "forced"), "figures": figures}
+    return {**TEMPLATE_CONSTANTS, "writing_runs": _run_options(maps, "forced"), "figures": figures}
 
 
 def writers_page(maps: Maps, choices: Choices, view: WritersView) -> TemplateValues:
@@ -99,7 +99,7 @@ def writers_page(maps: Maps, choices: Choices, view: WritersView) -> TemplateVal
     return {"STATISTIC_TITLES": _STATISTIC_TITLES}
 
 
-def spaced(text: Text) -> list[tuple[str, str]]:
+def words_with_gaps(text: Text) -> list[tuple[str, str]]:
     """Each word, and what stands between it and the next."""
     pairs = zip(text.spans[:-1, 1].tolist(), text.spans[1:, 0].tolist(), strict=True)
     gaps = [*(text.content[start:end] for start, end in pairs), ""]
