@@ -1,4 +1,4 @@
-"""What the user chooses."""
+"""The parameters of the job integration-cost, and what is checked before its launch."""
 
 from typing import Literal
 
@@ -12,6 +12,7 @@ from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.sources import Source
 
 
+# Integration cost (Gibson 2000) and other predictors against first-pass time.
 class IntegrationCost(Experiment):
     kind = "integration-cost"
     source: list[str] = Field(
@@ -24,7 +25,7 @@ class IntegrationCost(Experiment):
     at: Literal["dependent", "later"] = Field(
         "dependent",
         title="A dependency's cost falls on",
-        description="The thesis's errata put it on the dependent.",
+        description="The errata to Barrett (2018) put it on the dependent.",
         json_schema_extra=titled({"dependent": "the dependent", "later": "the later of its words"})
         | {"advanced": True},
     )
