@@ -1,6 +1,6 @@
 import pytest
 
-from gazelens.features.preferences.job import PreferenceTuning
+from gazelens.features.preferences.params import PreferenceTuning
 from gazelens.settings import Settings
 from gazelens.store.database import Store
 from gazelens.store.jobs.results import find_result
@@ -40,9 +40,9 @@ def lab(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def tuning(tiny):
-    usual = {"corpus": "plain", "data": ["openings"], "criterion": ["random", "ground-truth"]}
-    usual |= {"learning_rate": 0.01, "epochs": 2, "beta": 0.3}
-    return lambda **changes: PreferenceTuning(**usual | tiny | changes)
+    defaults = {"corpus": "plain", "data": ["openings"], "criterion": ["random", "ground-truth"]}
+    defaults |= {"learning_rate": 0.01, "epochs": 2, "beta": 0.3}
+    return lambda **changes: PreferenceTuning(**defaults | tiny | changes)
 
 
 @pytest.fixture(scope="package")

@@ -11,56 +11,59 @@ from tests import made_up
 
 FILLERS = ["the", "film", "and", "is", "she", "did"]
 CUES = {"positive": "light", "negative": "row"}
-OTHER = {"positive": "negative", "negative": "positive"}
+OPPOSITE = {"positive": "negative", "negative": "positive"}
 
 
-def _fillers(random, size):
-    return random.choice(FILLERS, size).tolist()
+def _fillers(rng, size):
+    return rng.choice(FILLERS, size).tolist()
 
 
 def plain_reviews(size=60):
     """The text tells its polarity. Negative ones take longer, and bo gets every fourth wrong."""
-    random, items, trials = np.random.default_rng(0), [], []
+    rng, items, trials = np.random.default_rng(0), [], []
     for n in range(size):
         label = list(CUES)[n % 2]
-        words = random.permutation([*_fillers(random, 4), CUES[label], CUES[label]])
+        words = rng.permutation([*_fillers(rng, 4), CUES[label], CUES[label]])
         text = Text.split(f"t{n}", " ".join(words))
         items.append(Item(text.key, text, labels=(label,), variables={"sarcasm": n % 6 == 1}))
         path = [0, 1, 1, 3, 1, 5] if label == "negative" else [0, 2, 4]
         durations = [300 if label == "negative" else 200] * len(path)
-        for reader, says in (("ana", label), ("bo", OTHER[label] if n % 4 == 0 else label)):
-            trials.append(made_up.read(items[-1], reader, path, durations, response=says))
+        for reader, response in (("ana", label), ("bo", OPPOSITE[label] if n % 4 == 0 else label)):
+            trials.append(made_up.read(items[-1], reader, path, durations, response=response))
     return Dataset(items, trials)
 
 
 def two_faced_reviews(size=300):
     """Every text has both cues. Only the order of the fixations tells which one is meant."""
-    random, items, trials = np.random.default_rng(1), [], []
+    rng, items, trials = np.random.default_rng(1), [], []
     for n in range(size):
         label = list(CUES)[n % 2]
-        words = random.permutation([*_fillers(random, 5), *CUES.values()]).tolist()
+        words = rng.permutation([*_fillers(rng, 5), *CUES.values()]).tolist()
         text = Text.split(f"t{n}", " ".join(words))
         items.append(Item(text.key, text, labels=(label,)))
-        path = [words.index(CUES[OTHER[label]]), words.index(CUES[label])]
+        path = [words.index(CUES[OPPOSITE[label]]), words.index(CUES[label])]
         trials += [made_up.read(items[-1], reader, path) for reader in ("ana", "bo")]
     return Dataset(items, trials)
 
 
 def openings():
-    random = np.random.default_rng(2)
-    texts = [Text.split(f"o{n}", " ".join(_fillers(random, 8))) for n in range(120)]
+    rng = np.random.default_rng(2)
+    texts = [Text.split(f"o{n}", " ".join(_fillers(rng, 8))) for n in range(120)]
     splits = ["train", "dev", "test"] * 40
     return Dataset(
-        [Item(t.key, t, variables={"split": s}) for t, s in zip(texts, splits, strict=True)]
+        [
+            Item(text.key, text, variables={"split": split})
+            for text, split in zip(texts, splits, strict=True)
+        ]
     )
 
 
 def save_language_model(folder):
     tokens = ["<end>", "<unk>", "[positive]", "[negative]", *FILLERS, *CUES.values()]
-    words = Tokenizer(models.WordLevel({token: n for n, token in enumerate(tokens)}, "<unk>"))
-    words.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    tokenizer = Tokenizer(models.WordLevel({token: n for n, token in enumerate(tokens)}, "<unk>"))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     transformers.PreTrainedTokenizerFast(
-        tokenizer_object=words, eos_token="<end>", unk_token="<unk>"
+        tokenizer_object=tokenizer, eos_token="<end>", unk_token="<unk>"
     ).save_pretrained(folder)
     sizes = {"n_embd": 32, "n_layer": 2, "n_head": 2, "n_positions": 128, "initializer_range": 0.1}
     torch.manual_seed(0)
@@ -76,14 +79,14 @@ def save_judge(folder):
     sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}
     made_up.save_model(folder, "ForSequenceClassification", intermediate_size=16, **sizes)
     network = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
-    random, optimizer = np.random.default_rng(3), torch.optim.Adam(network.parameters(), 1e-2)
-    words = made_up.tokenizer(128)
+    rng, optimizer = np.random.default_rng(3), torch.optim.Adam(network.parameters(), 1e-2)
+    tokenizer = made_up.tokenizer(128)
     for _ in range(40):
         texts = [
-            " ".join(random.permutation([*_fillers(random, random.integers(2, 12)), *[cue] * 2]))
+            " ".join(rng.permutation([*_fillers(rng, rng.integers(2, 12)), *[cue] * 2]))
             for cue in ["row", "light"] * 8
         ]
-        batch = words(texts, padding=True, return_tensors="pt")
+        batch = tokenizer(texts, padding=True, return_tensors="pt")
         optimizer.zero_grad()
         network(**batch, labels=torch.tensor([0, 1] * 8)).loss.backward()
         optimizer.step()

@@ -1,3 +1,4 @@
+import csv
 import json
 import shutil
 from collections import Counter
@@ -9,11 +10,12 @@ from sklearn.metrics import f1_score
 
 from gazelens.attribution.models.declared import TRAINED_TEXTS
 from gazelens.attribution.models.hub import TRAINING_KEY
+from gazelens.catalogue.loaders.etsa import read_etsa2
 from gazelens.errors import GazelensError
 from gazelens.features.preferences.compute import measures
-from gazelens.features.preferences.compute.pairs import twins
-from gazelens.features.preferences.compute.scorers import folds
-from gazelens.features.preferences.job import PreferencePairs
+from gazelens.features.preferences.compute.pairs import duplicate_groups
+from gazelens.features.preferences.compute.scorers import cross_validation_folds
+from gazelens.features.preferences.params import PreferencePairs
 from gazelens.features.scanpaths.compute.examples import text_mark
 from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.corpora.editing import change_about
@@ -46,10 +48,12 @@ def test_judgements_on_the_command_line(lab, cli):
     tables = json.loads(cli(lab, "run", "preference-pairs", *options)[1])["tables"]
     assert agreements(tables) == {"reader-judgement": 0.875}
     assert [row["share_right"] for row in tables["readers"]] == [1, 0.75]
-    said = {(row["reader"], row["text_id"]): row["verdict"] for row in tables["verdicts"]}
+    verdicts = {(row["reader"], row["text_id"]): row["verdict"] for row in tables["verdicts"]}
     for pair in tables["pairs"]:
-        chosen, rejected = (said[pair["reader"], pair[f"{n}_id"]] for n in ("chosen", "rejected"))
-        assert pair["prompt"] == f"[{chosen}]" and rejected == planted.OTHER[chosen]
+        chosen, rejected = (
+            verdicts[pair["reader"], pair[f"{side}_id"]] for side in ("chosen", "rejected")
+        )
+        assert pair["prompt"] == f"[{chosen}]" and rejected == planted.OPPOSITE[chosen]
     assert set(Counter(pair["chosen_id"] for pair in tables["pairs"]).values()) == {10}
     assert agreements(ranked(lab, criterion="reader-judgement", reader="bo")) == {
         "reader-judgement:bo": 0.75
@@ -72,8 +76,8 @@ def test_without_sarcasm_and_without_gold(lab):
 def test_only_plm_as_finds_what_lies_in_the_order_of_fixations(lab, tiny):
     criteria = ["bert", "plm-as", "plm-as-shuffled"]
     tables = ranked(lab, "two-faced", criterion=criteria, encoder=tiny["encoder"], rejected=1)
-    found = agreements(tables)
-    assert found.pop("plm-as") > 0.9 and max(found.values()) < 0.6
+    shares = agreements(tables)
+    assert shares.pop("plm-as") > 0.9 and max(shares.values()) < 0.6
     assert all(row["p_holm"] < 0.01 for row in tables["agreement_tests"])
 
 
@@ -89,9 +93,9 @@ def test_no_scorer_ranks_a_text_that_it_learned_from_or_its_twin():
     texts = [
         Text.split("", f"{spelling} {n}") for n in range(20) for spelling in ("Ah, no", "ah no")
     ]
-    splits = list(folds(np.repeat([1, -1], 20), twins(texts), seed=1))
-    assert sorted(np.concatenate([ranked for _, ranked in splits])) == list(range(40))
-    assert all(not set(learned // 2) & set(ranked // 2) for learned, ranked in splits)
+    splits = list(cross_validation_folds(np.repeat([1, -1], 20), duplicate_groups(texts), seed=1))
+    assert sorted(np.concatenate([test for _, test in splits])) == list(range(40))
+    assert all(not set(train // 2) & set(test // 2) for train, test in splits)
 
 
 @pytest.mark.parametrize(
@@ -125,15 +129,16 @@ def test_nothing_ranks_a_text_that_it_learned_from(lab, tiny, tmp_path):
     learned = {text.content for text in texts[:10]}
     assert row["texts"] == sum(text.content not in learned for text in texts) <= 50
 
-    (reader := lab.settings.models / "met").mkdir(parents=True)
+    scanpath_model = lab.settings.models / "met"
+    scanpath_model.mkdir(parents=True)
     note = {"run_with": "simulate", "job": "gone", "met": [text_mark(texts[0])]}
-    (reader / "config.json").write_text(json.dumps({TRAINING_KEY: note}))
-    asked = PreferencePairs(
+    (scanpath_model / "config.json").write_text(json.dumps({TRAINING_KEY: note}))
+    options = PreferencePairs(
         corpus="plain", criterion="plm-as-synthetic", scanpath_model="models/met"
     )
     with lab.read() as session, pytest.raises(GazelensError, match="gaze on 1 of these 60 texts"):
-        asked.check(session)
-    shutil.rmtree(reader)
+        options.check(session)
+    shutil.rmtree(scanpath_model)
 
 
 def test_the_page_and_the_export(empty_store):
@@ -157,38 +162,31 @@ def test_the_page_and_the_export(empty_store):
 
 
 def test_a_difference_in_f1_is_scikit_learn_s_with_each_prompt_left_out():
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     tags = np.array([1, -1] * 3)
-    first, second = (
-        np.where(random.random((2, 6)) < 0.9, tags, -tags),
-        random.choice([1, -1], (1, 6)),
-    )
+    first = np.where(rng.random((2, 6)) < 0.9, tags, -tags)
+    second = rng.choice([1, -1], (1, 6))
 
-    def difference(kept):
-        a, b = (
-            np.mean([f1_score(tags[kept], row[kept], average="macro") for row in each])
-            for each in (first, second)
-        )
-        return a - b
+    def mean_f1(judged, prompts):
+        return np.mean([f1_score(tags[prompts], row[prompts], average="macro") for row in judged])
 
-    found = measures.macro_f1(tags, first) - measures.macro_f1(tags, second)
+    def difference(prompts):
+        return mean_f1(first, prompts) - mean_f1(second, prompts)
+
+    scores = measures.macro_f1(tags, first) - measures.macro_f1(tags, second)
     expected = [difference(np.arange(6) != prompt) for prompt in range(7)]
-    assert found.mean - np.append(found.influences, 0) == pytest.approx(expected)
+    assert scores.mean - np.append(scores.influences, 0) == pytest.approx(expected)
 
 
 def test_reading_ease_and_diversity():
     assert measures.reading_ease("The cat sat on the mat.") == pytest.approx(116.145)
     two = "A little table moved. Nobody wanted these boxes!"  # 6 and 8 syllables
     assert measures.reading_ease(two) == pytest.approx(206.835 - 1.015 * 4 - 84.6 * 14 / 8)
-    assert measures.diversity("The cat sat on the mat.") == 5 / 6
-    assert np.isnan(measures.reading_ease("...")) and np.isnan(measures.diversity(""))
+    assert measures.lexical_diversity("The cat sat on the mat.") == 5 / 6
+    assert np.isnan(measures.reading_ease("...")) and np.isnan(measures.lexical_diversity(""))
 
 
 def test_etsa2_against_its_own_files(real_data, empty_store):
-    import csv
-
-    from gazelens.catalogue.loaders.etsa import read_etsa2
-
     files = {path.name: path.read_bytes() for path in (real_data / "etsa2").glob("*.csv")}
     add_corpus(empty_store, "etsa2", read_etsa2(files))
     with (real_data / "etsa2" / "text_and_annorations.csv").open() as table:

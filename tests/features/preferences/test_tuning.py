@@ -16,9 +16,9 @@ from gazelens.features.preferences.compute.pairs import Pair
 from gazelens.features.preferences.compute.policy import Policy
 from gazelens.features.preferences.compute.recipes import TUNING
 from gazelens.features.preferences.compute.tuning import Dpo
-from gazelens.features.preferences.job import PreferencePrompt
-from gazelens.features.preferences.job import tuning as work
-from gazelens.features.preferences.view.tuning import tags_of, tuning_tables
+from gazelens.features.preferences.job import tuning as tuning_job
+from gazelens.features.preferences.params import PreferencePrompt
+from gazelens.features.preferences.view.tuning import evaluation_tables, prompt_polarities
 from gazelens.jobs import resumable
 from gazelens.jobs.workers.polling import work_one
 from gazelens.web.app import create_app
@@ -39,8 +39,8 @@ def test_ground_truth_teaches_the_tags_and_random_does_not(lab, tuned):
     assert tests["ground-truth", "random"]["p_holm"] < 0.05
     assert tests["random", "fine-tuned"]["low"] < 0 < tests["ground-truth", "random"]["low"]
     for name, score in scores.items():
-        own = [row for row in tables["generations"] if row["ranking"] == name]
-        asked, judged = ([row[column] for row in own] for column in ("tag", "judged"))
+        rows = [row for row in tables["generations"] if row["ranking"] == name]
+        asked, judged = [row["tag"] for row in rows], [row["judged"] for row in rows]
         assert score["f1"] == pytest.approx(f1_score(asked, judged, average="macro"))
 
 
@@ -50,14 +50,16 @@ def test_plain_transformers_write_and_judge_the_same(lab, tuned, tiny):
     folder = lab.settings.home / name
     assert {path.suffix for path in folder.iterdir()} == {".json", ".safetensors"}
     assert not list(lab.settings.training.iterdir())
-    words = transformers.AutoTokenizer.from_pretrained(folder)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     network = transformers.AutoModelForCausalLM.from_pretrained(folder)
     judge = transformers.pipeline("text-classification", tiny["judge"], device="cpu")
     for row in [row for row in tables["generations"] if row["ranking"] == "ground-truth"][:2]:
-        prompt = words(f"[{row['tag']}]{words.eos_token}{row['prefix']}", return_tensors="pt")
+        prompt = tokenizer(
+            f"[{row['tag']}]{tokenizer.eos_token}{row['prefix']}", return_tensors="pt"
+        )
         guards = {"repetition_penalty": 1.2, "no_repeat_ngram_size": 3}
         (ids,) = network.generate(**prompt, max_new_tokens=16, **guards)
-        text = words.decode(ids[1:], skip_special_tokens=True)
+        text = tokenizer.decode(ids[1:], skip_special_tokens=True)
         assert text == row["prefix"] + row["continuation"]
         assert judge(text)[0]["label"].lower() == row["judged"]
     run_job(lab, Attribute(corpus="story", model=name, method="surprisal"))
@@ -77,13 +79,13 @@ OTHER_FAMILIES = {
 def test_the_loss_is_that_of_dpo_over_the_whole_vocabulary(tiny, tmp_path, preset, family):
     base = tiny["base"]
     if family:
-        words = transformers.AutoTokenizer.from_pretrained(base)
-        ends = dict.fromkeys(("bos_token_id", "eos_token_id"), words.eos_token_id)
-        sizes = {"vocab_size": len(words), "hidden_size": 32, "pad_token_id": None}
+        tokenizer = transformers.AutoTokenizer.from_pretrained(base)
+        ends = dict.fromkeys(("bos_token_id", "eos_token_id"), tokenizer.eos_token_id)
+        sizes = {"vocab_size": len(tokenizer), "hidden_size": 32, "pad_token_id": None}
         config = transformers.AutoConfig.for_model(family, **sizes | ends | OTHER_FAMILIES[family])
         torch.manual_seed(0)
         transformers.AutoModelForCausalLM.from_config(config).save_pretrained(tmp_path)
-        words.save_pretrained(tmp_path)
+        tokenizer.save_pretrained(tmp_path)
         base = str(tmp_path)
     texts = ["the film is light", "row and row", "she did", "light", "the row is"]
     policy = Policy(locate_model(base), torch.device("cpu"))
@@ -91,17 +93,17 @@ def test_the_loss_is_that_of_dpo_over_the_whole_vocabulary(tiny, tmp_path, prese
     recipe = replace(recipe, dpo=replace(recipe.dpo, learning_rate=0.01, epochs=2))
 
     @torch.no_grad()
-    def log_probability(sign, text):
-        ids = torch.tensor(policy.prompt(sign) + policy.completion(texts[text], 40))
+    def log_probability(polarity, text):
+        ids = torch.tensor(policy.prompt(polarity) + policy.completion(texts[text], 40))
         logits = policy.network.eval()(ids[None]).logits[0, 1:-1]
         return logits.log_softmax(-1).gather(1, ids[2:, None]).sum().item()
 
     dpo = Dpo(policy, texts, recipe)
-    reference = dpo.reference(no_progress)
-    before = {(sign, n): log_probability(sign, n) for sign in (1, -1) for n in range(5)}
+    reference = dpo.reference_log_probabilities(no_progress)
+    before = {(polarity, n): log_probability(polarity, n) for polarity in (1, -1) for n in range(5)}
     assert reference.ravel() == pytest.approx(list(before.values()), abs=1e-4)
     pair = Pair(-1, 1, 0)
-    loop = dpo.training([pair, Pair(1, 3, 4)], [pair], reference, 1)
+    loop = dpo.training_loop([pair, Pair(1, 3, 4)], [pair], reference, 1)
     list(loop.run(no_progress))
     chosen, rejected = (log_probability(-1, n) - before[-1, n] for n in (1, 0))
     loss = -torch.nn.functional.logsigmoid(torch.tensor(recipe.beta * (chosen - rejected)))
@@ -121,7 +123,7 @@ def test_a_paused_job_shows_its_curve_and_ends_like_an_undisturbed_one(
 
     job = submit(lab, tuning(criterion=["ground-truth"]))
     with monkeypatch.context() as patch:
-        patch.setattr(work, "run_resumably", run_until_outranked)
+        patch.setattr(tuning_job, "run_resumably", run_until_outranked)
         work_one(lab, "test")
     assert refreshed(lab, job).status == "queued"
     web = TestClient(create_app(lab), base_url="http://localhost")
@@ -129,11 +131,11 @@ def test_a_paused_job_shows_its_curve_and_ends_like_an_undisturbed_one(
     drain(lab)
     assert "goes on from step 17" in web.get(f"/jobs/{job.id}").text
     for table in ("curve", "generations"):
-        ours, theirs = (
-            [row for row in tables_of(lab, each)[table] if "random" not in str(row).lower()]
-            for each in (job, tuned)
+        resumed, undisturbed = (
+            [row for row in tables[table] if "random" not in str(row).lower()]
+            for tables in (tables_of(lab, job), tables_of(lab, tuned))
         )
-        assert ours == theirs
+        assert resumed == undisturbed
 
 
 def test_a_scorer_that_ranks_the_models_own_texts_teaches_the_tags(lab, tuning):
@@ -172,13 +174,16 @@ def test_refusals(lab, tuning, tiny, monkeypatch):
 @pytest.mark.parametrize(("wrong", "clear"), [((80, 80, 82), True), ((20, 80, 160), False)])
 def test_a_difference_is_clear_only_if_other_seeds_would_repeat_it(wrong, clear):
     def model(ranking, seed, mistakes):
-        odds = tags_of(range(400)) * np.where(np.arange(400) < mistakes, -1, 1)
-        texts = {"prefixes": ["A "] * 400, "continuations": ["film."] * 400}
+        odds = prompt_polarities(400) * np.where(np.arange(400) < mistakes, -1, 1)
         names = dict.fromkeys(("ranking", "title", "model"), ranking)
-        return names | texts | {"seed": seed, "odds": odds.tolist(), "curve": []}
+        written = {"continuations": ["film."] * 400, "odds": odds.tolist()}
+        return names | written | {"seed": seed, "curve": []}
 
-    models = [model("fine-tuned", 0, 200), *(model("bert", seed, 20) for seed in (1, 2, 3))]
-    models += [model("plm-as", seed, mistakes) for seed, mistakes in enumerate(wrong, 1)]
-    tables = tuning_tables(dict(enumerate(models)))
+    checkpoints = {"fine-tuned": model("fine-tuned", 0, 200) | {"prefixes": ["A "] * 400}}
+    for place, (ranking, by_seed) in enumerate({"bert": (20, 20, 20), "plm-as": wrong}.items()):
+        for seed, mistakes in enumerate(by_seed, 1):
+            label = {"place": place, "pairs": 100}
+            checkpoints[f"dpo-{place}-{seed}"] = model(ranking, seed, mistakes) | label
+    tables = evaluation_tables(checkpoints)
     (test,) = [row for row in tables["tests"] if row["family"] == "gaze"]
     assert test["difference"] < -0.14 and (test["p_holm"] < 0.05) == clear

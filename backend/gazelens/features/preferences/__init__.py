@@ -1,4 +1,13 @@
-"""Gaze as preference feedback for tuning a language model (Kiegeland et al. 2024)."""
+"""Gaze as preference feedback for tuning a language model (Kiegeland et al. 2024).
+
+This feature is the pattern for new ones. Read it in this order; a part imports only earlier ones:
+
+1. `compute`: the method, on plain values
+2. `params`: what the user chooses, and the checks before a launch
+3. `view`: the types of checkpoints and tables, and the findings
+4. `job` and `page`: what a worker runs, and what frontend/features/preferences/ shows
+5. `routes`: the one address that does not follow from a job kind
+"""
 
 from gazelens.features.preferences import page, params
 from gazelens.jobs.kind import JobKind
@@ -12,7 +21,7 @@ FEATURE = Feature(
             "Call each text positive or negative by gaze, judgements or a scorer, see how often "
             "that is right, and pair the texts for preference tuning.",
             params.PreferencePairs,
-            run="rank",
+            run="make_pairs",
             listed="train",
             paper=_PAPER,
             form=page.ranking_form,

@@ -1,13 +1,21 @@
-"""The job pages. Gaze as preference feedback."""
+"""What the result templates get as `shown`, and what the launch forms offer."""
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Mapping, Sequence
+from itertools import groupby, zip_longest
 from operator import itemgetter
 
 from gazelens.errors import GazelensError
-from gazelens.features.preferences.compute.criteria import CRITERIA
-from gazelens.features.preferences.view.agreement import FINE_TUNED, PLAN, common_tables
-from gazelens.features.preferences.view.tuning import judged_models, model_rows
+from gazelens.features.preferences.compute.criteria import CRITERIA, Criterion
+from gazelens.features.preferences.view.agreement import AgreementRow
+from gazelens.features.preferences.view.checkpoints import (
+    FINE_TUNED,
+    PLAN,
+    CheckpointTables,
+    Stage,
+    checkpoint_tables,
+)
+from gazelens.features.preferences.view.pairs import PairRow, PairsTables, VerdictRow
+from gazelens.features.preferences.view.tuning import ScoreRow, TuningTables, model_rows
 from gazelens.features.scanpaths.page import offer_scanpath_models
 from gazelens.features.train.page import offer_training_data
 from gazelens.jobs.forms import LaunchForm, trained_models_where
@@ -17,116 +25,86 @@ from gazelens.saliency.layers import layer_of
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.store.corpora.items import first_items
 from gazelens.store.packing import plain
-from gazelens.tables import Json
-from gazelens.ui.figures import dot_plot, estimate_point, training_curves
+from gazelens.tables import TemplateValues
+from gazelens.ui.figures import Figure, dot_plot, estimate_point, training_curves
 from gazelens.ui.heatmap import heatmap
 
-_LOSSES = {FINE_TUNED: "Fine-tuning loss", "scorer": "Scorers' loss", "dpo": "DPO loss"}
-_PAIRS_A_PAGE, _PROMPTS_A_PAGE = 6, 5
+_LOSS_TITLES: dict[Stage, str] = {
+    FINE_TUNED: "Fine-tuning loss",
+    "scorer": "Scorers' loss",
+    "dpo": "DPO loss",
+}
+_PAIRS_PER_PAGE = 6
+_PROMPTS_PER_PAGE = 5
+
+_Verdicts = Mapping[tuple[str, str | None], VerdictRow]  # one ranking's, by text and reader
 
 
-def _kind(ranking: str) -> str:
-    """Its colour: people's if it rests on readers, grey for a control."""
-    name = ranking.partition(":")[0]
-    if name in (FINE_TUNED, "random", "ground-truth"):
-        return "baseline"
-    return "gaze" if any(own.needs for key, own in CRITERIA.items() if key == name) else "run"
+def pairs_page(state: JobState[PairsTables]) -> TemplateValues:
+    """The curves so far; once the job is done, also agreement, and a page of pairs with gaze.
 
-
-def _dots(rows: Sequence[Json], value: str, title: str) -> Json | None:
-    points = [estimate_point(row, value, row["title"], _kind(row["ranking"])) for row in rows]
-    return dot_plot(points, title)
-
-
-def _common(progress: JobState) -> Json:
-    if not progress.tables and PLAN not in progress.checkpoints:
-        return {}
-    tables = progress.tables or common_tables(progress.checkpoints)
-    curves = {
-        stage: training_curves([r for r in tables["curve"] if r["stage"] == stage], "loss", title)
-        for stage, title in _LOSSES.items()
-    }
-    rows = [*tables.get("agreement", ()), *tables.get("scores", ())]
-    return {
-        "tables": tables,
-        "settings": {row["name"]: row["value"] for row in tables["settings"]},
-        "curves": {stage: figure for stage, figure in curves.items() if figure},
-        "titles": {row["ranking"]: row["title"] for row in rows},
-        "kinds": {row["ranking"]: _kind(row["ranking"]) for row in rows},
-        "agreement": _dots(
-            tables.get("agreement", ()), "agreement", "Share of texts given their gold polarity"
-        ),
-    }
-
-
-def _gaze(progress: JobState, text_id: str, content: str, reader: str | None) -> Json:
-    """Nothing for a model's own text, or for one that the corpus no longer has."""
-    parameters, session = progress.job.parameters, progress.session
-    try:
-        corpus = open_corpus(session, parameters["corpus"])
-        maps = Maps(session, corpus, list(first_items(session, corpus.id, [text_id]).values()))
-        if not maps.items or maps.items[0].text.content.split() != content.split():
+    The address chooses the `ranking`, and with `only=wrong` the pairs with a wrong verdict.
+    """
+    tables = state.tables
+    if not tables:
+        if PLAN not in state.checkpoints:
             return {}
-        measure = min(corpus.measures, key="total_time".__ne__, default="")
-        source = first_readings(corpus, measure, parameters["condition"]).qualified(reader=reader)
-        layer = layer_of(maps, maps.items[0], maps.get(source))
-    except GazelensError:  # such as no gaze, or no choice among its conditions
-        return {}
-    return {"item": maps.items[0].key, "map": heatmap(layer, maps.items[0])}
+        return _training_values(checkpoint_tables(state.checkpoints))
 
-
-def pairs_page(progress: JobState) -> Json:
-    shown = _common(progress)
-    if not (tables := progress.tables):
-        return shown
-    ranking, only = progress.choice("ranking", shown["titles"]), progress.query.get("only") or ""
+    ranking = state.choice("ranking", (row["ranking"] for row in tables["agreement"]))
+    only = state.query.get("only") or ""
     verdicts = {
-        (v["text_id"], v["reader"]): v for v in tables["verdicts"] if v["ranking"] == ranking
+        (row["text_id"], row["reader"]): row
+        for row in tables["verdicts"]
+        if row["ranking"] == ranking
+    }
+    pairs = [pair for pair in tables["pairs"] if pair["ranking"] == ranking]
+    if only == "wrong":
+        pairs = [pair for pair in pairs if _has_wrong_verdict(pair, verdicts)]
+    page, pager = state.paged(_interleaved(pairs), _PAIRS_PER_PAGE)
+    return {
+        **_training_values(tables),
+        **_ranking_values(tables["agreement"]),
+        **pager,
+        "ranking": ranking,
+        "only": only,
+        "unit": _criterion_of(ranking).unit,
+        "pairs": [_pair_values(state, pair, verdicts) for pair in page],
+        "total": len(pairs),
     }
 
-    def verdict(pair: Json, side: str) -> Json:
-        return dict(verdicts.get((pair[f"{side}_id"], pair["reader"]), {}))
 
-    def is_wrong(pair: Json) -> bool:
-        own = (verdict(pair, side) for side in ("chosen", "rejected"))
-        return any(each.get("gold") not in (None, each.get("verdict")) for each in own)
+def tuning_page(state: JobState[TuningTables]) -> TemplateValues:
+    """The curves and models so far; once the job is done, also F1, and a page of what they wrote.
 
-    pairs = [
-        p for p in tables["pairs"] if p["ranking"] == ranking and (only != "wrong" or is_wrong(p))
+    The address chooses the `seed` whose continuations are shown.
+    """
+    tables = state.tables
+    if not tables:
+        if PLAN not in state.checkpoints:
+            return {}
+        models = plain(model_rows(state.checkpoints))
+        return {**_training_values(checkpoint_tables(state.checkpoints)), "models": models}
+
+    seed = int(state.choice("seed", map(str, state.job.parameters["seed"])))
+    generations = [
+        row for row in tables["generations"] if row["seed"] == seed or row["ranking"] == FINE_TUNED
     ]
-    # A chosen text's pairs follow each other, so a page would show one text only.
-    turns = [list(own) for _, own in groupby(pairs, itemgetter("chosen_id", "reader"))]
-    pairs = [p for _, p in sorted((e for own in turns for e in enumerate(own)), key=itemgetter(0))]
-    page, pager = progress.paged(pairs, _PAIRS_A_PAGE)
-    sides = [
-        pair
-        | {
-            side: {"text": pair[side], **verdict(pair, side)}
-            | _gaze(progress, pair[f"{side}_id"], pair[side], pair["reader"])
-            for side in ("chosen", "rejected")
-        }
-        for pair in page
-    ]
-    unit = next(own.unit for name, own in CRITERIA.items() if name == ranking.partition(":")[0])
-    choices = {"ranking": ranking, "only": only, "unit": unit}
-    return shown | pager | choices | {"pairs": sides, "total": len(pairs)}
-
-
-def tuning_page(progress: JobState) -> Json:
-    shown = _common(progress)
-    if not (tables := progress.tables):
-        judged = judged_models(progress.checkpoints)
-        return shown and shown | {"models": plain(model_rows(judged)) if judged else []}
-    seed = int(progress.choice("seed", map(str, progress.job.parameters["seed"])))
-    own = (g for g in tables["generations"] if g["seed"] == seed or g["ranking"] == FINE_TUNED)
-    prompts = [list(rows) for _, rows in groupby(own, itemgetter("prompt"))]
-    page, pager = progress.paged(prompts, _PROMPTS_A_PAGE)
-    f1 = _dots(tables["scores"], "f1", "F1 of the judged polarity against the tag")
-    return shown | pager | {"models": tables["models"], "f1": f1, "prompts": page, "seed": seed}
+    by_prompt = [list(rows) for _, rows in groupby(generations, itemgetter("prompt"))]
+    page, pager = state.paged(by_prompt, _PROMPTS_PER_PAGE)
+    return {
+        **_training_values(tables),
+        **_ranking_values(tables["agreement"], tables["scores"]),
+        **pager,
+        "models": tables["models"],
+        "f1": _dot_plot(tables["scores"], "f1", "F1 of the judged polarity against the tag"),
+        "prompts": page,
+        "seed": seed,
+    }
 
 
 def ranking_form(form: LaunchForm) -> None:
-    """Offers corpora of prompts, and synthetic readers."""
+    """Offers corpora of prompts, and models of scanpaths."""
     offer_training_data(form)
     offer_scanpath_models(form)
 
@@ -134,3 +112,100 @@ def ranking_form(form: LaunchForm) -> None:
 def prompt_form(form: LaunchForm) -> None:
     """Offers the models that a preference tuning left."""
     form.offer("tuned-model", trained_models_where(lambda note: "preference" in note))
+
+
+def _training_values(tables: CheckpointTables) -> TemplateValues:
+    """What both pages show from the job's start."""
+    curves = {}
+    for stage, title in _LOSS_TITLES.items():
+        rows = [row for row in tables["curve"] if row["stage"] == stage]
+        if figure := training_curves(rows, "loss", title):
+            curves[stage] = figure
+    settings = {row["name"]: row["value"] for row in tables["settings"]}
+    return {"tables": tables, "settings": settings, "curves": curves}
+
+
+def _ranking_values(
+    agreement: Sequence[AgreementRow], scores: Sequence[ScoreRow] = ()
+) -> TemplateValues:
+    """Each ranking's title and colour, and the figure of agreement."""
+    rows: list[AgreementRow | ScoreRow] = [*agreement, *scores]
+    return {
+        "titles": {row["ranking"]: row["title"] for row in rows},
+        "kinds": {row["ranking"]: _colour_kind(row["ranking"]) for row in rows},
+        "agreement": _dot_plot(agreement, "agreement", "Share of texts given their gold polarity"),
+    }
+
+
+def _criterion_of(ranking: str) -> Criterion:
+    """From an `Arm.key`."""
+    name = ranking.partition(":")[0]
+    return next(criterion for key, criterion in CRITERIA.items() if key == name)
+
+
+def _colour_kind(ranking: str) -> str:
+    """A baseline's colour for a control, people's for what rests on readers, else a model's."""
+    if ranking in (FINE_TUNED, "random", "ground-truth"):
+        return "baseline"
+    return "gaze" if _criterion_of(ranking).needs else "run"
+
+
+def _dot_plot(rows: Sequence[AgreementRow | ScoreRow], column: str, title: str) -> Figure | None:
+    points = [
+        estimate_point(row, column, row["title"], _colour_kind(row["ranking"])) for row in rows
+    ]
+    return dot_plot(points, title)
+
+
+def _has_wrong_verdict(pair: PairRow, verdicts: _Verdicts) -> bool:
+    for text_id in (pair["chosen_id"], pair["rejected_id"]):
+        row = verdicts.get((text_id, pair["reader"]))
+        if row and row["gold"] not in (None, row["verdict"]):
+            return True
+    return False
+
+
+def _interleaved(pairs: Sequence[PairRow]) -> list[PairRow]:
+    """Every chosen text's first pair, then every second one, and so on.
+
+    As stored, a chosen text's pairs follow each other, so a page would show one text only.
+    """
+    by_text = [list(rows) for _, rows in groupby(pairs, itemgetter("chosen_id", "reader"))]
+    return [pair for turn in zip_longest(*by_text) for pair in turn if pair is not None]
+
+
+def _pair_values(
+    state: JobState[PairsTables], pair: PairRow, verdicts: _Verdicts
+) -> TemplateValues:
+    """The pair's row, in which either side has its text, and if there are any, verdict and gaze."""
+
+    def side(text_id: str, content: str) -> TemplateValues:
+        verdict: Mapping[str, object] = verdicts.get((text_id, pair["reader"])) or {}
+        return {"text": content, **verdict, **_gaze_values(state, text_id, content, pair["reader"])}
+
+    return {
+        **pair,
+        "chosen": side(pair["chosen_id"], pair["chosen"]),
+        "rejected": side(pair["rejected_id"], pair["rejected"]),
+    }
+
+
+def _gaze_values(
+    state: JobState[PairsTables], text_id: str, content: str, reader: str | None
+) -> TemplateValues:
+    """The text's item and heatmap. Nothing for a generated text, or one that has since changed."""
+    parameters, session = state.job.parameters, state.session
+    try:
+        corpus = open_corpus(session, parameters["corpus"])
+        maps = Maps(session, corpus, list(first_items(session, corpus.id, [text_id]).values()))
+        if not maps.items or maps.items[0].text.content.split() != content.split():
+            return {}
+        item = maps.items[0]
+        measure = (
+            "total_time" if "total_time" in corpus.measures else next(iter(corpus.measures), "")
+        )
+        source = first_readings(corpus, measure, parameters["condition"]).qualified(reader=reader)
+        layer = layer_of(maps, item, maps.get(source))
+    except GazelensError:  # such as no gaze, or no choice among its conditions
+        return {}
+    return {"item": item.key, "map": heatmap(layer, item)}

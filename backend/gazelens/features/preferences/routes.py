@@ -1,13 +1,14 @@
-"""Preference pairs as files."""
+"""The download of a job's preference pairs, for training elsewhere."""
 
 import json
-from typing import Annotated
+from typing import Annotated, cast
 
 from fastapi import APIRouter, Query
 from fastapi.responses import Response
 
 from gazelens.errors import NotFound
 from gazelens.features.preferences.params import PreferencePairs
+from gazelens.features.preferences.view.pairs import PairsTables
 from gazelens.store.jobs.results import find_result
 from gazelens.ui.dependencies import ReadSession
 from gazelens.ui.downloads import spooled
@@ -26,15 +27,16 @@ def export_pairs(
     result = find_result(session, result_id)
     if result.kind != PreferencePairs.kind:
         raise NotFound(f"The result {result_id} has no pairs. Choose a job that makes them.")
-    rankings = [row["ranking"] for row in result.tables["agreement"]]
-    if (ranking := ranking or rankings[0]) not in rankings:
+    tables = cast(PairsTables, result.tables)
+    rankings = [row["ranking"] for row in tables["agreement"]]
+    ranking = ranking or rankings[0]
+    if ranking not in rankings:
         raise NotFound(f"There is no ranking {ranking!r}. Choose from: {', '.join(rankings)}.")
     pairs = (
         {"prompt": row["prompt"] + separator, "chosen": row["chosen"], "rejected": row["rejected"]}
-        for row in result.tables["pairs"]
+        for row in tables["pairs"]
         if row["ranking"] == ranking
     )
+    lines = (f"{json.dumps(pair)}\n".encode() for pair in pairs)
     headers = {"content-disposition": f"attachment; filename=pairs-{result.id}.jsonl"}
-    return spooled(
-        (f"{json.dumps(pair)}\n".encode() for pair in pairs), "application/jsonl", headers
-    )
+    return spooled(lines, "application/jsonl", headers)

@@ -7,24 +7,49 @@ import torch
 
 from gazelens.arrays import Floats
 from gazelens.attribution.models.hub import ModelCard
+from gazelens.attribution.models.labels import guess_label_map
 from gazelens.attribution.models.loading import load_model
 from gazelens.attribution.models.model import Progress
-from gazelens.attribution.windows import encode
-from gazelens.features.preferences.compute.criteria import polarity_labels
+from gazelens.attribution.windows import Window, encode
+from gazelens.errors import GazelensError
 from gazelens.text.words import Item, Text
 
 
-def positivity(
+def polarity_labels(card: ModelCard) -> tuple[list[int], list[int]]:
+    """The indices of a classifier's outputs that mean positive, and of those that mean negative.
+
+    It raises unless there are both.
+    """
+    meanings = guess_label_map(card.labels, ["positive", "negative"]).values()
+    positive = [index for index, meaning in enumerate(meanings) if meaning == "positive"]
+    negative = [index for index, meaning in enumerate(meanings) if meaning == "negative"]
+    if not positive or not negative:
+        raise GazelensError(
+            f"{card.name} is no classifier with labels for positive and negative. Choose one."
+        )
+    return positive, negative
+
+
+def positive_log_odds(
     card: ModelCard, texts: Sequence[str], device: torch.device, progress: Progress
 ) -> Floats:
-    """The log odds of positive against negative. Other labels, such as neutral, do not count."""
+    """(texts,): the log odds of positive against negative, in nats.
+
+    Other labels, such as neutral, do not count. Of a text that is too long, the beginning counts.
+    """
     model = load_model(card, str(device))
-    whole = (encode(model.tokenizer, Item("", Text.split("", text)), False) for text in texts)
-    # Of a text that is too long, it reads the beginning, and the token that closes it.
-    windows = [own.take(np.r_[np.arange(len(own) - 1) < model.limit - 1, True]) for own in whole]
+    windows = []
+    for text in texts:
+        window = encode(model.tokenizer, Item("", Text.split("", text)), with_question=False)
+        windows.append(_truncated(window, model.limit))
     logits = np.array(model.logits(windows, progress), dtype=float)
     positive, negative = (
-        np.logaddexp.reduce(logits[:, own], axis=1) for own in polarity_labels(card)
+        np.logaddexp.reduce(logits[:, labels], axis=1) for labels in polarity_labels(card)
     )
-    odds: Floats = positive - negative
-    return odds
+    log_odds: Floats = positive - negative
+    return log_odds
+
+
+def _truncated(window: Window, max_tokens: int) -> Window:
+    """Its first tokens, and the special token that closes it."""
+    return window.take(np.append(np.arange(len(window) - 1) < max_tokens - 1, True))

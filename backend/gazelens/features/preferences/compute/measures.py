@@ -1,7 +1,7 @@
-"""How well generated texts follow their tags, and how they read."""
+"""How well generated texts follow their tags, and how easy and varied they are."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -10,38 +10,47 @@ from gazelens.arrays import Ints
 from gazelens.stats.systems import Scores
 
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)*")
-_SILENT = re.compile(r"(?<=[^aeiouy])(?:(?<![^aeiouyl]l)e|(?<![td])ed|(?<![cghsxz])es)$")
+_SENTENCE_END = re.compile(r"[.!?]+\W*(?:\s|$)")
+_VOWEL_GROUP = re.compile(r"[aeiouy]+")
+# The endings of "late", "moved" and "makes", but not those of "table", "wanted" and "boxes".
+_SILENT_ENDING = re.compile(r"(?<=[^aeiouy])(?:(?<![^aeiouyl]l)e|(?<![td])ed|(?<![cghsxz])es)$")
 
 
 def macro_f1(tags: Ints, judged: Ints) -> Scores:
-    """The mean of both polarities' F1, of (seeds, prompts). Both arrays hold 1 and -1."""
-    parts = []
-    for sign in (1, -1):
-        asked, given = (tags == sign).astype(float), (judged == sign).astype(float)
-        parts.append(Scores.of_ratio(2 * asked * given, asked + given))
-    return replace(Scores.average(parts), sizes=np.ones(len(tags)))
+    """The mean of both polarities' F1, with each prompt as an independent unit.
 
-
-def syllables(word: str) -> int:
-    """Estimated from English spelling: groups of vowels, without a silent ending."""
-    word = word.casefold()
-    return max(1, len(re.findall(r"[aeiouy]+", _SILENT.sub("", word))))
+    `tags` is (prompts,) and `judged` is (seeds, prompts). Both hold 1 and -1.
+    """
+    by_polarity = []
+    for polarity in (1, -1):
+        actual, predicted = (tags == polarity).astype(float), (judged == polarity).astype(float)
+        by_polarity.append(Scores.of_ratio(2 * actual * predicted, actual + predicted))
+    return replace(Scores.average(by_polarity), sizes=np.ones(len(tags)))
 
 
 def reading_ease(text: str) -> float:
-    """Flesch (1948). Higher is easier."""
-    if not (words := _WORD.findall(text)):
+    """The score of Flesch (1948) for English. Higher is easier; NaN without any word."""
+    words = _WORD.findall(text)
+    if not words:
         return np.nan
-    sentences = sum(bool(_WORD.search(part)) for part in re.split(r"[.!?]+\W*(?:\s|$)", text))
-    return 206.835 - 1.015 * len(words) / sentences - 84.6 * sum(map(syllables, words)) / len(words)
+    sentences = sum(1 for part in _SENTENCE_END.split(text) if _WORD.search(part))
+    syllables = sum(map(_count_syllables, words))
+    return 206.835 - 1.015 * len(words) / sentences - 84.6 * syllables / len(words)
 
 
-def diversity(text: str) -> float:
-    """Distinct words over all words."""
+def _count_syllables(word: str) -> int:
+    """Estimated from English spelling: groups of vowels, without a silent ending."""
+    spoken = _SILENT_ENDING.sub("", word.casefold())
+    return max(1, len(_VOWEL_GROUP.findall(spoken)))
+
+
+def lexical_diversity(text: str) -> float:
+    """The type-token ratio: distinct words over all words. NaN without any word."""
     words = _WORD.findall(text.casefold())
     return len(set(words)) / len(words) if words else np.nan
 
 
-def mean_of(values: Sequence[float]) -> float:
-    known = [value for value in values if not np.isnan(value)]
-    return float(np.mean(known)) if known else np.nan
+def mean_of_defined(values: Iterable[float]) -> float:
+    """The mean of the values that are not NaN; NaN if there is none."""
+    defined = [value for value in values if not np.isnan(value)]
+    return float(np.mean(defined)) if defined else np.nan

@@ -1,8 +1,7 @@
-"""The language model that is tuned. A prompt is a tag, the end-of-text token, and a few words."""
+"""The language model that is tuned. A prompt is a tag, the end-of-text token, and a prefix."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import nn
@@ -18,85 +17,121 @@ from gazelens.attribution.models.model import Progress
 from gazelens.errors import GazelensError
 from gazelens.features.preferences.compute.pairs import tag
 
-_ROWS = 100  # sequences that are written at once
+_SEQUENCES_AT_ONCE = 100  # in generation, counting every beam
+_NO_TOKEN_LIMIT = 2**20
 
 
 class Policy:
-    def __init__(self, found: ModelLocation, device: torch.device) -> None:
-        self.name, self.device = found.name, device
-        with explain_loading_errors(found.name, found.folder, device):
-            self.tokenizer = load_tokenizer(found.name, found.source)
-            self.network, missing = load_transformer("causal", found.source)
+    """A causal language model with its tokenizer, loaded onto `device`."""
+
+    def __init__(self, location: ModelLocation, device: torch.device) -> None:
+        self.name, self.device = location.name, device
+        with explain_loading_errors(location.name, location.folder, device):
+            self.tokenizer = load_tokenizer(location.name, location.source)
+            self.network, missing = load_transformer("causal", location.source)
             self.network.to(device)
         if missing or self.tokenizer.eos_token_id is None:
-            lack = f"weights such as {missing[0]}" if missing else "an end-of-text token"
-            raise GazelensError(f"{found.name} lacks {lack}. Choose another language model.")
-        self.end: int = self.tokenizer.eos_token_id
-        self.limit: int = getattr(self.network.config, "max_position_embeddings", None) or 2**20
+            lacking = f"weights such as {missing[0]}" if missing else "an end-of-text token"
+            raise GazelensError(f"{self.name} lacks {lacking}. Choose another language model.")
+        self._end_token: int = self.tokenizer.eos_token_id
+        positions = getattr(self.network.config, "max_position_embeddings", None)
+        self._token_limit: int = positions or _NO_TOKEN_LIMIT
 
     @property
     def layers(self) -> nn.ModuleList:
+        """The Transformer's blocks, from the bottom up."""
         depth = self.network.config.num_hidden_layers
         for module in self.network.modules():
             if isinstance(module, nn.ModuleList) and len(module) == depth:
                 return module
         raise GazelensError(f"The layers of {self.name} were not found. Choose the paper preset.")
 
-    def _ids(self, text: str) -> list[int]:
+    def prompt(self, polarity: int | None, prefix: str = "") -> list[int]:
+        """A prompt's token ids. Without a polarity, it has no tag."""
+        tag_ids = self.tokenizer(tag(polarity))["input_ids"] if polarity else []
+        return [*tag_ids, self._end_token, *self._token_ids(prefix)]
+
+    def completion(self, text: str, max_tokens: int) -> list[int]:
+        """The token ids of a text that follows a prompt, and the end-of-text token.
+
+        They are cut to `max_tokens` and to what the model holds. A text that is cut has no end.
+        """
+        available = self._token_limit - max(len(self.prompt(1)), len(self.prompt(-1)))
+        return [*self._token_ids(text), self._end_token][: min(max_tokens, available)]
+
+    def _token_ids(self, text: str) -> list[int]:
         """A text that spells a special token stays text."""
         encoded = self.tokenizer(text, add_special_tokens=False, split_special_tokens=True)
         return list(encoded["input_ids"])
 
-    def prompt(self, polarity: int | None, words: str = "") -> list[int]:
-        opening = self.tokenizer(tag(polarity))["input_ids"] if polarity else []
-        return [*opening, self.end, *self._ids(words)]
-
-    def completion(self, text: str, max_tokens: int) -> list[int]:
-        """A text that is cut has no end."""
-        room = self.limit - max(len(self.prompt(1)), len(self.prompt(-1)))
-        return [*self._ids(text), self.end][: min(max_tokens, room)]
-
-    def continuations(
-        self, prompts: Sequence[list[int]], tokens: int, beams: int, progress: Progress
+    def beam_search(
+        self, prompts: Sequence[list[int]], new_tokens: int, beams: int, progress: Progress
     ) -> list[str]:
-        """By beam search, with the paper's guards against repetition."""
-        search = {"num_beams": beams, "repetition_penalty": 1.2, "no_repeat_ngram_size": 3}
-        return self._write(prompts, tokens, {"do_sample": False, **search}, progress)
+        """Each prompt's continuation, with Kiegeland et al.'s (2024) guards against repetition."""
+        decoding = {"do_sample": False, "repetition_penalty": 1.2, "no_repeat_ngram_size": 3}
+        return self._generate(prompts, new_tokens, beams, decoding, progress)
 
-    def samples(self, prompts: Sequence[list[int]], tokens: int, progress: Progress) -> list[str]:
+    def sample(
+        self, prompts: Sequence[list[int]], new_tokens: int, progress: Progress
+    ) -> list[str]:
+        """Each prompt's continuation by top-k sampling, from a fixed seed."""
         torch.manual_seed(0)
-        drawing = {"do_sample": True, "num_beams": 1, "top_k": 50, "top_p": 1.0, "temperature": 1.0}
-        return self._write(prompts, tokens, drawing, progress)
+        decoding = {"do_sample": True, "top_k": 50, "top_p": 1.0, "temperature": 1.0}
+        return self._generate(prompts, new_tokens, 1, decoding, progress)
 
-    def _write(
-        self, prompts: Sequence[list[int]], tokens: int, how: Mapping[str, Any], progress: Progress
+    def _generate(
+        self,
+        prompts: Sequence[list[int]],
+        new_tokens: int,
+        beams: int,
+        decoding: Mapping[str, object],
+        progress: Progress,
     ) -> list[str]:
-        if (longest := max(map(len, prompts))) + tokens > self.limit:
+        longest = max(map(len, prompts))
+        if longest + new_tokens > self._token_limit:
             raise GazelensError(
-                f"{self.name} holds {self.limit} tokens, too few for a prompt of {longest} and "
-                f"{tokens} more. Shorten the prompt, or choose another model."
+                f"{self.name} holds {self._token_limit} tokens, too few for a prompt of {longest} "
+                f"and {new_tokens} more. Shorten the prompt, or choose another model."
             )
         self.network.eval()
-        order = sorted(range(len(prompts)), key=lambda n: len(prompts[n]))
-        written, size = [""] * len(prompts), max(1, _ROWS // how["num_beams"])
-        for start in range(0, len(order), size):
-            batch = order[start : start + size]
-            rows = [torch.tensor(prompts[n], device=self.device) for n in batch]
-            ids = pad_sequence(rows, True, self.end, "left")
-            mask = pad_sequence([torch.ones_like(row) for row in rows], True, 0, "left")
-            ends = {"pad_token_id": self.end, "eos_token_id": self.end, "max_new_tokens": tokens}
-            found = self.network.generate(ids, attention_mask=mask, use_cache=True, **ends, **how)
-            for n, row in zip(batch, found, strict=True):
-                # Decoded with its prompt, since some tokenizers drop a leading space.
-                whole, given = (
-                    self.tokenizer.decode(own, skip_special_tokens=True)
-                    for own in (row, row[: ids.shape[1]])
-                )
-                written[n] = whole[len(given) :].rstrip()
+        options = {"max_new_tokens": new_tokens, "num_beams": beams, **decoding}
+        order = sorted(range(len(prompts)), key=lambda index: len(prompts[index]))
+        batch_size = max(1, _SEQUENCES_AT_ONCE // beams)
+        continuations = [""] * len(prompts)
+        for start in range(0, len(order), batch_size):
+            batch = order[start : start + batch_size]
+            generated = self._generate_batch([prompts[index] for index in batch], options)
+            for index, continuation in zip(batch, generated, strict=True):
+                continuations[index] = continuation
             progress((start + len(batch)) / len(order))
-        return written
+        return continuations
 
-    def save(self, folder: Path, note: Mapping[str, Any]) -> None:
+    def _generate_batch(
+        self, prompts: Sequence[list[int]], options: Mapping[str, object]
+    ) -> list[str]:
+        rows = [torch.tensor(prompt, device=self.device) for prompt in prompts]
+        ids = pad_sequence(
+            rows, batch_first=True, padding_value=self._end_token, padding_side="left"
+        )
+        ones = [torch.ones_like(row) for row in rows]
+        sequences = self.network.generate(
+            ids,
+            attention_mask=pad_sequence(ones, batch_first=True, padding_side="left"),
+            use_cache=True,
+            pad_token_id=self._end_token,
+            eos_token_id=self._end_token,
+            **options,
+        )
+        continuations = []
+        for sequence in sequences:
+            # Decoded with its prompt, since some tokenizers drop a leading space.
+            text = self.tokenizer.decode(sequence, skip_special_tokens=True)
+            prompt = self.tokenizer.decode(sequence[: ids.shape[1]], skip_special_tokens=True)
+            continuations.append(text[len(prompt) :].rstrip())
+        return continuations
+
+    def save(self, folder: Path, note: Mapping[str, object]) -> None:
+        """As a folder that plain Transformers loads, with the training's note in its config."""
         setattr(self.network.config, TRAINING_KEY, note)
         self.tokenizer.save_pretrained(folder)
         self.network.save_pretrained(folder)

@@ -1,15 +1,17 @@
 """Sentiment scorers that learn from a corpus: from its text alone, or also from scanpaths.
 
-PLM-AS (Yang and Hollenstein 2023) reads an encoder's states in the order of the fixations with a
-GRU, which starts from the state of the whole text. A fixated word gives all of its pieces.
+PLM-AS (Yang and Hollenstein 2023) runs a GRU over an encoder's states in the order of the
+fixations, starting from the state of the whole text. A fixated word gives all of its tokens.
+
+Texts are given by their indices in an `EncodedTexts`.
 """
 
 import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import torch
+from sklearn.model_selection import StratifiedGroupKFold
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
@@ -22,151 +24,193 @@ from gazelens.attribution.models.loading import (
 )
 from gazelens.attribution.models.model import Progress
 from gazelens.errors import GazelensError
-from gazelens.features.preferences.compute.loop import Case, Descent
 from gazelens.features.preferences.compute.pairs import hold_out
 from gazelens.features.preferences.compute.recipes import FOLDS, Scoring
 from gazelens.text.align import owners
 from gazelens.text.words import Text
+from gazelens.training.loss_loop import LossCase, LossLoop
+from gazelens.training.schedules import cosine_schedule
 
-Scanpaths = Sequence[Sequence[Ints]]  # for each text, for each reader, the fixated words
-_AT_ONCE = 32
-
-
-@dataclass(frozen=True, eq=False)
-class _Encoded:
-    ids: Tensor
-    words: Ints  # of each token, or -1
-
-    def tokens_along(self, scanpath: Ints) -> Tensor:
-        """The first token alone stands for a scanpath that meets no other."""
-        _, tokens = np.nonzero(scanpath[:, None] == self.words[None])
-        return torch.from_numpy(tokens) if len(tokens) else torch.zeros(1, dtype=torch.long)
+Scanpaths = Sequence[Sequence[Ints]]  # for each text, for each reader, the fixated words in order
+_TEXTS_AT_ONCE = 32  # outside training
+_MAX_TOKENS = 512  # of a text
 
 
-class Encoder:
-    """The texts as a pretrained encoder sees them. A fixed one reads each text only once."""
+def cross_validation_folds(gold: Ints, groups: Ints, seed: int) -> Iterator[tuple[Ints, Ints]]:
+    """For each fold, the texts to train on and those to rank. Every text is ranked once.
+
+    The folds are stratified by the `gold` polarities, and keep each of the `groups` together.
+    """
+    splitter = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=seed)
+    yield from splitter.split(gold, gold, groups)
+
+
+class EncodedTexts:
+    """Tokenised texts with a pretrained encoder, which all of a job's scorers share.
+
+    If the recipe freezes the encoder, each text's states are computed once, and cached.
+    """
 
     def __init__(
         self,
-        found: ModelLocation,
+        location: ModelLocation,
         texts: Sequence[Text],
         recipe: Scoring,
         device: torch.device,
         progress: Progress,
     ) -> None:
         self.recipe, self.device = recipe, device
-        with explain_loading_errors(found.name, found.folder, device):
-            tokenizer = load_tokenizer(found.name, found.source)
-            self.network, missing = load_transformer(None, found.source)
+        with explain_loading_errors(location.name, location.folder, device):
+            tokenizer = load_tokenizer(location.name, location.source)
+            self.network, missing = load_transformer(None, location.source)
         if lacking := [name for name in missing if "pooler" not in name]:
-            raise GazelensError(f"{found.name} lacks weights such as {lacking[0]}. Choose another.")
-        limit = min(tokenizer.model_max_length, 512)
-        self.texts = []
-        for text in texts:
-            own = tokenizer(
-                text.content, truncation=True, max_length=limit, return_offsets_mapping=True
+            raise GazelensError(
+                f"{location.name} lacks weights such as {lacking[0]}. Choose another."
             )
-            words = owners(np.array(own["offset_mapping"]).reshape(-1, 2), text.spans)
-            self.texts.append(_Encoded(torch.tensor(own["input_ids"]), words))
-        self._fixed: dict[int, Tensor] = {}
+        max_length = min(tokenizer.model_max_length, _MAX_TOKENS)
+        self._token_ids: list[Tensor] = []
+        self._token_words: list[Ints] = []  # the word that each token belongs to, or -1
+        for text in texts:
+            tokens = tokenizer(
+                text.content, truncation=True, max_length=max_length, return_offsets_mapping=True
+            )
+            spans = np.array(tokens["offset_mapping"]).reshape(-1, 2)
+            self._token_ids.append(torch.tensor(tokens["input_ids"]))
+            self._token_words.append(owners(spans, text.spans))
+        self._cached_states: dict[int, Tensor] = {}
         if recipe.size:
-            self._read_all(progress)
+            self._cache_states(progress)
 
-    def length(self, text: int) -> int:
-        return len(self.texts[text].ids)
+    def __len__(self) -> int:
+        return len(self._token_ids)
 
-    @torch.no_grad()
-    def _read_all(self, progress: Progress) -> None:
-        self.network.to(self.device).eval()
-        order = sorted(range(len(self.texts)), key=self.length)
-        for start in range(0, len(order), _AT_ONCE):
-            batch = order[start : start + _AT_ONCE]
-            for text, states in zip(batch, self.states(self.network, batch), strict=True):
-                self._fixed[text] = states[: self.length(text)].to("cpu", copy=True)
-            progress(start / len(order))
-        self.network.cpu()
+    def token_count(self, text: int) -> int:
+        return len(self._token_ids[text])
+
+    def tokens_along(self, text: int, scanpath: Ints) -> Tensor:
+        """The positions of the fixated words' tokens, in the scanpath's order.
+
+        The first token alone stands for a scanpath that meets no token.
+        """
+        _, tokens = np.nonzero(scanpath[:, None] == self._token_words[text][None])
+        return torch.from_numpy(tokens) if len(tokens) else torch.zeros(1, dtype=torch.long)
 
     def mask(self, batch: Sequence[int]) -> Tensor:
-        return pad_sequence([torch.ones(self.length(n)) for n in batch], True).to(self.device)
+        """(texts, tokens): 1 for a token, and 0 for padding."""
+        return self._pad([torch.ones(self.token_count(text)) for text in batch])
 
     def states(self, network: nn.Module | None, batch: Sequence[int]) -> Tensor:
+        """(texts, tokens, dimensions): the last layer of `network`, or the cached states."""
         if network is None:
-            return pad_sequence([self._fixed[n] for n in batch], True).to(self.device)
-        ids = pad_sequence([self.texts[n].ids for n in batch], True).to(self.device)
+            return self._pad([self._cached_states[text] for text in batch])
+        ids = self._pad([self._token_ids[text] for text in batch])
         states: Tensor = network(ids, attention_mask=self.mask(batch).long()).last_hidden_state
         return states
 
+    def _pad(self, rows: list[Tensor]) -> Tensor:
+        return pad_sequence(rows, batch_first=True).to(self.device)
+
+    @torch.no_grad()
+    def _cache_states(self, progress: Progress) -> None:
+        self.network.to(self.device).eval()
+        order = sorted(range(len(self)), key=self.token_count)
+        for start in range(0, len(order), _TEXTS_AT_ONCE):
+            batch = order[start : start + _TEXTS_AT_ONCE]
+            for text, states in zip(batch, self.states(self.network, batch), strict=True):
+                self._cached_states[text] = states[: self.token_count(text)].to("cpu", copy=True)
+            progress(start / len(order))
+        self.network.cpu()
+
 
 class Scorer(nn.Module):
-    """Without `scanpaths`, it has the text alone."""
+    """PLM-AS, or without `scanpaths` a classifier of the text alone.
 
-    def __init__(self, encoder: Encoder, scanpaths: Scanpaths | None, seed: int) -> None:
+    The names of its layers are keys in the saved state of a paused job.
+    """
+
+    def __init__(self, texts: EncodedTexts, scanpaths: Scanpaths | None, seed: int) -> None:
         super().__init__()
         torch.manual_seed(seed)
-        self.encoder, self.scanpaths, self.seed = encoder, scanpaths, seed
-        width, narrow = encoder.network.config.hidden_size, encoder.recipe.size
-        self.body = None if narrow else copy.deepcopy(encoder.network).requires_grad_(True)
-        self.project = nn.Linear(width, narrow) if narrow else nn.Identity()
-        self.drop, size = nn.Dropout(0.1), narrow or width
+        self.texts, self.scanpaths, self.seed = texts, scanpaths, seed
+        self.body: nn.Module | None  # the encoder, if that is trained too
+        self.project: nn.Module
+        encoder_size = texts.network.config.hidden_size
+        if size := texts.recipe.size:
+            self.body = None
+            self.project = nn.Linear(encoder_size, size)
+        else:
+            size = encoder_size
+            self.body = copy.deepcopy(texts.network).requires_grad_(True)
+            self.project = nn.Identity()
+        self.dropout = nn.Dropout(0.1)
         self.out = nn.Linear(size, 1)
         self.gru = None if scanpaths is None else nn.GRU(size, size, batch_first=True)
-        self.to(encoder.device)
+        self.to(texts.device)
 
     def forward(self, batch: Sequence[int]) -> tuple[Tensor, Tensor]:
-        """A logit for each scanpath, and the place of its text in the batch."""
-        states = self.drop(self.project(self.encoder.states(self.body, batch)))
-        whole, device = states[:, 0], states.device
-        if self.body is None:  # a fixed encoder has not learned to sum up in its first token
-            mask = self.encoder.mask(batch)[..., None]
-            whole = (states * mask).sum(1) / mask.sum(1)
+        """The logit of positive for each scanpath of these texts, and its text's row in the batch.
+
+        Without scanpaths, there is one logit for each text.
+        """
+        states = self.dropout(self.project(self.texts.states(self.body, batch)))
+        pooled = self._pool(states, batch)
         if self.gru is None or self.scanpaths is None:
-            return self.out(whole)[:, 0], torch.arange(len(batch), device=device)
-        paths = [
-            (place, self.encoder.texts[text].tokens_along(path))
-            for place, text in enumerate(batch)
-            for path in self.scanpaths[text]
-        ]
-        places = torch.tensor([place for place, _ in paths], device=device)
-        tokens = pad_sequence([own for _, own in paths], True).to(device)
-        read, _ = self.gru(states[places[:, None], tokens], whole[places][None].contiguous())
-        last = read[range(len(paths)), [len(own) - 1 for _, own in paths]]
-        return self.out(last)[:, 0], places
+            return self.out(pooled)[:, 0], torch.arange(len(batch), device=states.device)
+        text_rows, paths = [], []
+        for row, text in enumerate(batch):
+            for scanpath in self.scanpaths[text]:
+                text_rows.append(row)
+                paths.append(self.texts.tokens_along(text, scanpath))
+        rows = torch.tensor(text_rows, device=states.device)
+        tokens = pad_sequence(paths, batch_first=True).to(states.device)
+        outputs, _ = self.gru(states[rows[:, None], tokens], pooled[rows][None].contiguous())
+        last = outputs[range(len(paths)), [len(path) - 1 for path in paths]]
+        return self.out(last)[:, 0], rows
 
-    def _readable(self, texts: Ints) -> list[int]:
-        return [n for n in texts.tolist() if self.scanpaths is None or self.scanpaths[n]]
+    def _pool(self, states: Tensor, batch: Sequence[int]) -> Tensor:
+        """(texts, dimensions): the state of each whole text."""
+        if self.body is not None:
+            return states[:, 0]
+        # The mean, since a frozen encoder has not learned to sum a text up in its first token.
+        mask = self.texts.mask(batch)[..., None]
+        return (states * mask).sum(1) / mask.sum(1)
 
-    def training_on(self, texts: Ints, gold: Ints, groups: Ints) -> Descent[int] | None:
-        """None if hardly any of the texts has a scanpath."""
+    def training_loop(self, texts: Ints, gold: Ints, groups: Ints) -> LossLoop[int] | None:
+        """The training on `texts`, with a tenth of their groups held out.
+
+        None if so few of them have a scanpath that a polarity is missing.
+        """
 
         def loss(batch: Sequence[int]) -> Tensor:
-            logits, places = self(batch)
-            wanted = torch.tensor(gold[list(batch)] > 0).to(logits)[places]
-            return nn.functional.binary_cross_entropy_with_logits(logits, wanted)
+            logits, rows = self(batch)
+            is_positive = torch.tensor(gold[list(batch)] > 0).to(logits)[rows]
+            return nn.functional.binary_cross_entropy_with_logits(logits, is_positive)
 
-        readable = np.array(self._readable(texts), dtype=int)
-        splits = hold_out(readable, groups, self.seed)
-        if len(set(gold[splits[0]])) < 2:
+        def cases(split: Ints) -> list[LossCase[int]]:
+            return [LossCase(text, self.texts.token_count(text)) for text in split.tolist()]
+
+        train, held_out = hold_out(np.array(self._scorable(texts), dtype=int), groups, self.seed)
+        if len(set(gold[train])) < 2:
             return None
-        cases, held_out = ([Case(n, self.encoder.length(n)) for n in s.tolist()] for s in splits)
-        return Descent(self, loss, cases, held_out, self.encoder.recipe.schedule, self.seed)
+        recipe = self.texts.recipe.schedule
+        return LossLoop(
+            self, loss, cases(train), cases(held_out), recipe, self.seed, schedule=cosine_schedule
+        )
 
     @torch.no_grad()
     def scores(self, texts: Ints) -> Floats:
-        """For every text of the encoder: the mean logit of its scanpaths if asked for, else NaN."""
+        """For every encoded text, the mean logit of its scanpaths.
+
+        NaN for those that are not in `texts`, or that lack the scanpath that this scorer needs.
+        """
         self.eval()
-        scores = np.full(len(self.encoder.texts), np.nan)
-        order = sorted(self._readable(texts), key=self.encoder.length)
-        for start in range(0, len(order), _AT_ONCE):
-            batch = order[start : start + _AT_ONCE]
-            logits, places = (own.cpu().numpy() for own in self(batch))
-            scores[batch] = np.bincount(places, logits) / np.bincount(places)
+        scores = np.full(len(self.texts), np.nan)
+        order = sorted(self._scorable(texts), key=self.texts.token_count)
+        for start in range(0, len(order), _TEXTS_AT_ONCE):
+            batch = order[start : start + _TEXTS_AT_ONCE]
+            logits, rows = (tensor.cpu().numpy() for tensor in self(batch))
+            scores[batch] = np.bincount(rows, weights=logits) / np.bincount(rows)
         return scores
 
-
-def folds(gold: Ints, groups: Ints, seed: int) -> Iterator[tuple[Ints, Ints]]:
-    """The texts to learn from, and those to rank. Every text is ranked once."""
-    from sklearn.model_selection import StratifiedGroupKFold  # slow to import
-
-    yield from StratifiedGroupKFold(FOLDS, shuffle=True, random_state=seed).split(
-        gold, gold, groups
-    )
+    def _scorable(self, texts: Ints) -> list[int]:
+        return [text for text in texts.tolist() if self.scanpaths is None or self.scanpaths[text]]

@@ -1,53 +1,50 @@
-"""The work of the job that makes pairs."""
+"""The job `preference-pairs`: rank the texts by each criterion, and pair them."""
 
 import numpy as np
 
-from gazelens.features.preferences.compute.criteria import POLARITIES
-from gazelens.features.preferences.compute.pairs import spelling, tag
-from gazelens.features.preferences.job.progress import Bench
-from gazelens.features.preferences.job.ranking import Ranker, own_texts, ranking_effort
+from gazelens.features.preferences.job.inputs import start_turn
+from gazelens.features.preferences.job.progress import ResumableSteps
+from gazelens.features.preferences.job.ranking import Ranker, generate_texts, ranking_effort
 from gazelens.features.preferences.params import PreferencePairs
-from gazelens.features.preferences.view.agreement import (
-    agreement_tables,
-    common_tables,
+from gazelens.features.preferences.view.agreement import agreement_tables
+from gazelens.features.preferences.view.checkpoints import checkpoint_tables
+from gazelens.features.preferences.view.pairs import (
+    PairRow,
+    PairsTables,
+    VerdictRow,
+    pair_rows,
     pairs_findings,
+    verdict_rows,
 )
 from gazelens.jobs.context import Context
 from gazelens.store.jobs.results import Result
-from gazelens.tables import Json
 from gazelens.wording import count, decimal
 
 
-def make_pairs(options: PreferencePairs, context: Context) -> Result:
-    bench = Bench(options, context)
-    bench.effort = ranking_effort(bench) or 1
-    ranker = Ranker(bench, own_texts(bench) if options.rank == "generations" else [])
-    rankings, seed = ranker.rankings(), options.seed[0]
-    keys, texts = [text.key for text in ranker.paired], list(map(spelling, ranker.paired))
-    gold = [0] * len(keys) if ranker.written else bench.sample.gold.tolist()
-    pairs: list[Json] = []
-    verdicts: list[Json] = []
+def make_pairs(options: PreferencePairs, context: Context) -> Result[PairsTables]:
+    """Each arm's agreement over all seeds, and its verdicts and pairs under the first seed."""
+    inputs, checkpoints = start_turn(options, context)
+    steps = ResumableSteps(context, checkpoints, total_effort=ranking_effort(inputs) or 1)
+    generated = generate_texts(inputs, steps) if options.ranks_generations else []
+    ranker = Ranker(inputs, steps, generated)
+    rankings = ranker.rank_all()
+
+    texts, seed = ranker.paired_texts, options.seed[0]
+    pairs: list[PairRow] = []
+    verdicts: list[VerdictRow] = []
     for arm in options.arms:
-        ranking = ranker.of_paired(rankings[arm, seed])
-        verdicts += [
-            {"ranking": arm.key, "text_id": keys[n], "reader": ranking.readers[row]}
-            | {"verdict": POLARITIES[ranking.verdicts[row, n]], "gold": POLARITIES.get(gold[n])}
-            | {"score": ranking.scores[row, n]}
-            for row, n in np.argwhere(ranking.verdicts).tolist()
-        ]
-        pairs += [
-            {"ranking": arm.key, "reader": reader, "prompt": tag(sign)}
-            | {"chosen": texts[chosen], "rejected": texts[rejected]}
-            | {"chosen_id": keys[chosen], "rejected_id": keys[rejected]}
-            for sign, chosen, rejected, reader in ranker.pairs(
-                rankings[arm, seed], np.arange(len(keys)), seed
-            )
-        ]
-    own = {key: ranking.of(ranker.corpus_part) for key, ranking in rankings.items()}
-    tables = agreement_tables(own, bench.sample)
-    tables |= {"findings": pairs_findings(tables, options.corpus, len(pairs))}
-    tables |= {"pairs": pairs, "verdicts": verdicts, **common_tables(bench.stored)}
+        ranking = rankings[arm, seed]
+        verdicts += verdict_rows(arm, ranker.of_paired(ranking), texts, ranker.paired_gold)
+        pairs += pair_rows(arm, ranker.pairs(ranking, np.arange(len(texts)), seed), texts)
+
+    agreement = agreement_tables(ranker.of_sample(rankings), inputs.sample)
+    tables: PairsTables = {
+        **agreement,
+        "findings": pairs_findings(agreement, options.corpus, len(pairs)),
+        "pairs": pairs,
+        "verdicts": verdicts,
+        **checkpoint_tables(steps.checkpoints),
+    }
     shares = ", ".join(decimal(row["agreement"]) for row in tables["agreement"])
-    return Result(
-        tables, bench.revisions, message=f"{count(len(pairs), 'pair')}; agreement {shares}"
-    )
+    message = f"{count(len(pairs), 'pair')}; agreement {shares}"
+    return Result(tables, inputs.corpus_revisions, message=message)

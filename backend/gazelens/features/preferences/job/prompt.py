@@ -1,6 +1,8 @@
-"""The work of trying a prompt."""
+"""The job `preference-prompt`: a tuned model continues the user's words under either tag."""
 
 from contextlib import suppress
+
+from typing_extensions import TypedDict
 
 from gazelens.attribution.models.devices import choose_device
 from gazelens.attribution.models.hub import locate_model
@@ -9,28 +11,46 @@ from gazelens.attribution.models.model import no_progress
 from gazelens.errors import GazelensError
 from gazelens.features.preferences.compute.criteria import POLARITIES
 from gazelens.features.preferences.compute.policy import Policy
-from gazelens.features.preferences.params import PreferencePrompt
+from gazelens.features.preferences.params import PreferencePrompt, preference_note
 from gazelens.jobs.context import Context
 from gazelens.store.jobs.results import Result
-from gazelens.tables import Json
 
 
-def try_prompt(options: PreferencePrompt, context: Context) -> Result:
-    """Beside the fine-tuned model that it came from, unless that was deleted."""
+class ContinuationRow(TypedDict):
+    """What one model wrote under one tag."""
+
+    title: str
+    tag: str  # positive or negative
+    continuation: str
+    model: str  # its name, as models/NAME
+
+
+class PromptTables(TypedDict):
+    """The result of `preference-prompt`."""
+
+    continuations: list[ContinuationRow]
+
+
+def continue_prompt(options: PreferencePrompt, context: Context) -> Result[PromptTables]:
+    """The tuned model's continuations, and then those of the fine-tuned model that it started
+    from, unless that was deleted. Each model decodes as it did when it was judged."""
+    context.say("Loading the model")
     with context.store.read() as session:
-        notes = {options.tuned: options.note(session)["preference"]}
-        before = options.model_copy(update={"tuned": notes[options.tuned]["fine_tuned"]})
+        notes = {options.tuned: preference_note(session, options.tuned)}
+        fine_tuned = notes[options.tuned]["fine_tuned"]
         with suppress(GazelensError):
-            notes[before.tuned] = before.note(session)["preference"]
-    settings, rows = context.store.settings, list[Json]()
+            notes[fine_tuned] = preference_note(session, fine_tuned)
     unload_models()
+    settings = context.store.settings
+    rows: list[ContinuationRow] = []
     for number, (name, note) in enumerate(notes.items()):
         context.advance(number / len(notes), f"{note['title']} writes")
         policy = Policy(locate_model(name, None, settings.models), choose_device(settings.device))
-        prompts, recipe = [policy.prompt(s, options.prompt) for s in POLARITIES], note["recipe"]
-        rests = policy.continuations(prompts, recipe["new_tokens"], recipe["beams"], no_progress)
+        prompts = [policy.prompt(polarity, options.prompt) for polarity in POLARITIES]
+        new_tokens, beams = note["recipe"]["new_tokens"], note["recipe"]["beams"]
+        continuations = policy.beam_search(prompts, new_tokens, beams, no_progress)
         rows += [
-            {"title": note["title"], "tag": tag, "continuation": rest, "model": name}
-            for tag, rest in zip(POLARITIES.values(), rests, strict=True)
+            {"title": note["title"], "tag": tag, "continuation": continuation, "model": name}
+            for tag, continuation in zip(POLARITIES.values(), continuations, strict=True)
         ]
     return Result({"continuations": rows}, message=f"{len(rows)} continuations")

@@ -1,46 +1,66 @@
-"""What the user chooses, for the jobs that rank texts, tune on them, and try the result."""
+"""What the user chooses for the jobs that rank texts, tune on them and try the result.
+
+The checks before a launch load what the job will: its `sample` of texts, which must be `rankable`,
+and its `prefixes`.
+
+The docstring of a parameter model is shown to users, so the notes on these classes are comments.
+Their fields are in the order of the form.
+"""
 
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field
+from pydantic.config import JsonDict
 from pydantic.json_schema import SkipJsonSchema
 from sqlalchemy.orm import Session
 
 from gazelens.attribution.models.hub import short_name
 from gazelens.errors import GazelensError
-from gazelens.features.preferences.compute.criteria import CRITERIA, Arm, CriterionName
+from gazelens.features.preferences.compute.criteria import CRITERIA, Arm, CriterionName, Sample
 from gazelens.features.preferences.compute.recipes import JUDGE, SCORING, TUNING, Tuning
-from gazelens.features.preferences.params.material import (
-    checked_prompt_data,
-    load_prefixes,
-    load_sample,
+from gazelens.features.preferences.params.prefixes import checked_prefix_corpora, load_prefixes
+from gazelens.features.preferences.params.rankable import (
+    require_new_to_scanpath_model,
     require_rankable,
-    require_unmet,
 )
+from gazelens.features.preferences.params.sample import Selection, load_sample
+from gazelens.jobs.fields import titled
 from gazelens.jobs.kind import CorpusName, Parameters, Seed
 from gazelens.saliency.maps import open_corpus
 from gazelens.store.accounts.allowed_models import permitted_model
 from gazelens.store.corpora.corpus import find_corpus
-from gazelens.store.runs.trained_models import corpora_behind, trained_name, training_note
-from gazelens.tables import Json
-from gazelens.training.recipes import Preset, Recipe
+from gazelens.store.runs.trained_models import (
+    PreferenceNote,
+    corpora_behind,
+    trained_name,
+    training_note,
+)
+from gazelens.training.fields import Epochs, LearningRate, PresetChoice, with_overrides
 from gazelens.wording import first_few
 
-Each = TypeVar("Each")
-Settings = TypeVar("Settings", Tuning, Recipe)
+_MAX_PAIRS = 200_000  # that a result holds
+
+Value = TypeVar("Value")
 OneOrMore = Annotated[
-    list[Each], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+    list[Value], BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 ]
-_MOST_PAIRS = 200_000  # that a result holds
 
 
-def _advanced(title: str, description: str, default: Any = None, **limits: Any) -> Any:
-    extra: Json = {"advanced": True, **limits.pop("extra", {})}
-    return Field(default, title=title, description=description, json_schema_extra=extra, **limits)
+def _advanced(
+    title: str,
+    description: str,
+    default: object = None,
+    extra: JsonDict | None = None,
+    **limits: Any,
+) -> Any:
+    """A `Field` that the form shows among its advanced options."""
+    schema: JsonDict = {"advanced": True, **(extra or {})}
+    return Field(default, title=title, description=description, json_schema_extra=schema, **limits)
 
 
+# What making pairs and tuning on them have in common.
 class RankingOptions(Parameters):
     queue = "gpu"
     corpus: CorpusName
@@ -49,7 +69,7 @@ class RankingOptions(Parameters):
         max_length=len(CRITERIA),
         title="Criteria",
         description="What calls a text positive or negative.",
-        json_schema_extra={"titles": {name: own.title for name, own in CRITERIA.items()}},
+        json_schema_extra=titled({name: criterion.title for name, criterion in CRITERIA.items()}),
     )
     scanpath_model: str | None = Field(
         None,
@@ -62,23 +82,21 @@ class RankingOptions(Parameters):
         "corpus",
         title="Texts to rank",
         description="Nobody has read a model's texts, so only some criteria can rank them.",
-        json_schema_extra={
-            "titles": {"corpus": "The corpus's", "generations": "The language model's own"}
-        },
+        json_schema_extra=titled(
+            {"corpus": "The corpus's", "generations": "The language model's own"}
+        ),
     )
     without_sarcasm: bool = Field(
         False, title="Without sarcasm", description="Leave out the texts that are marked sarcastic."
     )
-    preset: Preset = Field(
+    preset: PresetChoice = Field(
         "quick",
-        title="Preset",
-        description="The models' sizes, and how long they train.",
-        json_schema_extra={
-            "titles": {
+        json_schema_extra=titled(
+            {
                 "quick": "Quick: small models, minutes on a CPU",
                 "paper": "Paper: its settings, for a GPU",
             }
-        },
+        ),
     )
     seed: OneOrMore[Seed] = Field(
         [1], min_length=1, max_length=10, title="Seeds", description="One repetition for each."
@@ -87,17 +105,21 @@ class RankingOptions(Parameters):
         "Readers",
         "For judgements and PLM-AS for each reader: these readers, each apart. By default, all "
         "readers take turns.",
-        [],
+        default=[],
         max_length=50,
     )
     condition: str | None = _advanced("Condition", "Whose trials count, if there are several.")
-    positive: str = _advanced("Positive label", "As labels and responses spell it.", "positive")
-    negative: str = _advanced("Negative label", "As labels and responses spell it.", "negative")
+    positive: str = _advanced(
+        "Positive label", "As labels and responses spell it.", default="positive"
+    )
+    negative: str = _advanced(
+        "Negative label", "As labels and responses spell it.", default="negative"
+    )
     data: list[str] = _advanced(
         "Prompts from",
         "Corpora whose first words a language model continues. By default sst, which is fetched "
         "if need be.",
-        [],
+        default=[],
         max_length=20,
         extra={"widget": "training-data"},
     )
@@ -108,7 +130,11 @@ class RankingOptions(Parameters):
         "Scorers' encoder", "For BERT and PLM-AS. By default, the preset's.", max_length=1000
     )
     classifier: str = _advanced(
-        "Off-the-shelf classifier", "For that criterion.", JUDGE, min_length=1, max_length=1000
+        "Off-the-shelf classifier",
+        "For that criterion.",
+        default=JUDGE,
+        min_length=1,
+        max_length=1000,
     )
     rejected: int | None = _advanced(
         "Rejected texts", "For each chosen one. By default 10; in quick tuning 1.", ge=1, le=100
@@ -120,68 +146,89 @@ class RankingOptions(Parameters):
     other: SkipJsonSchema[list[str]] = Field([])
 
     @property
-    def arms(self) -> list[Arm]:
-        apart: list[str | None] = [*self.reader] or [None]
-        return [
-            Arm(name, reader)
-            for name in self.criterion
-            for reader in (apart if CRITERIA[name].per_reader else [None])
-        ]
+    def ranks_generations(self) -> bool:
+        """Whether the language model's texts are paired, and not the corpus's."""
+        return self.rank == "generations"
 
     @property
-    def about(self) -> str:
-        texts = "generations" if self.rank == "generations" else self.corpus
-        return (
-            f"{texts}{' without sarcasm' * self.without_sarcasm} by {first_few(self.criterion, 3)}"
-        )
+    def arms(self) -> list[Arm]:
+        """One for each criterion, or where it is per reader, for each reader who is named."""
+        arms = []
+        for name in self.criterion:
+            if CRITERIA[name].per_reader and self.reader:
+                arms += [Arm(name, reader) for reader in self.reader]
+            else:
+                arms.append(Arm(name))
+        return arms
 
     @property
     def recipe(self) -> Tuning:
-        usual = replace(TUNING[self.preset], rejected=TUNING["paper"].rejected, max_texts=None)
-        return self._changed(usual, "rejected", "max_texts")
-
-    def _changed(self, recipe: Settings, *names: str) -> Settings:
-        return replace(recipe, **self.model_dump(include=set(names), exclude_none=True))
+        """The preset's, with the user's changes. Without tuning, even `quick` pairs all texts."""
+        preset = replace(TUNING[self.preset], rejected=TUNING["paper"].rejected, max_texts=None)
+        return with_overrides(preset, self, "rejected", "max_texts")
 
     @property
-    def prefixes(self) -> dict[str, int]:
-        """How many it takes from which split of the prompts' corpora."""
-        return {"train": self.recipe.prefixes} if self.rank == "generations" else {}
+    def prefix_counts(self) -> dict[str, int]:
+        """How many prefixes the job takes from which split of `data`. Empty if it needs none."""
+        return {"train": self.recipe.prefixes} if self.ranks_generations else {}
 
     def models(self) -> dict[str, str]:
-        """Those that this job loads, by their option."""
-        uses = {
-            "base": bool(self.prefixes),
-            "encoder": any(CRITERIA[name].learns for name in self.criterion),
-            "classifier": "classifier" in self.criterion,
-            "scanpath_model": "plm-as-synthetic" in self.criterion,
-        }
-        usual = {"base": TUNING[self.preset].base, "encoder": SCORING[self.preset].encoder}
-        return {n: getattr(self, n) or usual.get(n, "") for n, used in uses.items() if used}
+        """The names of the models that the job loads, by the option that names them."""
+        models = {}
+        if self.prefix_counts:
+            models["base"] = self.base or TUNING[self.preset].base
+        if any(CRITERIA[name].learns for name in self.criterion):
+            models["encoder"] = self.encoder or SCORING[self.preset].encoder
+        if "classifier" in self.criterion:
+            models["classifier"] = self.classifier
+        if "plm-as-synthetic" in self.criterion:
+            models["scanpath_model"] = self.scanpath_model or ""
+        return models
+
+    def rankable_sample(self, session: Session) -> Sample:
+        """The corpus's texts and readings. It raises unless every arm can rank them."""
+        selection = Selection(
+            corpus=self.corpus,
+            positive=self.positive,
+            negative=self.negative,
+            without_sarcasm=self.without_sarcasm,
+            max_texts=self.recipe.max_texts,
+            condition=self.condition,
+            needs=frozenset(need for name in self.criterion for need in CRITERIA[name].needs),
+        )
+        sample = load_sample(session, selection)
+        require_rankable(sample, selection, self.arms, self.ranks_generations)
+        return sample
+
+    def _subject(self) -> str:
+        """For a job's title, such as "etsa2 without sarcasm by bert, plm-as"."""
+        texts = "generations" if self.ranks_generations else self.corpus
+        if self.without_sarcasm:
+            texts += " without sarcasm"
+        return f"{texts} by {first_few(self.criterion, 3)}"
 
     def check(self, session: Session) -> None:
         super().check(session)
-        self.criterion, self.seed = [*dict.fromkeys(self.criterion)], [*dict.fromkeys(self.seed)]
-        self.reader = [*dict.fromkeys(self.reader)]
+        self.criterion = list(dict.fromkeys(self.criterion))
+        self.seed = list(dict.fromkeys(self.seed))
+        self.reader = list(dict.fromkeys(self.reader))
         if self.reader and not any(CRITERIA[name].per_reader for name in self.criterion):
             raise GazelensError(
                 "Only reader-judgement and plm-as-reader take single readers. Leave them out."
             )
-        sample = load_sample(session, self)
-        require_rankable(sample, self)
+        sample = self.rankable_sample(session)
         self._check_size(len(sample.texts))
         self._check_language(open_corpus(session, self.corpus).about.language)
         self._check_models(session)
-        if "scanpath_model" in self.models():
-            require_unmet(session, str(self.scanpath_model), sample)
-        self.data = checked_prompt_data(session, self) if self.prefixes else []
-        if self.data and all(find_corpus(session, name, changing=False) for name in self.data):
-            load_prefixes(session, self)
+        if scanpath_model := self.models().get("scanpath_model"):
+            require_new_to_scanpath_model(session, scanpath_model, sample)
+        self._check_prefixes(session)
 
-    def _check_size(self, texts: int) -> None:
-        if (pairs := texts * self.recipe.rejected * len(self.arms)) > _MOST_PAIRS:
+    def _check_size(self, text_count: int) -> None:
+        pairs = text_count * self.recipe.rejected * len(self.arms)
+        if pairs > _MAX_PAIRS:
             raise GazelensError(
-                f"That makes {pairs:,} pairs, and a job holds {_MOST_PAIRS:,}. Choose fewer "
+                f"That makes {pairs:,} pairs, and a job holds {_MAX_PAIRS:,}. Choose fewer "
                 "criteria, texts or rejected texts."
             )
 
@@ -199,38 +246,54 @@ class RankingOptions(Parameters):
             )
 
     def _check_models(self, session: Session) -> None:
-        other: set[str] = set()
-        for option, given in self.models().items():
-            name = given and permitted_model(session, given)
+        """Also gives each model the name under which it is permitted, and sets `other`."""
+        corpora: set[str] = set()
+        for option, requested in self.models().items():
+            name = permitted_model(session, requested) if requested else ""
             note = training_note(session.info["settings"], name)
-            if option == "scanpath_model" and (note or {}).get("run_with") != "simulate":
+            if option == "scanpath_model" and (not note or note.get("run_with") != "simulate"):
                 raise GazelensError(
                     "Synthetic scanpaths need a synthetic reader. Train one with the job "
                     "scanpath-model, and give its name (models/NAME) as --scanpath-model."
                 )
-            if name != given:
+            if name != requested:
                 setattr(self, option, name)
-            other |= corpora_behind(session, name, note) if note else set()
-        self.other = sorted(other - {self.corpus})
+            if note:
+                corpora |= corpora_behind(session, name, note)
+        self.other = sorted(corpora - {self.corpus})
+
+    def _check_prefixes(self, session: Session) -> None:
+        """Also sets `data` to the corpora that the job will use."""
+        if not self.prefix_counts:
+            self.data = []
+            return
+        self.data = checked_prefix_corpora(session, self.corpus, self.data)
+        # A corpus that is still to be fetched can be checked only by the job.
+        if all(find_corpus(session, name, changing=False) for name in self.data):
+            load_prefixes(session, self.corpus, self.data, self.prefix_counts)
 
 
 class PreferencePairs(RankingOptions):
     kind = "preference-pairs"
 
     def title(self) -> str:
-        return f"Rank {self.about}"
+        return f"Rank {self._subject()}"
 
 
 class PreferenceTuning(RankingOptions):
     kind = "preference-tuning"
     judge: str = _advanced(
-        "Judge", "The classifier that rates the generations.", JUDGE, min_length=1, max_length=1000
+        "Judge",
+        "The classifier that rates the generations.",
+        default=JUDGE,
+        min_length=1,
+        max_length=1000,
     )
     split: Literal["test", "dev"] = _advanced(
         "Prompts' split",
         "Choose settings on the development split, and report the test split.",
-        "test",
-        extra={"titles": {"test": "Test", "dev": "Development"}},
+        default="test",
+        extra=titled({"test": "Test", "dev": "Development"}),
     )
     prompts: int | None = _advanced("Prompts", "By default, the preset's.", ge=10, le=5000)
     max_pairs: int | None = _advanced(
@@ -242,35 +305,39 @@ class PreferenceTuning(RankingOptions):
         gt=0,
         le=10,
     )
-    epochs: int | None = _advanced("Epochs", "Of DPO. By default, the preset's.", ge=1, le=1000)
-    learning_rate: float | None = _advanced(
-        "Learning rate", "Of DPO, at its peak. By default, the preset's.", gt=0, le=1
+    epochs: Epochs = Field(None, description="Of DPO. By default, the preset's.")
+    learning_rate: LearningRate = Field(
+        None, description="Of DPO, at its peak. By default, the preset's."
     )
 
     def title(self) -> str:
-        return f"Tune on {self.about}"
+        return f"Tune on {self._subject()}"
 
     @property
     def recipe(self) -> Tuning:
-        usual = TUNING[self.preset]
-        usual = replace(usual, dpo=self._changed(usual.dpo, "epochs", "learning_rate"))
-        return self._changed(usual, "rejected", "max_texts", "prompts", "max_pairs", "beta")
+        """The preset's, with the user's changes."""
+        preset = TUNING[self.preset]
+        preset = replace(preset, dpo=with_overrides(preset.dpo, self, "epochs", "learning_rate"))
+        return with_overrides(preset, self, "rejected", "max_texts", "prompts", "max_pairs", "beta")
 
     @property
-    def prefixes(self) -> dict[str, int]:
-        return {self.split: self.recipe.prompts, **super().prefixes}
+    def prefix_counts(self) -> dict[str, int]:
+        return {self.split: self.recipe.prompts, **super().prefix_counts}
 
     def models(self) -> dict[str, str]:
         return {**super().models(), "judge": self.judge}
 
-    def model_name(self, job_id: str, arm: Arm | None = None, seed: int = 0) -> str:
-        """Without an arm, that of the fine-tuned model."""
-        if arm is None:
-            return trained_name(self.corpus, "fine-tuned", job_id)
-        reader = f"{self.reader.index(arm.reader) + 1}" if arm.reader else ""
-        return trained_name(self.corpus, f"dpo-{arm.criterion}{reader}", job_id, seed)
+    def fine_tuned_name(self, job_id: str) -> str:
+        """The name, as models/NAME, of the model that every arm starts from."""
+        return trained_name(self.corpus, "fine-tuned", job_id)
+
+    def dpo_name(self, job_id: str, arm: Arm, seed: int) -> str:
+        """The name of an arm's model. It is that of a folder, so a reader is in it by number."""
+        reader_number = self.reader.index(arm.reader) + 1 if arm.reader else ""
+        return trained_name(self.corpus, f"dpo-{arm.criterion}{reader_number}", job_id, seed)
 
     def require_trl(self) -> None:
+        """Raises, with how to install it, if the optional extra is missing."""
         if find_spec("trl") is None:
             raise GazelensError(
                 "Preference tuning needs TRL. In a clone, run `.venv/bin/pip install -e "
@@ -307,14 +374,16 @@ class PreferencePrompt(Parameters):
     def title(self) -> str:
         return f"Try {short_name(self.tuned)}"
 
-    def note(self, session: Session) -> Json:
-        note = training_note(session.info["settings"], permitted_model(session, self.tuned))
-        if note is None or "preference" not in note:
-            raise GazelensError(
-                f"{self.tuned} is no model of a preference tuning. The models page lists them."
-            )
-        return note
-
     def check(self, session: Session) -> None:
         self.tuned, self.prompt = self.tuned.strip(), " ".join(self.prompt.split())
-        self.note(session)
+        preference_note(session, self.tuned)
+
+
+def preference_note(session: Session, model: str) -> PreferenceNote:
+    """How a model was tuned. It raises unless the user may use it and a tuning job made it."""
+    note = training_note(session.info["settings"], permitted_model(session, model))
+    if note is None or "preference" not in note:
+        raise GazelensError(
+            f"{model} is no model of a preference tuning. The models page lists them."
+        )
+    return note["preference"]
