@@ -7,7 +7,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from gazelens.errors import Forbidden
-from gazelens.features.scanpaths.job import learning as training
+from gazelens.features.scanpaths.job import learning
 from gazelens.features.scanpaths.params import ScanpathModel, Simulate
 from gazelens.features.scanpaths.params.privacy import owner_of_copy
 from gazelens.saliency.maps import open_corpus
@@ -33,7 +33,7 @@ def learned(tmp_path_factory, base):
     add_corpus(store, "habits", habits(50))
     add_corpus(store, "story", made_up.story())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(training, "_TEST_READERS", 4)
+        patch.setattr(learning, "_TEST_READERS", 4)
         tables = tables_of(store, run_job(store, learn(base)))
     store.engine.dispose()
     return store.settings.home, tables
@@ -53,8 +53,8 @@ def model(learned):
 
 def test_a_paused_training_shows_its_curve_and_ends_alike(lab, learned, base, model, monkeypatch):
     web = TestClient(create_app(lab), base_url="http://localhost")
-    monkeypatch.setattr(training, "_TEST_READERS", 4)
-    job = paused_at(3, lab, learn(base), training)
+    monkeypatch.setattr(learning, "_TEST_READERS", 4)
+    job = paused_at(3, lab, learn(base), learning)
     assert "Development log" in web.get(f"/jobs/{job.id}").text
     drain(lab)
     tables = tables_of(lab, job)

@@ -12,7 +12,7 @@ FEATURE = Feature(
             "Train Eyettention to predict which word a reader fixates next, and test it on texts "
             "that it never saw. It can then read any corpus as simulated readers.",
             params.ScanpathModel,
-            run="train",
+            run="learn_scanpaths",
             listed="train",
             paper=_PAPER,
             page=page.model_page,

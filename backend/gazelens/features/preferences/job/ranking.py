@@ -36,7 +36,7 @@ from gazelens.features.preferences.compute.scorers import (
 from gazelens.features.preferences.job.inputs import JobInputs
 from gazelens.features.preferences.job.progress import ResumableSteps
 from gazelens.features.preferences.view.checkpoints import ScorerLabel
-from gazelens.features.scanpaths.compute.sampler import SyntheticReader
+from gazelens.features.scanpaths.compute.sampler import ScanpathSampler
 from gazelens.jobs.resumable import run_resumably
 from gazelens.tables import Statistic
 from gazelens.text.words import Text
@@ -248,5 +248,5 @@ class Ranker:
         show_progress(0)
         folder = self._inputs.models["scanpath_model"].folder
         assert folder  # it is named models/NAME
-        sampler = SyntheticReader.load(folder, self._inputs.device)
-        return sampler.read(self._texts, SYNTHETIC_READERS, seed=0)
+        sampler = ScanpathSampler.load(folder, self._inputs.device)
+        return sampler.sample(self._texts, SYNTHETIC_READERS, seed=0)

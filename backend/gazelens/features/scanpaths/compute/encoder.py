@@ -11,25 +11,27 @@ from torch import Tensor
 from gazelens.attribution.models.hub import ModelCard, ModelLocation
 from gazelens.attribution.models.loading import load_tokenizer, load_transformer
 from gazelens.attribution.models.model import Model, Progress, no_progress
-from gazelens.attribution.windows import encode, split_window
+from gazelens.attribution.windows import Window, encode, split_window
 from gazelens.errors import GazelensError
 from gazelens.text.align import overlaps
 from gazelens.text.words import Item, Text
 
 
 @dataclass(frozen=True, eq=False)
-class Encoded:
+class WordVectors:
     """A row for each word, between one for the text's start and one for its end. On the CPU."""
 
-    in_context: Tensor  # the last layer, summed over a word's pieces
-    alone: Tensor  # the input embeddings, summed likewise
-    letters: Tensor
+    contextual: Tensor  # (words + 2, dimensions): the last layer, summed over a word's tokens
+    embeddings: Tensor  # (words + 2, dimensions): the input embeddings, summed likewise
+    lengths: Tensor  # (words + 2,): in characters
 
     def __len__(self) -> int:
-        return len(self.letters)
+        return len(self.lengths)
 
 
 class WordEncoder:
+    """A Transformers encoder and its tokenizer. It is never trained."""
+
     def __init__(self, name: str, network: Any, tokenizer: Any) -> None:
         if getattr(network.config, "is_encoder_decoder", False):
             raise GazelensError(f"{name} is an encoder-decoder. Choose an encoder, such as BERT.")
@@ -46,44 +48,58 @@ class WordEncoder:
         return cls(base.name, network.to(device), load_tokenizer(base.name, base.source))
 
     @property
-    def sizes(self) -> tuple[int, int]:
-        """Of a word in context, and alone."""
-        return self.model.config.hidden_size, self.model.embedding.embedding_dim
+    def context_size(self) -> int:
+        return int(self.model.config.hidden_size)
 
-    def encode(self, texts: Sequence[Text], progress: Progress = no_progress) -> list[Encoded]:
-        model, (in_context, alone) = self.model, self.sizes
-        found = [
-            Encoded(
-                torch.zeros(len(text) + 2, in_context),
-                torch.zeros(len(text) + 2, alone),
-                torch.as_tensor(np.pad(np.diff(text.spans)[:, 0], 1)).float(),
-            )
-            for text in texts
-        ]
-        wholes = (encode(model.tokenizer, Item("", text), with_question=False) for text in texts)
-        parts = [
-            (number, window)
-            for number, whole in enumerate(wholes)
-            for window in split_window(whole, model.limit, overlap=False)
-            if len(window)
-        ]
-        windows = [window for _, window in parts]
+    @property
+    def embedding_size(self) -> int:
+        return int(self.model.embedding.embedding_dim)
+
+    def encode(self, texts: Sequence[Text], progress: Progress = no_progress) -> list[WordVectors]:
+        """Each text's vectors. One that is too long for the model is encoded in windows."""
+        model = self.model
+        windows, text_of_window = [], []
+        for number, text in enumerate(texts):
+            whole = encode(model.tokenizer, Item("", text), with_question=False)
+            for window in split_window(whole, model.limit, overlap=False):
+                if len(window):
+                    windows.append(window)
+                    text_of_window.append(number)
 
         @torch.no_grad()
-        def compute(batch: list[int]) -> list[tuple[Tensor, Tensor]]:
-            chosen = [windows[index] for index in batch]
-            states = model.forward(chosen).last_hidden_state
-            return list(zip(states.cpu(), model.embed(chosen).cpu(), strict=True))
+        def token_vectors(indices: list[int]) -> list[tuple[Tensor, Tensor]]:
+            batch = [windows[index] for index in indices]
+            states = model.forward(batch).last_hidden_state
+            return list(zip(states.cpu(), model.embed(batch).cpu(), strict=True))
 
-        for index, vectors in model.in_batches(windows, compute, progress):
-            number, window = parts[index]
-            own, words = found[number], texts[number].spans
-            # A token that reaches over several words, as in Chinese, counts for each.
-            pairs = overlaps(window.spans, words)
-            tokens, rows = pairs.span.tolist(), (pairs.word + 1).tolist()
-            for token, row, word in ((0, 0, 0), (len(window) - 1, len(own) - 1, len(words) - 1)):
-                if window.word[token] < 0 and word in pairs.word:  # [CLS] and [SEP]
-                    tokens, rows = [*tokens, token], [*rows, row]
-            for table, source in zip((own.in_context, own.alone), vectors, strict=True):
-                table.index_add_(0, torch.tensor(rows, dtype=torch.long), source[tokens])
-        return found
+        vectors = [self._zeros(text) for text in texts]
+        for index, (states, embeddings) in model.in_batches(windows, token_vectors, progress):
+            number = text_of_window[index]
+            tokens, rows = _token_rows(windows[index], texts[number])
+            vectors[number].contextual.index_add_(0, rows, states[tokens])
+            vectors[number].embeddings.index_add_(0, rows, embeddings[tokens])
+        return vectors
+
+    def _zeros(self, text: Text) -> WordVectors:
+        return WordVectors(
+            contextual=torch.zeros(len(text) + 2, self.context_size),
+            embeddings=torch.zeros(len(text) + 2, self.embedding_size),
+            lengths=torch.as_tensor(np.pad(np.diff(text.spans)[:, 0], 1)).float(),
+        )
+
+
+def _token_rows(window: Window, text: Text) -> tuple[list[int], Tensor]:
+    """Positions of the window's tokens, and for each the row of `WordVectors` that it adds to.
+
+    A token that spans several words, as in Chinese, counts for each. [CLS] gives the start's row
+    if the window has the first word, and [SEP] the end's row if it has the last.
+    """
+    pairs = overlaps(window.spans, text.spans)
+    tokens, rows = pairs.span.tolist(), (pairs.word + 1).tolist()
+    if window.word[0] < 0 and 0 in pairs.word:
+        tokens.append(0)
+        rows.append(0)
+    if window.word[-1] < 0 and len(text) - 1 in pairs.word:
+        tokens.append(len(window) - 1)
+        rows.append(len(text) + 1)
+    return tokens, torch.tensor(rows, dtype=torch.long)

@@ -1,9 +1,10 @@
-"""People's scanpaths, split by text."""
+"""People's scanpaths by text, and their split into training, development and test texts."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from gazelens.arrays import Ints, Mask
 from gazelens.errors import GazelensError
@@ -13,85 +14,115 @@ from gazelens.text.words import Item, Text, fingerprint
 from gazelens.training.examples import SPLITS, split_by_text
 from gazelens.wording import count
 
-_FEWEST_TEXTS = 10
+_MIN_TEXTS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class ReadText:
+class TextScanpaths:
+    """A text, with an entry in each list for each trial on it."""
+
     text: Text
-    paths: list[Ints] = field(default_factory=list)  # of each trial: the fixated words in order
-    known: list[Mask] = field(default_factory=list)  # of each trial: the words with a box
+    paths: list[Ints] = field(default_factory=list)  # the fixated words in order
+    has_box: list[Mask] = field(default_factory=list)  # (words,): those that were on the screen
 
     @property
-    def fixations(self) -> int:
+    def fixation_count(self) -> int:
         return sum(map(len, self.paths))
 
+    @property
+    def move_count(self) -> int:
+        """A scanpath has a move for each fixation, and its stop."""
+        return self.fixation_count + len(self.paths)
 
-def read_texts(items: Sequence[Item], trials: Iterable[Trial]) -> list[ReadText]:
-    """From the fixations that the corpus's recipe kept, without those on no word."""
-    texts = {item.text.key: ReadText(item.text) for item in items}
-    of_item = {item.key: texts[item.text.key] for item in items}
+
+Splits = Mapping[str, Sequence[TextScanpaths]]  # train, dev and test
+
+
+class SplitRow(TypedDict):
+    """The size of a split."""
+
+    split: str
+    texts: int
+    scanpaths: int
+    fixations: int
+
+
+def scanpaths_by_text(items: Sequence[Item], trials: Iterable[Trial]) -> list[TextScanpaths]:
+    """The texts that have a scanpath, in the items' order.
+
+    Only those fixations count that the corpus's recipe kept, and that are on a word.
+    """
+    by_text = {item.text.key: TextScanpaths(item.text) for item in items}
+    by_item = {item.key: by_text[item.text.key] for item in items}
     for trial in trials:
         fixations = trial.cleaned
         if fixations is None or not trial.has_words:
             continue
-        own = of_item[trial.item]
-        words = fixated_words(fixations, own.text.spans)
+        example = by_item[trial.item]
+        words = fixated_words(fixations, example.text.spans)
         if (words >= 0).any():
-            own.paths.append(words[words >= 0].astype(np.int64))
-            own.known.append(~np.isnan(trial.measures[FIXATED]))
-    return [each for each in texts.values() if each.paths]
+            example.paths.append(words[words >= 0].astype(np.int64))
+            example.has_box.append(~np.isnan(trial.measures[FIXATED]))
+    return [example for example in by_text.values() if example.paths]
 
 
-def require_enough_texts(name: str, texts: int) -> None:
-    if texts < _FEWEST_TEXTS:
+def require_enough_texts(corpus: str, text_count: int) -> None:
+    """Raises if too few texts have scanpaths for all three splits."""
+    if text_count < _MIN_TEXTS:
         raise GazelensError(
-            f"{name} has the order of fixations for {count(texts, 'text')}, and a model needs "
-            f"{_FEWEST_TEXTS}, so that some can be held out. Choose another corpus, such as etsa2."
+            f"{corpus} has the order of fixations for {count(text_count, 'text')}, and a model "
+            f"needs {_MIN_TEXTS}, so that some can be held out. Choose another corpus, such as "
+            "etsa2."
         )
 
 
 def text_mark(text: Text) -> str:
-    """The same for a text in any corpus, and short enough to list thousands."""
+    """A hash that is the same for a text in any corpus, and short enough to list thousands."""
     return fingerprint(text.content)[:12]
 
 
 def split_texts(
-    name: str, items: Sequence[Item], texts: Sequence[ReadText], most_paths: int | None = None
-) -> dict[str, list[ReadText]]:
-    """A tenth each for development and test. No seed enters, so all models meet the same texts."""
-    require_enough_texts(name, len(texts))
-    first = {item.text.key: item for item in reversed(items)}
-    splits = split_by_text([first[each.text.key] for each in texts])
-    found = {
-        split: [each for each, own in zip(texts, splits, strict=True) if own == split]
-        for split in SPLITS
-    }
-    return found | {"train": _at_most(found["train"], most_paths)}
+    corpus: str,
+    items: Sequence[Item],
+    examples: Sequence[TextScanpaths],
+    max_training_paths: int | None = None,
+) -> Splits:
+    """A tenth each for development and test. No seed enters, so all models get the same texts."""
+    require_enough_texts(corpus, len(examples))
+    first_item = {item.text.key: item for item in reversed(items)}
+    assigned = split_by_text([first_item[example.text.key] for example in examples])
+    splits: dict[str, list[TextScanpaths]] = {split: [] for split in SPLITS}
+    for example, split in zip(examples, assigned, strict=True):
+        splits[split].append(example)
+    splits["train"] = _subsample(splits["train"], max_training_paths)
+    return splits
 
 
-def _at_most(texts: list[ReadText], most: int | None) -> list[ReadText]:
+def _subsample(examples: list[TextScanpaths], max_paths: int | None) -> list[TextScanpaths]:
     """Fewer readers of each text rather than fewer texts, while every text keeps one."""
-    total, random = sum(len(each.paths) for each in texts), np.random.default_rng(0)
-    if most is None or total <= most:
-        return texts
+    total = sum(len(example.paths) for example in examples)
+    if max_paths is None or total <= max_paths:
+        return examples
+    rng = np.random.default_rng(0)
+    thinned = []
+    for index in sorted(rng.permutation(len(examples))[:max_paths]):
+        example = examples[index]
+        quota = max(1, len(example.paths) * max_paths // total)
+        trials = rng.permutation(len(example.paths))[:quota]
+        paths = [example.paths[trial] for trial in trials]
+        has_box = [example.has_box[trial] for trial in trials]
+        thinned.append(TextScanpaths(example.text, paths, has_box))
+    return thinned
 
-    def thinned(each: ReadText) -> ReadText:
-        kept = random.permutation(len(each.paths))[: max(1, len(each.paths) * most // total)]
-        return replace(
-            each, paths=[each.paths[n] for n in kept], known=[each.known[n] for n in kept]
-        )
 
-    return [thinned(texts[n]) for n in sorted(random.permutation(len(texts))[:most])]
-
-
-def split_counts(splits: Mapping[str, Sequence[ReadText]]) -> list[dict[str, str | int]]:
+def split_rows(splits: Splits) -> list[SplitRow]:
+    """How many texts, scanpaths and fixations each split has."""
     return [
         {
             "split": split,
-            "texts": len(texts),
-            "scanpaths": sum(len(each.paths) for each in texts),
-            "fixations": sum(each.fixations for each in texts),
+            "texts": len(examples),
+            "scanpaths": sum(len(example.paths) for example in examples),
+            "fixations": sum(example.fixation_count for example in examples),
         }
-        for split, texts in splits.items()
+        for split, examples in splits.items()
     ]

@@ -1,4 +1,4 @@
-"""Training Eyettention on people's scanpaths. The frozen encoder has read each text once."""
+"""Training Eyettention on people's scanpaths. The frozen encoder has encoded each text once."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,8 +10,8 @@ from torch import Tensor
 
 from gazelens.arrays import Floats
 from gazelens.attribution.models.model import Progress, no_progress
-from gazelens.features.scanpaths.compute.encoder import Encoded, WordEncoder
-from gazelens.features.scanpaths.compute.examples import ReadText
+from gazelens.features.scanpaths.compute.encoder import WordEncoder, WordVectors
+from gazelens.features.scanpaths.compute.examples import Splits, TextScanpaths
 from gazelens.features.scanpaths.compute.network import Config, Eyettention
 from gazelens.features.scanpaths.compute.presets import Sizes
 from gazelens.training.loop import Loop
@@ -19,94 +19,114 @@ from gazelens.training.recipes import Recipe
 
 _MOVES_AT_ONCE = 50_000
 _TEXTS_SCORED_AT_ONCE = 16
-_READERS_TOGETHER = 8  # more scanpaths of one text in a step would leave too few texts in it
+_PATHS_PER_CASE = 8  # at most; more scanpaths of one text in a step would leave too few texts in it
 
 
 @dataclass(frozen=True, eq=False)
 class _Case:
-    read: ReadText
-    encoded: Encoded
+    """A text with some or all of its scanpaths."""
 
-    @property
-    def moves(self) -> int:
-        return self.read.fixations + len(self.read.paths)
+    example: TextScanpaths
+    vectors: WordVectors
 
     @property
     def tokens(self) -> int:
-        return len(self.read.paths) * (1 + max(map(len, self.read.paths)))
+        """Its size for batching: its moves, with padding."""
+        return len(self.example.paths) * (1 + max(map(len, self.example.paths)))
 
 
-def new_network(sizes: Sizes, encoder: WordEncoder, train: Sequence[ReadText]) -> Eyettention:
-    letters = np.concatenate([np.diff(each.text.spans)[:, 0] for each in train])
-    lengths = [len(each.text) for each in train]
-    reach = math.ceil(np.percentile(lengths, 99))
-    spread = float(letters.std()) or 1.0
-    config = Config(sizes, *encoder.sizes, reach, float(letters.mean()), spread)
+def new_network(sizes: Sizes, encoder: WordEncoder, train: Sequence[TextScanpaths]) -> Eyettention:
+    """Untrained, on the encoder's device, and scaled to the training texts and their words."""
+    word_lengths = np.concatenate([np.diff(example.text.spans)[:, 0] for example in train])
+    config = Config(
+        sizes,
+        encoder.context_size,
+        encoder.embedding_size,
+        reach=math.ceil(np.percentile([len(example.text) for example in train], 99)),
+        letters_mean=float(word_lengths.mean()),
+        letters_spread=float(word_lengths.std()) or 1.0,
+    )
     return Eyettention(config).to(encoder.model.device)
 
 
 class ScanpathTraining(Loop[_Case]):
-    """Scores are log2 probabilities per move. A scanpath has a move per fixation, and its stop."""
+    """Maximises the likelihood of people's moves. The curve is in bits a move.
+
+    `vectors` has the texts of all splits, by key. The recipe's `batch` counts scanpaths.
+    """
 
     def __init__(
         self,
         network: Eyettention,
-        splits: Mapping[str, Sequence[ReadText]],
-        encoded: Mapping[str, Encoded],  # by text key
+        splits: Splits,
+        vectors: Mapping[str, WordVectors],
         recipe: Recipe,
         seed: int,
     ) -> None:
-        self.eyettention, self._encoded, self._dev = network, encoded, splits["dev"]
-        cases = [
-            _Case(ReadText(each.text, each.paths[first::groups]), encoded[each.text.key])
-            for each in splits["train"]
-            for groups in [math.ceil(len(each.paths) / _READERS_TOGETHER)]
-            for first in range(groups)
-        ]
-        paths = sum(len(case.read.paths) for case in cases)
-        recipe = replace(recipe, batch=max(1, round(recipe.batch * len(cases) / paths)))
-        # Batches hold texts of like length. Their own means would overweigh the short ones.
-        self._usual_moves = recipe.batch * float(np.mean([case.moves for case in cases]))
+        self.eyettention, self._vectors, self._dev = network, vectors, splits["dev"]
+        cases = []
+        for example in splits["train"]:
+            parts = math.ceil(len(example.paths) / _PATHS_PER_CASE)
+            for part in range(parts):
+                cases.append(self._case(TextScanpaths(example.text, example.paths[part::parts])))
+        path_count = sum(len(case.example.paths) for case in cases)
+        recipe = replace(recipe, batch=max(1, round(recipe.batch * len(cases) / path_count)))
+        # Batches hold texts of like length, so dividing each by its own number of moves would give
+        # the moves on short texts too much weight.
+        moves_per_case = float(np.mean([case.example.move_count for case in cases]))
+        self._moves_per_batch = recipe.batch * moves_per_case
         super().__init__(
             network, cases, recipe, seed, max_tokens=_MOVES_AT_ONCE, max_gradient_norm=10
         )
 
+    @torch.no_grad()
+    def bits(self, examples: Sequence[TextScanpaths], progress: Progress = no_progress) -> Floats:
+        """(texts,): the summed log2 probability of each text's moves."""
+        self.network.eval()
+        totals = []
+        for start in range(0, len(examples), _TEXTS_SCORED_AT_ONCE):
+            batch = examples[start : start + _TEXTS_SCORED_AT_ONCE]
+            by_move = self._move_bits([self._case(example) for example in batch]).cpu().double()
+            by_text = by_move.split([example.move_count for example in batch])
+            totals += [float(bits.sum()) for bits in by_text]
+            progress(len(totals) / len(examples))
+        return np.array(totals)
+
+    def _case(self, example: TextScanpaths) -> _Case:
+        return _Case(example, self._vectors[example.text.key])
+
     def _train_step(self, batch: Sequence[_Case]) -> float:
-        loss = self._update(batch, lambda part: -self._bits(part).sum() / self._usual_moves)
-        return loss * self._usual_moves / sum(case.moves for case in batch)
+        loss = self._update(
+            batch, lambda part: -self._move_bits(part).sum() / self._moves_per_batch
+        )
+        return loss * self._moves_per_batch / sum(case.example.move_count for case in batch)
 
     def _dev_score(self, progress: Progress) -> float:
-        moves = sum(each.fixations + len(each.paths) for each in self._dev)
+        moves = sum(example.move_count for example in self._dev)
         return float(self.bits(self._dev, progress).sum() / moves)
 
-    @torch.no_grad()
-    def bits(self, texts: Sequence[ReadText], progress: Progress = no_progress) -> Floats:
-        """Each text's summed log2 probability of its readers' moves."""
-        self.network.eval()
-        found = []
-        for start in range(0, len(texts), _TEXTS_SCORED_AT_ONCE):
-            some = texts[start : start + _TEXTS_SCORED_AT_ONCE]
-            cases = [_Case(each, self._encoded[each.text.key]) for each in some]
-            parts = self._bits(cases).cpu().double().split([case.moves for case in cases])
-            found += [float(part.sum()) for part in parts]
-            progress(len(found) / len(texts))
-        return np.array(found)
+    def _move_bits(self, cases: Sequence[_Case]) -> Tensor:
+        """(moves,): the log2 probability of each, given the true ones before it."""
+        network, moves = self.eyettention, self.eyettention.moves
+        paths = [path for case in cases for path in case.example.paths]
+        text_of_path = np.repeat(np.arange(len(cases)), [len(case.example.paths) for case in cases])
+        step_counts = np.array([len(path) + 1 for path in paths])
+        positions = np.concatenate([np.append(-1, path) for path in paths])
+        is_step = np.arange(step_counts.max()) < step_counts[:, None]
+        padded_positions = np.full(is_step.shape, -1)
+        padded_positions[is_step] = positions
 
-    def _bits(self, cases: Sequence[_Case]) -> Tensor:
-        """Of each move, given the true ones before it."""
-        network = self.eyettention
-        paths = [path for case in cases for path in case.read.paths]
-        text = np.repeat(np.arange(len(cases)), [len(case.read.paths) for case in cases])
-        lengths = np.array([len(path) + 1 for path in paths])
-        real = np.arange(lengths.max()) < lengths[:, None]
-        at = np.full(real.shape, -1)
-        at[real] = np.concatenate([np.append(-1, path) for path in paths])
-        made = np.concatenate([network.moves.of(path) for path in paths])
-        page = network.page([case.encoded for case in cases])
-        states = network.follow(page, text, at)[0].flatten(0, 1)
-        states = states.index_select(0, network.tensor(np.flatnonzero(real)))
-        text, places = np.repeat(text, lengths), at[real]
-        chances = network.decide(page, text, places, states)
-        landings = network.moves.targets(places, page.words[text])[np.arange(len(made)), made]
-        own = chances.gather(1, network.tensor(made)[:, None])[:, 0]
-        return (own - network.tensor(landings).log()) / math.log(2)
+        words = network.encode_words([case.vectors for case in cases])
+        padded_states, _ = network.encode_fixations(words, text_of_path, padded_positions)
+        states = padded_states.flatten(0, 1).index_select(
+            0, network.tensor(np.flatnonzero(is_step))
+        )
+        text_of_step = np.repeat(text_of_path, step_counts)
+        log_probabilities = network.move_log_probabilities(words, text_of_step, positions, states)
+
+        observed = np.concatenate([moves.of(path) for path in paths])
+        of_observed = log_probabilities.gather(1, network.tensor(observed)[:, None])[:, 0]
+        # A far jump's probability is shared among the words that it could land on.
+        targets = moves.target_counts(positions, words.word_counts[text_of_step])
+        observed_targets = network.tensor(targets[np.arange(len(observed)), observed])
+        return (of_observed - observed_targets.log()) / math.log(2)

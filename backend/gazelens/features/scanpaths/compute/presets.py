@@ -7,13 +7,13 @@ from gazelens.training.recipes import Preset, Recipe
 
 @dataclass(frozen=True)
 class Sizes:
-    """These names are stored in a model's config.json."""
+    """The shape of the network. These names are stored in a model's config.json."""
 
-    word_layers: int
+    word_layers: int  # bidirectional LSTMs over the words
     word_size: int  # of each direction
-    fixation_layers: int
+    fixation_layers: int  # LSTMs over the fixations
     fixation_size: int
-    head: tuple[int, ...]
+    head: tuple[int, ...]  # the sizes of the dense layers before the output
     longest_jump: int  # in words; longer ones share a class for each direction
     input_dropout: float = 0.4
     dropout: float = 0.2
@@ -24,11 +24,26 @@ PRESET_TITLES = {
     "paper": "Paper: Eyettention's sizes, for a GPU",
 }
 SIZES: dict[Preset, Sizes] = {
-    "quick": Sizes(1, 48, 1, 96, (192, 96), 24, dropout=0.1),
-    "paper": Sizes(8, 64, 8, 128, (512, 256, 256, 256), 64),
+    "quick": Sizes(
+        word_layers=1,
+        word_size=48,
+        fixation_layers=1,
+        fixation_size=96,
+        head=(192, 96),
+        longest_jump=24,
+        dropout=0.1,
+    ),
+    "paper": Sizes(
+        word_layers=8,
+        word_size=64,
+        fixation_layers=8,
+        fixation_size=128,
+        head=(512, 256, 256, 256),
+        longest_jump=64,
+    ),
 }
-# A batch counts scanpaths here.
+# `batch` and `max_examples` count scanpaths here.
 RECIPES: dict[Preset, Recipe] = {
-    "quick": Recipe(4e-3, 56, 12, patience=4, max_examples=10_000),
-    "paper": Recipe(1e-3, 256, 200, patience=20),
+    "quick": Recipe(4e-3, batch=56, epochs=12, patience=4, max_examples=10_000),
+    "paper": Recipe(1e-3, batch=256, epochs=200, patience=20),
 }

@@ -1,19 +1,20 @@
 """Simulated scanpaths as a new corpus, and how they compare with the source's people."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from sqlalchemy.orm import Session
 
 from gazelens.arrays import Ints
 from gazelens.catalogue.entries import About
 from gazelens.features.scanpaths.compute.realism import (
-    Measures,
     Readings,
+    RealismTables,
     fixations_along,
     path_measures,
     realism_tables,
 )
+from gazelens.features.scanpaths.view.tables import ModelNote
 from gazelens.gaze.trials import POINTER, Layout, Trial
 from gazelens.importing.dataset import Dataset
 from gazelens.store.corpora.annotations import load_tags, save_tags
@@ -21,29 +22,31 @@ from gazelens.store.corpora.corpus import Corpus
 from gazelens.store.corpora.trials import load_trials
 from gazelens.store.imports.datasets import create_corpus
 from gazelens.store.schema import CorpusRow
-from gazelens.tables import Json
 from gazelens.text.words import Item
 
-# Also their condition, so that people who are imported into the copy later are never pooled in.
-SIMULATED = "simulated"
+# The simulated trials' condition, so that people who are later imported are never pooled in.
+_CONDITION = "simulated"
 
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
+    """Simulated trials on the items of a `source` corpus."""
+
     source: Corpus
     items: Sequence[Item]
-    met: frozenset[str]  # the keys of the texts that the model learned from or was tuned on
-    trials: dict[str, list[Trial]]  # by item
+    seen_texts: frozenset[str]  # the keys of the model's training and development texts
+    trials: dict[str, list[Trial]] = field(default_factory=dict)  # by item
 
-    def add(self, item: Item, paths: Sequence[Ints]) -> None:
-        text = item.text
+    def add_trials(self, item: Item, paths: Sequence[Ints]) -> None:
+        """One for each reader's scanpath, with its measures. An item without words gets none."""
+        text, digits = item.text, len(str(len(paths)))
         self.trials[item.key] = [
             Trial(
                 item.key,
-                f"simulated-{number:0{len(str(len(paths)))}}",
+                f"simulated-{number:0{digits}}",
                 path_measures(path, text),
-                condition=SIMULATED,
-                variables={"seen_in_training": text.key in self.met},
+                condition=_CONDITION,
+                variables={"seen_in_training": text.key in self.seen_texts},
                 layout=Layout(text.spans),
                 fixations=fixations_along(path, text),
             )
@@ -51,46 +54,66 @@ class Simulation:
             if len(path)
         ]
 
-    def store(self, session: Session, name: str, note: Json, warnings: list[str]) -> CorpusRow:
-        own = self.source.about
+    def all_trials(self) -> list[Trial]:
+        return [trial for trials in self.trials.values() for trial in trials]
+
+    def store(
+        self, session: Session, name: str, note: ModelNote, warnings: Sequence[str]
+    ) -> CorpusRow:
+        """A new corpus with the source's items and tags, and only the simulated trials."""
+        original = self.source.about
         about = About(
-            f"{own.title}, simulated readers",
+            f"{original.title}, simulated readers",
             f"The texts of {self.source.name}, read by {note['family']}.",
-            own.language,
-            own.credit and f"Texts: {own.credit}",
-            own.licence,
+            original.language,
+            f"Texts: {original.credit}" if original.credit else "",
+            original.licence,
             caveats=(
                 "No person read here. These readers are a model's guesses at where those of "
                 f"{note['corpus']} would look. They have no durations and saw no question.",
                 *warnings,
             ),
         )
-        trials = [trial for each in self.trials.values() for trial in each]
-        dataset = Dataset(list(self.items), trials, simulated=True)
+        dataset = Dataset(list(self.items), self.all_trials(), simulated=True)
         corpus = create_corpus(session, name, about, dataset)
-        for layer in ("pos", "sentence", "edu"):
-            by_annotator: dict[str, dict[str, list[str]]] = {}
-            for key, (annotator, tags) in load_tags(session, self.source.id, layer=layer).items():
-                by_annotator.setdefault(annotator, {})[key] = tags
-            for annotator, each in by_annotator.items():
-                save_tags(session, corpus.id, annotator, each, layer)
+        _copy_tags(session, self.source.id, corpus.id)
         return corpus
 
-    def against_people(self, session: Session) -> Mapping[str, list[Json]]:
-        """For each condition's first readings, on the texts that the model has not met."""
-        texts = {item.key: item.text for item in self.items if item.text.key not in self.met}
-        people: dict[str, dict[str, tuple[str, list[Measures]]]] = {}
-        for trial in () if self.source.simulated else load_trials(session, self.source.id):
-            is_first = trial.repetition == self.source.repetitions[0] and trial.condition != POINTER
-            if is_first and trial.has_words and trial.item in texts and self.trials[trial.item]:
-                own = people.setdefault(trial.condition, {})
-                own.setdefault(texts[trial.item].key, (trial.item, []))[1].append(trial.measures)
-        tables: dict[str, list[Json]] = {"rates": [], "likeness": []}
-        for condition, own in sorted(people.items()):
-            readings = [
-                Readings(texts[item], measures, [trial.measures for trial in self.trials[item]])
-                for item, measures in own.values()
-            ]
-            for name, rows in realism_tables(readings).items():
-                tables[name] += [{"condition": condition, **row} for row in rows]
-        return tables
+    def realism_by_condition(self, session: Session) -> dict[str, RealismTables]:
+        """Against the people of each condition, on the texts that are new to the model."""
+        new_texts = {
+            item.key: item.text for item in self.items if item.text.key not in self.seen_texts
+        }
+        people: dict[str, dict[str, list[Trial]]] = {}  # by condition, then by text
+        for trial in self._first_readings(session):
+            if trial.item in new_texts and self.trials[trial.item]:
+                by_text = people.setdefault(trial.condition, {})
+                by_text.setdefault(new_texts[trial.item].key, []).append(trial)
+
+        def readings(trials: Sequence[Trial]) -> Readings:
+            item = trials[0].item  # all items of a text have the same simulated scanpaths
+            simulated = [trial.measures for trial in self.trials[item]]
+            return Readings(new_texts[item], [trial.measures for trial in trials], simulated)
+
+        return {
+            condition: realism_tables([readings(trials) for trials in by_text.values()])
+            for condition, by_text in sorted(people.items())
+        }
+
+    def _first_readings(self, session: Session) -> Iterator[Trial]:
+        """Of the source's people, without pointer data. None if the source is itself simulated."""
+        if self.source.simulated:
+            return
+        for trial in load_trials(session, self.source.id):
+            is_first = trial.repetition == self.source.repetitions[0]
+            if is_first and trial.condition != POINTER and trial.has_words:
+                yield trial
+
+
+def _copy_tags(session: Session, source_id: str, copy_id: str) -> None:
+    for layer in ("pos", "sentence", "edu"):
+        by_annotator: dict[str, dict[str, list[str]]] = {}
+        for text, (annotator, tags) in load_tags(session, source_id, layer=layer).items():
+            by_annotator.setdefault(annotator, {})[text] = tags
+        for annotator, tags_by_text in by_annotator.items():
+            save_tags(session, copy_id, annotator, tags_by_text, layer)

@@ -1,6 +1,7 @@
-"""What the user chooses, to learn scanpaths and to simulate readers."""
+"""What the user chooses to learn scanpaths and to simulate readers, and the checks before launch.
 
-from dataclasses import replace
+The docstring of a parameter model would be shown to users, so these classes have none.
+"""
 
 from pydantic import Field, field_validator
 from sqlalchemy.orm import Session
@@ -18,9 +19,18 @@ from gazelens.store.accounts.allowed_models import permitted_model
 from gazelens.store.corpora import check_corpus_name
 from gazelens.store.corpora.corpus import Corpus, corpus_row, name_is_taken, require_free_name
 from gazelens.store.corpora.recordings import fixation_counts
-from gazelens.store.runs.trained_models import trained_name, training_note
-from gazelens.tables import Json
-from gazelens.training.recipes import BASE_MODELS, Preset, Recipe
+from gazelens.store.runs.trained_models import TrainingNote, trained_name, training_note
+from gazelens.training.fields import (
+    Epochs,
+    LearningRate,
+    OneSeed,
+    PresetChoice,
+    PretrainedModel,
+    with_overrides,
+)
+from gazelens.training.recipes import BASE_MODELS, Recipe
+
+_MAX_WORDS = 5_000_000  # read by all simulated readers together; their trials are stored in one go
 
 
 class ScanpathModel(Parameters):
@@ -31,40 +41,20 @@ class ScanpathModel(Parameters):
         description="One with the order of fixations, such as etsa2.",
         json_schema_extra={"widget": "corpus"},
     )
-    preset: Preset = Field(
+    preset: PresetChoice = Field(
         "quick",
-        title="Preset",
         description="The model's size, and how long it trains.",
         json_schema_extra=titled(PRESET_TITLES),
     )
-    seed: int = Field(
-        1, ge=0, lt=2**32, title="Seed", description="The held-out texts do not depend on it."
-    )
+    seed: OneSeed = Field(1, description="The held-out texts do not depend on it.")
     condition: Condition = None
-    base: str | None = Field(
+    base: PretrainedModel = Field(
         None,
-        max_length=1000,
-        title="Pretrained model",
         description="The frozen encoder of the words, which must know their language. By default "
         f"{' or '.join(BASE_MODELS.values())}, by preset.",
-        json_schema_extra={"advanced": True},
     )
-    epochs: int | None = Field(
-        None,
-        ge=1,
-        le=1000,
-        title="Epochs",
-        description="At most. By default, the preset's.",
-        json_schema_extra={"advanced": True},
-    )
-    learning_rate: float | None = Field(
-        None,
-        gt=0,
-        le=1,
-        title="Learning rate",
-        description="At its peak. By default, the preset's.",
-        json_schema_extra={"advanced": True},
-    )
+    epochs: Epochs = None
+    learning_rate: LearningRate = None
 
     @property
     def base_name(self) -> str:
@@ -72,8 +62,8 @@ class ScanpathModel(Parameters):
 
     @property
     def recipe(self) -> Recipe:
-        given = self.model_dump(include={"epochs", "learning_rate"}, exclude_none=True)
-        return replace(RECIPES[self.preset], **given)
+        """The preset's, with the user's changes."""
+        return with_overrides(RECIPES[self.preset], self, "epochs", "learning_rate")
 
     def title(self) -> str:
         return f"Learn the scanpaths of {self.corpus}"
@@ -82,27 +72,27 @@ class ScanpathModel(Parameters):
         return trained_name(self.corpus, "eyettention", job_id, self.seed)
 
     def source(self, corpus: Corpus) -> Source:
+        """It selects the trials to learn from: the first readings in the chosen condition."""
         return first_readings(corpus, "fixation_count", self.condition)
 
     def check(self, session: Session) -> None:
         maps = Maps(session, open_corpus(session, self.corpus))
-        if not (ordered := fixation_counts(session, maps.corpus.id)):
+        trials_with_fixations = fixation_counts(session, maps.corpus.id)
+        if not trials_with_fixations:
             raise GazelensError(
                 f"{self.corpus} does not have the order of fixations: it holds word measures or "
                 "texts only. Choose etsa2, or import a tracker's export or a fixation report."
             )
         source, texts = self.source(maps.corpus), set()
         for part in maps.parts():
-            read = {trial.item for trial in part.selected_trials(source) if trial.id in ordered}
-            texts |= {
-                n for key, n in zip(part.outline.keys, part.texts, strict=True) if key in read
-            }
+            trials = part.selected_trials(source)
+            items = {trial.item for trial in trials if trial.id in trials_with_fixations}
+            for item, text in zip(part.outline.keys, part.texts, strict=True):
+                if item in items:
+                    texts.add(text)
         require_enough_texts(self.corpus, len(texts))
         name = permitted_model(session, self.base_name)
         self.base = None if name == BASE_MODELS[self.preset] else name
-
-
-_MOST_WORDS = 5_000_000  # read by all readers together; their trials are stored in one go
 
 
 class Simulate(Parameters):
@@ -129,7 +119,7 @@ class Simulate(Parameters):
         description="The name of the copy that holds the simulated readers. By default, the "
         "corpus's with -simulated.",
     )
-    seed: int = Field(1, ge=0, lt=2**32, title="Seed", json_schema_extra={"advanced": True})
+    seed: OneSeed = Field(1, json_schema_extra={"advanced": True})
 
     @field_validator("name")
     @classmethod
@@ -139,7 +129,8 @@ class Simulate(Parameters):
     def title(self) -> str:
         return f"Simulate readers of {self.corpus}"
 
-    def note(self, session: Session) -> Json:
+    def note(self, session: Session) -> TrainingNote:
+        """The model's note. It raises unless the user may use it and it is one of scanpaths."""
         note = training_note(session.info["settings"], permitted_model(session, self.model))
         if note is None or note.get("run_with") != self.kind:
             raise GazelensError(
@@ -149,6 +140,7 @@ class Simulate(Parameters):
         return note
 
     def new_name(self, session: Session) -> str:
+        """A free name for the new corpus. It raises if the user chose one that is taken."""
         if self.name:
             require_free_name(session, self.name)
             return self.name
@@ -164,8 +156,8 @@ class Simulate(Parameters):
         self.new_name(session)
         if not corpus.words:
             raise GazelensError(f"{self.corpus} has no words to read. Choose another corpus.")
-        if corpus.words * self.readers > _MOST_WORDS:
+        if corpus.words * self.readers > _MAX_WORDS:
             raise GazelensError(
                 f"{self.corpus} has {corpus.words:,} words, and all readers together can read "
-                f"{_MOST_WORDS:,}. Choose fewer readers or a smaller corpus."
+                f"{_MAX_WORDS:,}. Choose fewer readers or a smaller corpus."
             )

@@ -1,4 +1,4 @@
-"""Whose a corpus of simulated readers is. It copies texts, and it imitates people's gaze."""
+"""Who owns a corpus of simulated readers, which copies texts and imitates people's gaze."""
 
 from collections.abc import Iterator
 
@@ -9,42 +9,51 @@ from gazelens.catalogue.entries import CATALOGUE
 from gazelens.errors import Forbidden
 from gazelens.store.accounts.access import access_of
 from gazelens.store.imports.datasets import import_rows
-from gazelens.store.runs.trained_models import training_note
+from gazelens.store.runs.trained_models import TrainingNote, training_note
 from gazelens.store.schema import CorpusRow, JobInputRow
-from gazelens.tables import Json
 
 
-def _is_open(session: Session, corpus: CorpusRow) -> bool:
-    """Shared, and no member's own data: they could take that back, and a copy would stay."""
-    about = (corpus.about["title"], corpus.about["credit"])
-    listed = any((e.about.title, e.about.credit) == about for e in CATALOGUE.values())
-    published = listed and len(import_rows(session, corpus.id)) == 1
-    return corpus.shared and (published or corpus.owner_id is None)
+def owner_of_copy(session: Session, source: CorpusRow, note: TrainingNote) -> str | None:
+    """The id of the one user who decides about the `source` and all the model's training data.
+
+    The copy starts private to them; None is no owner. It raises if that is another user than the
+    one who asks, or if there are several.
+    """
+    access, owners = access_of(session), set(_deciding_owners(session, source, note))
+    if access.is_operator:
+        if len(owners) <= 1:
+            return next(iter(owners), None)
+    else:
+        acts_for = {access.user_id, None} if access.is_admin else {access.user_id}
+        if owners <= acts_for:
+            return access.user_id
+    raise Forbidden(
+        f"{source.name} or the data that the model learned from belongs to someone else, and a "
+        "copy would be out of their hands. Ask them to simulate the readers and share the result."
+    )
 
 
-def _keepers(session: Session, source: CorpusRow, note: Json | None) -> Iterator[str | None]:
+def _deciding_owners(
+    session: Session, source: CorpusRow, note: TrainingNote | None
+) -> Iterator[str | None]:
     """The owners of whatever is not open, among the source and all that the model learned from."""
-    corpora, seen = [source], []
-    while note is not None and note not in seen:
-        seen.append(note)
+    corpora, visited = [source], []
+    while note is not None and note not in visited:
+        visited.append(note)
         inputs = select(CorpusRow).join(JobInputRow).filter_by(job_id=str(note.get("job")))
-        if learned := session.scalars(inputs).all():
-            corpora += learned
-        else:  # its corpora are gone, which leaves it to its owner
+        if training_corpora := session.scalars(inputs).all():
+            corpora += training_corpora
+        else:  # its corpora are gone, which leaves the model to its owner
             yield note.get("owner")
         note = training_note(session.info["settings"], str(note.get("started_from")))
     yield from (corpus.owner_id for corpus in corpora if not _is_open(session, corpus))
 
 
-def owner_of_copy(session: Session, source: CorpusRow, note: Json) -> str | None:
-    """The copy starts private, with the one person who decides about all that went into it."""
-    access, keepers = access_of(session), set(_keepers(session, source, note))
-    if access.is_operator and len(keepers) <= 1:
-        return next(iter(keepers), None)
-    own = {access.user_id, None} if access.is_admin else {access.user_id}
-    if not access.is_operator and keepers <= own:
-        return access.user_id
-    raise Forbidden(
-        f"{source.name} or the data that the model learned from belongs to someone else, and a "
-        "copy would be out of their hands. Ask them to simulate the readers and share the result."
+def _is_open(session: Session, corpus: CorpusRow) -> bool:
+    """Shared, and no member's own data: they could take that back, and a copy would stay."""
+    about = (corpus.about["title"], corpus.about["credit"])
+    is_listed = any(
+        (entry.about.title, entry.about.credit) == about for entry in CATALOGUE.values()
     )
+    is_published = is_listed and len(import_rows(session, corpus.id)) == 1
+    return corpus.shared and (is_published or corpus.owner_id is None)
