@@ -74,18 +74,39 @@ def save_language_model(folder):
     return str(folder)
 
 
+def save_encoder_that_knows_the_cues(folder):
+    """It stands in for a pretrained one, which the quick preset needs, since it freezes it.
+
+    The cues stand out, wherever they are in a text. Which is positive, a scorer must still learn.
+    """
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+    made_up.save_model(folder, "Model", intermediate_size=32, **sizes)
+    network = transformers.AutoModel.from_pretrained(folder)
+    cues = made_up.tokenizer(128).convert_tokens_to_ids(list(CUES.values()))
+    other_tokens = [token for token in range(network.config.vocab_size) if token not in cues]
+    with torch.no_grad():
+        network.embeddings.position_embeddings.weight.zero_()
+        network.embeddings.word_embeddings.weight[other_tokens] *= 0.1
+    network.save_pretrained(folder)
+    return str(folder)
+
+
+def _mixed_review(rng, label):
+    """It has its label's cue more often than the other, which it may lack."""
+    fewer, more = sorted(rng.choice(6, 2, replace=False))
+    cues = [CUES[label]] * more + [CUES[OPPOSITE[label]]] * fewer
+    return " ".join(rng.permutation([*_fillers(rng, rng.integers(2, 12)), *cues]))
+
+
 def save_judge(folder):
     """It has learned which cue a text has more of."""
     sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}
     made_up.save_model(folder, "ForSequenceClassification", intermediate_size=16, **sizes)
     network = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
-    rng, optimizer = np.random.default_rng(3), torch.optim.Adam(network.parameters(), 1e-2)
+    rng, optimizer = np.random.default_rng(3), torch.optim.Adam(network.parameters(), 3e-3)
     tokenizer = made_up.tokenizer(128)
-    for _ in range(40):
-        texts = [
-            " ".join(rng.permutation([*_fillers(rng, rng.integers(2, 12)), *[cue] * 2]))
-            for cue in ["row", "light"] * 8
-        ]
+    for _ in range(150):
+        texts = [_mixed_review(rng, label) for label in ["negative", "positive"] * 8]
         batch = tokenizer(texts, padding=True, return_tensors="pt")
         optimizer.zero_grad()
         network(**batch, labels=torch.tensor([0, 1] * 8)).loss.backward()

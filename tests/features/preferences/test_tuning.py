@@ -22,8 +22,9 @@ from gazelens.features.preferences.view.tuning import evaluation_tables, prompt_
 from gazelens.jobs import resumable
 from gazelens.jobs.workers.polling import work_one
 from gazelens.web.app import create_app
+from tests.features.preferences import planted
 from tests.features.preferences.conftest import tables_of
-from tests.support import drain, refreshed, run_job, submit
+from tests.support import add_corpus, drain, refreshed, run_job, submit
 
 
 def by_ranking(rows):
@@ -138,10 +139,15 @@ def test_a_paused_job_shows_its_curve_and_ends_like_an_undisturbed_one(
         assert resumed == undisturbed
 
 
-def test_a_scorer_that_ranks_the_models_own_texts_teaches_the_tags(lab, tuning):
-    job = run_job(lab, tuning(criterion="bert", rank="generations"))
-    scores = by_ranking(tables_of(lab, job)["scores"])
-    assert scores["bert"]["f1"] > scores["fine-tuned"]["f1"] + 0.15
+def test_a_scorer_that_ranks_the_models_own_texts_teaches_the_tags(lab, tuning, tmp_path):
+    # On the 60 reviews of `plain`, a scorer would take only 12 steps, too few to learn the cues.
+    add_corpus(lab, "many", planted.plain_reviews(300))
+    encoder = planted.save_encoder_that_knows_the_cues(tmp_path)
+    options = {"corpus": "many", "criterion": "bert", "rank": "generations", "encoder": encoder}
+    tables = tables_of(lab, run_job(lab, tuning(**options, seed=[1, 2, 3])))
+    fine_tuned, *tuned = (row["f1"] for row in tables["models"])
+    assert len(tuned) == 3 and min(tuned) > 0.8
+    assert min(tuned) > fine_tuned + 0.15
 
 
 def test_pages_and_a_prompt(lab, tuned):
