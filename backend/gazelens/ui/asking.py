@@ -14,7 +14,7 @@ from gazelens.store.schema import RequestRow
 from gazelens.tables import Json
 from gazelens.ui.rate_limit import rate_limit
 
-PER_MINUTE = 120  # for one user
+PER_MINUTE = 300  # for one user; each pause in typing can ask for three answers
 # Seconds between two looks for the answer: in the first seconds, and later.
 _FIRST_POLL, _LATER_POLL, _FIRST_SECONDS = 0.008, 0.05, 3
 _STARTING_SECONDS = 10  # that a worker gets to appear, since the server starts before it

@@ -8,13 +8,15 @@ from gazelens.web.app import create_app
 from tests import made_up
 
 
-@pytest.fixture(scope="package")
-def causal(tmp_path_factory):
+def save_causal(folder):
     sizes = {"n_embd": 32, "n_layer": 2, "n_head": 2, "n_positions": 128, "initializer_range": 0.25}
     sizes |= {"bos_token_id": 2, "eos_token_id": 3}
-    return made_up.save_model(
-        tmp_path_factory.mktemp("causal"), "LMHeadModel", family="GPT2", **sizes
-    )
+    return made_up.save_model(folder, "LMHeadModel", family="GPT2", **sizes)
+
+
+@pytest.fixture(scope="package")
+def causal(tmp_path_factory):
+    return save_causal(tmp_path_factory.mktemp("causal"))
 
 
 @pytest.fixture

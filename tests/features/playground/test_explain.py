@@ -132,12 +132,14 @@ def test_a_newer_request_replaces_the_one_that_waits_in_its_slot(store, site, cl
         older = pool.submit(explain, site, 409, **asked, text="a film", slot="left")
         beside = pool.submit(explain, site, **asked, text="the plot", slot="right")
         wait_for(lambda: len(open_requests(store)) == 2)
-        assert site.get("/api/v1/explain/left").json()["message"] == "Waiting for a worker"
+        assert (
+            site.get("/api/v1/explain/status?slot=left").json()["message"] == "Waiting for a worker"
+        )
         newer = pool.submit(explain, site, **asked, text="a good film", slot="left")
         assert "newer request" in older.result()["detail"]
         assert answer_one(store, "test") and answer_one(store, "test")
         assert [len(answer.result()["words"]) for answer in (beside, newer)] == [2, 3]
-    assert not site.get("/api/v1/explain/left").json()["open"]
+    assert not site.get("/api/v1/explain/status?slot=left").json()["open"]
 
 
 def test_limits_on_rate_time_and_waiting(store, site, classifier, monkeypatch):

@@ -6,13 +6,16 @@ from gazelens.attribution.generation.options import DecodingOptions
 from gazelens.attribution.models.fit import describe_kind, require_fit
 from gazelens.attribution.models.hub import ModelCard
 from gazelens.attribution.models.model import Model
+from gazelens.attribution.scores import Explanation, fails_completeness
 from gazelens.attribution.tasks import NoScores, task_for
 from gazelens.errors import GazelensError
 from gazelens.features.playground.params import Explain
-from gazelens.features.playground.view import TextExplanation, of_scores, of_steps
+from gazelens.features.playground.view.explanation import TextExplanation, of_scores, of_steps
 from gazelens.jobs.request_models import card_for, loaded_model
 from gazelens.jobs.requests import RequestContext
 from gazelens.wording import count
+
+_MIN_ANSWERS_SHARE = 0.05  # of a language model's probability, as for a run's warning
 
 
 def explain_text(asked: Explain, context: RequestContext) -> TextExplanation:
@@ -22,11 +25,23 @@ def explain_text(asked: Explain, context: RequestContext) -> TextExplanation:
     _require_inputs(asked, card)
     with loaded_model(card, context) as model:
         try:
-            if card.writes:
-                return _explain_output(asked, model, context)
-            return _explain_answer(asked, model, context)
+            explain_with = _explain_output if card.writes else _explain_answer
+            explanation = explain_with(asked, model, context)
         except NoScores as reason:
             raise GazelensError(f"There is no map, since {reason}.") from None
+    # Attention flow and a model that writes compute only the chosen layer.
+    if "layer" in asked.relevant() and not explanation["layers"]:
+        explanation["layers"] = _layer_count(model)
+    return explanation
+
+
+def _layer_count(model: Model) -> int:
+    """The decoder's, for an encoder-decoder that writes. 0 if its configuration does not say."""
+    names = ("num_decoder_layers", "decoder_layers") if model.card.writes else ()
+    for name in (*names, "num_hidden_layers"):
+        if layers := getattr(model.config, name, None):
+            return int(layers)
+    return 0
 
 
 def _require_inputs(asked: Explain, card: ModelCard) -> None:
@@ -46,11 +61,25 @@ def _explain_answer(asked: Explain, model: Model, context: RequestContext) -> Te
     if explained.scores is None:
         raise NoScores(explained.reason)
     explanation = of_scores(asked, model.card, explained.scores, explained.prediction)
+    explanation["warnings"] += _warnings(explained)
+    return explanation
+
+
+def _warnings(explained: Explanation) -> list[str]:
+    warnings = []
     if explained.windows > 1:
-        explanation["warnings"].append(
+        warnings.append(
             f"The text is longer than the model takes, so it was read in {explained.windows} parts."
         )
-    return explanation
+    if fails_completeness(explained.diagnostics):
+        warnings.append("These scores do not add up to the change in the model's output.")
+    share = explained.prediction.answers_share if explained.prediction else None
+    if share is not None and share < _MIN_ANSWERS_SHARE:
+        warnings.append(
+            f"The model gives all the answers together only {share:.2%} of its probability, so it "
+            "would say something else. Check their case, or end the prompt where an answer fits."
+        )
+    return warnings
 
 
 def _explain_output(asked: Explain, model: Model, context: RequestContext) -> TextExplanation:

@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from gazelens.errors import DatabaseDown, GazelensError
 from gazelens.jobs.context import Stopped
+from gazelens.jobs.outages import write_with_retry
 from gazelens.jobs.requests import RequestContext
 from gazelens.jobs.runner import is_device_fault
 from gazelens.logs import where_the_log_is
@@ -85,8 +86,10 @@ def _store_outcome(store: Store, request: RequestRow, work: Future[object]) -> N
     else:
         outcome = {"error": _error_message(error, store)}
     try:
-        with store.write() as session:
-            requests.update_request(session, request.id, **outcome)
+        # A claimed request is not offered again, so its user would wait in vain.
+        write_with_retry(
+            store, lambda session: requests.update_request(session, request.id, **outcome)
+        )
     finally:
         if is_device_fault(error):  # all later work in this process would fail too
             os._exit(1)

@@ -38,8 +38,8 @@ def add_request(session: Session, kind: str, parameters: Json, slot: str | None)
     return row.id
 
 
-def request_in_slot(session: Session, slot: str) -> RequestRow | None:
-    """The open request of the session's user in that slot."""
+def request_in_slot(session: Session, slot: str | None) -> RequestRow | None:
+    """The open request of the session's user in that slot; with None, one that has no slot."""
     return session.scalar(select(RequestRow).where(_of_user(session), RequestRow.slot == slot))
 
 

@@ -56,7 +56,8 @@ class TextExplanation(TypedDict):
     warnings: list[str]
 
 
-def _words(text: Text, values: Floats) -> list[Word]:
+def word_rows(text: Text, values: Floats) -> list[Word]:
+    """Each word of the text with its value."""
     rows = zip(text.words, text.spans.tolist(), values.tolist(), strict=True)
     return [{"word": word, "start": a, "end": b, "value": value} for word, (a, b), value in rows]
 
@@ -71,7 +72,7 @@ def _explanation(asked: Explain, card: ModelCard, values: Floats) -> TextExplana
         "signed": asked.signed,
         "layers": 0,
         "heads": 0,
-        "words": _words(asked.item().text, values),
+        "words": word_rows(asked.item().text, values),
         "question_words": [],
         "prediction": None,
         "output": None,
@@ -101,7 +102,7 @@ def of_scores(
     explanation["layers"], explanation["heads"] = layers, heads
     if asked.question and (scores.segment == Segment.QUESTION).any():
         question = Text.split("question", asked.question)
-        explanation["question_words"] = _words(question, pooled(question, Segment.QUESTION))
+        explanation["question_words"] = word_rows(question, pooled(question, Segment.QUESTION))
     elif asked.question:
         explanation["warnings"].append(
             "This model, as it is asked here, does not read the question."
