@@ -14,21 +14,37 @@ from typing import TYPE_CHECKING, Any, Literal
 from gazelens.errors import NotFound
 
 if TYPE_CHECKING:
-    from gazelens.jobs.kind import JobKind
+    from gazelens.jobs.kind import JobKind, Parameters
     from gazelens.jobs.requests import RequestKind
+    from gazelens.saliency.needs import Need
     from gazelens.saliency.view_kinds import ViewKind
 
 _PACKAGE = "gazelens.features"
-Question = Literal["Look", "Compare", "Explain", "Train", "Data and export"]
+Question = Literal["Look", "Compare", "Explain", "Reading", "Train", "Data and export", "What else"]
 
 
 @dataclass(frozen=True)
 class Tab:
-    """A page of a corpus that is no view. The feature's `routes` serve it."""
+    """A page of a corpus that is no view. The feature's `routes` serve it, unless it has an
+    `introduction`: then it is that sentence and the jobs that are offered on it."""
 
     name: str  # the end of its address
     question: Question
     title: str
+    asks: str = ""  # what the user finds out here, as a question
+    needs: Sequence["Need"] = ()  # it is shown only for a corpus that meets them all
+    after: str = ""  # the tab that it follows, where the order of the features would not do
+    introduction: str = ""
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Jobs that a tab offers. Those of all features that ask the same stand together."""
+
+    tab: str
+    asks: str  # the user's question, which is their heading
+    jobs: Sequence[type["Parameters"]]
+    needs: Sequence["Need"] = ()  # beside those of the tab
 
 
 @dataclass(frozen=True)
@@ -38,6 +54,7 @@ class Feature:
     jobs: Sequence["JobKind"] = ()
     views: Sequence["ViewKind"] = ()
     tabs: Sequence[Tab] = ()
+    offers: Sequence[Offer] = ()
     requests: Sequence["RequestKind"] = ()
 
 

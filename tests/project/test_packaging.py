@@ -27,5 +27,5 @@ def test_the_wheel_serves_pages_from_outside_the_checkout(tmp_path):
         "assert resources.MIGRATIONS.is_relative_to(sys.path[0]); cli.main()"
     )
     with serving(tmp_path / "home", command=[sys.executable, "-c", script]) as server:
-        assert "Add onestop-sample" in server.http.get("/").text
+        assert "Add onestop-sample" in server.http.get("/catalogue").text
         assert server.http.get("/static/ui/scripts/page.js").status_code == 200

@@ -3,16 +3,23 @@ from fastapi.testclient import TestClient
 
 from gazelens.attribution.models.defaults import QUESTION_MODEL, SENTIMENT_MODEL
 from gazelens.catalogue.entries import CATALOGUE
+from gazelens.catalogue.origins import PinnedGroup
+from gazelens.features.demo.job import LANGUAGE_MODEL
 from gazelens.features.demo.params import DemoExtras, start_demo
 from gazelens.jobs.workers.polling import work_one
 from gazelens.store.jobs import queue
 from gazelens.web.app import create_app
-from tests.support import closed_port_url, file_server, refreshed, submit
+from tests.support import closed_port_url, drain, file_server, refreshed, submit
 
 
 def jobs(store):
     with store.read() as session:
         return queue.recent_jobs(session)[::-1]
+
+
+def single_files(name):
+    for pinned in CATALOGUE[name].files:
+        yield from pinned.files() if isinstance(pinned, PinnedGroup) else [pinned]
 
 
 def test_the_demo_s_first_jobs_fill_every_view_and_none_fails(empty_store, from_hub):
@@ -22,14 +29,11 @@ def test_the_demo_s_first_jobs_fill_every_view_and_none_fails(empty_store, from_
     for _ in range(2):
         with store.write() as session:
             start_demo(session)
-    for _ in range(6):  # up to the slow methods
-        work_one(store, "test")
+    drain(store)
     if jobs(store)[1].error and "package index" in jobs(store)[1].error:
         pytest.skip("the package index cannot be reached")
-    assert [job.status for job in jobs(store)] == ["done"] * 6 + ["queued"] * 6
-    last = [job.kind for job in jobs(store) if job.priority < jobs(store)[6].priority]
-    assert last == ["attribute", "macro-ablation"]
-    assert "skipped: zuco-sentiment, etsa2" in jobs(store)[5].message
+    assert [job.status for job in jobs(store)] == ["done"] * 6  # the slow methods are not queued
+    assert "skipped: meco, zuco-sentiment" in jobs(store)[5].message
     assert "12 of 12 right" in jobs(store)[2].message
     client = TestClient(create_app(store), base_url="http://localhost")
     for view in ("overview", "texts", "pos", "sdpc", "ablation"):
@@ -41,18 +45,20 @@ def test_the_demo_s_first_jobs_fill_every_view_and_none_fails(empty_store, from_
     )
 
 
-def test_the_demo_adds_the_sentiment_corpora_where_their_sources_answer(
+def test_the_demo_adds_further_corpora_where_their_sources_answer(
     empty_store, published, from_hub, tmp_path
 ):
     store = empty_store
     from_hub(SENTIMENT_MODEL)
-    for name in ("zuco-sentiment", "etsa2"):
+    from_hub(LANGUAGE_MODEL)
+    runs = {"meco": 1, "zuco-sentiment": 2, "etsa2": 2}
+    for name in runs:
         contents = published(name)
-        for file in CATALOGUE[name].files:
+        for file in single_files(name):
             path = tmp_path / "mirror" / file.origin.name / file.origin.commit / file.path
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(contents[file.name])
-    extras = submit(store, DemoExtras())
+    extras = submit(store, DemoExtras(corpora=list(runs)))
     with file_server(tmp_path / "mirror") as store.settings.github_mirror:
         work_one(store, "test")
     while work_one(store, "test", ["cpu"]):
@@ -61,12 +67,10 @@ def test_the_demo_adds_the_sentiment_corpora_where_their_sources_answer(
     planned = [(job.kind, job.parameters["corpus"], job.status) for job in jobs(store)[1:]]
     assert planned == [
         (kind, name, status)
-        for name in ("zuco-sentiment", "etsa2")
-        for kind, status in (
-            ("add-corpus", "done"),
-            ("attribute", "queued"),
-            ("attribute", "queued"),
-        )
+        for name in runs
+        for kind, status in [("add-corpus", "done"), *[("attribute", "queued")] * runs[name]]
     ]
+    on_meco = jobs(store)[2].parameters
+    assert (on_meco["model"], on_meco["method"]) == (LANGUAGE_MODEL, "surprisal")
     page = TestClient(create_app(store), base_url="http://localhost").get("/corpora/etsa2").text
     assert "words not aligned" in page and "highschool" in page

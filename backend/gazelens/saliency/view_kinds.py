@@ -6,10 +6,11 @@ from typing import Any, Literal
 
 from gazelens.registry import Question
 from gazelens.saliency import defaults
-from gazelens.saliency.choices import Choices
+from gazelens.saliency.choices import Choices, Missing
 from gazelens.saliency.gaze_titles import is_pointer_data
 from gazelens.saliency.maps import Maps
 from gazelens.saliency.mentions import sources_in
+from gazelens.saliency.needs import RUN, Need
 from gazelens.saliency.runs import Run
 from gazelens.saliency.views import Streamed, View
 from gazelens.tables import AnyRow, TemplateValues
@@ -34,6 +35,9 @@ class ViewKind:
     detail_of: str = ""  # the view of which it shows one item; then it has no tab itself
     scans_corpus: bool = True  # whether it needs the whole corpus
     question: Question = "Compare"  # the tab that it is under
+    asks: str = ""  # what the user finds out here, as a question
+    needs: Sequence[Need] = ()  # its tab is shown only for a corpus that meets them all
+    after: str = ""  # the tab that it follows, where the order of the features would not do
     follows_gaze: bool = True  # whether its tables have the gaze of the chosen gaze source
     filters_trials: bool = False  # if not, whether a measure and a condition still select trials
     # The values that it used for choices that were left open.
@@ -48,6 +52,10 @@ class ViewKind:
     takes_run: Callable[[Run | None], bool] = lambda run: True
     empty_page: Callable[[Maps], TemplateValues] | None = None  # for NAME-empty.html
     feature: str = ""  # set by the registry
+
+    def need_behind(self, missing: Missing) -> Need:
+        """The need whose steps an empty state offers. If it declares no such need, a run."""
+        return next((need for need in self.needs if need.missing == missing), RUN)
 
     def view(self, maps: Maps, choices: Choices) -> View:
         """What `compute` gives, with the warnings about its runs and the columns that a

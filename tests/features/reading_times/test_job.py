@@ -36,7 +36,7 @@ def test_it_has_a_form_its_controls_and_a_page(client, run):
     job, tables = run(KIND)
     page = client.get(f"/jobs/{job}").text
     assert "The readers of dwelling are simulated" in page and "How this is computed" in page
-    assert job in client.get("/corpora/dwelling/language").text
+    assert job in client.get("/corpora/dwelling/reading-times").text
     assert {row["shuffled_with_seed"] for row in tables["effects"]} == {None, 1, 2}
 
 

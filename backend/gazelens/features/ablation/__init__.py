@@ -4,8 +4,15 @@ from gazelens.features.ablation import page, params
 from gazelens.features.ablation.view import curves, faithfulness
 from gazelens.jobs.kind import JobKind
 from gazelens.registry import Feature
+from gazelens.saliency.needs import GAZE, Need, has_results, launch
 from gazelens.saliency.view_kinds import ViewKind
 
+_ABLATION = Need(
+    "an ablation",
+    lambda maps: has_results(maps, params.Ablation.kind),
+    [launch("Run an ablation", params.Ablation.kind)],
+    missing="ablation",
+)
 FEATURE = Feature(
     jobs=[
         JobKind(
@@ -24,6 +31,8 @@ FEATURE = Feature(
             params.AblationChoices,
             curves.ablation_view,
             page.ablation_page,
+            asks="Does the model's answer suffer without the words that a map ranks first?",
+            needs=[_ABLATION],
             runs="none",
             names_model=True,
             question="Explain",
@@ -36,6 +45,8 @@ FEATURE = Feature(
             params.FaithfulnessChoices,
             faithfulness.faithfulness_view,
             page.faithfulness_page,
+            asks="Are the maps that are most like gaze also those that the model relies on?",
+            needs=[GAZE, _ABLATION],
             runs="none",
             names_model=True,
             question="Explain",

@@ -1,14 +1,48 @@
-"""The JSON API for the catalogue."""
+"""The catalogue's page and its JSON API."""
 
-from fastapi import APIRouter
+from typing import NamedTuple
 
-from gazelens.catalogue.entries import CATALOGUE
+from fastapi import APIRouter, Request
+from fastapi.responses import Response
+
+from gazelens.catalogue.entries import CATALOGUE, About
 from gazelens.features.catalogue.params import AddCorpus, name_of_copy
+from gazelens.store.corpora.corpus import corpus_rows
+from gazelens.store.jobs import queue
+from gazelens.store.schema import JobRow
 from gazelens.tables import Json
-from gazelens.ui.dependencies import UserStore
+from gazelens.ui.dependencies import ReadSession, UserStore
 from gazelens.ui.launching import Job, submit
+from gazelens.ui.rendering import render
 
 api = APIRouter(tags=["jobs"])
+pages = APIRouter()
+
+
+class _Card(NamedTuple):
+    name: str
+    about: About
+    copy: str | None  # the name of the user's copy, if they see one
+    job: JobRow | None  # the latest that is adding it or has failed to
+
+
+@pages.get("/catalogue")
+def catalogue_page(request: Request, session: ReadSession) -> Response:
+    """Every entry, with the button that adds it or the link to the user's copy."""
+    credits = {row.name: row.about.get("credit") for row in corpus_rows(session)}
+    adding = {
+        job.parameters.get("entry") or job.parameters["corpus"]: job
+        for job in queue.jobs_with_status(session, (*queue.ACTIVE, "failed"))
+        if job.kind == AddCorpus.kind
+    }
+    entries = []
+    for name, entry in CATALOGUE.items():
+        copy = name_of_copy(session, name)
+        if credits.get(copy) == entry.about.credit:  # an upload may have taken the name
+            entries.append(_Card(name, entry.about, copy, None))
+        else:
+            entries.append(_Card(name, entry.about, None, adding.get(name)))
+    return render(request, "features/catalogue/catalogue.html", {"entries": entries})
 
 
 @api.get("/catalogue")

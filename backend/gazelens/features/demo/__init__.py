@@ -15,9 +15,16 @@ FEATURE = Feature(
         ),
         JobKind(
             "Demo",
-            "Add the sentiment corpora if they can be reached.",
+            "Add further corpora if they can be reached.",
             params.DemoExtras,
             run="add_extras",
+            offered=False,
+        ),
+        JobKind(
+            "Demo",
+            "Queue the demo's slow methods.",
+            params.DemoSlowMethods,
+            run="plan_slow_methods",
             offered=False,
         ),
     ],

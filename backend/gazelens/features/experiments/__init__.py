@@ -3,8 +3,10 @@
 from gazelens.features.experiments import page, params
 from gazelens.features.experiments.view import contrast
 from gazelens.registry import Feature
+from gazelens.saliency.needs import GAZE, Need, has_factor, upload
 from gazelens.saliency.view_kinds import ViewKind
 
+_FACTOR = Need("two conditions, groups or labels", has_factor, [upload("Add trials or variables")])
 FEATURE = Feature(
     views=[
         ViewKind(
@@ -13,6 +15,9 @@ FEATURE = Feature(
             params.ContrastChoices,
             contrast.contrast_view,
             page.contrast_page,
+            question="Reading",
+            asks="Does reading differ between two conditions?",
+            needs=[GAZE, _FACTOR],
             runs="none",
             follows_gaze=False,
             filters_trials=True,

@@ -4,7 +4,9 @@ from gazelens.features.guided import page, params
 from gazelens.features.train.page import offer_training_data
 from gazelens.jobs.kind import JobKind
 from gazelens.papers import GAZE_AND_LANGUAGE
-from gazelens.registry import Feature
+from gazelens.registry import Feature, Offer
+from gazelens.saliency.needs import GAZE
+from gazelens.ui.navigation import GAZE_AS_TEACHER
 
 FEATURE = Feature(
     jobs=[
@@ -14,10 +16,10 @@ FEATURE = Feature(
             "them with no guidance and with guidance by word frequency.",
             params.GuidedAttention,
             run="train",
-            listed="train",
             paper=GAZE_AND_LANGUAGE,
             form=offer_training_data,
             page=page.guided_page,
         ),
     ],
+    offers=[Offer("train", GAZE_AS_TEACHER, [params.GuidedAttention], [GAZE])],
 )

@@ -6,11 +6,11 @@ from gazelens.features.language import page, params
 from gazelens.features.language.page import form
 from gazelens.jobs.kind import JobKind
 from gazelens.papers import GAZE_AND_LANGUAGE
-from gazelens.registry import Feature, Tab
+from gazelens.registry import Feature, Offer, Tab
+from gazelens.saliency.needs import GAZE
 
 _experiment = partial(
     JobKind,
-    listed="language",
     paper=GAZE_AND_LANGUAGE,
     form=form.experiment_form,
     page=page.experiment_page,
@@ -62,6 +62,30 @@ FEATURE = Feature(
         ),
     ],
     tabs=[
-        Tab("language", "Explain", "What gaze knows about language"),
+        Tab(
+            "language",
+            "Reading",
+            "What gaze knows about language",
+            asks="Does gaze tell parts of speech apart, and help to tag or parse?",
+            needs=[GAZE],
+        ),
+    ],
+    offers=[
+        Offer(
+            "language",
+            "Are some kinds of word read differently?",
+            [params.PosDiscrimination, params.FunctionDiscrimination],
+        ),
+        Offer(
+            "language",
+            "Does gaze help a tagger or a parser?",
+            [
+                params.PerceptronTagger,
+                params.DependencyParser,
+                params.HmmTagger,
+                params.LanguageTransfer,
+                params.CombineSignals,
+            ],
+        ),
     ],
 )

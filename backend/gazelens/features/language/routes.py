@@ -6,7 +6,7 @@ from fastapi.responses import Response
 from gazelens.gaze.features import FEATURES
 from gazelens.saliency.tokens import offered_features
 from gazelens.ui.dependencies import CorpusMaps
-from gazelens.ui.frame import frame, listed_jobs
+from gazelens.ui.frame import frame, offered_jobs
 from gazelens.ui.rendering import render
 
 pages = APIRouter()
@@ -20,5 +20,5 @@ def language_page(request: Request, maps: CorpusMaps) -> Response:
         {"title": feature.title, "group": feature.group, "used": name in offered}
         for name, feature in FEATURES.items()
     ]
-    values = {"features": features, "experiments": listed_jobs(maps, "language")}
+    values = {"features": features, "experiments": offered_jobs(maps, "language")}
     return render(request, "features/language/language.html", frame(maps, "language") | values)

@@ -3,7 +3,9 @@
 from gazelens.features.misreadings import page, params
 from gazelens.jobs.kind import JobKind
 from gazelens.papers import GAZE_AND_LANGUAGE
-from gazelens.registry import Feature
+from gazelens.registry import Feature, Offer
+from gazelens.saliency.needs import GAZE
+from gazelens.ui.navigation import MODELS_OF_READERS
 
 FEATURE = Feature(
     jobs=[
@@ -13,7 +15,6 @@ FEATURE = Feature(
             "them, by feature group and by reader.",
             params.Misreadings,
             run="learn",
-            listed="train",
             paper=GAZE_AND_LANGUAGE,
             page=page.misreadings_page,
         ),
@@ -23,10 +24,10 @@ FEATURE = Feature(
             "labels.",
             params.MisreadingRisk,
             run="predict",
-            listed="train",
             paper=GAZE_AND_LANGUAGE,
             form=page.risk_form,
             page=page.risks_page,
         ),
     ],
+    offers=[Offer("train", MODELS_OF_READERS, [params.Misreadings, params.MisreadingRisk], [GAZE])],
 )

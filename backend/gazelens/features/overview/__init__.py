@@ -3,6 +3,7 @@
 from gazelens.features.overview import page, view
 from gazelens.registry import Feature
 from gazelens.saliency.choices import MetricChoices
+from gazelens.saliency.needs import GAZE
 from gazelens.saliency.view_kinds import ViewKind
 
 FEATURE = Feature(
@@ -13,6 +14,8 @@ FEATURE = Feature(
             MetricChoices,
             view.overview_view,
             page.overview_page,
+            asks="Do models look where people look, beyond what word length gives?",
+            needs=[GAZE],
             runs="all",
             defaults=view.overview_defaults,
             dependent_choices=("run",),

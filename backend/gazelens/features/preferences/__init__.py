@@ -11,7 +11,8 @@ This feature is the pattern for new ones. Read it in this order; a part imports 
 
 from gazelens.features.preferences import page, params
 from gazelens.jobs.kind import JobKind
-from gazelens.registry import Feature
+from gazelens.registry import Feature, Offer
+from gazelens.ui.navigation import GAZE_AS_TEACHER
 
 _PAPER = "Kiegeland et al. 2024"
 FEATURE = Feature(
@@ -22,7 +23,6 @@ FEATURE = Feature(
             "that is right, and pair the texts for preference tuning.",
             params.PreferencePairs,
             run="make_pairs",
-            listed="train",
             paper=_PAPER,
             form=page.ranking_form,
             page=page.pairs_page,
@@ -33,7 +33,6 @@ FEATURE = Feature(
             "preference optimisation (DPO) on each criterion's pairs, and judge what it writes.",
             params.PreferenceTuning,
             run="tune_models",
-            listed="train",
             paper=_PAPER,
             form=page.ranking_form,
             page=page.tuning_page,
@@ -43,9 +42,9 @@ FEATURE = Feature(
             "A tuned model continues a few words under either tag.",
             params.PreferencePrompt,
             run="continue_prompt",
-            listed="train",
             paper=_PAPER,
             form=page.prompt_form,
         ),
     ],
+    offers=[Offer("train", GAZE_AS_TEACHER, [params.PreferencePairs, params.PreferenceTuning])],
 )

@@ -3,8 +3,18 @@
 from gazelens.features.rouge import page, params, view
 from gazelens.jobs.kind import JobKind
 from gazelens.registry import Feature
+from gazelens.saliency.needs import Need, has_results, launch
 from gazelens.saliency.view_kinds import ViewKind
 
+_ABLATION = Need(
+    "an ablation of a model that writes",
+    lambda maps: has_results(maps, params.MacroAblation.kind, params.MicroAblation.kind),
+    [
+        launch("Run a macro ablation", params.MacroAblation.kind),
+        launch("Run a micro ablation", params.MicroAblation.kind),
+    ],
+    missing="curves",
+)
 FEATURE = Feature(
     jobs=[
         JobKind(
@@ -33,6 +43,8 @@ FEATURE = Feature(
             params.RougeChoices,
             view.rouge_view,
             page.rouge_page,
+            asks="Does a summary suffer without the parts that a map ranks first?",
+            needs=[_ABLATION],
             runs="none",
             names_model=True,
             question="Explain",

@@ -2,9 +2,12 @@
 
 from gazelens.features.scanpaths import page, params
 from gazelens.jobs.kind import JobKind
-from gazelens.registry import Feature
+from gazelens.registry import Feature, Offer
+from gazelens.saliency.needs import Need, has_fixations, upload
+from gazelens.ui.navigation import MODELS_OF_READERS
 
 _PAPER = "Deng et al. 2023"
+_FIXATIONS = Need("fixations in their order", has_fixations, [upload("Add a fixation report")])
 FEATURE = Feature(
     jobs=[
         JobKind(
@@ -13,7 +16,6 @@ FEATURE = Feature(
             "that it never saw. It can then read any corpus as simulated readers.",
             params.ScanpathModel,
             run="learn_scanpaths",
-            listed="train",
             paper=_PAPER,
             page=page.model_page,
         ),
@@ -23,10 +25,13 @@ FEATURE = Feature(
             "as simulated, with fixations in order and no durations.",
             params.Simulate,
             run="simulate",
-            listed="train",
             paper=_PAPER,
             form=page.offer_scanpath_models,
             page=page.simulation_page,
         ),
+    ],
+    offers=[
+        Offer("train", MODELS_OF_READERS, [params.ScanpathModel], [_FIXATIONS]),
+        Offer("train", MODELS_OF_READERS, [params.Simulate]),
     ],
 )

@@ -3,7 +3,9 @@
 from gazelens.features.train import page, params
 from gazelens.jobs.kind import JobKind
 from gazelens.papers import READING_STUDY
-from gazelens.registry import Feature, Tab
+from gazelens.registry import Feature, Offer, Tab
+from gazelens.saliency.needs import TEXTS
+from gazelens.ui.navigation import OTHER_MODELS
 
 FEATURE = Feature(
     jobs=[
@@ -13,13 +15,21 @@ FEATURE = Feature(
             "it.",
             params.Train,
             run="train",
-            listed="train",
             paper=READING_STUDY,
             form=page.train_form,
             page=page.training_page,
         ),
     ],
     tabs=[
-        Tab("train", "Train", "Train"),
+        Tab(
+            "train",
+            "Train",
+            "Train",
+            asks="What can a model learn here?",
+            needs=[TEXTS],
+            introduction="Train a model for this corpus's task, or let its gaze teach one. Every "
+            "trained model is listed under “Models”.",
+        ),
     ],
+    offers=[Offer("train", OTHER_MODELS, [params.Train])],
 )

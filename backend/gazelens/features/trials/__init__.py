@@ -3,6 +3,7 @@
 from gazelens.features.trials import page, params
 from gazelens.jobs.kind import JobKind
 from gazelens.registry import Feature, Tab
+from gazelens.saliency.needs import READERS
 
 FEATURE = Feature(
     jobs=[
@@ -16,6 +17,12 @@ FEATURE = Feature(
         ),
     ],
     tabs=[
-        Tab("trials", "Look", "Trials and cleaning"),
+        Tab(
+            "trials",
+            "Look",
+            "Trials and cleaning",
+            asks="How did one person read one text, and is the recording sound?",
+            needs=[READERS],
+        ),
     ],
 )

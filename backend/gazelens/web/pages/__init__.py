@@ -1,5 +1,5 @@
 """The pages that belong to no feature."""
 
-from gazelens.web.pages import accounts, corpora, jobs, launch
+from gazelens.web.pages import accounts, corpora, home, jobs, launch
 
-ROUTERS = (jobs.router, launch.router, corpora.router, accounts.router)
+ROUTERS = (home.router, jobs.router, launch.router, corpora.router, accounts.router)

@@ -1,4 +1,4 @@
-"""A corpus's pages: what it holds, and one page for each view."""
+"""A corpus's pages: what it holds, what else it could do, its views, and the tabs of jobs."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any
@@ -20,7 +20,8 @@ from gazelens.store.packing import plain
 from gazelens.tables import TemplateValues
 from gazelens.ui.dependencies import ANALYSIS, CorpusMaps, annotated
 from gazelens.ui.figures import sensitivity_figure
-from gazelens.ui.frame import frame
+from gazelens.ui.frame import frame, offered_jobs
+from gazelens.ui.navigation import possibilities, tabs
 from gazelens.ui.rendering import render
 from gazelens.ui.run_options import runs_by_model
 from gazelens.ui.state import PageState
@@ -38,6 +39,13 @@ def corpus_page(request: Request, maps: CorpusMaps) -> Response:
     return render(
         request, "web/corpus.html", {**frame(maps, "about"), **_shared_options(maps), **values}
     )
+
+
+@router.get("/corpora/{name}/more")
+def more_page(request: Request, maps: CorpusMaps) -> Response:
+    """The pages and jobs for which the corpus lacks something, and how to get it."""
+    values = {"possibilities": possibilities(maps)}
+    return render(request, "web/more.html", frame(maps, "more") | values)
 
 
 def _shared_options(maps: Maps) -> TemplateValues:
@@ -89,7 +97,8 @@ def _add_view(name: str, kind: ViewKind) -> None:
         try:
             state, view = state.resolved()
         except NothingToShow as empty:
-            template, content = "web/empty.html", {"empty": empty}
+            template = "web/empty.html"
+            content = {"empty": empty, "need": kind.need_behind(empty.missing)}
             if kind.empty_page:
                 content |= kind.empty_page(maps)
         else:
@@ -106,5 +115,17 @@ def _add_view(name: str, kind: ViewKind) -> None:
         return render(request, template, values | content)
 
 
+def _add_offers(tab: str) -> None:
+    """Add the route of a tab that only offers jobs."""
+
+    @router.get(f"/corpora/{{name}}/{tab}")
+    def page(request: Request, maps: CorpusMaps) -> Response:
+        values = {"experiments": offered_jobs(maps, tab)}
+        return render(request, "web/offers.html", frame(maps, tab) | values)
+
+
 for _name, _kind in view_kinds().items():
     _add_view(_name, _kind)
+for _name, _tab in tabs().items():
+    if _tab.introduction:
+        _add_offers(_name)

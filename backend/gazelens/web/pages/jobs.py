@@ -1,4 +1,4 @@
-"""The first page, and the pages of jobs."""
+"""The pages of jobs."""
 
 from collections.abc import Collection
 
@@ -8,17 +8,11 @@ from sqlalchemy.orm import Session
 
 from gazelens import __version__
 from gazelens.attribution.models.hub import IN_MEMORY
-from gazelens.catalogue.entries import CATALOGUE
-from gazelens.features.catalogue.params import AddCorpus, name_of_copy
-from gazelens.features.demo.params import CORPUS, Demo
 from gazelens.jobs.progress import JobState
 from gazelens.jobs.workers.broker import broker_problem
 from gazelens.registry import all_job_kinds, job_kinds
-from gazelens.saliency.maps import Maps, open_corpus
-from gazelens.store.accounts.access import access_of
-from gazelens.store.accounts.sharing import may_stop, sharing_of
+from gazelens.store.accounts.sharing import may_stop
 from gazelens.store.accounts.users import user_names
-from gazelens.store.corpora.corpus import corpus_rows
 from gazelens.store.database import Store
 from gazelens.store.jobs import queue
 from gazelens.store.jobs.job_logs import job_log
@@ -32,32 +26,6 @@ from gazelens.web.api.jobs import shown_worker
 from gazelens.web.health import disk_problem
 
 router = APIRouter()
-
-
-@router.get("/")
-def home(request: Request, session: ReadSession) -> Response:
-    """The user's corpora, the demo's progress and the catalogue."""
-    rows = corpus_rows(session)
-    corpus_names = {row.name for row in rows}
-    demo_job = queue.latest_job(session, Demo.kind)
-    adding = queue.jobs_with_status(session, (*queue.ACTIVE, "failed"))
-    values = {
-        "corpora": [Maps(session, open_corpus(session, row.name)) for row in rows],
-        "sharings": {row.name: sharing_of(session, row) for row in rows},
-        "catalogue": {
-            name: entry.about
-            for name, entry in CATALOGUE.items()
-            if name_of_copy(session, name) not in corpus_names and access_of(session).may_run_jobs
-        },
-        "adding": {
-            job.parameters.get("entry") or job.parameters["corpus"]: job
-            for job in adding
-            if job.kind == AddCorpus.kind
-        },
-        "demo": queue.family(session, demo_job) if demo_job else [],
-        "demo_about": CATALOGUE[CORPUS].about,
-    }
-    return render(request, "web/home.html", values)
 
 
 def _obstacles(session: Session, store: Store, queues: Collection[str]) -> TemplateValues:
