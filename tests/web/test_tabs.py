@@ -66,7 +66,7 @@ def test_a_view_has_a_tab_exactly_if_computing_it_gives_something(
                 wrong.add((corpus, view))
     store.engine.dispose()
     # Without any writing, this view still gives its baselines, which are on the overview too.
-    assert wrong == {(name, "macro") for name in ("my reviews", "story", "plain", "rated")}
+    assert wrong == {(name, "macro") for name in ("my reviews", "plain", "rated")}
 
 
 @pytest.mark.both_databases
