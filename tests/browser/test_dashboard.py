@@ -26,6 +26,7 @@ def test_launch_a_job_and_open_each_view(page, server, classifier):
     expect(heatmaps).to_be_visible()  # when the job has ended, which may outlast a click's wait
     heatmaps.click()
     page.get_by_role("link", name=re.compile("A wonderful")).click()
+    page.wait_for_url(re.compile("item=r0"))
     expect(page.locator("[data-title]").nth(1)).to_have_text("LIME, samples 60")
     for tab in ("Compare", "Parts of speech", "Explain", "Ablation"):
         page.get_by_role("navigation", name="Views").get_by_text(tab, exact=True).click()

@@ -43,8 +43,14 @@ def choices_in(address, view):
     )
 
 
+def settle(page):
+    """A page that redraws in place is busy from Back or Forward until it has its content."""
+    expect(page.locator("main[aria-busy]")).to_have_count(0)
+
+
 def assert_agreement(page, site, view):
     """Returns the view that the address stands for."""
+    settle(page)
     address = page.evaluate("location.pathname + location.search")
     choices = choices_in(address, view)
     for control in page.evaluate(CONTROLS):
@@ -128,6 +134,7 @@ def test_a_view_has_one_state(page, site, view):
         is_empty = not page.locator("[data-pin]").count()
         if changed == 1 or is_empty:
             page.go_back()
+            settle(page)
             assert (page.url, page.evaluate(CONTROLS)) == (before, controls)
             if not is_empty:
                 page.go_forward()

@@ -1,6 +1,6 @@
 """One item's values from one source, ready to be drawn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gazelens.arrays import Floats
 from gazelens.attribution.scores import Explanation, Segment
@@ -62,3 +62,13 @@ def layer_of(maps: Maps, item: Item, saliency: SaliencyMap) -> Layer:
         run,
         explanation,
     )
+
+
+def layers_by_item(maps: Maps, saliency: SaliencyMap) -> dict[str, Layer]:
+    """From a map of these few items, a layer for each, by its key."""
+    return {
+        item.key: layer_of(
+            maps, item, replace(saliency, values=maps.rows.part(saliency.values, row))
+        )
+        for row, item in enumerate(maps.items)
+    }

@@ -49,7 +49,8 @@ class Heatmap:
     missing: int  # how many of the shown words have no value
 
 
-def _format_value(value: float) -> str:
+def format_value(value: float) -> str:
+    """A word's value as a page shows it: three significant digits, or a whole number."""
     if math.isnan(value):
         return "no value"
     return (f"{value:z,.0f}" if abs(value) >= 100 else f"{value:z.3g}").replace("-", "−")
@@ -103,7 +104,7 @@ def _cells(
         Cell(
             word=word,
             after=text.content[text.spans[index, 1] : next_starts[index]],
-            value=_format_value(value),
+            value=format_value(value),
             hue=scale.hue_of(value),
             strength=scale.strength_of(value),
             marked=bool(is_marked[index]),
@@ -135,8 +136,8 @@ def heatmap(
         question=question,
         hue=scale.hue,
         negative_hue=scale.negative_hue if layer.signed else None,
-        low=_format_value(-scale.high if layer.signed else scale.origin),
-        high=_format_value(scale.high),
+        low=format_value(-scale.high if layer.signed else scale.origin),
+        high=format_value(scale.high),
         missing=int(np.isnan(layer.values[shown]).sum()),
     )
 
@@ -152,8 +153,13 @@ class HeatmapsPage(TypedDict):
     pages: int
 
 
-def heatmaps_page(layers: Sequence[Layer], item: Item, page: int) -> HeatmapsPage:
-    """That page, or else the last. Very many maps, or a very long text, take several."""
+def heatmaps_page(
+    layers: Sequence[Layer], item: Item, page: int, word: int | None = None
+) -> HeatmapsPage:
+    """That page, or else the last. Very many maps, or a very long text, take several.
+
+    Given the index of a `word`, it is the page that has the same maps and that word.
+    """
     words_per_page = _CELLS_PER_PAGE // max(1, min(len(layers), _MAPS_PER_PAGE))
     page_starts = [
         (first_map, first_word)
@@ -162,6 +168,9 @@ def heatmaps_page(layers: Sequence[Layer], item: Item, page: int) -> HeatmapsPag
     ] or [(0, 0)]
     page = min(page, len(page_starts))
     first_map, first_word = page_starts[page - 1]
+    if word is not None and layers:
+        first_word = word - word % words_per_page
+        page = page_starts.index((first_map, first_word)) + 1
     maps = slice(first_map, first_map + _MAPS_PER_PAGE)
     words = slice(first_word, first_word + words_per_page)
     return {

@@ -20,10 +20,10 @@ export async function post(path, body, method = "POST") {
   return JSON.parse(text);
 }
 
-export async function getPage() {
+export async function getPage(address = location.href) {
   let response, page;
   try {
-    response = await fetch(location.href);
+    response = await fetch(address);
     page = new DOMParser().parseFromString(await response.text(), "text/html");
   } catch {
     throw new Error(UNREACHABLE);

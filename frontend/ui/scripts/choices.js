@@ -1,4 +1,6 @@
 // Keep a page's address and its controls in step with the numbers that it shows.
+import { isInPlace, redraw } from "./redraw.js";
+
 const state = document.querySelector("meta[name=choices]");
 const resets = JSON.parse(state?.dataset.resets ?? "{}");
 
@@ -37,18 +39,20 @@ let isApplying = false;
 // On the document, because a job's page gets its forms only when the job ends.
 function apply(event) {
   const form = event.target.closest("form[data-apply]");
-  if (!form) return;
+  if (!form || event.target.matches("[data-sweeps]")) return; // a slider has its page's script
   event.preventDefault();
   // Enter in a field fires both events, and the second request would abort the first.
   if (isApplying) return;
   isApplying = true;
   setTimeout(() => (isApplying = false));
+  const query = queryAfter(form, event.target).toString();
+  const address = location.pathname + (query && `?${query}`);
+  if (isInPlace) return redraw(address, { gesture: form.querySelector("[type=search]:focus") });
   // After Back, the browser would put the new choice above the old numbers.
   form.autocomplete = "off";
   sessionStorage.setItem("focus", event.target.id);
   document.querySelector("main").ariaBusy = "true";
-  const query = queryAfter(form, event.target).toString();
-  location.assign(location.pathname + (query && `?${query}`) + (form.dataset.anchor ? `#${form.dataset.anchor}` : ""));
+  location.assign(address + (form.dataset.anchor ? `#${form.dataset.anchor}` : ""));
 }
 document.addEventListener("change", apply);
 document.addEventListener("submit", apply);

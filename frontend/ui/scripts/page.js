@@ -2,6 +2,7 @@
 import { getPage, post, show } from "./api.js";
 import "./choices.js";
 import { agreedRoute } from "./confirm.js";
+import { morph } from "./morph.js";
 
 const main = document.querySelector("main");
 const trouble = document.getElementById("trouble");
@@ -54,32 +55,11 @@ async function attempt(control, act) {
 
 document.addEventListener("keydown", (event) => {
   const typing = event.target.closest("input:not([type=checkbox]), select, textarea, .scroll");
-  if (typing || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (typing || event.defaultPrevented || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
   const direction = { ArrowLeft: "prev", ArrowRight: "next" }[event.key];
+  if (event.repeat && main.ariaBusy) return; // a held key must not run ahead of the page
   if (direction) document.querySelector(`a[rel=${direction}]`)?.click();
 });
-
-/** Change only what differs, so that focus and a half-made click survive an update. */
-function morph(old, fresh) {
-  if (old.nodeName !== fresh.nodeName) return old.replaceWith(fresh);
-  if (old.nodeType !== Node.ELEMENT_NODE) {
-    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
-    return;
-  }
-  if (old.matches(".canvas") || fresh.matches(".canvas")) { // Plotly's, once it is drawn
-    if (!old.matches(".canvas") || !fresh.matches(".canvas")) old.replaceWith(fresh);
-    return;
-  }
-  for (const name of old.getAttributeNames()) {
-    if (!fresh.hasAttribute(name) && name !== "open") old.removeAttribute(name);
-  }
-  for (const { name, value } of fresh.attributes) {
-    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
-  }
-  const [olds, news] = [[...old.childNodes], [...fresh.childNodes]];
-  news.forEach((child, index) => (olds[index] ? morph(olds[index], child) : old.append(child)));
-  olds.slice(news.length).forEach((child) => child.remove());
-}
 
 async function refresh() {
   const region = document.querySelector("[data-live]");
@@ -109,4 +89,5 @@ async function follow() {
 }
 setTimeout(follow, 1000);
 
+document.addEventListener("redrawn", drawFigures);
 drawFigures();

@@ -1,7 +1,10 @@
-"""A corpus's texts as a table, and one text as heatmaps."""
+"""A corpus's texts as heatmaps or a table, one text under any maps, and a word's inspector."""
 
-from gazelens.features.texts import page, params
+from gazelens.features.texts import params
+from gazelens.features.texts.page.listing import listing_page
+from gazelens.features.texts.page.text import text_page
 from gazelens.features.texts.view import listing, text
+from gazelens.jobs.requests import RequestKind
 from gazelens.registry import Feature
 from gazelens.saliency.view_kinds import ViewKind
 
@@ -12,7 +15,7 @@ FEATURE = Feature(
             "Texts",
             params.TextsChoices,
             listing.texts_view,
-            page.listing_page,
+            listing_page,
             scans_corpus=False,
             question="Look",
         ),
@@ -21,10 +24,11 @@ FEATURE = Feature(
             "Text",
             params.TextChoices,
             text.text_view,
-            page.text_page,
+            text_page,
             detail_of="texts",
             scans_corpus=False,
             question="Look",
         ),
     ],
+    requests=[RequestKind(params.Expect, run="expect_word")],
 )

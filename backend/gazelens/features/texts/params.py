@@ -1,11 +1,14 @@
-"""How the table of texts is searched and sorted, and which maps one text is shown under."""
+"""How the texts are listed, which maps one text is shown under, and which word is inspected."""
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, Field
 
+from gazelens.jobs.models import ModelSettings
 from gazelens.saliency.choices import Choices
 from gazelens.saliency.maps import Maps
+
+SLOT_PATTERN = r"^[\w-]{1,64}$"
 
 
 class TextsChoices(Choices):
@@ -15,6 +18,7 @@ class TextsChoices(Choices):
     sort: Literal["position", "sd", "spearman", "probability", "words"] = "position"
     order: Literal["asc", "desc"] = "asc"
     page: int = Field(1, ge=1)
+    show: Literal["heatmaps", "table"] = Field("heatmaps", description="Changes only the page.")
 
     def has_reference(self, maps: Maps) -> bool:
         """Whether there is a map to compare with. These pages also show a corpus without gaze."""
@@ -28,3 +32,30 @@ class TextChoices(TextsChoices):
     source: list[str] = []  # noqa: RUF012
     readers: bool = False
     layout: Literal["blocks", "interlinear"] = "blocks"
+    word: int | None = Field(None, ge=0, description="The word that the page inspects, from 0.")
+
+
+class WordPlace(BaseModel):
+    """A word of a corpus, and a run whose language model is asked about it."""
+
+    model_config = ConfigDict(extra="forbid")
+    corpus: str = Field(max_length=1000)
+    item: str = Field(max_length=1000)
+    word: int = Field(ge=0, description="Its index in the text, from 0.")
+    run: str = Field(max_length=100, description="The id of a causal or masked model's run.")
+    slot: str | None = Field(
+        None,
+        pattern=SLOT_PATTERN,
+        description="Any name. A newer request of yours with that name replaces this one.",
+    )
+
+
+class Expect(ModelSettings):
+    """What a worker gets. The server makes it from a run, so a user cannot choose `pinned`."""
+
+    kind = "expect"
+    place: WordPlace
+    pinned: str  # the revision that the run had
+
+    def title(self) -> str:
+        return f"What {self.model_title()} expected"

@@ -1,1 +1,1 @@
-"""The table of texts, one text under any number of maps, and an experiment's versions of it."""
+"""The list of texts, one text under any number of maps, its versions, and one word of it."""

@@ -60,6 +60,7 @@ class TablePage(TypedDict):
     """One page of the table."""
 
     rows: list[ItemRow]
+    subset: Maps  # of these rows' items
     page: int  # from 1
     pages: int
 
@@ -112,7 +113,7 @@ def texts_page(maps: Maps, choices: TextsChoices) -> TablePage:
     page = min(choices.page, pages)
     page_maps = maps.only(_keys(maps, numbers[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE]))
     rows = _rows(page_maps, choices, _score_columns(page_maps, choices))
-    return {"rows": rows, "page": page, "pages": pages}
+    return {"rows": rows, "subset": page_maps, "page": page, "pages": pages}
 
 
 def neighbours(maps: Maps, choices: TextsChoices, key: str) -> Neighbours:

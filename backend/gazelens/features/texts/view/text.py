@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from typing_extensions import TypedDict
 
-from gazelens.features.texts.params import TextChoices
+from gazelens.features.texts.params import TextChoices, TextsChoices
 from gazelens.saliency.findings.scores import Score, ScoreRow, scores
 from gazelens.saliency.gaze_titles import gaze_title
 from gazelens.saliency.layers import Layer, layer_of, one_item
@@ -64,13 +64,17 @@ def text_view(maps: Maps, choices: TextChoices) -> TextView:
     return View(" ".join(sentences), tables, facts=facts)
 
 
+def compared_maps(maps: Maps, choices: TextsChoices) -> list[SaliencyMap]:
+    """The reference and the chosen run, as far as the corpus has them."""
+    compared = [choices.reference(maps)] if choices.has_reference(maps) else []
+    if subject := choices.subject(maps):
+        compared.append(subject)
+    return compared
+
+
 def stacked_maps(maps: Maps, choices: TextChoices) -> list[SaliencyMap]:
     """The reference and the chosen run where there are such, then the added sources, each once."""
-    stack = []
-    if choices.has_reference(maps):
-        stack.append(choices.reference(maps))
-    if subject := choices.subject(maps):
-        stack.append(subject)
+    stack = compared_maps(maps, choices)
     stack += [choices.map(maps, Source.parse(source)) for source in choices.source]
     return list({saliency.source: saliency for saliency in stack}.values())
 

@@ -1,18 +1,19 @@
-"""One page of the table of texts, and one text's heatmaps with the links to its neighbours."""
+"""One text's heatmaps, with what can be stacked on it and the links to its neighbours."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from gazelens.features.texts.params import TextChoices, TextsChoices
-from gazelens.features.texts.view.listing import TextsView, chosen_run, neighbours, texts_page
+from gazelens.features.texts.page.inspector import inspector
+from gazelens.features.texts.params import TextChoices
+from gazelens.features.texts.view.listing import chosen_run, neighbours
+from gazelens.features.texts.view.stacking import removals, stackable, sweeps
 from gazelens.features.texts.view.text import TextView, stacked_maps, text_layers
 from gazelens.features.texts.view.versions import Version, versions_of
 from gazelens.saliency.layers import layer_of, one_item
 from gazelens.saliency.maps import Maps
 from gazelens.saliency.runs import is_incomplete
 from gazelens.saliency.sources import baseline
-from gazelens.store.packing import plain
 from gazelens.tables import TemplateValues
 from gazelens.ui.heatmap import Heatmap, heatmap, heatmaps_page
 
@@ -22,22 +23,23 @@ class _VersionHeatmap(NamedTuple):
     heatmap: Heatmap
 
 
-def listing_page(maps: Maps, choices: TextsChoices, view: TextsView) -> TemplateValues:
-    """The chosen page's rows, and whether the run has answers to show in them."""
-    page = texts_page(maps, choices)
-    run = chosen_run(maps, choices)
-    return {**page, "rows": plain(page["rows"]), "has_answers": bool(run and run.has_answers)}
-
-
 def text_page(maps: Maps, choices: TextChoices, view: TextView) -> TemplateValues:
-    """The item's heatmaps, those of its versions, and its place in the table of texts."""
+    """The item's heatmaps, those of its versions, a word's inspector, and its place in the list."""
     item_maps = one_item(maps, choices.item)
-    item = item_maps.items[0]
+    item, layers = item_maps.items[0], text_layers(item_maps, choices)
+    word = choices.word if choices.word is not None and choices.word < len(item.text) else None
+    stack = layers[: len(stacked_maps(item_maps, choices))]
     return {
         "item": item,
-        **heatmaps_page(text_layers(item_maps, choices), item, choices.page),
+        **heatmaps_page(layers, item, choices.page, word),
         "versions": _version_heatmaps(item_maps, choices),
         "is_incomplete": is_incomplete,
+        "stacked": len(stack),
+        "stackable": stackable(item_maps, choices),
+        "removals": removals(item_maps, choices),
+        "sweeps": sweeps(maps, choices, choices.source),
+        "shown_run": chosen_run(maps, choices),
+        "inspector": None if word is None else inspector(maps, item_maps, stack, word),
         **neighbours(maps, choices, item.key),
     }
 

@@ -1,0 +1,16 @@
+// Redraw while a slider is moved. One request is under way at a time, and then the newest value is asked for.
+import { addressWith, redraw } from "../../ui/scripts/redraw.js";
+
+const sweeping = new WeakSet();
+
+document.addEventListener("input", async ({ target: slider }) => {
+  if (!slider.dataset.sweeps || sweeping.has(slider)) return;
+  sweeping.add(slider);
+  let [asked, isDrawn] = [null, true];
+  while (isDrawn && asked !== slider.value) {
+    asked = slider.value;
+    const value = asked === "0" ? null : asked; // the mean of the heads
+    isDrawn = await redraw(addressWith({ [slider.dataset.sweeps]: value }), { gesture: slider });
+  }
+  sweeping.delete(slider);
+});
