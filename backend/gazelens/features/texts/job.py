@@ -50,11 +50,11 @@ def _expectation(model: Model, item: Item, word: int, progress: Progress) -> Exp
         return list(logits.cpu().double().log_softmax(dim=-1).numpy())
 
     def token(log_probabilities: Floats, token_id: int) -> ExpectedToken:
-        own = log_probabilities[token_id]
+        log_probability = log_probabilities[token_id]
         return {
             "token": model.tokenizer.decode([token_id], clean_up_tokenization_spaces=False),
-            "probability": math.exp(own),
-            "rank": int((log_probabilities > own).sum()) + 1,
+            "probability": math.exp(log_probability),
+            "rank": int((log_probabilities > log_probability).sum()) + 1,
         }
 
     rows = model.map_batches(windows, compute, progress)  # each (vocabulary,), in nats
@@ -110,11 +110,11 @@ def _masked_inputs(model: Model, whole: Window, positions: Ints) -> tuple[list[W
     """For each piece, the text with it and the word's later pieces masked, since those would give
     it away; and whether the text had to be cut to the tokens around the word."""
     in_text = np.flatnonzero(whole.segment == Segment.TEXT)
-    room = min(model.limit, _MAX_CONTEXT) - (len(whole) - len(in_text))
+    capacity = min(model.limit, _MAX_CONTEXT) - (len(whole) - len(in_text))
     middle = int(np.searchsorted(in_text, positions[len(positions) // 2]))
-    first = max(0, min(middle - room // 2, len(in_text) - room))
+    first = max(0, min(middle - capacity // 2, len(in_text) - capacity))
     keep = whole.segment != Segment.TEXT
-    keep[in_text[first : first + room]] = True
+    keep[in_text[first : first + capacity]] = True
     index, windows = np.arange(len(whole)), []
     for position in positions:
         hidden = (index >= position) & (index <= positions[-1])

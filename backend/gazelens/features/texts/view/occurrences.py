@@ -32,15 +32,15 @@ def other_occurrences(maps: Maps, item: Item, word: int, sources: Sequence[Sourc
     """It takes one pass over the texts for each revision, and loads only the shown items' maps."""
     types = maps.cached("bare word types", lambda: _type_numbers(maps))
     starts = np.append(0, np.cumsum(maps.outline.lengths))
-    own = starts[maps.outline.keys.index(item.key)] + word
-    places = np.flatnonzero(types == types[own])
-    following = np.concatenate([places[places > own], places[places < own]])[:_SHOWN]
+    inspected = starts[maps.outline.keys.index(item.key)] + word
+    places = np.flatnonzero(types == types[inspected])
+    following = np.concatenate([places[places > inspected], places[places < inspected]])[:_SHOWN]
     if not len(following):
         return Occurrences(0, [])
     numbers = np.searchsorted(starts, following, side="right") - 1
     keys = [maps.outline.keys[number] for number in numbers]
     subset = maps.only(list(dict.fromkeys(keys)))
-    items = {each.key: each for each in subset.items}
+    items = {other.key: other for other in subset.items}
     layers = [layers_by_item(subset, subset.get(source)) for source in sources]
     shown = [
         Occurrence(items[key], index, [float(by_key[key].values[index]) for by_key in layers])

@@ -68,7 +68,7 @@ def _run_options(item_maps: Maps, choices: TextChoices, stack: Sequence[Source])
 
     def titles(run: Run, sources: Iterable[Source]) -> dict[str, str]:
         details = {s: item_maps.run_details(choices.applied(item_maps, s)) for s in sources}
-        return {str(source): run.title_with(each) for source, each in details.items()}
+        return {str(source): run.title_with(details[source]) for source in details}
 
     layered = [run for run in item_maps.runs if run.sizes["layer"]]
     stacked = {source.name for source in stack}
@@ -89,11 +89,10 @@ def removals(item_maps: Maps, choices: TextChoices) -> dict[str, list[str]]:
     """For the source of each added map, the choice `source` without it."""
     applied = {name: choices.applied(item_maps, Source.parse(name)) for name in choices.source}
     compared = {saliency.source for saliency in compared_maps(item_maps.without_items, choices)}
-    return {
-        str(removed): [name for name, source in applied.items() if source != removed]
-        for removed in applied.values()
-        if removed not in compared
-    }
+    remaining = {}
+    for removed in set(applied.values()) - compared:
+        remaining[str(removed)] = [name for name, source in applied.items() if source != removed]
+    return remaining
 
 
 def sweeps(maps: Maps, choices: TextsChoices, added: Sequence[str] = ()) -> list[Sweep]:
