@@ -41,8 +41,12 @@ def tokens_of(tokenizer, text, word):
 
 
 @torch.no_grad()
-def distribution(network, ids, position):
-    return network(torch.tensor([ids])).logits[0, position].double().softmax(-1)
+def distribution(network, ids, position, with_types=False):
+    """GPT-2 embeds token types if it gets any, and the tiny model's tokenizer gives them."""
+    inputs = {"input_ids": torch.tensor([ids])}
+    if with_types:
+        inputs["token_type_ids"] = torch.zeros_like(inputs["input_ids"])
+    return network(**inputs).logits[0, position].double().softmax(-1)
 
 
 def assert_equal(answer, tokenizer, rows, actual):
@@ -72,7 +76,7 @@ def test_a_causal_model_sees_the_words_before(store, site, answering, tmp_path, 
         answer = expected(site, run, index)
         ids, own = tokens_of(tokenizer, REVIEW, word)
         first = max(0, own[-1] - limit)
-        rows = [distribution(network, ids[first:at], -1) for at in own]
+        rows = [distribution(network, ids[first:at], -1, with_types=True) for at in own]
         assert_equal(answer, tokenizer, rows, [ids[at] for at in own])
         assert (answer["word"], answer["task"], answer["is_cut"]) == (word, "causal", first > 0)
     words = site.get(f"/api/v1/corpora/reviews/text?item=r0&run=run:{run}").json()["tables"][

@@ -54,7 +54,7 @@ def test_the_list_works_without_a_run_or_without_gaze(store, site, classifier):
         return titles(page)
 
     add_corpus(store, "unread", Dataset(made_up.reviews().items))
-    assert maps_of("reviews") == ["Fixation count, simulated"]
+    assert maps_of("reviews") == ["Fixation count (FC), simulated"]
     assert maps_of("unread") == []
     run_job(store, Attribute(corpus="unread", model=classifier, method="gradient"))
     assert maps_of("unread") == ["Gradient"]
