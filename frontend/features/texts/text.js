@@ -52,6 +52,7 @@ function focusWord(word) {
   word.focus();
 }
 
+figure.addEventListener("mousedown", (event) => event.detail > 1 && textWord(event.target) && event.preventDefault());
 figure.addEventListener("click", (event) => {
   const word = textWord(event.target);
   // The second click of a double one may land on another word, and a drag selects text.
