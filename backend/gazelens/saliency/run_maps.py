@@ -1,13 +1,14 @@
 """The maps of runs: stored scores of tokens, pooled into words. `Maps.get` leads here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import numpy as np
 
 from gazelens.arrays import Floats
+from gazelens.attribution.models.hub import short_name
 from gazelens.attribution.scores import Segment, TokenScores
 from gazelens.errors import GazelensError
 from gazelens.saliency.run_steps import OverSteps, over_steps, run_matrices
@@ -106,3 +107,33 @@ def title_details(run: Run, source: Source) -> list[str]:
     if pieces != "sum" and not run.is_surprisal:
         details.append(f"{pieces} of pieces")
     return details
+
+
+def with_present_titles(
+    maps: "Maps", tables: Mapping[str, Any], ablated: str, by_step: bool = False
+) -> dict[str, Any]:
+    """An ablation's stored tables, with its runs called what they are called now.
+
+    A deleted run keeps its stored title, and a run of another model than `ablated` names its
+    model. `by_step` is for maps that were not reduced over the steps.
+    """
+    runs = {f"run:{run.id}": run for run in maps.runs}
+
+    @cache
+    def present_title(source: str) -> str | None:
+        run = runs.get(source.partition(",")[0])
+        if run is None:
+            return None
+        details = title_details(run, Source.parse(source))
+        if by_step:
+            details = [detail for detail in details if "over steps" not in detail]
+        title = run.title_with(details)
+        model = short_name(run.row.model)
+        names_model = model in title or (" · " in run.default_title and not run.row.name)
+        return title if model == short_name(ablated) or names_model else f"{title} · {model}"
+
+    def retitled(row: Any) -> Any:
+        title = present_title(row["source"]) if "title" in row and row.get("source") else None
+        return {**row, "title": title} if title else row
+
+    return {name: [retitled(row) for row in rows] for name, rows in tables.items()}

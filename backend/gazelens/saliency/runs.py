@@ -7,15 +7,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NotRequired, cast
 
+from sqlalchemy.orm import Session
 from typing_extensions import TypedDict
 
 from gazelens.attribution.generation.options import DecodingOptions
-from gazelens.attribution.methods import METHODS
-from gazelens.attribution.models.hub import IN_MEMORY, short_name
+from gazelens.attribution.models.hub import IN_MEMORY
 from gazelens.attribution.options import MethodOptions
 from gazelens.attribution.scores import Explanation, Prediction, fails_completeness
+from gazelens.saliency.run_names import RANDOM_WEIGHTS, default_titles, settings_in_words
+from gazelens.saliency.run_names import method_title as method_title
 from gazelens.store.imports.imported_maps import IMPORTED
-from gazelens.store.runs.scores import has_answers
+from gazelens.store.runs.scores import finished_runs, has_answers
 from gazelens.store.schema import RunRow
 from gazelens.tables import AnyRow, Statistic
 from gazelens.wording import count
@@ -23,7 +25,6 @@ from gazelens.wording import count
 OUTCOMES = ("right", "wrong", "neither", "left_out")
 _MIN_ANSWERS_SHARE = 0.05  # of a language model's probability, on all allowed answers together
 _WRITING_SETTINGS = ("decoding", "language", *DecodingOptions.model_fields)
-_MAX_QUOTED = 24  # characters of a prompt in a title
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +33,17 @@ class Run:
 
     row: RunRow
     options: MethodOptions
-    title: str
+    title: str  # short, and distinct within its corpus
+    default_title: str  # what it is called unless a user names it
 
     @property
     def id(self) -> str:
         return self.row.id
+
+    @property
+    def settings(self) -> str:
+        """Its method, model, options and prompt in full, a line each."""
+        return settings_in_words(self.row, self.options)
 
     @property
     def is_span(self) -> bool:
@@ -92,6 +99,8 @@ class Run:
 
     def title_with(self, details: Sequence[str]) -> str:
         """The title, with these details after the method and before the model."""
+        if self.row.name:
+            return ", ".join([self.title, *details])
         method, separator, model = self.title.partition(" · ")
         return ", ".join([method, *details]) + separator + model
 
@@ -122,63 +131,29 @@ def twin_of(run: Run, runs: Sequence[Run]) -> Run | None:
     )
 
 
-def method_title(row: RunRow, options: MethodOptions, seeds: bool = True) -> str:
-    """The method, the options that are not its defaults, the prompt, and random weights.
-
-    Without `seeds`, runs that differ only in their seeds have the same title.
-    """
-    if row.method == IMPORTED:
-        return f"{row.model.replace('·', ' ')} (imported)"
-    provenance = row.provenance
-    details = _option_details(row, options, seeds)
-    if decoding := provenance.get("decoding"):
-        details.append(decoding)
-        for name, default in DecodingOptions():
-            if provenance.get(name, default) != default:
-                details.append(f"{name} {provenance[name]}")
-    if (prompt := provenance.get("prompt")) and not provenance.get("usual_prompt"):
-        details.append(f"prompt “{_shortened(prompt)}”")
-    if answers := provenance.get("answers"):
-        details.append(f"answers {_shortened('/'.join(answers))}")
-    if (seed := provenance.get("random_weights")) is not None:
-        details.append(f"random weights (seed {seed})" if seed and seeds else "random weights")
-    is_cross_attention = row.method == "attention" and provenance["task"] == "seq2seq"
-    method = "Cross-attention" if is_cross_attention else METHODS[row.method].title
-    return ", ".join([method, *details])
-
-
-def _option_details(row: RunRow, options: MethodOptions, seeds: bool) -> list[str]:
-    defaults = MethodOptions(method=options.method, variant=options.variant)
-    unnamed = set()
-    if "layers" in row.provenance:  # the layer is then a choice of the view, which names it
-        unnamed.add("layer")
-    if not seeds:
-        unnamed.add("seed")
-    details = ["thesis variant"] if options.variant == "thesis" else []
-    for name, value in options:
-        if value != getattr(defaults, name) and name not in unnamed:
-            details.append(f"{name} {' − '.join(value) if isinstance(value, list) else value}")
-    return details
-
-
-def _shortened(text: str) -> str:
-    line = " ".join(text.replace("·", " ").split())  # in a title, the dot comes before the model
-    return line if len(line) <= _MAX_QUOTED else f"{line[: _MAX_QUOTED - 1].rstrip()}…"
-
-
 def name_runs(rows: Sequence[RunRow]) -> list[Run]:
-    """The runs with distinct titles. A title also gives the model, if there are several."""
-    runs: list[Run] = []
-    one_model = len({row.model for row in rows if row.method != IMPORTED}) == 1
-    for row in rows:
-        options = MethodOptions(**row.options)
-        title = method_title(row, options)
-        if not one_model and row.method != IMPORTED:
-            title = f"{title} · {short_name(row.model)}"
-        if any(run.title == title for run in runs):
+    """The runs with distinct titles: the names that users gave, or else the `default_titles`."""
+    defaults = dict(zip((row.id for row in rows), default_titles(rows), strict=True))
+    titles: dict[str, str] = {}
+    taken: set[str] = set()
+    for row in sorted(rows, key=lambda row: not row.name):  # a given name has the first claim
+        title = row.name or defaults[row.id]
+        # Whatever it is called, a control must not pass for a trained model.
+        if row.provenance.get("random_weights") is not None and RANDOM_WEIGHTS not in title.lower():
+            title = f"{title}, {RANDOM_WEIGHTS}"
+        if title in taken:
             title = f"{title} · run {row.id[:6]}"
-        runs.append(Run(row, options, title))
-    return runs
+        titles[row.id] = title
+        taken.add(title)
+    return [
+        Run(row, MethodOptions(**row.options), titles[row.id], defaults[row.id]) for row in rows
+    ]
+
+
+def named_run(session: Session, row: RunRow) -> Run:
+    """A finished run, with the title that it has among the runs of its corpus."""
+    runs = name_runs(finished_runs(session, row.corpus_id))
+    return next(run for run in runs if run.id == row.id)
 
 
 def is_incomplete(explanation: Explanation) -> bool:

@@ -50,7 +50,7 @@ def test_language_models_multiple_choice_and_controls(empty_store, tmp_path):
             "Attention by head, layer 3, mean of heads, max of pieces · chooser",
             "Attention by head, random weights, layer 3, mean of heads, max of pieces · chooser",
             "Attention flow, layer 1, max of pieces · chooser",
-            "Occlusion, prompt “Read this story with ca…”, max of pieces · causal",
+            "Occlusion, max of pieces · causal",
             "Gradient, max of pieces · causal",
             "Surprisal · causal",
         ]

@@ -23,6 +23,7 @@ class RunRow(Base):
     provenance: Mapped[Json]
     finished: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[datetime] = mapped_column(default=now)
+    name: Mapped[str | None]  # given by a user, in place of the title that its settings give
 
 
 class OutputRow(Base):
