@@ -1,12 +1,13 @@
 """Templates, and the filters that they share."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from urllib.parse import urlencode
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from sqlalchemy.orm import object_session
 
 from gazelens import wording
 from gazelens.attribution.models.hub import short_name
@@ -17,9 +18,10 @@ from gazelens.saliency.findings.sensitivity import split_finding
 from gazelens.saliency.gaze_titles import gaze_marks
 from gazelens.saliency.maps import Maps
 from gazelens.saliency.metrics.likeness import METRICS
+from gazelens.saliency.runs import Run, named_run
 from gazelens.store.packing import plain
-from gazelens.store.schema import JobRow
-from gazelens.tables import TemplateValues
+from gazelens.store.schema import JobRow, RunRow
+from gazelens.tables import AnyRow, TemplateValues
 from gazelens.text.rouge import ROUGE_TITLES
 from gazelens.ui.csrf import csrf_token
 from gazelens.ui.import_controls import naming_controls
@@ -35,6 +37,29 @@ def _reworded_for(message: str, job: JobRow) -> str:
     """A job's error or log line, as its kind wants it on a page."""
     kind = all_job_kinds().get(job.kind)
     return kind.reword(message) if kind and kind.reword else message
+
+
+def _having(rows: Iterable[AnyRow], column: str) -> list[AnyRow]:
+    """The rows that have a value in the column. A table drops a column that none has."""
+    return [row for row in rows if plain(row.get(column)) is not None]
+
+
+def _reasons_in(rows: Iterable[AnyRow]) -> str:
+    """Why these rows' items were left out, with each wording once."""
+    return "; ".join(dict.fromkeys(filter(None, (row.get("left_out_because") for row in rows))))
+
+
+def _run_of(source: str, runs: Iterable[Run]) -> Run | None:
+    """The run that a source names, unless it is another kind of source or has been deleted."""
+    name = source.partition(",")[0]
+    return next((run for run in runs if name == f"run:{run.id}"), None)
+
+
+def _named(row: RunRow) -> Run:
+    """A finished run with its titles, from a row whose session is still open."""
+    session = object_session(row)
+    assert session is not None
+    return named_run(session, row)
 
 
 _templates = Environment(
@@ -53,6 +78,8 @@ _templates.filters |= {
     "time_left": wording.time_left,
     "short_name": short_name,
     "plain": plain,
+    "having": _having,
+    "named": _named,
     "naming_controls": naming_controls,
     "reworded_for": _reworded_for,
     "split_finding": split_finding,
@@ -66,6 +93,8 @@ _templates.globals |= {
     "ROUGE_TITLES": ROUGE_TITLES,
     "gaze_marks": gaze_marks,
     "measure_named": measure_named,
+    "reasons_in": _reasons_in,
+    "run_of": _run_of,
 }
 
 

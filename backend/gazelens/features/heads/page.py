@@ -6,20 +6,30 @@ from gazelens.features.heads.params import HeadsChoices
 from gazelens.features.heads.view import CellRow, HeadsFacts, HeadsTables, HeadsView
 from gazelens.saliency.findings.scores import ScoreRow
 from gazelens.saliency.maps import Maps
+from gazelens.saliency.metrics.likeness import METRICS
 from gazelens.store.packing import plain
 from gazelens.tables import Statistic, TemplateValues
-from gazelens.ui.figures import Figure, Layout, Trace, plot_text
+from gazelens.ui.figures import Attributes, Figure, Layout, Trace, plot_text
 from gazelens.ui.likeness import is_higher_closer, likeness_title, on_one_scale
 from gazelens.ui.run_options import runs_by_model
 
-# One hue whose lightness falls steadily, so that it reads in any colour vision and either theme.
+# For distances: one hue whose lightness falls steadily, so that it reads in any colour vision.
 _ORANGES = [[0, "#fff6ec"], [0.5, "#f5a054"], [1, "#7a2b04"]]
+# For correlations: purple and orange, which stay apart for colour-blind readers. They fade out
+# towards 0, which is therefore the colour of the page, whether that is light or dark.
+_PURPLE_TO_ORANGE = [
+    [0, "rgba(117,80,200,0.75)"],
+    [0.5, "rgba(117,80,200,0)"],
+    [0.5, "rgba(217,95,2,0)"],
+    [1, "rgba(217,95,2,0.75)"],
+]
 _MAX_LABELLED_COLUMNS = 17  # with more, the numbers no longer fit their cells
 
 
 class _HeatmapTrace(Trace, total=False):
     z: list[list[Statistic]]
     texttemplate: str
+    textfont: Attributes
     coloraxis: str
     hoverongaps: bool
     xgap: int
@@ -30,7 +40,9 @@ class _HeatmapTrace(Trace, total=False):
 
 def heads_page(maps: Maps, choices: HeadsChoices, view: HeadsView) -> TemplateValues:
     """The figure, and a menu of only the runs that have layers in place of the usual one."""
+    colours = "orange is closer, purple is farther, and a correlation of 0 has no colour"
     return {
+        "colours": "darker is closer" if METRICS[choices.metric].is_distance else colours,
         "figure": _heads_figure(plain(view.tables), choices.metric, view.facts),
         "run_groups": runs_by_model([run for run in maps.runs if run.sizes["layer"]]),
         "chosen_run": f"run:{view.facts['run']}",
@@ -45,13 +57,18 @@ def _heads_figure(tables: HeadsTables, metric: str, facts: HeadsFacts) -> Figure
         return None
     columns = facts["heads"] + 1  # the last is the mean of the heads
     layers = [cells[start : start + columns] for start in range(0, len(cells), columns)]
-    traces: list[Trace] = [_grid_trace(layers)]
+    traces = [_grid_trace(layers)]
     yardsticks = [
         row for row in tables["scores"] if row["kind"] != "run" and row["mean"] is not None
     ]
     if yardsticks:
         traces.append(_strip_trace(on_one_scale(yardsticks, metric, facts)))
-    return {"data": traces, "layout": _layout(len(layers), metric, facts), "wide": columns > 4}
+    layout = _layout(len(layers), metric, facts)
+    if not METRICS[metric].is_distance:
+        layout["coloraxis"] |= {"colorscale": _PURPLE_TO_ORANGE, "cmid": 0}
+        for trace in traces:  # Plotly would choose black or white as if the colours were opaque
+            trace["textfont"] = {"color": "--ink"}
+    return {"data": [*traces], "layout": layout, "wide": columns > 4}
 
 
 def _heatmap(means: list[list[Statistic]]) -> _HeatmapTrace:

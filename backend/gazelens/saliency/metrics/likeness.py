@@ -42,7 +42,7 @@ class Metric:
 METRICS = {
     "spearman": Metric("Spearman correlation", "ρ", True),
     "partial": Metric("partial correlation", "partial ρ", True),
-    "sd": Metric("saliency distance", "SD", False, (0, math.inf)),
+    "sd": Metric("saliency distance", "KL", False, (0, math.inf)),
     "js": Metric("Jensen-Shannon divergence", "JS", False, (0, math.log(2))),
 }
 
