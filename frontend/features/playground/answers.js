@@ -2,15 +2,17 @@
 import { element, fill, listed, setText, shortName } from "./elements.js";
 
 const SHOWN_ANSWERS = 5;
+const QUOTED_CHARACTERS = 40; // of an answer in the finding
 
 function percent(probability) {
   if (probability === undefined) return "–";
-  if (probability > 0.9995) return "> 99.9%";
-  return probability < 0.0005 ? "< 0.1%" : `${(100 * probability).toFixed(1)}%`;
+  if (probability > 0.9995) return ">99.9%";
+  return probability < 0.0005 ? "<0.1%" : `${(100 * probability).toFixed(1)}%`;
 }
 
 // A language model's next token may be white space.
 const visible = (answer) => answer.trim() || JSON.stringify(answer);
+const shortened = (answer) => ([...answer].length > QUOTED_CHARACTERS ? `${[...answer].slice(0, QUOTED_CHARACTERS).join("").trimEnd()}…` : answer);
 const probabilitiesOf = (prediction) => new Map(Object.entries({ ...prediction.probabilities, [prediction.answer]: prediction.probability }));
 
 export function drawAnswers(table, now, before) {
@@ -53,8 +55,8 @@ export function findingOf(now, before) {
   const map = words && (now.method === "surprisal" ? `Surprisal is highest on ${words}.` : `${now.title} marks ${words} most.`);
   if (!now.prediction) return `${shortName(now.model)} ${now.output ? "writes a text" : "reads the text"}. ${map}`;
   const [answer, earlier] = [now.prediction, before?.prediction];
-  const stated = (prediction) => `“${visible(prediction.answer)}” (${percent(prediction.probability)})`;
+  const stated = (prediction) => `“${shortened(visible(prediction.answer))}” (${percent(prediction.probability)})`;
   if (!earlier) return `The model answers ${stated(answer)}. ${map}`;
   if (earlier.answer !== answer.answer) return `The edit changes the answer from ${stated(earlier)} to ${stated(answer)}. ${map}`;
-  return `The answer stays “${visible(answer.answer)}”: ${percent(earlier.probability)} before the edit, ${percent(answer.probability)} after. ${map}`;
+  return `The answer stays “${shortened(visible(answer.answer))}”: ${percent(earlier.probability)} before the edit, ${percent(answer.probability)} after. ${map}`;
 }

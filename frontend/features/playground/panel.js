@@ -114,6 +114,7 @@ export class Panel {
       marks: { changed: changedFrom(earlier, wording), predicted: inSpan(earlier, compared.prediction?.span) },
     });
     const remarks = [
+      written && "Rank correlations do not follow this choice: they take the most over all written words.",
       answer?.prediction?.span && "Overlined: the model's answer.",
       compared?.prediction && compared.prediction.answer !== answer.prediction.answer && !answer.method.startsWith("attention") && "Each map explains the answer to its own text.",
     ];

@@ -27,7 +27,7 @@ export class Measured {
     card.querySelector("[data-original]").hidden = !isEdited;
     drawMap(card.querySelector(".map"), {
       wording: original, values: gaze.values, scale: scaleOf(gaze.values, gaze, "people"),
-      caption: isEdited ? "Measured on the original. Nobody read your edit." : gaze.title,
+      caption: isEdited ? "Measured on the original, not your edit" : gaze.title,
       name: gaze.title,
       marks: { changed: isEdited && changedFrom(original, state.wording) },
     });

@@ -87,8 +87,10 @@ function drawFinding(open, wording) {
     setText(byId("likeness"), "");
   } else {
     setText(byId("finding"), maps.every(Boolean) ? `The rank correlation of the two maps is ${correlationInWords(...maps)}.` : absent);
-    setText(byId("likeness"), findings.filter(Boolean).join("\n"));
+    if (!isWaiting) setText(byId("likeness"), findings.filter(Boolean).join("\n"));
   }
+  // It keeps its room meanwhile, so that the panels do not jump.
+  byId("likeness").style.visibility = isWaiting ? "hidden" : "";
 }
 
 function draw(delay = 0) {
