@@ -203,6 +203,7 @@ def copy_to_laptop(corpus: str, home: Path) -> Store:
 
 
 def main() -> None:
+    """Run the chosen benchmark on the database and broker that the environment names."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["clients", "workers"])
     parser.add_argument("--texts", type=int, default=5000)

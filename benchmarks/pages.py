@@ -119,6 +119,7 @@ def compare(store: Store, title: str, small: Size, large: Size, pages: Sequence[
 
 
 def main() -> None:
+    """Print the tables by words and by readers. Exit with status 1 if a page fails."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--words", type=int, default=1000, help="N, for one text of 14 readers")
     parser.add_argument("--readers", type=int, default=100, help="N, for 10 texts of 20 words")

@@ -2,7 +2,7 @@
 
     python benchmarks/scale.py [--sizes 5000 50000] [--keep FOLDER] [--only PART...]
 
-Each size is imported by `gazelens import` and served by a `gazelens serve` of its costs. The sizes
+Each size is imported by `gazelens import` and served by a `gazelens serve` of its own. The sizes
 take turns at every request, so that a busy machine slows them alike. With GAZELENS_DATABASE_URL,
 all sizes share that database, and their corpora stay in it. docs/results.md has the figures.
 """
@@ -241,6 +241,7 @@ PARTS: dict[str, Callable[[Sequence[Site]], None]] = {
 
 
 def main() -> None:
+    """Import a corpus of each size, and time the chosen parts on them."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--sizes", type=int, nargs="+", default=[5000, 50_000], help="in texts")
     parser.add_argument("--keep", type=Path, help="a folder to keep the data in, and reuse")

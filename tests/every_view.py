@@ -27,26 +27,26 @@ def _write_csv(path, header, rows):
 
 
 def _write_reading(folder):
-    random, texts, measures = np.random.default_rng(5), [], []
+    rng, texts, measures = np.random.default_rng(5), [], []
     for number, (content, label) in enumerate(made_up.REVIEWS):
         words = content.split()
         texts.append([f"r{number}", content, label, "How was it?", " ".join(words[1:4])])
         for reader in ("ana", "bo", "cy", "di", "eli", "flo"):
             for condition in ("fast", "slow"):
                 for index, word in enumerate(words):
-                    count = random.poisson(len(word) / 4)
-                    time = round(count * random.uniform(150, 300))
+                    count = rng.poisson(len(word) / 4)
+                    time = round(count * rng.uniform(150, 300))
                     measures.append([reader, f"r{number}", condition, index, word, count, time])
     _write_csv(folder / "texts.csv", "text_id text label question answer", texts)
     header = "reader text_id condition word_index word fixation_count total_time"
     _write_csv(folder / "ana's lab.csv", header, measures)
 
 
-def _translog(text, random):
+def _translog(text, rng):
     """The writer reads for three seconds, and goes on reading while typing some of the words."""
-    picked = np.sort(random.choice(len(text), 6, replace=False))
+    picked = np.sort(rng.choice(len(text), 6, replace=False))
     written = " ".join(text.words[index] for index in picked)
-    looks = [*random.integers(len(text), size=10), *np.repeat(picked, 2)]
+    looks = [*rng.integers(len(text), size=10), *np.repeat(picked, 2)]
     events = [
         f'<Fix Time="{time}" Win="1" Cursor="{at}" X="{105 + 10 * at}" Y="60" Dur="200" />'
         for time, at in zip(range(0, 300 * len(looks), 300), text.spans[looks, 0], strict=True)
@@ -68,10 +68,10 @@ def _translog(text, random):
 
 
 def _write_logs(folder):
-    random = np.random.default_rng(3)
+    rng = np.random.default_rng(3)
     for number, content in enumerate(made_up.ESSAYS.values(), 1):
         for writer in range(1, 4):
-            log = _translog(Text.split("", content), random)
+            log = _translog(Text.split("", content), rng)
             (folder / f"P0{writer}_T{number}.xml").write_text(log, encoding="utf-8")
 
 
@@ -121,7 +121,9 @@ def page_of(http, view):
     """The address of a view on the first corpus that fills it."""
     corpora = reversed(CORPORA) if view in ("macro", "micro") else CORPORA
     for corpus in corpora:
-        address = f"/corpora/{corpus.replace(' ', '%20')}/{view}" + "?item=r1" * (view == "text")
+        address = f"/corpora/{corpus.replace(' ', '%20')}/{view}"
+        if view == "text":
+            address += "?item=r1"
         if http.get(f"/api/v1{address}").status_code == 200:
             return address
     raise AssertionError(f"No corpus of tests/every_view.py fills the view {view}.")

@@ -68,7 +68,7 @@ def story():
 
 def reviews():
     """Three simulated readers who tend to skip short words and to refixate long ones."""
-    random = np.random.default_rng(7)
+    rng = np.random.default_rng(7)
     items = [
         Item(f"r{number}", Text.split(f"r{number}", content), labels=(label,))
         for number, (content, label) in enumerate(REVIEWS)
@@ -77,7 +77,7 @@ def reviews():
         read(item, reader, np.repeat(np.arange(len(item.text)), counts).tolist())
         for item in items
         for reader in ("ana", "bo", "cy")
-        for counts in [random.poisson(np.diff(item.text.spans)[:, 0] / 4)]
+        for counts in [rng.poisson(np.diff(item.text.spans)[:, 0] / 4)]
     ]
     return Dataset(items, trials, simulated=True)
 
@@ -101,8 +101,8 @@ def typed(*bursts):
     entries, text = [], []
     for start, position, keys in bursts:
         for number, key in enumerate(keys):
-            position -= key == "<"
             if key == "<":
+                position -= 1
                 entries.append((start + 100 * number, position, ord(text.pop(position)), 1))
             else:
                 text.insert(position, key)
@@ -121,16 +121,18 @@ ESSAYS = {
 
 def essays(language="en"):
     """Five simulated writers, who read for 3 s and then go on reading as they type."""
-    random = np.random.default_rng(3)
+    rng = np.random.default_rng(3)
     items = [Item(key, Text.split(key, content)) for key, content in ESSAYS.items()]
     trials = []
     for item in items:
         for reader in ("ana", "bo", "cy", "di", "eli"):
-            words = np.sort(random.choice(len(item.text), 7, replace=False))
+            words = np.sort(rng.choice(len(item.text), 7, replace=False))
             keys, written = typed((3000, 0, " ".join(item.text.words[n] for n in words) + "x<"))
-            looks = [*random.integers(len(item.text), size=14), *np.repeat(words, 2), -1, 0]
-            own = {"keystrokes": keys, "written": written}
-            trials.append(read(item, reader, looks, variables={"target_language": language}, **own))
+            looks = [*rng.integers(len(item.text), size=14), *np.repeat(words, 2), -1, 0]
+            writing = {"keystrokes": keys, "written": written}
+            trials.append(
+                read(item, reader, looks, variables={"target_language": language}, **writing)
+            )
     return Dataset(items, trials, simulated=True)
 
 
@@ -158,8 +160,8 @@ def save_writer(folder, family="T5", limit=160):
         sizes |= {"d_kv": 8, "d_ff": 24, "num_layers": 2, "num_heads": 2}
         sizes |= {"task_specific_params": {"summarization": {"prefix": "sum: "}}}
     else:
-        each = {"layers": 2, "attention_heads": 2, "ffn_dim": 24}
-        sizes |= {f"{side}_{n}": v for side in ("encoder", "decoder") for n, v in each.items()}
+        per_side = {"layers": 2, "attention_heads": 2, "ffn_dim": 24}
+        sizes |= {f"{side}_{n}": v for side in ("encoder", "decoder") for n, v in per_side.items()}
         sizes |= {"max_position_embeddings": limit, "scale_embedding": True, "init_std": 0.4}
     start = {"decoder_start_token_id": int(family == "Bart")}
     torch.manual_seed(0)

@@ -97,7 +97,9 @@ def start_server(arguments, **options):
 
 @contextmanager
 def serving(home, demo=False, command=COMMAND, **extra):
-    arguments = [*command, "serve", "--port", "0", "--no-browser", *["--no-demo"] * (not demo)]
+    arguments = [*command, "serve", "--port", "0", "--no-browser"]
+    if not demo:
+        arguments.append("--no-demo")
     server = start_server(arguments, env=environment(home, **extra), cwd=home.parent)
     try:
         assert server.http.get("/healthz").status_code == 200

@@ -24,13 +24,13 @@ def test_a_written_word_lights_up_both_sources_and_the_keys_replay(page, server)
     page.hover('[data-step="2"]')
     sources = dict.fromkeys(row["source"] for row in view["tables"]["steps"])
     for side, source in zip(page.locator(".side").all(), sources, strict=True):
-        own = [
+        values = [
             r["value"] for r in view["tables"]["steps"] if (r["source"], r["step"]) == (source, 2)
         ]
         shown = side.locator(".reading .word").evaluate_all(
             "words => words.map((word) => +word.style.getPropertyValue('--strength'))"
         )
-        assert shown == pytest.approx([value / max(own) for value in own], abs=0.02)
+        assert shown == pytest.approx([value / max(values) for value in values], abs=0.02)
     page.locator("#written").press("ArrowRight")
     expect(page.locator("#step-status")).to_contain_text("Word 4")
     expect(page.locator("#matrices .cursor")).to_have_count(2)

@@ -56,38 +56,42 @@ def read_json(path):
 
 
 def answer(web, path):
-    found = web.get(path)
-    assert found.status_code == 200, (path, found.text)
+    response = web.get(path)
+    assert response.status_code == 200, (path, response.text)
     if "/export" in path:
-        return list(csv.DictReader(io.StringIO(found.content.decode("utf-8-sig"))))
-    return found.text if "/files/" in path else found.json()
+        return list(csv.DictReader(io.StringIO(response.content.decode("utf-8-sig"))))
+    return response.text if "/files/" in path else response.json()
 
 
 def commands(command=None, name="gazelens"):
     """Each with its options and arguments, and whether they are required."""
     command = command or get_command(app)
-    found = {name: {option: each.required for each in command.params for option in each.opts}}
-    for child, inner in getattr(command, "commands", {}).items():
-        found |= commands(inner, f"{name} {child}")
-    return found
+    required = {
+        option: parameter.required for parameter in command.params for option in parameter.opts
+    }
+    options_by_command = {name: required}
+    for child, subcommand in getattr(command, "commands", {}).items():
+        options_by_command |= commands(subcommand, f"{name} {child}")
+    return options_by_command
+
+
+def _signature(member):
+    """The name, kind and default of each parameter. Empty for what is no function."""
+    if not inspect.isfunction(member):
+        return []
+    rows = []
+    for parameter in inspect.signature(member).parameters.values():
+        default = "required" if parameter.default is parameter.empty else repr(parameter.default)
+        rows.append([parameter.name, parameter.kind.name, default])
+    return rows
 
 
 def calls():
-    found = {name: getattr(gazelens, name) for name in gazelens.__all__}
-    found |= {f"Corpus.{n}": own for n, own in vars(gazelens.Corpus).items() if n[0] != "_"}
-    return {
-        name: [
-            [
-                each.name,
-                each.kind.name,
-                "required" if each.default is each.empty else repr(each.default),
-            ]
-            for each in (
-                inspect.signature(own).parameters.values() if inspect.isfunction(own) else ()
-            )
-        ]
-        for name, own in found.items()
-    }
+    public = {name: getattr(gazelens, name) for name in gazelens.__all__}
+    for name, member in vars(gazelens.Corpus).items():
+        if not name.startswith("_"):
+            public[f"Corpus.{name}"] = member
+    return {name: _signature(member) for name, member in public.items()}
 
 
 def _fill(store, web):

@@ -37,15 +37,15 @@ def release(request):
 def lost(old, new, place=""):
     """Where the new one has less, or something else. It may have more keys."""
     if isinstance(old, dict) and isinstance(new, dict):
-        return [
-            each
-            for key, own in old.items()
-            for each in (
-                lost(own, new[key], f"{place}/{key}") if key in new else [f"{place}/{key}"]
-            )
-        ]
+        losses = []
+        for key, value in old.items():
+            if key in new:
+                losses += lost(value, new[key], f"{place}/{key}")
+            else:
+                losses.append(f"{place}/{key}")
+        return losses
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        return [each for pair in zip(old, new, strict=True) for each in lost(*pair, place)]
+        return [loss for pair in zip(old, new, strict=True) for loss in lost(*pair, place)]
     return [] if old == new else [f"{place}: {old!r:.60} became {new!r:.60}"]
 
 
@@ -72,14 +72,14 @@ def test_its_data_folder_opens_whole(release, tmp_path):
 
 def test_the_first_release_s_intervals_are_marked_as_outdated(empty_store, cli):
     cli(empty_store, "restore", RELEASES[0] / "backup.zip")
-    web, said = client_of(empty_store), "Gazelens 0.1.0 stored this result"
+    web, notice = client_of(empty_store), "Gazelens 0.1.0 stored this result"
     jobs = web.get("/api/v1/jobs").json()
-    assert [job["kind"] for job in jobs if said in web.get(f"/jobs/{job['id']}").text] == [
+    assert [job["kind"] for job in jobs if notice in web.get(f"/jobs/{job['id']}").text] == [
         "ablation"
     ]
-    assert said in web.get("/corpora/reviews/ablation").text
+    assert notice in web.get("/corpora/reviews/ablation").text
     run_job(empty_store, Ablation(corpus="reviews", model="models/tiny"))
-    assert said not in web.get("/corpora/reviews/ablation").text
+    assert notice not in web.get("/corpora/reviews/ablation").text
 
 
 @pytest.mark.both_databases
@@ -95,8 +95,10 @@ def test_its_commands_calls_and_settings_remain(release):
         assert options.keys() <= new[name].keys(), name
         assert all(options.get(option) for option, needed in new[name].items() if needed), name
     for name, parameters in old["calls"].items():
-        added = [each for each in calls()[name] if each not in parameters]
-        assert [each for each in calls()[name] if each not in added] == parameters, name
+        added = [parameter for parameter in calls()[name] if parameter not in parameters]
+        assert [parameter for parameter in calls()[name] if parameter not in added] == parameters, (
+            name
+        )
         for _, kind, default in added:
             assert kind == "VAR_KEYWORD" or (kind == "KEYWORD_ONLY" and default != "required"), name
     assert set(old["settings"]) <= Settings.model_fields.keys()
@@ -105,30 +107,34 @@ def test_its_commands_calls_and_settings_remain(release):
 def contract(node, is_names=False):
     """A schema without its wording. Lists whose order means nothing become keys."""
     if isinstance(node, list):
-        return [contract(each) for each in node]
+        return [contract(child) for child in node]
     if not isinstance(node, dict):
         return node
     if is_names:
-        return {name: contract(own) for name, own in node.items()}
-    found = {
-        key: contract(own, key == "properties") for key, own in node.items() if key not in WORDING
+        return {name: contract(child) for name, child in node.items()}
+    stripped = {
+        key: contract(child, key == "properties")
+        for key, child in node.items()
+        if key not in WORDING
     }
     if "enum" in node:
-        found["enum"] = dict.fromkeys(node["enum"])
+        stripped["enum"] = dict.fromkeys(node["enum"])
     if "parameters" in node:
-        found["parameters"] = {each["name"]: each for each in found["parameters"]}
+        stripped["parameters"] = {
+            parameter["name"]: parameter for parameter in stripped["parameters"]
+        }
     if isinstance(node.get("required"), list):
-        found["required"] = " ".join(sorted(node["required"]))
-    return found
+        stripped["required"] = " ".join(sorted(node["required"]))
+    return stripped
 
 
 def test_its_routes_remain(release, empty_store):
     old, new = read_json(release / "openapi.json.gz"), client_of(empty_store).app.openapi()
-    old, new = (contract(each | {"info": None}) for each in (old, new))
+    old, new = (contract(schema | {"info": None}) for schema in (old, new))
     assert lost(old, new) == IN_THE_CHANGELOG.get(release.name, [])
     for path, operations in old["paths"].items():
         for method, operation in operations.items():
-            own = new["paths"][path][method].get("parameters", {})
-            needed = {name for name, each in own.items() if each["required"]}
+            parameters = new["paths"][path][method].get("parameters", {})
+            needed = {name for name, parameter in parameters.items() if parameter["required"]}
             assert needed <= operation.get("parameters", {}).keys(), path
     assert lost(old, new | {"paths": {}}), "the comparison notices a loss"

@@ -91,8 +91,8 @@ class Lab:
             yield
 
     def launch(self, parameters):
-        given = parameters.model_dump(mode="json")
-        answer = self.web.http.post(f"/api/v1/jobs/{parameters.kind}", json=given)
+        body = parameters.model_dump(mode="json")
+        answer = self.web.http.post(f"/api/v1/jobs/{parameters.kind}", json=body)
         assert answer.status_code == 202, answer.text
         return answer.json()["id"]
 

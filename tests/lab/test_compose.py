@@ -46,13 +46,17 @@ def test_there_is_no_default_password(missing):
 def test_only_the_web_port_is_published_and_all_that_stays_up_is_checked(compose):
     assert [name for name, service in compose.items() if service.get("ports")] == ["web"]
     assert "127.0.0.1" in str(compose["web"]["ports"])
-    assert [name for name, each in compose.items() if "healthcheck" not in each] == ["migrate"]
-    assert [name for name, each in compose.items() if each.get("profiles")] == ["worker-gpu"]
+    assert [name for name, service in compose.items() if "healthcheck" not in service] == [
+        "migrate"
+    ]
+    assert [name for name, service in compose.items() if service.get("profiles")] == ["worker-gpu"]
 
 
 def test_each_image_is_a_stage_that_does_not_run_as_root(compose):
     dockerfile = (ROOT / "Dockerfile").read_text()
-    for target in {each["build"]["target"] for each in compose.values() if "build" in each}:
+    for target in {
+        service["build"]["target"] for service in compose.values() if "build" in service
+    }:
         assert f"FROM runtime AS {target}\n" in dockerfile
     assert re.findall(r"^USER (.*)", dockerfile.split(" AS runtime")[1], re.M) == ["gazelens"]
 
@@ -74,26 +78,26 @@ def test_its_commands_make_a_working_lab(compose, tmp_path):
     with ExitStack() as stack:
         postgres = stack.enter_context(services.Postgres())
         redis = stack.enter_context(ComposeRedis(compose["redis"]))
-        given = compose["postgres"]["environment"]
-        user, password = given["POSTGRES_USER"], given["POSTGRES_PASSWORD"]
+        credentials = compose["postgres"]["environment"]
+        user, password = credentials["POSTGRES_USER"], credentials["POSTGRES_PASSWORD"]
         postgres.execute(f"CREATE USER {user} PASSWORD '{password}'")
         postgres.execute(f"CREATE DATABASE {user} OWNER {user}")
         postgres.require_password(user)
-        here = {
+        local_addresses = {
             "postgres:5432": f"127.0.0.1:{postgres.port}",
             "redis:6379": f"127.0.0.1:{redis.port}",
             "8765": str(services.free_port()),
         }
 
         def local(text):
-            return re.sub("|".join(here), lambda found: here[found[0]], text)
+            return re.sub("|".join(local_addresses), lambda match: local_addresses[match[0]], text)
 
         def process(name, command=None):
             program, *arguments = map(local, command or compose[name]["command"])
-            own = {key: local(value) for key, value in compose[name]["environment"].items()}
+            configured = {key: local(value) for key, value in compose[name]["environment"].items()}
             image = {"GAZELENS_HOME": str(tmp_path / "data"), "GAZELENS_LOG_TO": "stderr"}
             program = {"gazelens": COMMAND, "python": [sys.executable]}[program]
-            return [*program, *arguments], {**os.environ, **image, **own}
+            return [*program, *arguments], {**os.environ, **image, **configured}
 
         def run(name, command=None, **options):
             arguments, variables = process(name, command)
@@ -131,7 +135,7 @@ def test_its_commands_make_a_working_lab(compose, tmp_path):
         assert web.http.get("/corpora/pilot/overview").status_code == 200
 
         doctor = run("web", ["gazelens", "doctor", "--json"])
-        states = {each["check"]: each["state"] for each in json.loads(doctor.stdout)["checks"]}
+        states = {check["check"]: check["state"] for check in json.loads(doctor.stdout)["checks"]}
         assert [states[name] for name in ("database", "broker", "workers")] == ["ok"] * 3
     logged = (tmp_path / "log").read_text()
     assert "ada" in [json.loads(line).get("user") for line in logged.splitlines()]

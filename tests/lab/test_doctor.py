@@ -12,18 +12,18 @@ def doctor(cli, empty_store, monkeypatch):
 
     def run():
         code, out, _ = cli(empty_store, "doctor", "--json")
-        return code, {each["check"]: each for each in json.loads(out)["checks"]}
+        return code, {check["check"]: check for check in json.loads(out)["checks"]}
 
     return run
 
 
 def test_a_laptop_at_rest_has_no_failure(doctor):
-    code, found = doctor()
+    code, checks = doctor()
     assert code == 0
-    assert list(found) == ["database", "broker", "workers", "device", "disk", "models"]
-    assert "gazelens serve" in found["workers"]["message"]
-    assert "on cpu" in found["device"]["message"]
-    assert "hub cannot be reached" in found["models"]["message"]
+    assert list(checks) == ["database", "broker", "workers", "device", "disk", "models"]
+    assert "gazelens serve" in checks["workers"]["message"]
+    assert "on cpu" in checks["device"]["message"]
+    assert "hub cannot be reached" in checks["models"]["message"]
 
 
 def test_each_fault_is_named_with_its_cure(doctor, cli, empty_store, monkeypatch, tmp_path):
@@ -36,16 +36,16 @@ def test_each_fault_is_named_with_its_cure(doctor, cli, empty_store, monkeypatch
     (empty_store.settings.models / "broken" / "config.json").write_text("{")
     monkeypatch.setenv("GAZELENS_BROKER_URL", f"redis://:hush@127.0.0.1:{free_port()}/0")
     monkeypatch.setenv("GAZELENS_DEVICE", "cuda:99")
-    code, found = doctor()
-    assert code == 1 and "hush" not in str(found)
+    code, checks = doctor()
+    assert code == 1 and "hush" not in str(checks)
     for check, cure in {
         "broker": "GAZELENS_BROKER_URL",
         "workers": "gazelens worker",
         "device": "GAZELENS_DEVICE",
         "disk": "lacks 1 of the files",
     }.items():
-        assert found[check]["state"] == "failed" and cure in found[check]["message"]
-    assert "models/broken is damaged" in found["models"]["message"]
+        assert checks[check]["state"] == "failed" and cure in checks[check]["message"]
+    assert "models/broken is damaged" in checks["models"]["message"]
 
 
 @pytest.mark.parametrize(

@@ -160,7 +160,9 @@ def test_the_walk_reaches_what_the_owner_can_see(walk):
     for route in routes:
         if route.startswith("GET") and "admin" not in route and route != "GET /sign-in":
             assert walk.ask(walk.ada, route).status_code == 200, route
-    mounts = [each.path for each in iter_route_contexts(walk.people.app.routes) if not each.methods]
+    mounts = [
+        route.path for route in iter_route_contexts(walk.people.app.routes) if not route.methods
+    ]
     assert mounts == ["/static"]
 
 

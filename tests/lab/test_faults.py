@@ -57,7 +57,7 @@ def undisturbed(tmp_path_factory, shelf):
     """By model: what a laptop computes, in one piece."""
     store = Store(Settings(home=tmp_path_factory.mktemp("laptop")))
     furnish(store, shelf)
-    yield {each.model: values(store, run_job(store, each).id) for each in (LONG, WIDE)}
+    yield {run.model: values(store, run_job(store, run).id) for run in (LONG, WIDE)}
     store.engine.dispose()
 
 
@@ -235,7 +235,7 @@ def test_a_job_outlives_the_visibility_timeout_and_messages_arrive_twice(lab, en
 def test_two_workers_share_a_large_job_and_one_may_leave(lab, ends_well, tmp_path):
     # Another machine has the shared folder at another path.
     shutil.copytree(lab.store.settings.models, tmp_path / "mounted" / "models")
-    other = lab.start_worker(GAZELENS_HOME=str(tmp_path / "mounted"))
+    second_worker = lab.start_worker(GAZELENS_HOME=str(tmp_path / "mounted"))
     job_id = lab.launch(LONG)
 
     def busy_parts():
@@ -247,9 +247,9 @@ def test_two_workers_share_a_large_job_and_one_may_leave(lab, ends_well, tmp_pat
         wait_for(lambda: "parts done, 2 running" in lab.web.job(job_id)["message"])
         assert lab.web.job(job_id)["status"] == "running"
         assert {job["kind"] for job in lab.web.jobs()} == {"attribute"}
-        other.terminate()
+        second_worker.terminate()
         wait_for(lambda: len(busy_parts()) == 1)
-    assert other.wait(60) == 0
+    assert second_worker.wait(60) == 0
     ends_well(job_id)
 
 
@@ -309,6 +309,6 @@ def test_a_study_moves_between_the_queues_and_its_training_outlives_a_worker(lab
                 job_process(lab.workers[0]).kill()
     job = lab.web.wait_until_ended(job_id)
     assert job["status"] == "done", job["error"]
-    (model,) = [each for each in lab.web.http.get("/api/v1/models").json() if each["training"]]
+    (model,) = [entry for entry in lab.web.http.get("/api/v1/models").json() if entry["training"]]
     assert any("goes on from step" in line for line in lab.job_log(model["training"]["job"]))
     lab.stop_worker(planner)

@@ -51,9 +51,9 @@ def test_no_request_ends_in_a_server_error(people, address, tmp_path, cli):
     ]
     # What takes things away comes after what needs them.
     rounds = ["^DELETE .*/corpora/.*/", "^DELETE (?!.*/corpora/.*/)", "sign-(in|out)$"]
-    rounds = [("exclude", "|".join(rounds)), *(("include", each) for each in rounds)]
-    for way, pattern in rounds:
-        chosen = f"--{way}-name-regex={pattern}"
+    rounds = [("exclude", "|".join(rounds)), *(("include", pattern) for pattern in rounds)]
+    for mode, pattern in rounds:
+        chosen = f"--{mode}-name-regex={pattern}"
         ran = subprocess.run([*command, chosen], cwd=tmp_path, capture_output=True, text=True)
         print(ran.stdout, ran.stderr)
         assert ran.returncode == 0

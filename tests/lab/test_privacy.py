@@ -57,7 +57,7 @@ def test_an_upload_becomes_a_private_corpus_and_never_joins_anothers(people):
     assert "is taken" in ended(people, ben, second)["error"]
     corpus = ada.get("/api/v1/corpora/pilot").json()
     assert (corpus["owner"], corpus["shared"]) == ("ada", False)
-    assert [each["id"] for each in corpus["imports"]] == [first.json()["id"]]
+    assert [row["id"] for row in corpus["imports"]] == [first.json()["id"]]
     assert ada.get(f"/api/v1/jobs/{second.json()['id']}").status_code == 404
     assert str(people.store.settings.home) not in first.text
 
@@ -104,7 +104,7 @@ def test_a_job_can_do_only_what_its_owner_can_do_when_it_runs(people, cli):
 def test_the_command_line_gives_a_corpus_away(people, cli):
     _, out, _ = cli(people.store, "corpus", "access", "story", "--owner", "ben")
     assert "belongs to ben and is private" in out
-    assert [each["name"] for each in people.script("ben").get("/api/v1/corpora").json()] == [
+    assert [corpus["name"] for corpus in people.script("ben").get("/api/v1/corpora").json()] == [
         "story"
     ]
     assert people.script("ada").get("/api/v1/corpora/story").status_code == 404
@@ -149,9 +149,9 @@ def test_losing_sight_of_a_corpus_stops_ones_jobs_and_gives_no_name_away(people,
     share(ada)
     first, second, third = (ben.post("/api/v1/jobs/attribute", json=RUN) for _ in range(3))
     assert ada.post(f"/api/v1/jobs/{first.json()['id']}/cancel").status_code == 200
-    own = ada.post("/api/v1/jobs/tag", json={"corpus": "reviews"})
+    adas = ada.post("/api/v1/jobs/tag", json={"corpus": "reviews"})
     share(ada, False)
-    assert [ended(people, ada, job)["status"] for job in (second, own)] == ["cancelled", "done"]
+    assert [ended(people, ada, job)["status"] for job in (second, adas)] == ["cancelled", "done"]
     _, _, err = cli(people.store, "retry", third.json()["id"])
     assert "private to its owner" in err and "patients" not in ada.get("/jobs").text
 
@@ -206,7 +206,7 @@ def test_a_model_is_as_private_as_the_one_it_started_from(people):
 
     public, private = train("reviews", "models/tiny"), train("story", "models/tiny")
     derived = train("reviews", private)
-    assert [each["name"] for each in ben.get("/api/v1/models").json() if each["training"]] == [
+    assert [entry["name"] for entry in ben.get("/api/v1/models").json() if entry["training"]] == [
         public
     ]
     for model, status in ((public, 202), (private, 404), (derived, 404)):

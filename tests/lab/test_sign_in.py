@@ -38,9 +38,9 @@ def test_the_first_account_turns_sign_in_on_while_the_server_runs(store, cli, mo
     assert "ada" in cli(store, "user", "list")[1]
 
 
-@pytest.mark.parametrize(("given", "message"), [("short\n", "10 to"), ("", "standard input")])
-def test_a_weak_or_missing_password_makes_no_account(empty_store, cli, monkeypatch, given, message):
-    monkeypatch.setattr("sys.stdin", io.StringIO(given))
+@pytest.mark.parametrize(("typed", "message"), [("short\n", "10 to"), ("", "standard input")])
+def test_a_weak_or_missing_password_makes_no_account(empty_store, cli, monkeypatch, typed, message):
+    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
     code, _, err = cli(empty_store, "user", "add", "ada")
     assert code == 1 and message in err
     assert "No accounts" in cli(empty_store, "user", "list")[1]
@@ -62,7 +62,7 @@ def test_another_site_cannot_sign_somebody_in(people):
 
 
 def test_a_wrong_name_and_a_wrong_password_get_one_answer(people):
-    answers = [sign_in(people.stranger(), *given) for given in (["eve"], ["ada", "guess"])]
+    answers = [sign_in(people.stranger(), *login) for login in (["eve"], ["ada", "guess"])]
     assert [answer.status_code for answer in answers] == [401, 401]
     assert answers[0].json() == answers[1].json()
 
@@ -89,7 +89,7 @@ def test_failed_attempts_are_limited_even_when_they_come_at_once(people):
 )
 def test_spreading_attempts_does_not_pass_the_limit(people, earlier):
     with people.store.write() as session:
-        session.add_all(AttemptRow(**each) for each in earlier)
+        session.add_all(AttemptRow(**attempt) for attempt in earlier)
     assert sign_in(people.stranger()).status_code == 429
 
 

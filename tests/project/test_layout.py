@@ -23,7 +23,7 @@ def entries(folder):
 
 
 def test_every_folder_is_of_a_listed_feature():
-    source, *others = ({path.name for path in entries(ROOT / each)} for each in FEATURE_FOLDERS)
+    source, *others = ({path.name for path in entries(ROOT / folder)} for folder in FEATURE_FOLDERS)
     assert source == set(FEATURES) and len(source) == len(FEATURES)
     assert all(names <= source for names in others)
 

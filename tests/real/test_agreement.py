@@ -10,7 +10,7 @@ def test_zuco_s_readers_agree_as_expected(empty_store, dataset):
     add_corpus(empty_store, "zuco", dataset("zuco-sentiment"))
     with empty_store.read() as session:
         maps = Maps(session, open_corpus(session, "zuco"))
-        found = [
+        tables = [
             readers_view(maps, Choices(gaze=f"gaze:{name}", skipped=skipped)).tables["agreement"]
             for name, skipped in [
                 ("fixation_count", "zero"),
@@ -18,4 +18,4 @@ def test_zuco_s_readers_agree_as_expected(empty_store, dataset):
                 ("first_fixation_duration", "omit"),
             ]
         ]
-    assert [round(rows[0]["value"], 3) for rows in found] == [0.331, 0.177, 0.035]
+    assert [round(rows[0]["value"], 3) for rows in tables] == [0.331, 0.177, 0.035]

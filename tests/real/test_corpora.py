@@ -1,4 +1,4 @@
-"""The catalogue's readers, against counts and values taken from the files themselves."""
+"""The catalogue's loaders, against counts and values taken from the files themselves."""
 
 import re
 from collections import Counter

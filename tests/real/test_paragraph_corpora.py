@@ -44,7 +44,8 @@ def test_webqamgaze(published, name, readers, lost):
     assert 0 < unaligned < 0.005 * sum(len(item.text) for item in read.items)
     assert length_effect(read) > 0.15
     articles = json.loads(published(name)[f"xquad/xquad.{language}.json"])["data"]
-    asked = (q for article in articles for each in article["paragraphs"] for q in each["qas"])
+    paragraphs = (paragraph for article in articles for paragraph in article["paragraphs"])
+    asked = (question for paragraph in paragraphs for question in paragraph["qas"])
     answers = {question["id"]: question["answers"][0]["text"] for question in asked}
     for item in read.items:
         [(start, end)] = item.answer_spans

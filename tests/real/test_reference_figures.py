@@ -49,13 +49,13 @@ def by_title(view):
 
 
 def test_correlations_and_the_thesis_s_distances(zuco):
-    found = overview_view(zuco, MetricChoices(smoothing=0, scaling="thesis"))
-    scores = by_title(found)
+    view = overview_view(zuco, MetricChoices(smoothing=0, scaling="thesis"))
+    scores = by_title(view)
     for key, (mean, texts) in (CORRELATIONS | THESIS_DISTANCES).items():
         expected = (pytest.approx(mean, abs=6e-4), texts)
         assert (scores[key]["mean"], scores[key]["texts"]) == expected, key
-    assert found.facts["texts_with_zero"] == 87
-    assert "word length, does better" in found.finding
+    assert view.facts["texts_with_zero"] == 87
+    assert "word length, does better" in view.finding
 
 
 def test_by_default_the_gradient_is_closer_than_a_uniform_map(zuco):

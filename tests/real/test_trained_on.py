@@ -29,11 +29,13 @@ def test_the_fingerprints_are_those_of_sst(dataset):
 @pytest.mark.parametrize(("entry", "texts"), [("zuco-sentiment", 290), ("etsa2", 52)])
 def test_the_demos_sentiment_model(store, dataset, from_hub, entry, texts):
     from_hub(SENTIMENT_MODEL)
-    found, items = left_out(store, dataset, entry, SENTIMENT_MODEL), dataset(entry).items
+    left_out_keys, items = left_out(store, dataset, entry, SENTIMENT_MODEL), dataset(entry).items
     training = [item for item in dataset("sst").items if item.variables["split"] == "train"]
     removed = overlapping(items, training).removed
-    assert list(found) == [item.key for item, seen in zip(items, removed, strict=True) if seen]
-    assert len(found) == texts
+    assert list(left_out_keys) == [
+        item.key for item, seen in zip(items, removed, strict=True) if seen
+    ]
+    assert len(left_out_keys) == texts
 
 
 @pytest.mark.parametrize(

@@ -47,10 +47,10 @@ def test_copying_lies_near_the_diagonal_and_matches_cross_attention(
     view = site.get("/api/v1/corpora/copying/micro").json()
     scores = view["tables"]["scores"]
     assert "In 16 of 16 written texts" in view["warnings"][0]  # they are too long for t5-small
-    own = [row for row in scores if (row["kind"], row["segmentation"]) == ("run", "key")]
+    run_scores = [row for row in scores if (row["kind"], row["segmentation"]) == ("run", "key")]
     # The interval allows for other texts, and there are only two, so only words are clear.
-    assert [row["z_above_random"] > 0 for row in own] == [True, True]
-    assert own[0]["z_above_random_low"] > 0
+    assert [row["z_above_random"] > 0 for row in run_scores] == [True, True]
+    assert run_scores[0]["z_above_random_low"] > 0
     with (logs / "counts.tsv").open() as file:
         rows = [row for row in csv.DictReader(file, delimiter="\t") if "ACS08" in row["file"]]
     total = site.get("/api/v1/corpora/copying/writers").json()["tables"]["total"][0]
@@ -58,17 +58,17 @@ def test_copying_lies_near_the_diagonal_and_matches_cross_attention(
         sum(int(r["final_chars"]) for r in rows), abs=16
     )
 
-    writer = TextGenerator(load_model(describe_model(model), "cpu"))
-    ours = writer.explain(
-        *writer.forced(item, item.text.content), MethodOptions(method="attention")
+    generator = TextGenerator(load_model(describe_model(model), "cpu"))
+    explained = generator.explain(
+        *generator.forced(item, item.text.content), MethodOptions(method="attention")
     )
     texts = {"text": f"summarize: {item.text.content}", "text_target": item.text.content}
-    with eager_attention(writer.model), torch.no_grad():
-        inputs = writer.model.tokenizer(**texts, return_tensors="pt")
-        theirs = writer.model.network(**inputs, output_attentions=True).cross_attentions[-1]
-    steps = len(ours.scores.values)  # as far as the model follows the text
+    with eager_attention(generator.model), torch.no_grad():
+        inputs = generator.model.tokenizer(**texts, return_tensors="pt")
+        expected = generator.model.network(**inputs, output_attentions=True).cross_attentions[-1]
+    steps = len(explained.scores.values)  # as far as the model follows the text
     assert 90 < steps <= 114
-    np.testing.assert_allclose(ours.scores.values, theirs[0].mean(dim=0)[:steps], atol=1e-4)
+    np.testing.assert_allclose(explained.scores.values, expected[0].mean(dim=0)[:steps], atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -76,8 +76,8 @@ def test_copying_lies_near_the_diagonal_and_matches_cross_attention(
 )
 def test_the_keys_of_a_translation_give_its_words_their_times(real_data, tmp_path, name, least):
     (file,) = unpack([("P01_T1.xml.gz", real_data / "translog" / f"{name}.xml.gz")], tmp_path)
-    (own,) = translog.read(InputFile(file.name, file.open), Hints()).recordings
-    first, last = word_times(Text.split("", own.written), own.keystrokes).T
+    (recording,) = translog.read(InputFile(file.name, file.open), Hints()).recordings
+    first, last = word_times(Text.split("", recording.written), recording.keystrokes).T
     known = ~np.isnan(first)
     assert known.mean() >= least and (first <= last)[known].all()
     assert np.corrcoef(np.flatnonzero(known), first[known])[0, 1] > 0.8
@@ -94,9 +94,9 @@ def test_the_segmenter_on_gum_documents_that_it_has_not_seen(published, from_hub
             return np.concatenate([starts_of(np.array(find(text))) for text in texts])
 
         among = ~inside(lambda text: gum.units["sentence"][text.key])
-        ours = inside(lambda text: segment(text, sentences(text)))[among]
+        predicted = inside(lambda text: segment(text, sentences(text)))[among]
         gold = inside(lambda text: gum.units["edu"][text.key])[among]
-        return 2 * (ours & gold).sum() / (ours.sum() + gold.sum())
+        return 2 * (predicted & gold).sum() / (predicted.sum() + gold.sum())
 
     assert f1(Segmenter(from_hub(ENCODER), REVISION, "cpu")) > 0.8 > 0.5 > f1(at_punctuation)
 
