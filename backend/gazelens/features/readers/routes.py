@@ -31,10 +31,10 @@ class ReaderChange(BaseModel):
         return group or None
 
 
-# Answers with the reader and just the fields that were set. A docstring or a more exact type would
-# change the API's schema.
+# A more exact return type would change the API's schema.
 @api.patch("/corpora/{name}/readers")
 def change_reader(store: UserStore, name: str, reader: str, change: ReaderChange) -> Json:
+    """Excludes or includes a reader, or puts them in a group. The answer has what was set."""
     changes = change.model_dump(exclude_unset=True)
     with store.write() as session:
         corpus = corpus_row(session, name)

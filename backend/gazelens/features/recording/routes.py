@@ -78,7 +78,7 @@ def _describe(session: Session, link: LinkRow) -> _LinkDescription:
 
 @api.get("/corpora/{name}/links")
 def list_links(request: Request, session: ReadSession, maps: CorpusMaps) -> list[Json]:
-    """Empty for whoever may not change the corpus."""
+    """A corpus's recording links. The list is empty for whoever may not change the corpus."""
     if not request.state.sharing.may_change:
         return []
     return [dict(_describe(session, link)) for link in links.links_of(session, maps.corpus.id)]
@@ -86,7 +86,7 @@ def list_links(request: Request, session: ReadSession, maps: CorpusMaps) -> list
 
 @api.post("/corpora/{name}/links", status_code=201)
 def create_link(store: UserStore, name: str, design: links.LinkDesign) -> Json:
-    """Whoever has its path can read the corpus's texts and add recordings, without signing in."""
+    """Makes a link. Whoever has it can read the texts and add recordings, without signing in."""
     with store.write() as session:
         link = links.create_link(session, corpus_row(session, name), design)
         return dict(_describe(session, link))
@@ -94,7 +94,7 @@ def create_link(store: UserStore, name: str, design: links.LinkDesign) -> Json:
 
 @api.delete("/corpora/{name}/links/{link_id}")
 def revoke_link(store: UserStore, name: str, link_id: str) -> Json:
-    """Its recordings stay."""
+    """Revokes a recording link. Its recordings stay."""
     with store.write() as session:
         links.link_row(session, link_id, corpus_row(session, name).id).revoked = True
     return {"revoked": link_id}

@@ -42,11 +42,13 @@ def add_pin(store: UserStore, pin: Pin) -> Json:
 
 @api.get("/pins")
 def list_pins(session: ReadSession) -> list[Json]:
+    """The id and title of each figure and table in your report."""
     return [{"id": pin.id, "title": pin.title} for pin in pins.user_pins(session)]
 
 
 @api.delete("/pins/{pin_id}")
 def delete_pin(store: UserStore, pin_id: str) -> Json:
+    """Takes a figure or a table out of your report."""
     with store.write() as session:
         pins.delete_pin(session, pin_id)
     return {"deleted": pin_id}
@@ -56,7 +58,7 @@ def delete_pin(store: UserStore, pin_id: str) -> Json:
 def export_report(
     session: ReadSession, title: Annotated[str, Query(max_length=200)] = ""
 ) -> Response:
-    """One HTML file, with no script and nothing to fetch."""
+    """Your report as one HTML file, with no script and nothing to fetch."""
     return _download(report_file(session, title), "report.html", "text/html")
 
 
@@ -64,7 +66,7 @@ def export_report(
 def get_view_latex(
     request: Request, session: ReadSession, name: str, view: str, table: str
 ) -> Response:
-    """It takes the query of the view's page."""
+    """One of a view's tables as LaTeX, for the same query as the view's page."""
     if view not in view_kinds():
         raise NotFound(f"There is no view {view!r}. Choose from: {', '.join(view_kinds())}.")
     return _latex_download(view_origin(session, name, view, request.url.query, table), table)
@@ -72,9 +74,11 @@ def get_view_latex(
 
 @api.get("/results/{result_id}/{table}.tex")
 def get_result_latex(session: ReadSession, result_id: str, table: str) -> Response:
+    """One of a finished job's tables as LaTeX."""
     return _latex_download(result_origin(session, result_id, table), table)
 
 
 @pages.get("/report")
 def report_page(request: Request, session: ReadSession) -> Response:
+    """Your report, with the figures and tables that you have pinned."""
     return render(request, "features/report/report.html", report_values(session))

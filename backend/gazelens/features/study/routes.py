@@ -14,7 +14,7 @@ api = APIRouter(tags=["models"])
 
 @api.post("/studies/estimate")
 def estimate_study(session: ReadSession, design: Study) -> Json:
-    """What it would train and run, what it would reuse, and roughly how long it would take."""
+    """What a study would train, run and reuse, and roughly how long it would take."""
     design.check(session)
     return dict(estimate_cost(session, design))
 
@@ -28,5 +28,5 @@ def read_study(
     content: Annotated[bytes, Depends(_body)],
     name: Annotated[str, Query(max_length=255)] = "study.toml",
 ) -> Json:
-    """The parameters in a TOML file, which is the request's body."""
+    """Reads a study's parameters from a TOML file, which is the request's body."""
     return read_design(name, content)

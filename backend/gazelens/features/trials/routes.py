@@ -112,6 +112,7 @@ def get_trial(maps: CorpusMaps, trial_id: str) -> Json:
 
 @api.get("/corpora/{name}/trials/{trial_id}/fixations.csv")
 def fixations_csv(maps: CorpusMaps, trial_id: str) -> Response:
+    """A trial's fixations, one a row, as recorded and corrected."""
     trial, text = _trial_and_text(maps.session, maps.corpus.id, trial_id)
     stem = f"{maps.corpus.name}-{trial.reader}-{trial.item}"
     return csv_response({"fixations": fixation_rows(trial, text)}, "fixations", stem)

@@ -34,6 +34,7 @@ UserUpload = Annotated[Upload, Depends(_open_upload)]
 
 @api.post("/uploads", status_code=201)
 def create_upload(store: UserStore, session: ReadSession) -> Json:
+    """Starts an empty upload, and gives its id. Add files to it, then import it."""
     discard_old_uploads(session, store.settings)
     return {"id": Upload.create(store.settings, store.access.user_id).id}
 
@@ -45,7 +46,7 @@ async def add_file(
     name: Annotated[str, Query(min_length=1, max_length=500, pattern=r"^[^\x00-\x1f]+$")],
     role: Role = "auto",
 ) -> Json:
-    """The body is the file itself, and is streamed to disk."""
+    """Adds a file to an upload, and gives its id. The request's body is the file itself."""
     path, bytes_left = upload.new_path(), upload.bytes_left()
     with upload.receiving(path, name, role) as draft:
         async with await anyio.open_file(draft, "wb") as file:
@@ -62,12 +63,14 @@ async def add_file(
 
 @api.delete("/uploads/{upload_id}/files/{file_id}")
 def remove_file(upload: UserUpload, file_id: str) -> Json:
+    """Takes one file out of an upload."""
     upload.remove(file_id)
     return {"deleted": file_id}
 
 
 @api.put("/uploads/{upload_id}/settings")
 def set_settings(upload: UserUpload, settings: ImportSettings) -> ImportSettings:
+    """Replaces your corrections to how the upload's files are read."""
     upload.save_settings(settings)
     return settings
 
@@ -80,7 +83,7 @@ def get_preview(session: ReadSession, upload: UserUpload, corpus: str = "") -> J
 
 @api.post("/uploads/{upload_id}/import", status_code=202)
 def import_upload(store: UserStore, upload_id: str, destination: Destination) -> Job:
-    """An upload is imported once: a second request gets the job of the first."""
+    """Queues the import into a corpus. A second request gets the job of the first."""
     with store.write() as session:
         lock_corpus(session, destination.corpus)
         job = import_of(session, upload_id)
@@ -95,12 +98,14 @@ def import_upload(store: UserStore, upload_id: str, destination: Destination) ->
 
 @api.delete("/uploads/{upload_id}")
 def discard_upload(upload: UserUpload) -> Json:
+    """Discards an upload with all its files."""
     upload.discard()
     return {"deleted": upload.id}
 
 
 @pages.get("/upload")
 def upload_page(request: Request) -> Response:
+    """The form that uploads files."""
     return render(request, "features/upload/upload.html", {"limit": MAX_UPLOAD_BYTES})
 
 
@@ -108,6 +113,7 @@ def upload_page(request: Request) -> Response:
 def preview_page(
     request: Request, store: UserStore, session: ReadSession, upload_id: str, corpus: str = ""
 ) -> Response:
+    """The preview of an upload, or a redirect to its job once its import is launched."""
     if job := import_of(session, upload_id):
         return RedirectResponse(f"/jobs/{job.id}", 303)
     values = preview_values(session, _open_upload(store, upload_id), corpus)

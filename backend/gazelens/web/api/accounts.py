@@ -75,7 +75,7 @@ def _start_session(request: Request, response: Response, store: Store, user_id: 
 
 @router.post("/sign-in")
 def sign_in(request: Request, response: Response, form: SignIn) -> Json:
-    """For browsers; it sets a cookie. Scripts use a token."""
+    """Signs a browser in, and sets its cookie. Scripts use a token."""
     store: Store = request.app.state.store
     user = credentials.check_password(store, form.name, form.password, _client_address(request))
     _start_session(request, response, store, user.id)
@@ -85,12 +85,14 @@ def sign_in(request: Request, response: Response, form: SignIn) -> Json:
 
 @router.get("/account")
 def get_account(store: UserStore, session: ReadSession, user_id: UserId) -> Json:
+    """Your name, role and tokens, without the tokens' secrets."""
     tokens = [Token.model_validate(row) for row in credentials.tokens_of(session, user_id)]
     return {"name": store.access.name, "role": store.access.role, "tokens": tokens}
 
 
 @router.post("/account/sign-out")
 def sign_out(request: Request, response: Response, store: UserStore, user_id: UserId) -> Json:
+    """Ends this browser's session. Tokens still work."""
     with store.write() as session:
         credentials.sign_out(session, request.cookies.get(COOKIE, ""))
     response.delete_cookie(COOKIE)
@@ -101,7 +103,7 @@ def sign_out(request: Request, response: Response, store: UserStore, user_id: Us
 def change_password(
     request: Request, response: Response, store: UserStore, change: PasswordChange
 ) -> Json:
-    """Signs all other browsers out."""
+    """Changes your password, and signs your other browsers out. A token cannot do this."""
     try:
         credentials.check_password(
             store, store.access.name, change.current, _client_address(request)
@@ -118,7 +120,7 @@ def change_password(
 
 @router.post("/account/tokens", status_code=201, dependencies=[Depends(_refuse_tokens)])
 def create_token(store: UserStore, user_id: UserId, new_token: NewToken) -> Json:
-    """The answer has the token, which cannot be shown again."""
+    """Makes a token, which only this answer shows. A token cannot make another."""
     lifetime = timedelta(days=new_token.days) if new_token.days else None
     with store.write() as session:
         row, secret = credentials.issue(session, user_id, "token", new_token.label, lifetime)
@@ -127,6 +129,7 @@ def create_token(store: UserStore, user_id: UserId, new_token: NewToken) -> Json
 
 @router.delete("/account/tokens/{token_id}")
 def revoke_token(store: UserStore, user_id: UserId, token_id: str) -> Json:
+    """Revokes one of your tokens."""
     with store.write() as session:
         credentials.revoke_token(session, user_id, token_id)
     return {"deleted": token_id}

@@ -28,6 +28,7 @@ class Heir(BaseModel):
 
 @router.get("/users")
 def list_users(session: ReadSession) -> list[Json]:
+    """Every account's name and role, and whether it is disabled."""
     return [
         {"name": user.name, "role": user.role, "disabled": user.disabled}
         for user in user_rows(session)
@@ -62,7 +63,7 @@ def list_all_links(session: ReadSession) -> list[Json]:
 
 @router.post("/links/{link_id}/revoke")
 def revoke_any_link(store: UserStore, link_id: str) -> Json:
-    """Its recordings stay."""
+    """Revokes anybody's recording link. Its recordings stay."""
     with store.write() as session:
         links.link_row(session, link_id).revoked = True
     return {"revoked": link_id}
@@ -70,11 +71,13 @@ def revoke_any_link(store: UserStore, link_id: str) -> Json:
 
 @router.get("/allowed-models")
 def get_allowed_models(session: ReadSession) -> AllowedModels:
+    """The models that may be used, one name or pattern a line. Empty allows all."""
     return AllowedModels.model_construct(lines="\n".join(allowed_models(session)))
 
 
 @router.put("/allowed-models")
 def set_allowed_models(store: UserStore, models: AllowedModels) -> AllowedModels:
+    """Replaces the list of models that may be used. It also holds for jobs that wait."""
     with store.write() as session:
         allow_models(session, models.lines.splitlines())
         return get_allowed_models(session)
@@ -82,7 +85,7 @@ def set_allowed_models(store: UserStore, models: AllowedModels) -> AllowedModels
 
 @router.post("/jobs/{job_id}/cancel")
 def cancel_any_job(store: UserStore, job_id: str) -> Json:
-    """Also another's private job, of which it tells nothing."""
+    """Cancels anybody's job. Of another's private job, the answer tells nothing."""
     with store.write() as session:
         queue.cancel(session, queue.find_job(session, job_id, hidden_too=True))
     return {"id": job_id}

@@ -26,6 +26,7 @@ router = APIRouter(tags=["corpora"])
 
 @router.get("/corpora")
 def list_corpora(session: ReadSession) -> list[Json]:
+    """The corpora that you may see, each with its owner and whether it is shared."""
     return [
         asdict(open_corpus(session, row.name)) | asdict(sharing_of(session, row))
         for row in corpus_rows(session)
@@ -60,6 +61,7 @@ class CorpusChanges(BaseModel):
 
 @router.patch("/corpora/{name}")
 def change_corpus(store: UserStore, name: str, changes: CorpusChanges) -> Json:
+    """Changes the title, summary or language. A new language deletes a tagger's tags."""
     with store.write() as session:
         row = corpus_row(session, name)
         with keeping_summaries(session, row):
@@ -74,7 +76,7 @@ class SharingChange(BaseModel):
 
 @router.put("/corpora/{name}/sharing")
 def share_corpus(store: UserStore, name: str, change: SharingChange) -> Sharing:
-    """Its files, runs, results and jobs follow it, whoever launched them."""
+    """Shares a corpus or makes it private. Its files, runs, results and jobs follow it."""
     with store.write() as session:
         row = corpus_row(session, name)
         return set_sharing(session, row, change.shared, row.owner_id)
@@ -101,6 +103,7 @@ def _add_view(name: str, kind: ViewKind) -> None:
     @router.get(f"/corpora/{{name}}/{name}", name=f"get_{name}", dependencies=dependencies)
     @with_choices
     def as_json(maps: CorpusMaps, choices: Any) -> Response:
+        """The view's finding, tables, warnings and facts, for the same query as its page."""
         view = kind.view(maps, choices)
         with download_lock(maps, view.tables.values()):
             return spooled(json_of(vars(view)), "application/json")
@@ -110,6 +113,7 @@ def _add_view(name: str, kind: ViewKind) -> None:
     )
     @with_choices
     def as_csv(maps: CorpusMaps, table: str, choices: Any) -> Response:
+        """One of the view's tables with all its rows, for the same query as its page."""
         tables = kind.view(maps, choices).tables
         with download_lock(maps, [tables.get(table)]):
             return csv_response(tables, table, f"{maps.corpus.name}-{name}")
