@@ -35,14 +35,17 @@ def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="Also run the slow suites.")
 
 
-# Faults with real servers and killed processes, the browser, and real corpora and models.
+# Faults and killed processes, the browser, PostgreSQL, and real corpora and models.
 SLOW_PATHS = ("lab", "browser", "real", "privacy/test_kills.py", "privacy/test_full_disk.py")
-SLOW_FIXTURES = {"real_data", "from_hub"}
+SLOW_FIXTURES = {"real_data", "from_hub", "postgres"}
 
 
 def is_slow(item):
-    in_slow_path = any(item.path.is_relative_to(Path(__file__).parent / p) for p in SLOW_PATHS)
-    return in_slow_path or item.get_closest_marker("slow") or SLOW_FIXTURES & set(item.fixturenames)
+    if item.get_closest_marker("slow") or SLOW_FIXTURES & set(item.fixturenames):
+        return True
+    if hasattr(item, "callspec") and item.callspec.params.get("database") == "postgresql":
+        return True
+    return any(item.path.is_relative_to(Path(__file__).parent / path) for path in SLOW_PATHS)
 
 
 def pytest_collection_modifyitems(config, items):
@@ -53,7 +56,7 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_terminal_summary(terminalreporter, config):
     if not config.getoption("--slow"):
-        terminalreporter.line("The fault, browser and real-data suites run only with --slow.")
+        terminalreporter.line("Add --slow for faults, PostgreSQL, the browser and real data.")
 
 
 def pytest_make_parametrize_id(val, argname):

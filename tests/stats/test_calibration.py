@@ -27,6 +27,7 @@ PARTS = {
 every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 
 
+@pytest.mark.slow
 @every_case
 @pytest.mark.parametrize("texts", SIZES)
 def test_at_most_seven_in_a_hundred_intervals_miss_or_tests_find_what_is_not_there(case, texts):

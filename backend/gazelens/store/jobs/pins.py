@@ -12,7 +12,6 @@ from gazelens.store.jobs.queue import PIN
 from gazelens.store.jobs.results import Result, record
 from gazelens.store.locks import lock_queue
 from gazelens.store.schema import CorpusRow, JobRow
-from gazelens.tables import Tables
 
 MAX_PINS = 100
 
@@ -24,7 +23,9 @@ def user_pins(session: Session) -> Sequence[JobRow]:
     return session.scalars(query.order_by(JobRow.created_at)).all()
 
 
-def save_pin(session: Session, title: str, tables: Tables, inputs: Mapping[str, int]) -> JobRow:
+def save_pin(
+    session: Session, title: str, tables: Mapping[str, object], inputs: Mapping[str, int]
+) -> JobRow:
     """Store a pin for the user. `inputs` gives the revision of each of its corpora, by id."""
     lock_queue(session)
     if len(user_pins(session)) >= MAX_PINS:

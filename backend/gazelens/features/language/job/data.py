@@ -120,7 +120,7 @@ class ExperimentData:
         }
 
     def describe_coverage(self, table: WordTable) -> str:
-        """Such as "48 types, which cover 97.5% of test tokens"."""
+        """Such as "48 types, which cover 93.2% of test tokens"."""
         covered = ~np.isnan(table.look_up(self.forms(self.test))).all(axis=1)
         return f"{count(len(table.words), 'type')}, which cover {covered.mean():.1%} of test tokens"
 

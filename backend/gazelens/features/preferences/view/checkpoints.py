@@ -8,7 +8,7 @@ from typing import Final, Literal, NotRequired, cast
 
 from typing_extensions import TypedDict
 
-from gazelens.tables import Statistic
+from gazelens.tables import Statistic, WarningRow
 from gazelens.training.curve import CurvePoint
 
 PLAN: Final = "plan"  # the key of a checkpoint
@@ -85,18 +85,6 @@ class _Training(TrainingLabel):
 
     fold: NotRequired[int]
     curve: list[CurvePoint]
-
-
-class FindingRow(TypedDict):
-    """A sentence of the result. The first one leads the page."""
-
-    finding: str
-
-
-class WarningRow(TypedDict):
-    """A reason to take the result with care."""
-
-    warning: str
 
 
 class SettingRow(TypedDict):

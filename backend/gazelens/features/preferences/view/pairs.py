@@ -9,9 +9,9 @@ from gazelens.arrays import Ints
 from gazelens.features.preferences.compute.criteria import CRITERIA, POLARITIES, Arm, Ranking
 from gazelens.features.preferences.compute.pairs import Pair, normalised_content, tag
 from gazelens.features.preferences.view.agreement import AgreementTables
-from gazelens.features.preferences.view.checkpoints import CheckpointTables, FindingRow
+from gazelens.features.preferences.view.checkpoints import CheckpointTables
 from gazelens.saliency.findings.significance import verdict_on
-from gazelens.tables import Statistic, as_float
+from gazelens.tables import FindingRow, Statistic, as_float
 from gazelens.text.words import Text
 from gazelens.wording import count, decimal
 

@@ -21,7 +21,6 @@ from gazelens.features.preferences.view.checkpoints import (
     CheckpointTables,
     DpoModel,
     Evaluation,
-    FindingRow,
     FineTunedModel,
     held_out_loss,
 )
@@ -33,7 +32,7 @@ from gazelens.saliency.findings.significance import (
 )
 from gazelens.stats.intervals import RATE, RATE_DIFFERENCE
 from gazelens.stats.systems import Scores
-from gazelens.tables import Statistic, as_float
+from gazelens.tables import FindingRow, Statistic, as_float
 from gazelens.wording import count, decimal
 
 _CONTROL = ("ground-truth", "random")

@@ -4,7 +4,7 @@ from typing_extensions import TypedDict
 
 from gazelens.features.scanpaths.compute.examples import SplitRow
 from gazelens.features.scanpaths.compute.realism import LikenessRow, RateRow, RealismTables
-from gazelens.tables import Statistic
+from gazelens.tables import FindingRow, Statistic, WarningRow
 from gazelens.training.curve import CurvePoint
 
 PLAN, CURVE, DONE = "plan", "curve", "done"  # keys of checkpoints
@@ -13,12 +13,6 @@ MODEL_TITLES = {
     "lengths": "Saccade lengths alone",
     "habits": "Saccade lengths, given the last saccade and the words left",
 }
-
-
-class FindingRow(TypedDict):
-    """A sentence of the result. The first one leads the page."""
-
-    finding: str
 
 
 class DataSettings(TypedDict):
@@ -148,12 +142,6 @@ class SimulationSummary(TypedDict):
     texts_met: int  # that were among the model's training or development texts
     trials: int
     fixations: int
-
-
-class WarningRow(TypedDict):
-    """A reason to take the simulated readers with care."""
-
-    warning: str
 
 
 class SimulationTables(TypedDict):
