@@ -3,7 +3,7 @@
 // Where terms are looked for. A page adds a place with data-terms, and exempts one with data-no-terms.
 const PLACES = ".finding, figure.plot figcaption, table.numbers, table.readers thead, h2, h3, [data-terms]";
 // Controls have their own use for a tap, users' words are no terms, and a live region is redrawn every second.
-const EXEMPT = "a, button, label, summary, select, option, td, bdi, code, script, svg, .term, .explained, .word, .reading, [role=img], [data-no-terms], [data-live=on]";
+const EXEMPT = "a, button, label, summary, select, option, td:not(:has(> small)), bdi, code, script, svg, .term, .explained, .word, .reading, [role=img], [data-no-terms], [data-live=on]";
 const TRIGGERS = ".term, .explained";
 const GAP = 6; // pixels between a term and its tip, and between the tip and the window's edge
 
@@ -30,9 +30,11 @@ async function loadPattern() {
   return new RegExp(`(?<![\\p{L}\\p{N}_/-])(?:${escaped.join("|")})(?![\\p{L}\\p{N}_])`, "gu");
 }
 
-/** Marks each term once in a place, so that the keyboard has few stops. The text stays the same. */
+const keyOf = (element, spelling) => `${element.closest("td") ? "cell" : "other"} ${termsBySpelling.get(spelling)?.name}`;
+
+/** Marks each term once in a place, and once more in its cells, so that the keyboard has few stops. The text stays the same. */
 function markTerms(place, pattern) {
-  const marked = new Set([...place.querySelectorAll(".term")].map((span) => termsBySpelling.get(span.textContent)));
+  const marked = new Set([...place.querySelectorAll(".term")].map((span) => keyOf(span, span.textContent)));
   const walker = document.createTreeWalker(place, NodeFilter.SHOW_TEXT);
   const nodes = [];
   while (walker.nextNode()) if (!walker.currentNode.parentElement.closest(EXEMPT)) nodes.push(walker.currentNode);
@@ -40,9 +42,9 @@ function markTerms(place, pattern) {
     const pieces = [];
     let end = 0;
     for (const { 0: spelling, index } of node.data.matchAll(pattern)) {
-      const term = termsBySpelling.get(spelling);
-      if (marked.has(term)) continue;
-      marked.add(term);
+      const key = keyOf(node.parentElement, spelling);
+      if (marked.has(key)) continue;
+      marked.add(key);
       const span = Object.assign(document.createElement("span"), { className: "term", tabIndex: 0, textContent: spelling });
       pieces.push(node.data.slice(end, index), span);
       end = index + spelling.length;
@@ -138,6 +140,6 @@ for (const type of ["click", "focusin"]) {
 document.addEventListener("focusout", ({ target }) => target === shown && hide());
 document.addEventListener("keydown", ({ key }) => key === "Escape" && hide());
 document.addEventListener("scroll", position, { capture: true, passive: true });
-addEventListener("resize", hide);
+addEventListener("resize", position);
 
 markPage();
