@@ -51,11 +51,44 @@ class DiskFull(DatabaseDown):
     """The database has no space to write. Whatever waits out an outage waits for this too."""
 
 
+# By the type of a Pydantic error. They are filled in from its context, and `value` is the input.
+_PLAIN_MESSAGES = {
+    "missing": "this is needed",
+    "extra_forbidden": "there is no such option",
+    "int_parsing": "“{value}” is not a whole number",
+    "int_from_float": "{value} is not a whole number",
+    "int_parsing_size": "that number is too large",
+    "float_parsing": "“{value}” is not a number",
+    "finite_number": "“{value}” is not a finite number",
+    "greater_than": "{value} is too small; it must be above {gt}",
+    "greater_than_equal": "{value} is too small; it must be at least {ge}",
+    "less_than": "{value} is too large; it must be below {lt}",
+    "less_than_equal": "{value} is too large; it must be at most {le}",
+    "too_short": "give at least {min_length}",
+    "too_long": "give at most {max_length}",
+    "string_too_long": "it may have at most {max_length} characters",
+    "literal_error": "choose {expected}",
+}
+_MAX_QUOTED = 40  # characters of a value
+
+
 def explain_invalid(problems: Sequence[Any]) -> str:
-    """Pydantic's list of errors as one message."""
+    """Pydantic's list of errors as one message. A sentence on a field begins with "name: "."""
     sentences = []
     for problem in problems:
-        place = ".".join(str(part) for part in problem["loc"] if part not in ("body", "query"))
-        message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        parts = [part for part in problem["loc"] if part not in ("body", "query")]
+        plain = _PLAIN_MESSAGES.get(problem["type"], "") if parts else ""
+        if "{value}" in plain and len(parts) > 1 and isinstance(parts[-1], int):
+            parts.pop()  # the value says better than its index which of a list is meant
+        if plain:
+            limits = {name: _whole(limit) for name, limit in problem.get("ctx", {}).items()}
+            message = plain.format_map({**limits, "value": str(problem["input"])[:_MAX_QUOTED]})
+        else:
+            message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        place = ".".join(map(str, parts))
         sentences.append(f"{place}: {message}." if place else f"{message}.")
     return " ".join(sentences)
+
+
+def _whole(limit: object) -> object:
+    return int(limit) if isinstance(limit, float) and limit.is_integer() else limit

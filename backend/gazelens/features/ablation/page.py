@@ -3,7 +3,12 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from gazelens.features.ablation.params import AblationChoices, FaithfulnessChoices, default_sources
+from gazelens.features.ablation.params import (
+    AblationChoices,
+    FaithfulnessChoices,
+    default_sources,
+    has_answer,
+)
 from gazelens.features.ablation.view.curves import AblationView, CurveRow
 from gazelens.features.ablation.view.faithfulness import FaithfulnessRow, FaithfulnessView
 from gazelens.jobs.forms import LaunchForm
@@ -85,5 +90,7 @@ def _score_figure(rows: Sequence[FaithfulnessRow], score: _Score, x_title: str) 
 
 
 def ablation_form(form: LaunchForm) -> None:
-    """Ticks the sources that the job would take by itself."""
+    """Starts with a model that answers, and ticks the sources that the job would take by itself."""
+    runs = [run for run in form.maps.runs if run.has_answers]
+    form.offer_models(runs, form.usual_model, serves=has_answer)
     form.default_sources(default_sources(form.maps, form.start["model"], form.random_weights))

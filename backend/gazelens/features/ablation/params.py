@@ -5,8 +5,12 @@ from typing import Annotated, Literal
 from pydantic import Field
 from sqlalchemy.orm import Session
 
+from gazelens.attribution.models.fit import describe_kind
+from gazelens.attribution.models.hub import ModelCard
 from gazelens.attribution.options import REMOVAL_HELP, Removal
-from gazelens.jobs.models import ModelOnCorpus
+from gazelens.errors import GazelensError
+from gazelens.jobs.model_checks import if_readable, require_inputs, require_words
+from gazelens.jobs.models import ModelOnCorpus, fit_model
 from gazelens.saliency.choices import Choices, MetricChoices
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.sources import Source, baseline
@@ -62,6 +66,26 @@ class Ablation(ModelOnCorpus):
         maps = Maps(session, open_corpus(session, self.corpus), [])
         for source in self.source:
             maps.get(Source.parse(source))
+        require_words(maps.corpus)
+        card = if_readable(session, lambda: fit_model(self, maps, None)[0])
+        if card is None:
+            return
+        if card.writes:
+            raise GazelensError(
+                f"{card.name} writes a text, so it has no single answer to follow. Run a macro or "
+                "a micro ablation, which score that text by ROUGE."
+            )
+        if not has_answer(card):
+            raise GazelensError(
+                f"{card.name} is {describe_kind(card)}, so it gives no answer to follow. Choose a "
+                "model with a task, or a causal model and a prompt."
+            )
+        require_inputs(session, maps.corpus, card)
+
+
+def has_answer(card: ModelCard) -> bool:
+    """Whether the model gives one answer, whose probability an ablation can follow."""
+    return card.kind in ("classification", "span", "choice", "prompted")
 
 
 def default_sources(

@@ -6,6 +6,7 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from gazelens.errors import GazelensError
+from gazelens.features.language.params.annotation import REQUIREMENTS, will_have
 from gazelens.features.language.params.options import Experiment
 from gazelens.jobs.fields import titled
 from gazelens.saliency.maps import Maps, open_corpus
@@ -46,3 +47,9 @@ class IntegrationCost(Experiment):
         for source in map(Source.parse, self.source):
             if maps.get(source).source.kind == "gaze":
                 raise GazelensError(f"{source} is gaze itself. Choose a run or a baseline.")
+        has_other_predictors = self.source or maps.run_sources()
+        if not (has_other_predictors or will_have(session, maps.corpus, "dependencies")):
+            raise GazelensError(
+                f"{self.corpus} has no dependencies for an integration cost, and no run to test. "
+                f"{REQUIREMENTS['dependencies'].advice}. Or run a model on it first."
+            )

@@ -8,7 +8,7 @@ from gazelens.features.rouge.params import MacroAblation, MicroAblation, RougeCh
 from gazelens.features.rouge.view import RougeView, chosen_point
 from gazelens.features.rouge.view.tables import CurveRow, OutputRow
 from gazelens.features.writing.page import words_with_gaps
-from gazelens.jobs.forms import LaunchForm
+from gazelens.jobs.forms import LaunchForm, can_write
 from gazelens.saliency.maps import Maps
 from gazelens.saliency.writings import step_titles, writing_runs
 from gazelens.tables import TemplateValues
@@ -93,14 +93,14 @@ def _removed_shares(output: OutputRow, words: int) -> list[float | None]:
 
 def macro_form(form: LaunchForm) -> None:
     """Offers models that write, and ticks the sources that the job would take by itself."""
-    form.offer_models(writing_runs(form.maps), SUMMARY_MODEL)
+    form.offer_models(writing_runs(form.maps), SUMMARY_MODEL, serves=can_write)
     model = form.start["model"]
     form.default_sources(MacroAblation.default_sources(form.maps, model, form.random_weights))
 
 
 def micro_form(form: LaunchForm) -> None:
     """As `macro_form`, with the sources that have a map for each written word."""
-    form.offer_models(writing_runs(form.maps), SUMMARY_MODEL)
+    form.offer_models(writing_runs(form.maps), SUMMARY_MODEL, serves=can_write)
     form.sources = {"Steps": step_titles(form.maps)}
     model = form.start["model"]
     form.default_sources(MicroAblation.default_sources(form.maps, model, form.random_weights))

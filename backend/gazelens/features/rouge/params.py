@@ -1,6 +1,5 @@
 """What the user chooses, for the macro and the micro ablation and for their view."""
 
-from functools import partial
 from typing import Annotated, ClassVar, Literal, NotRequired
 
 from pydantic import Field
@@ -12,8 +11,9 @@ from gazelens.errors import GazelensError
 from gazelens.features.ablation.params import AblationChoices
 from gazelens.features.writing.view.macro import gaze_while_writing, macro_title
 from gazelens.jobs.fields import titled
+from gazelens.jobs.model_checks import if_readable, require_inputs, require_words
 from gazelens.jobs.models import Language, ModelChoice, PlannedSource, planned_source
-from gazelens.jobs.too_long import TooLong, check_lengths
+from gazelens.jobs.too_long import TooLong, require_capacity
 from gazelens.saliency.choices import Choices
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.sources import Source, baseline
@@ -87,9 +87,11 @@ class RougeAblation(ModelChoice):
                 "your own, or choose other units."
             )
         self.sources(maps)
-        if self.too_long is None:
-            load_card = partial(self.card, session, None, writes=True)
-            check_lengths(maps, load_card, self.language, self.free_decoding())
+        require_words(maps.corpus)
+        if card := if_readable(session, lambda: self.card(session, None, writes=True)):
+            require_inputs(session, maps.corpus, card)
+            if self.too_long is None:
+                require_capacity(maps, card, self.language, self.free_decoding())
 
     def free_decoding(self) -> DecodingOptions | None:
         """None where the model is forced along people's texts."""

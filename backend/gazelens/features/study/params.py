@@ -16,6 +16,7 @@ from gazelens.formats.decoding import find_encoding, whole_text
 from gazelens.formats.files import InputFile
 from gazelens.jobs.fields import titled
 from gazelens.jobs.kind import Parameters
+from gazelens.jobs.model_checks import require_model
 from gazelens.saliency.maps import open_corpus
 from gazelens.store.accounts.allowed_models import permitted_model
 from gazelens.training.recipes import ARCHITECTURE_TITLES
@@ -84,6 +85,8 @@ class Study(TrainingOptions, _Grid):
             if not open_corpus(session, name).measures:
                 raise GazelensError(f"{name} has no gaze to compare with. Leave it out.")
         self.model = _unique(permitted_model(session, name) for name in self.model)
+        for name in self.model:
+            require_model(session, name)
         if not self.architecture and not self.model:
             self.architecture = ENCODERS
         self.architecture = [name for name in ENCODERS if name in self.architecture]

@@ -93,8 +93,16 @@ def local_models(settings: Settings) -> list[str]:
     return sorted(f"models/{path.parent.name}" for path in configs)
 
 
+def is_deleted(settings: Settings, name: str) -> bool:
+    """Whether a stored name is that of a folder which holds no model any more."""
+    if name.startswith("models/") or Path(name).is_absolute():
+        return not os.path.isfile(settings.home / name / "config.json")  # noqa: PTH113 (may raise)
+    return False
+
+
 def offered_models(session: Session, first: Iterable[str]) -> list[str]:
-    """The models for a form: `first`, then the server's, as far as the user may load them."""
+    """The models for a form: `first`, then the server's, as far as they exist and the user may
+    load them."""
     named = [pattern for pattern in allowed_models(session) if is_plain_name(pattern)]
     offered = []
     for name in [*first, *local_models(session.info["settings"]), *named]:
@@ -102,4 +110,5 @@ def offered_models(session: Session, first: Iterable[str]) -> list[str]:
             continue  # it cannot be explained, and only a job of that kind runs it
         with suppress(Forbidden, NotFound):
             offered.append(permitted_model(session, name))
-    return list(dict.fromkeys(offered))
+    settings = session.info["settings"]
+    return [name for name in dict.fromkeys(offered) if not is_deleted(settings, name)]

@@ -7,7 +7,7 @@ from fastapi.responses import Response
 from pydantic import BaseModel, ConfigDict, ValidationError
 from sqlalchemy.orm import Session
 
-from gazelens.errors import Forbidden, GazelensError, NotFound
+from gazelens.errors import Forbidden, GazelensError, NotFound, explain_invalid
 from gazelens.jobs.kind import Parameters
 from gazelens.registry import job_kinds
 from gazelens.store.accounts.sharing import may_stop
@@ -101,18 +101,25 @@ class Plan(BaseModel):
 
 @router.post("/preflight")
 def preflight(session: ReadSession, plan: Plan) -> dict[str, str | None]:
-    """Why this job could not run; null if nothing is known against it, or it is incomplete."""
+    """Why this job could not run; null if nothing is known against it, or it is incomplete.
+
+    `invalid` names the values that are not allowed, such as a number out of range.
+    """
     if plan.kind not in job_kinds():
         raise NotFound(
             f"There is no job kind {plan.kind!r}. Choose from: {', '.join(job_kinds())}."
         )
     try:
         job_kinds()[plan.kind].parameters.model_validate(plan.parameters).check(session)
-    except ValidationError:
-        pass
+    except ValidationError as error:
+        # What is not filled in yet is no mistake.
+        wrong = [
+            each for each in error.errors() if each["type"] != "missing" and each["input"] != []
+        ]
+        return {"problem": None, "invalid": explain_invalid(wrong) or None}
     except GazelensError as problem:
-        return {"problem": str(problem)}
-    return {"problem": None}
+        return {"problem": str(problem), "invalid": None}
+    return {"problem": None, "invalid": None}
 
 
 def _add_kind(name: str, model: type[Parameters]) -> None:

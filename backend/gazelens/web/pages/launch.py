@@ -1,11 +1,12 @@
 """The forms that launch jobs."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 
 from fastapi import APIRouter, Request
 from fastapi.responses import Response
 
-from gazelens.attribution.models.defaults import QUESTION_MODEL, SENTIMENT_MODEL
 from gazelens.errors import NotFound
 from gazelens.jobs.fields import FieldInfo, describe_fields
 from gazelens.jobs.forms import LaunchForm
@@ -18,20 +19,28 @@ from gazelens.ui.dependencies import ReadSession
 from gazelens.ui.rendering import render
 
 router = APIRouter()
+_MAX_NAME_LENGTH = 1000
 
 
 def _parameters_in_address(request: Request, fields: Sequence[FieldInfo]) -> dict[str, object]:
     query = request.query_params
     values: dict[str, object] = {}
     for field in fields:
-        if not query.get(field.name) or field.type == "object":
+        text = query.get(field.name)
+        if text is None:
             continue
         if field.type == "array":
-            values[field.name] = query.getlist(field.name)
+            values[field.name] = [value for value in query.getlist(field.name) if value]
+        elif not text:
+            if field.default is None and not field.required:
+                values[field.name] = None  # it was emptied
+        elif field.type == "object":
+            with suppress(ValueError, TypeError, RecursionError):
+                values[field.name] = {**json.loads(text)}
         elif field.type == "boolean":
-            values[field.name] = query[field.name] == "true"
+            values[field.name] = text.lower() == "true"
         else:
-            values[field.name] = query[field.name]
+            values[field.name] = text
     return values
 
 
@@ -39,8 +48,8 @@ def _start_on_corpus(form: LaunchForm) -> None:
     maps = form.maps
     form.start["corpus"] = maps.corpus.name
     form.sources = source_titles(maps)
-    default = QUESTION_MODEL if maps.corpus.has_questions else SENTIMENT_MODEL
-    form.offer_models([run for run in maps.runs if run.has_model], default)
+    if any(field.widget == "model" for field in form.fields):
+        form.offer_models(maps.runs, form.usual_model)
 
 
 def _offer_given(form: LaunchForm) -> None:
@@ -53,8 +62,13 @@ def _offer_given(form: LaunchForm) -> None:
 
 
 @router.get("/launch/{kind}")
-def launch_page(request: Request, session: ReadSession, kind: str, like: str = "") -> Response:
-    """With `like`, the form starts from an earlier job's parameters. The query may set any."""
+def launch_page(
+    request: Request, session: ReadSession, kind: str, like: str = "", suggested_model: str = ""
+) -> Response:
+    """With `like`, the form starts from an earlier job's parameters. The query may set any.
+
+    Unlike `model`, `suggested_model` gives way to another if it cannot serve.
+    """
     kinds = job_kinds()
     if kind not in kinds:
         raise NotFound(f"There is no form for {kind!r}. Choose from: {', '.join(kinds)}.")
@@ -65,6 +79,7 @@ def launch_page(request: Request, session: ReadSession, kind: str, like: str = "
     given = {**(earlier.parameters if earlier else {}), **_parameters_in_address(request, fields)}
     rows = sorted(corpus_rows(session), key=lambda row: row.about.get("for_training", False))
     form = LaunchForm(session, fields, given, [row.name for row in rows], start=dict(given))
+    form.suggested_model = suggested_model[:_MAX_NAME_LENGTH]
     if vectors := local_vectors(session.info["settings"]):
         form.suggestions["vectors"] = dict.fromkeys(vectors, "in the data folder")
     takes_several = any(field.widget == "corpora" for field in fields)

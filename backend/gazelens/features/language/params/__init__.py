@@ -9,6 +9,7 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from gazelens.errors import GazelensError
+from gazelens.features.language.params.annotation import Annotation
 from gazelens.features.language.params.options import (
     DictionaryName,
     Experiment,
@@ -17,6 +18,7 @@ from gazelens.features.language.params.options import (
     MaxTokens,
     OnTreebank,
     TreebankName,
+    check_annotation,
     check_companion,
     require_gaze,
 )
@@ -73,6 +75,9 @@ class FunctionDiscrimination(Experiment):
         whose = "nouns’ " if self.within == "nouns" else ""
         return f"Tell {whose}grammatical functions apart by the gaze of {self.corpus}"
 
+    def needs(self) -> Annotation:
+        return "dependencies"
+
     def class_of(self, token: Token) -> str:
         """The token's relation to its head; empty for a token that is left out."""
         is_included = self.within == "all" or coarse_tag(token.tag) == "NOUN"
@@ -116,6 +121,9 @@ class DependencyParser(_Supervised):
 
     def title(self) -> str:
         return f"Parse {self.data_in_words}"
+
+    def needs(self) -> Annotation:
+        return "dependencies"
 
 
 # An HMM that learns the coarse tags from untagged text and a dictionary.
@@ -163,6 +171,7 @@ class LanguageTransfer(OnTreebank):
             )
         check_companion(session, other, self.other_treebank, "treebank")
         check_companion(session, other, self.other_dictionary, "dictionary")
+        check_annotation(session, self.other_treebank or self.other, "tags")
 
 
 Method = Literal["concatenation", "cca", "svd"]
@@ -211,6 +220,9 @@ class CombineSignals(OnTreebank):
 
     def title(self) -> str:
         return f"Combine signals on {self.data_in_words}"
+
+    def needs(self) -> Annotation:
+        return "chunks" if self.task == "chunks" else "tags"
 
     def check(self, session: Session) -> None:
         super().check(session)

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from gazelens.catalogue.entries import CATALOGUE
 from gazelens.errors import GazelensError
 from gazelens.features.catalogue.params import AddCorpus, name_of_copy
+from gazelens.features.language.params.annotation import Annotation, require_annotation
 from gazelens.jobs.context import Context
 from gazelens.jobs.fields import titled
 from gazelens.jobs.kind import Parameters, delegate, enqueue, require_children_done
@@ -105,6 +106,12 @@ def check_companion(session: Session, corpus: Corpus, name: str | None, role: st
         )
 
 
+def check_annotation(session: Session, name: str, needs: Annotation) -> None:
+    """`require_annotation`. An entry of the catalogue is checked by the job, once it is fetched."""
+    if find_corpus(session, name, changing=False):
+        require_annotation(session, open_corpus(session, name), needs)
+
+
 # What every experiment takes.
 class Experiment(Parameters):
     corpus: str = Field(
@@ -131,6 +138,11 @@ class Experiment(Parameters):
                 f"Nobody read the tokens of {options['treebank']}, so they have no gaze of their "
                 "own. Choose the level type, or leave the treebank out."
             )
+        check_annotation(session, options.get("treebank") or self.corpus, self.needs())
+
+    def needs(self) -> Annotation:
+        """What the treebank's sentences must have, or without one the gaze corpus's."""
+        return "tags"
 
     def prepare(self, context: Context) -> None:
         """A job's first step: has the catalogue's entries that it names fetched, and checks again.

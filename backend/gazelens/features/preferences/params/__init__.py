@@ -28,6 +28,7 @@ from gazelens.features.preferences.params.rankable import (
 from gazelens.features.preferences.params.sample import Selection, load_sample
 from gazelens.jobs.fields import titled
 from gazelens.jobs.kind import CorpusName, Parameters, Seed
+from gazelens.jobs.model_checks import require_model, require_model_of_task
 from gazelens.saliency.maps import open_corpus
 from gazelens.store.accounts.allowed_models import permitted_model
 from gazelens.store.corpora.corpus import find_corpus
@@ -258,6 +259,8 @@ class RankingOptions(Parameters):
                 )
             if name != requested:
                 setattr(self, option, name)
+            if getattr(self, option) not in (None, JUDGE):  # the defaults are known to serve
+                _require_usable(session, option, name)
             if note:
                 corpora |= corpora_behind(session, name, note)
         self.other = sorted(corpora - {self.corpus})
@@ -271,6 +274,15 @@ class RankingOptions(Parameters):
         # A corpus that is still to be fetched can be checked only by the job.
         if all(find_corpus(session, name, changing=False) for name in self.data):
             load_prefixes(session, self.corpus, self.data, self.prefix_counts)
+
+
+def _require_usable(session: Session, option: str, name: str) -> None:
+    if option == "base":
+        require_model_of_task(session, name, "causal")
+    elif option in ("classifier", "judge"):
+        require_model_of_task(session, name, "classification")
+    else:
+        require_model(session, name)
 
 
 class PreferencePairs(RankingOptions):

@@ -13,6 +13,7 @@ from gazelens.features.scanpaths.params.privacy import owner_of_copy
 from gazelens.jobs.fields import titled
 from gazelens.jobs.gaze_choice import Condition, first_readings
 from gazelens.jobs.kind import Parameters
+from gazelens.jobs.model_checks import require_model
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.sources import Source
 from gazelens.store.accounts.allowed_models import permitted_model
@@ -93,6 +94,8 @@ class ScanpathModel(Parameters):
         require_enough_texts(self.corpus, len(texts))
         name = permitted_model(session, self.base_name)
         self.base = None if name == BASE_MODELS[self.preset] else name
+        if self.base:
+            require_model(session, self.base)
 
 
 class Simulate(Parameters):

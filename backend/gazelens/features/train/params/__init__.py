@@ -4,9 +4,10 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from gazelens.errors import GazelensError
-from gazelens.features.train.params.data import checked_data
+from gazelens.features.train.params.data import checked_data, require_task
 from gazelens.jobs.fields import titled
 from gazelens.jobs.kind import Parameters
+from gazelens.jobs.model_checks import require_model
 from gazelens.store.accounts.allowed_models import permitted_model, permitted_vectors
 from gazelens.store.runs.trained_models import trained_name
 from gazelens.training.fields import (
@@ -82,6 +83,8 @@ class TrainingOptions(Parameters):
         if needs_base:
             name = permitted_model(session, self.base_name)
             self.base = None if name == BASE_MODELS[self.preset] else name
+            if self.base:
+                require_model(session, self.base)
 
 
 # A base class of its own, so that these fields come first in the form.
@@ -126,6 +129,7 @@ class Train(TrainingOptions, _ForCorpus):
         self.check_vectors_suit(self.architecture)
         self.data = checked_data(session, self.corpus, self.data)
         self.check_sources(session, needs_base=not self.vectors)
+        require_task(session, self.data, self.task)
 
     def model_name(self, job_id: str, seed: int) -> str:
         return trained_name(self.data[0], self.architecture, job_id, seed)

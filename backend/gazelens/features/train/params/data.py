@@ -14,10 +14,15 @@ from gazelens.saliency.maps import open_corpus
 from gazelens.store.corpora.corpus import corpus_row, find_corpus
 from gazelens.store.corpora.items import item_sizes, load_items
 from gazelens.store.schema import JobRow
-from gazelens.training.examples import guess_task
+from gazelens.training.examples import guess_task, suits
 from gazelens.training.recipes import LearnedTask
 
 _SAMPLE_ITEMS = 200  # at most, to guess a corpus's task from
+_RIGHT_ANSWERS = {
+    "classification": "a label",
+    "span": "a question and a marked answer",
+    "choice": "options, one of them marked as right",
+}
 
 
 def catalogue_data(session: Session) -> dict[str, str]:
@@ -64,6 +69,26 @@ def task_of(session: Session, names: Sequence[str]) -> LearnedTask | None:
     return None
 
 
+def require_task(session: Session, names: Sequence[str], task: LearnedTask | None) -> None:
+    """Raise if all of these corpora are stored, and none has a right answer for the task, or with
+    None for any task."""
+    rows = [row for name in names if (row := find_corpus(session, name, changing=False))]
+    usual = task_of(session, names)
+    if len(rows) < len(names) or (usual and task in (None, usual)):
+        return
+    items = [item for row in rows for item in load_items(session, row.id)]  # that was a sample
+    if not guess_task(items):
+        raise GazelensError(
+            f"No item of {' or '.join(names)} has a label, a marked answer or a right option. "
+            "Import it again with that column, or choose other training data."
+        )
+    if task and not any(suits(item, task) for item in items):
+        raise GazelensError(
+            f"No item of {' or '.join(names)} has {_RIGHT_ANSWERS[task]}. Choose other training "
+            "data, or leave the task out."
+        )
+
+
 def data_for_each(
     session: Session, corpora: Sequence[str], chosen: Sequence[str]
 ) -> dict[str, list[str]]:
@@ -75,7 +100,7 @@ def data_for_each(
     defaults = {corpus: default_data(session, corpus) for corpus in corpora}
     all_defaults = {name for names in defaults.values() for name in names}
 
-    def suits(name: str, corpus: str) -> bool:
+    def is_suitable(name: str, corpus: str) -> bool:
         if find_corpus(session, name, changing=False) is None:  # until it is fetched, a guess
             return name in defaults[corpus] or name not in all_defaults
         if tasks[corpus] == tasks[name] == "classification":
@@ -84,7 +109,7 @@ def data_for_each(
             return any(guess_label_map(training_labels, gaze_labels).values())
         return name != corpus and tasks[corpus] in (tasks[name], None)
 
-    suited = {corpus: [name for name in chosen if suits(name, corpus)] for corpus in corpora}
+    suited = {corpus: [name for name in chosen if is_suitable(name, corpus)] for corpus in corpora}
     fallback = chosen if len(corpora) == 1 else []  # it can only be meant for that corpus
     data = {
         corpus: checked_data(session, corpus, names or fallback) for corpus, names in suited.items()
