@@ -1,17 +1,19 @@
-// The launch form: show the fields that apply, check the model, and post the job.
+// The launch form: follow the user's edits, say what stands in the way, and post the job.
 import { post, show } from "/static/ui/scripts/api.js";
+import { changeCorpus, remember } from "./launch/address.js";
+import { betweenClicks } from "./launch/clicks.js";
+import { form, markProblems, problemsIn, revealProblems, typingProblems, valuesOf } from "./launch/fields.js";
+import { checkModel, checksModel, showWhatApplies } from "./launch/model.js";
 
-export const form = document.querySelector("form.launch");
-const fields = [...document.querySelectorAll(".field")];
-const labelField = fields.find((field) => field.dataset.widget === "label-map");
-const withWidget = (...widgets) => fields.filter((field) => widgets.includes(field.dataset.widget));
-const status = document.getElementById("model-check");
-// A ROUGE ablation has no choice of decoding: its model always writes.
-const mustWrite = !labelField && withWidget("writing").length > 0;
-const checksModel = labelField || mustWrite;
-let latestCheck = 0; // the answer to an earlier one is ignored
-let task = null;
-let checking = Promise.resolve();
+export { form };
+const obstacle = document.getElementById("obstacle");
+const formError = document.getElementById("form-error");
+const launchButton = form?.querySelector("button.primary");
+const MODEL_FIELDS = ["model", "revision", "prompt", "answer", "decoding"];
+
+let modelChecked = Promise.resolve();
+let latestPreflight = 0; // the answer to an earlier one is ignored
+let reductionIsByHand = false;
 let mayLaunch = async () => true;
 
 /** For a feature's script: `step` gets the parameters at each submit, and returns whether to launch. */
@@ -19,139 +21,82 @@ export function beforeLaunch(step) {
   mayLaunch = step;
 }
 
-function valueOf(field) {
-  const { type, items, widget } = field.dataset;
-  if (type === "array" && field.querySelector("fieldset")) return [...field.querySelectorAll(":checked")].map((box) => box.value);
-  if (widget === "label-map") {
-    const selects = [...field.querySelectorAll("select")];
-    return Object.fromEntries(selects.map((select) => [select.dataset.label, select.value || null]));
-  }
-  const input = field.querySelector("input, select, textarea");
-  if (type === "boolean") return input.checked;
-  const text = input.value.trim();
-  if (!text) return undefined;
-  if (widget === "prompt") return input.value; // a final line break changes the next token
-  // Numbers go as text, so that the server can name one that it cannot read.
-  if (type === "array") {
-    const parts = text.split(items === "string" ? ";" : /;|,\s/).map((part) => part.trim()).filter(Boolean);
-    return items === "string" ? parts : parts.map((part) => part.replace(",", "."));
-  }
-  return text;
+/** The parameters, once the form has caught up with the last edit. Throws if a field must be corrected first. */
+export async function readParameters() {
+  for (let awaited; awaited !== modelChecked; ) await (awaited = modelChecked);
+  await betweenClicks();
+  showWhatApplies();
+  const problems = typingProblems(true);
+  if (problems.size) throw new Error(revealProblems(problems));
+  return valuesOf();
 }
 
-function valuesOf(subset) {
-  return Object.fromEntries(subset.filter((field) => !field.hidden).map((field) => [field.dataset.name, valueOf(field)]));
+/** An error's message with the fields' titles for their names. It takes the user to the first of them. */
+export function explainError(error) {
+  const problems = problemsIn(error.message);
+  return problems.size ? revealProblems(problems) : error.message;
 }
 
-function showWhatApplies() {
-  for (const field of fields.filter((field) => field !== labelField)) {
-    const conditions = Object.entries(JSON.parse(field.dataset.when));
-    field.hidden = conditions.some(([name, values]) => !values.includes(form.elements[name].value));
-  }
-  if (!checksModel) return;
-  const [takesPrompt, decoding] = [["causal", "seq2seq"].includes(task), form.elements.decoding?.value];
-  const writes = mustWrite || task === "seq2seq" || (takesPrompt && decoding);
-  for (const field of withWidget("prompt", "decoding")) field.hidden = !takesPrompt;
-  for (const field of withWidget("answers")) field.hidden = !takesPrompt || Boolean(writes);
-  for (const field of withWidget("writing")) field.hidden = !writes || (decoding === "forced" && field.dataset.name !== "language");
-  for (const field of withWidget("too-long")) field.hidden = !writes;
-  if (writes) for (const field of fields) field.hidden ||= ["target", "contrast", "boundary", "query"].includes(field.dataset.name);
-}
-
-function offerMethods(methods) {
-  const select = form.elements.method;
-  if (!select) return;
-  for (const option of select.options) option.hidden = option.disabled = !methods.includes(option.value);
-  if (!methods.includes(select.value)) {
-    select.value = methods[0];
-    form.elements.reduction.value = "";
-  }
-}
-
-function offerLabels(fit, start) {
-  const rows = Object.entries(fit.label_map).map(([label, known]) => {
-    const select = document.createElement("select");
-    select.dataset.label = label;
-    select.append(new Option(fit.labels_unnamed ? "not mapped" : "no label of the corpus", ""), ...fit.corpus_labels.map((name) => new Option(name, name)));
-    select.value = (start && label in start ? start[label] : known) ?? "";
-    const row = document.createElement("label");
-    row.append(`${label} means`, select);
-    return row;
-  });
-  labelField.querySelector(".label-map").replaceChildren(...rows);
-  labelField.hidden = !rows.length || !fit.corpus_labels.length;
-}
-
-async function checkModel(start) {
-  const serial = ++latestCheck;
-  const report = (textContent, className) => Object.assign(status, { textContent, className });
-  if (labelField) labelField.hidden = true;
-  report("Checking the model…", "muted");
-  try {
-    const { corpus, model, revision } = form.elements;
-    const request = { corpus: corpus.value, model: model.value, revision: revision.value || null };
-    let fit = await post("/api/v1/models/check", request);
-    if (serial !== latestCheck) return;
-    task = fit.task;
-    showWhatApplies();
-    const options = { ...valuesOf(withWidget("prompt", "answers", "decoding")), ...(mustWrite && { decoding: "free" }) };
-    if (options.prompt?.trim() || options.decoding) {
-      fit = await post("/api/v1/models/check", { ...request, ...options });
-      if (serial !== latestCheck) return;
-    }
-    if (labelField) offerLabels(fit, start);
-    offerMethods(fit.methods);
-    showWhatApplies();
-    const unnamed = fit.labels_unnamed && fit.corpus_labels.length ? " Its labels have no names. Say below what each means, or there will be no accuracy." : "";
-    report(`It is ${fit.description}.${unnamed} ${fit.warning ?? ""}`, "muted");
-  } catch (error) {
-    if (serial === latestCheck) report(error.message, "error-text");
-  }
-}
-
-let latestPreflight = 0;
 /** What the launch would refuse, said while the form is filled in. */
 async function showObstacle() {
   const serial = ++latestPreflight;
-  await checking;
-  const preflight = post("/api/v1/preflight", { kind: form.dataset.kind, parameters: valuesOf(fields) });
-  const { problem } = await preflight.catch(() => ({})); // the launch itself will say what is down
-  if (serial === latestPreflight) show(document.getElementById("obstacle"), problem && `This cannot run yet. ${problem}`);
+  await modelChecked;
+  await betweenClicks();
+  if (serial !== latestPreflight) return;
+  let [problems, message] = [typingProblems(false), null];
+  if (!problems.size) {
+    const preflight = post("/api/v1/preflight", { kind: form.dataset.kind, parameters: valuesOf() });
+    const { problem, invalid } = await preflight.catch(() => ({})); // the launch itself will say what is down
+    [problems, message] = [problemsIn(invalid ?? ""), problem ?? invalid];
+  }
+  await betweenClicks();
+  if (serial !== latestPreflight) return;
+  message = markProblems(problems) || message;
+  show(obstacle, message && `This cannot run yet. ${message}`);
 }
 
-form?.addEventListener("change", ({ target }) => {
-  if (target.name === "corpus") {
-    const modelWasChanged = checksModel && form.elements.model.value !== form.elements.model.defaultValue;
-    const keepsModel = new URLSearchParams(location.search).has("model") || modelWasChanged;
-    location.search = new URLSearchParams({ corpus: target.value, ...(keepsModel && { model: form.elements.model.value }) });
-  }
-  if (checksModel && ["model", "revision", "prompt", "answer", "decoding"].includes(target.name)) checking = checkModel();
-  if (["method", "variant"].includes(target.name)) form.elements.reduction.value = "";
-  show(document.getElementById("form-error"), null);
-  showWhatApplies();
+function onChange({ target }) {
+  const field = target.closest(".field");
+  if (!field) return;
+  if (field.dataset.widget === "corpus") return changeCorpus();
+  // An earlier job's reduction is its method's default, and says nothing of another method's.
+  reductionIsByHand ||= target.name === "reduction";
+  if (["method", "variant"].includes(target.name) && form.elements.reduction && !reductionIsByHand) form.elements.reduction.value = "";
+  remember(field);
+  if (checksModel && MODEL_FIELDS.includes(target.name)) modelChecked = checkModel();
+  betweenClicks().then(() => {
+    show(formError, null);
+    showWhatApplies();
+  });
   showObstacle();
-});
+}
 
-form?.addEventListener("submit", async (event) => {
+async function launch(event) {
   event.preventDefault();
-  const button = form.querySelector("button.primary");
-  button.disabled = true;
+  latestPreflight++;
+  launchButton.disabled = true;
   try {
-    await checking;
-    latestPreflight++;
-    show(document.getElementById("obstacle"), null);
-    const parameters = valuesOf(fields);
-    show(document.getElementById("form-error"), null);
-    if (!(await mayLaunch(parameters))) return;
-    const job = await post(`/api/v1/jobs/${form.dataset.kind}`, parameters);
-    location.href = `/jobs/${job.id}`;
+    const parameters = await readParameters();
+    markProblems(new Map());
+    show(formError, null);
+    if (await mayLaunch(parameters)) {
+      const job = await post(`/api/v1/jobs/${form.dataset.kind}`, parameters);
+      location.href = `/jobs/${job.id}`;
+      return; // the button stays disabled, or a double click would launch twice
+    }
   } catch (error) {
-    show(document.getElementById("form-error"), error.message);
-  } finally {
-    button.disabled = false;
+    show(obstacle, null);
+    show(formError, explainError(error));
+    if (!document.activeElement.closest(".field")) formError.scrollIntoView({ block: "nearest" });
   }
-});
+  launchButton.disabled = false;
+}
 
-if (form) showWhatApplies();
-if (checksModel) checking = checkModel(labelField && JSON.parse(labelField.querySelector("fieldset").dataset.start));
-if (form) showObstacle();
+if (form) {
+  form.addEventListener("change", onChange);
+  form.addEventListener("submit", launch);
+  addEventListener("pageshow", () => (launchButton.disabled = false));
+  showWhatApplies();
+  if (checksModel) modelChecked = checkModel();
+  showObstacle();
+}

@@ -47,15 +47,16 @@ def test_an_ablation_is_launched_from_its_form(page, server):
     expect(page.locator("table")).not_to_contain_text("Word length")
 
 
-def test_a_wrong_model_is_explained_before_and_after_launch(page, server, span_model):
+def test_a_wrong_model_is_explained_and_refused(page, server, span_model):
     page.goto(f"{server.url}/launch/attribute?corpus=reviews")
     page.get_by_label("Model", exact=True).fill(span_model)
     page.keyboard.press("Tab")
-    page.refusals += 1
+    page.refusals += 2
     expect(page.locator("#model-check")).to_contain_text("reviews has none")
+    jobs = len(server.jobs())
     page.get_by_role("button", name="Launch").click()
-    expect(page.get_by_role("status")).to_contain_text("Choose a sequence classifier")
-    expect(page.get_by_role("button", name="Retry")).to_be_visible()
+    expect(page.get_by_role("alert")).to_contain_text("Choose a sequence classifier")
+    assert len(server.jobs()) == jobs
 
 
 def test_progress_cancel_and_retry(page, server, classifier):
