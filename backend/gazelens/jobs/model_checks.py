@@ -31,20 +31,26 @@ def if_readable(session: Session, read_model: Callable[[], Found]) -> Found | No
     try:
         return read_model()
     except Unreachable as error:
-        response = getattr(error.__cause__, "response", None)
-        if response is not None and response.status_code in (401, 403, 404):  # as for a wrong id
+        if _is_refused_by_hub(error):
             raise
         return None
 
 
-def require_model(session: Session, name: str) -> None:
-    """Raise if there is surely no model of this permitted name."""
-    if_readable(session, lambda: locate_model(name, None, session.info["settings"].models))
+def _is_refused_by_hub(error: BaseException) -> bool:
+    """Whether the hub answered as it does for a wrong id. Its client may wrap that answer."""
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if status in (401, 403, 404):
+        return True
+    return error.__cause__ is not None and _is_refused_by_hub(error.__cause__)
 
 
-def require_model_of_task(session: Session, name: str, task: TaskName) -> None:
-    """As `require_model`, and raise too if the model has another task."""
-    card = if_readable(session, lambda: describe_model(name, None, session.info["settings"].models))
+def require_model(session: Session, name: str, task: TaskName | None = None) -> None:
+    """Raise if there is surely no model of this permitted name, or it is not for that task."""
+    folder = session.info["settings"].models
+    if task is None:
+        if_readable(session, lambda: locate_model(name, None, folder))
+        return
+    card = if_readable(session, lambda: describe_model(name, None, folder))
     if card and card.task != task:
         wanted = KIND_TITLES[task].removesuffix(" with no prompt")
         raise GazelensError(f"{name} is not {wanted}. Choose one that is.")

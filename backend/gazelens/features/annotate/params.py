@@ -64,8 +64,8 @@ class Tag(Parameters):
 
     def check(self, session: Session) -> None:
         corpus = open_corpus(session, self.corpus)
-        with_own_tags = annotated_texts(session, corpus.id, "pos", imported_only=True)
-        if ids_by_key(session, TextRow, corpus.id).keys() - with_own_tags:
+        imported = annotated_texts(session, corpus.id, "pos", imported_only=True)
+        if ids_by_key(session, TextRow, corpus.id).keys() - imported:
             require_tagger(session.info["settings"], corpus.about.language)
 
 

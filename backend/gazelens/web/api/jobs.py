@@ -114,7 +114,7 @@ def preflight(session: ReadSession, plan: Plan) -> dict[str, str | None]:
     except ValidationError as error:
         # What is not filled in yet is no mistake.
         wrong = [
-            each for each in error.errors() if each["type"] != "missing" and each["input"] != []
+            fault for fault in error.errors() if fault["type"] != "missing" and fault["input"] != []
         ]
         return {"problem": None, "invalid": explain_invalid(wrong) or None}
     except GazelensError as problem:

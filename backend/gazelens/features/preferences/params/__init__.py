@@ -16,7 +16,7 @@ from pydantic.config import JsonDict
 from pydantic.json_schema import SkipJsonSchema
 from sqlalchemy.orm import Session
 
-from gazelens.attribution.models.hub import short_name
+from gazelens.attribution.models.hub import TaskName, short_name
 from gazelens.errors import GazelensError
 from gazelens.features.preferences.compute.criteria import CRITERIA, Arm, CriterionName, Sample
 from gazelens.features.preferences.compute.recipes import JUDGE, SCORING, TUNING, Tuning
@@ -28,7 +28,7 @@ from gazelens.features.preferences.params.rankable import (
 from gazelens.features.preferences.params.sample import Selection, load_sample
 from gazelens.jobs.fields import titled
 from gazelens.jobs.kind import CorpusName, Parameters, Seed
-from gazelens.jobs.model_checks import require_model, require_model_of_task
+from gazelens.jobs.model_checks import require_model
 from gazelens.saliency.maps import open_corpus
 from gazelens.store.accounts.allowed_models import permitted_model
 from gazelens.store.corpora.corpus import find_corpus
@@ -41,6 +41,11 @@ from gazelens.store.runs.trained_models import (
 from gazelens.training.fields import Epochs, LearningRate, PresetChoice, with_overrides
 from gazelens.wording import first_few
 
+_TASKS: dict[str, TaskName] = {  # of the model that each option names
+    "base": "causal",
+    "classifier": "classification",
+    "judge": "classification",
+}
 _MAX_PAIRS = 200_000  # that a result holds
 
 Value = TypeVar("Value")
@@ -260,7 +265,7 @@ class RankingOptions(Parameters):
             if name != requested:
                 setattr(self, option, name)
             if getattr(self, option) not in (None, JUDGE):  # the defaults are known to serve
-                _require_usable(session, option, name)
+                require_model(session, name, _TASKS.get(option))
             if note:
                 corpora |= corpora_behind(session, name, note)
         self.other = sorted(corpora - {self.corpus})
@@ -274,15 +279,6 @@ class RankingOptions(Parameters):
         # A corpus that is still to be fetched can be checked only by the job.
         if all(find_corpus(session, name, changing=False) for name in self.data):
             load_prefixes(session, self.corpus, self.data, self.prefix_counts)
-
-
-def _require_usable(session: Session, option: str, name: str) -> None:
-    if option == "base":
-        require_model_of_task(session, name, "causal")
-    elif option in ("classifier", "judge"):
-        require_model_of_task(session, name, "classification")
-    else:
-        require_model(session, name)
 
 
 class PreferencePairs(RankingOptions):
