@@ -100,7 +100,7 @@ def test_a_late_answer_does_not_overwrite_a_newer_one(page, site):
     with page.expect_request_finished():
         held[0].continue_()
     page.wait_for_timeout(200)
-    expect(page.locator("[data-title]").first).to_contain_text("Skipping")
+    expect(page.locator("[data-title]").first).to_contain_text("First-pass skipping")
     assert "skipping" in page.url
 
 
