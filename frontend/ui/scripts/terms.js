@@ -3,7 +3,7 @@
 // Where terms are looked for. A page adds a place with data-terms, and exempts one with data-no-terms.
 const PLACES = ".finding, figure.plot figcaption, table.numbers, table.readers thead, h2, h3, [data-terms]";
 // Controls have their own use for a tap, users' words are no terms, and a live region is redrawn every second.
-const EXEMPT = "a, button, label, summary, select, option, td:not(:has(> small)), bdi, code, script, svg, .term, .explained, .word, .reading, [role=img], [data-no-terms], [data-live=on]";
+const EXEMPT = "a, button, label, summary, select, option, td:not(:has(> small)), bdi, code, script, svg, .term, .explained, .word, .reading, th[dir], [role=img], [data-no-terms], [data-live=on]";
 const TRIGGERS = ".term, .explained";
 const GAP = 6; // pixels between a term and its tip, and between the tip and the window's edge
 
