@@ -1,5 +1,6 @@
 """How a map's saliency is spread over the parts of speech."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,13 +38,18 @@ def saliency_by_tag(
     return list(map(TagSaliency, estimates[:tag_count], estimates[tag_count:]))
 
 
-def tag_totals(rows: Rows, values: Floats, of_tag: Mask, per_word: bool) -> tuple[Floats, Floats]:
-    """For each text, the numerator and the denominator of one measure of a `TagSaliency`.
+def tag_totals(
+    rows: Rows, values: Floats, tags: Ints, wanted: Sequence[int], per_word: bool
+) -> tuple[Floats, Floats]:
+    """The numerators and the denominators of one measure of a `TagSaliency`, each (wanted, texts).
 
-    `values`, which has no NaN, and `of_tag` are (words,). A text whose map is zero throughout has
+    `values`, which has no NaN, and `tags` are (words,). A text whose map is zero throughout has
     0 for both.
     """
-    return _totals_of_shares(rows, shares(rows, values), of_tag, per_word)
+    share = shares(rows, values)
+    fractions = [_totals_of_shares(rows, share, tags == tag, per_word) for tag in wanted]
+    totals, counts = np.array(fractions).swapaxes(0, 1)
+    return totals, counts
 
 
 def _totals_of_shares(

@@ -25,11 +25,14 @@ from gazelens.saliency.saliency_map import SaliencyMap, SourceColumns
 from gazelens.saliency.sources import STANDARD_BASELINES, Source, baseline
 from gazelens.saliency.views import View
 from gazelens.stats.corrections import ALPHA
-from gazelens.stats.intervals import ratio_estimates
+from gazelens.stats.intervals import Estimate, ratio_estimates
+from gazelens.stats.minimum import why_untested
 from gazelens.store.corpora.annotations import load_tags, tagging_id
 from gazelens.text.syntax import TAG_NAMES
+from gazelens.wording import count, listed
 
-_MIN_WORDS = 20  # a rarer tag is shown, but is not the headline
+_MIN_WORDS = 20  # a rarer tag is shown, but not tested
+_NAMED = 3  # tags that the finding names in each direction
 _TAG_NUMBERS = {tag: number for number, tag in enumerate(TAG_NAMES)}
 _UNTAGGED = -1
 
@@ -47,11 +50,26 @@ class TagRow(SourceColumns):
     per_word_high: float
 
 
+class DifferenceRow(TypedDict):
+    """One map minus another on one tag, with an interval over texts that holds for all rows."""
+
+    first: str  # the first model; with no model, the reference
+    second: str  # the reference; with no model, the uniform baseline
+    tag: str
+    scale: Scale
+    difference: float
+    low: float
+    high: float
+    texts: int
+    verdict: int | None  # the sign of a clear difference, else 0; None without an interval
+
+
 class PosTables(TypedDict):
     """`distribution` has the reference's rows first, then the models' and the baselines'."""
 
     distribution: list[TagRow]
     sensitivity: list[SensitivityRow]
+    differences: list[DifferenceRow]
 
 
 class PosFacts(TypedDict):
@@ -203,76 +221,129 @@ def _tag_rows(
 def _with_finding(
     maps: Maps, distribution: _Distribution, tags: _Tags, setting: Setting, scale: Scale
 ) -> PosView:
-    finding, conclusion = _finding(maps, distribution.rows, tags, setting, scale)
+    words = {row["tag"]: row["words"] for row in distribution.rows}
+    tested = [tag for tag, number in words.items() if number >= _MIN_WORDS] or list(words)
+    differences = _difference_rows(maps, tags, setting, scale, tested)
+    # A clear difference goes before a larger one that may be chance.
+    ranked = sorted(differences, key=lambda row: (not row["verdict"], -abs(row["difference"])))
+    conclusion = _conclusion(
+        maps, tags, ranked[0]["tag"], scale, len(tested), bool(setting.subjects)
+    )
     checked = sensitivity(maps, setting, [conclusion])
+    finding = _finding(maps, distribution.rows, ranked, setting, scale)
     return View(
         f"{finding} {checked.sentences}".strip(),
-        {"distribution": distribution.rows, "sensitivity": checked.rows},
+        {
+            "distribution": distribution.rows,
+            "sensitivity": checked.rows,
+            "differences": differences,
+        },
         few_items_warning(distribution.facts["texts"]),
         distribution.facts,
     )
 
 
+def _plural(tag: str) -> str:
+    name = TAG_NAMES[tag]
+    return f"{name[:-1]}ies" if name.endswith("y") else f"{name}s"
+
+
+def _compared(setting: Setting) -> tuple[Source, Source]:
+    """The first model and people; with no model, people and a uniform map."""
+    if setting.subjects:
+        return setting.subjects[0], setting.reference
+    return setting.reference, baseline("uniform")
+
+
+def _differences(
+    maps: Maps, tags: _Tags, setting: Setting, scale: Scale, of_tags: Sequence[str], family: int
+) -> list[Estimate]:
+    """For each tag, the first of `_compared` minus the second. The intervals are over texts, and
+    hold for `family` tags at once (Bonferroni)."""
+    reference, models = setting.maps(maps)
+    keep = _shared_words(maps, tags, [reference, *models])
+    rows, numbers = maps.rows.keeping(keep), tags.numbers[keep]
+    first, second = (maps.get(source).importance[keep] for source in _compared(setting))
+    wanted = [_TAG_NUMBERS[tag] for tag in of_tags]
+    first_totals, counts = tag_totals(rows, first, numbers, wanted, scale == "per_word")
+    second_totals, _ = tag_totals(rows, second, numbers, wanted, scale == "per_word")
+    return ratio_estimates(first_totals - second_totals, counts, maps.texts, ALPHA / family)
+
+
+def _difference_rows(
+    maps: Maps, tags: _Tags, setting: Setting, scale: Scale, tested: Sequence[str]
+) -> list[DifferenceRow]:
+    first, second = _compared(setting)
+    estimates = _differences(maps, tags, setting, scale, tested, len(tested))
+    return [
+        {
+            "first": str(first),
+            "second": str(second),
+            "tag": tag,
+            "scale": scale,
+            "difference": estimate.mean,
+            "low": estimate.low,
+            "high": estimate.high,
+            "texts": estimate.units,
+            "verdict": Effect.of(estimate).verdict,
+        }
+        for tag, estimate in zip(tested, estimates, strict=True)
+    ]
+
+
 def _finding(
-    maps: Maps, table: Sequence[TagRow], tags: _Tags, setting: Setting, scale: Scale
-) -> tuple[str, Conclusion]:
-    """It names the tag that people attend to most, and that on which the first model differs most
-    from them. The conclusion is about the last tag that it names."""
-    common = [row for row in table if row["words"] >= _MIN_WORDS] or table
-    reference, models = setting.maps(maps.without_items)
+    maps: Maps,
+    table: Sequence[TagRow],
+    ranked: Sequence[DifferenceRow],
+    setting: Setting,
+    scale: Scale,
+) -> str:
+    """Where the two maps clearly differ, in each direction, or else where they come nearest to
+    it. `ranked` has the clear differences first, and the largest of them first."""
+    first, second = (maps.without_items.get(source) for source in _compared(setting))
+    values = {(row["source"], row["tag"]): row[scale] for row in table}
 
-    def by_tag(source: Source) -> dict[str, float]:
-        return {row["tag"]: row[scale] for row in common if row["source"] == str(source)}
+    def with_amounts(row: DifferenceRow) -> str:
+        amount, other = values[row["first"], row["tag"]], values[row["second"], row["tag"]]
+        if scale == "share":
+            return f"{_plural(row['tag'])} ({amount:.1%} against {other:.1%})"
+        return f"{_plural(row['tag'])} ({amount:.2f} against {other:.2f} times the average word)"
 
-    def amount(value: float) -> str:
-        return f"{value:.1%}" if scale == "share" else f"{value:.2f} times the average word"
-
-    people = by_tag(reference.source)
-    model = by_tag(models[0].source) if models else {}
-    highest = max(people, key=lambda tag: people[tag])
-    opening = (
-        f"“{reference.importance_title}” is highest on {TAG_NAMES[highest]}s "
-        f"({amount(people[highest])})."
+    name = f"“{first.importance_title}”"
+    other_name = f"“{second.importance_title}”" if setting.subjects else "a uniform map"
+    clauses = []
+    for sign, amount in ((1, "more"), (-1, "less")):
+        clear = [row for row in ranked if row["verdict"] == sign][:_NAMED]
+        if clear:
+            named = [with_amounts(clear[0]), *(_plural(row["tag"]) for row in clear[1:])]
+            clauses.append(f"clearly {amount} to {listed(named)}")
+    test = (
+        f"over {count(max(row['texts'] for row in ranked), 'text')}, "
+        f"allowing for {count(len(ranked), 'class', 'classes')}"
     )
-    if not model:
-        return opening, _conclusion(maps, tags, highest, scale, len(people), bool(models))
-    farthest = max(people, key=lambda tag: abs(model[tag] - people[tag]))
-    conclusion = _conclusion(maps, tags, farthest, scale, len(people), has_model=True)
-    verdicts = {None: "from too few texts to judge", 0: "which is no clear difference"}
-    verdict = verdicts.get(conclusion.effect(setting).verdict, "a clear difference")
-    finding = (
-        f"{opening} {models[0].importance_title} differs from it most on {TAG_NAMES[farthest]}s: "
-        f"{amount(model[farthest])} against {amount(people[farthest])}, {verdict}."
-    )
-    return finding, conclusion
+    if clauses:
+        n_clear = sum(bool(row["verdict"]) for row in ranked)
+        return (
+            f"Compared with {other_name}, {name} gives {', and '.join(clauses)}. "
+            f"Tested {test}, they differ on {n_clear}."
+        )
+    if ranked[0]["verdict"] is None:
+        verdict = f"with {why_untested(ranked[0]['texts'])}"
+    else:
+        verdict = f"but no difference is clear when tested {test}"
+    return f"{name} differs from {other_name} most on {with_amounts(ranked[0])}, {verdict}."
 
 
 def _conclusion(
     maps: Maps, tags: _Tags, tag: str, scale: Scale, candidates: int, has_model: bool
 ) -> Conclusion:
-    """The first model against people on this tag; with no model, people against a uniform map.
-
-    The tag was picked among `candidates`, so the interval holds for all at once (Bonferroni).
-    """
+    """About the difference on this tag, which was picked among `candidates`."""
 
     def effect(setting: Setting) -> Effect:
-        reference, models = setting.maps(maps)
-        keep = _shared_words(maps, tags, [reference, *models])
-        if models:
-            first, second = models[0], reference
-        else:
-            first, second = reference, maps.get(baseline("uniform"))
-        rows, of_tag = maps.rows.keeping(keep), tags.numbers[keep] == _TAG_NUMBERS[tag]
-        per_word = scale == "per_word"
-        first_totals, counts = tag_totals(rows, first.importance[keep], of_tag, per_word)
-        second_totals, _ = tag_totals(rows, second.importance[keep], of_tag, per_word)
-        differences = first_totals - second_totals
-        (estimate,) = ratio_estimates(
-            differences[None], counts[None], maps.texts, ALPHA / candidates
-        )
+        (estimate,) = _differences(maps, tags, setting, scale, [tag], candidates)
         return Effect.of(estimate)
 
-    plural = f"{TAG_NAMES[tag]}s"
+    plural = _plural(tag)
     first_name, second_name = ("the model", "people") if has_model else ("gaze", "a uniform map")
     amounts = {1: "more", 0: "not clearly more or less", -1: "less"}
     clauses = {
