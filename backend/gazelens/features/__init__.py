@@ -7,6 +7,7 @@ FEATURES = (
     "texts",
     "playground",
     "compare",
+    "words",
     "parts_of_speech",
     "answer_spans",
     "heads",
