@@ -104,8 +104,10 @@ def main() -> None:
         settings = Settings(home=Path(folder))
         add_corpus(settings)
         with serving(settings.home) as server:
+            while not any(worker["device"] for worker in server.http.get("/api/v1/workers").json()):
+                time.sleep(0.2)
             ask = partial(server.request, "/api/v1/explain", "POST", body)
-            print(f"The first answer, with the worker's start: {ask().seconds:.1f} s")
+            print(f"The first answer, which loads the model: {ask().seconds:.1f} s")
             passes = own_passes(asked, settings.device, options.repeats)
             idle = timed(ask, options.repeats, 0.1)
             busy = during_a_run(server, asked, ask, options.repeats)

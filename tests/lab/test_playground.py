@@ -7,7 +7,7 @@ import httpx2
 import numpy as np
 import pytest
 from playwright.sync_api import expect
-from sqlalchemy import select, update
+from sqlalchemy import select, text, update
 
 from gazelens.features.attribute.params import Attribute
 from gazelens.store.accounts import credentials
@@ -65,6 +65,11 @@ def call(lab):
         yield call
 
 
+def is_held_up(lab):
+    with lab.store.read() as session:
+        return session.scalar(text("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+
+
 def open_as(page, lab, name, **query):
     page.goto(f"{lab.web.url}/playground?{urlencode(query)}")
     sign_in(page, name)
@@ -89,7 +94,8 @@ def test_a_member_is_answered_during_a_colleague_s_run(lab, call, page):
 
     disturbed = launch()
     with under_way(lab, disturbed):
-        page.get_by_label("Text").fill(ASKED["text"])
+        wait_for(lambda: is_held_up(lab))
+        page.get_by_label("Text", exact=True).fill(ASKED["text"])
         expect(page.locator("#panel-a").get_by_text("a running job's next batch")).to_be_visible()
     expect(words).to_have_text(ASKED["text"].split())
     assert row(lab, disturbed).status == "running"
@@ -123,4 +129,4 @@ def test_a_viewer_and_a_model_that_is_not_allowed_are_refused(lab, call, page):
         assert answer.status_code == status and message in answer.json()["detail"], (name, path)
     open_as(page, lab, "vera")
     expect(page.get_by_text("a viewer can only look and export")).to_be_visible()
-    expect(page.get_by_label("Text")).to_have_count(0)
+    expect(page.get_by_label("Text", exact=True)).to_have_count(0)

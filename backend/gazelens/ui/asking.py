@@ -63,7 +63,10 @@ def _look(store: Store, request_id: str, waited: float) -> Json | None:
             return row.answer
         alive = [worker.id for worker in workers.live_workers(session) if "gpu" in worker.queues]
     if not alive:
-        raise NoWorker("No worker runs models now. Start one with `gazelens worker`.")
+        raise NoWorker(
+            "No worker runs models now. If Gazelens has just started, try again shortly; otherwise "
+            "start one with `gazelens worker`."
+        )
     if row.worker_id and row.worker_id not in alive:
         raise NoWorker("The worker stopped, perhaps for lack of memory. Try again.")
     if waited > requests.LONGEST_WAIT.total_seconds():
