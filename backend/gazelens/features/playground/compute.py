@@ -54,7 +54,7 @@ class ReadingModel:
         (places,) = np.nonzero(self.text_numbers == text_number)
         if len(places) == 0:
             return self.on_all_texts
-        return self.without_fold[places[0] % len(self.without_fold)]
+        return self.without_fold[int(places[0]) % len(self.without_fold)]
 
 
 def fit_reading(predictors: Floats, measure: Floats, rows: Rows, texts: Ints) -> ReadingModel:
