@@ -2,6 +2,7 @@
 
 import pytest
 
+from gazelens.jobs import heartbeat
 from gazelens.jobs.resumable import run_resumably
 from gazelens.jobs.workers.polling import work_one
 from gazelens.store.jobs.results import find_result
@@ -26,6 +27,7 @@ def paused_at(step, store, parameters, work, key=None):
     job = submit(store, parameters)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(work, "run_resumably", run_until_outranked)
+        patch.setattr(heartbeat, "_BEAT_SECONDS", 3600)  # a beat would find that nobody waits
         work_one(store, "test")
     assert refreshed(store, job).status == "queued", refreshed(store, job).error
     return job
