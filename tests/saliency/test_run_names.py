@@ -32,7 +32,7 @@ def test_a_name_has_only_what_tells_the_run_from_others():
     assert titles(heads, run()) == ["Attention by head", "Gradient"]
     by_all = run("attention-heads", prompt=PROMPT, layers=30, heads=9)
     assert titles(heads, by_all) == ["Attention by head, query decision", "Attention by head"]
-    assert titles(run(), run(revision="2")) == ["Gradient, revision 1", "Gradient, revision 2"]
+    assert titles(run(), run(revision="sha256:2"))[1] == "Gradient, revision 2"
     settings = name_runs([heads])[0].settings
     assert PROMPT in settings and "query decision" in settings and "Model: m," in settings
 

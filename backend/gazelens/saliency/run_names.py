@@ -36,7 +36,7 @@ def default_titles(rows: Sequence[RunRow]) -> list[str]:
         group_details = [details[row.id] for row in group]
         if len({row.provenance.get("revision") for row in group}) > 1:
             for row in group:
-                details[row.id]["revision"] = f"revision {row.provenance['revision'][:7]}"
+                details[row.id]["revision"] = f"revision {_short_revision(row)}"
         for row, telling in zip(group, _telling(group_details), strict=True):
             title = ", ".join([_method_name(row), *telling])
             titles[row.id] = f"{title} · {models[row.model]}" if len(models) > 1 else title
@@ -99,12 +99,17 @@ def settings_in_words(row: RunRow, options: MethodOptions) -> str:
     ]
     lines = [
         f"Method: {_method_name(row)}",
-        f"Model: {row.model}, revision {provenance.get('revision', 'unknown')[:7]}",
+        f"Model: {row.model}, revision {_short_revision(row)}",
         f"Options: {', '.join(stated)}",
     ]
     if prompt := provenance.get("prompt"):
         lines.append(f"Prompt: {prompt}")
     return "\n".join(lines)
+
+
+def _short_revision(row: RunRow) -> str:
+    """The start of a hub's commit, or of the digest of a model in a folder."""
+    return str(row.provenance.get("revision", "unknown")).removeprefix("sha256:")[:7]
 
 
 def _imported_title(row: RunRow) -> str:
