@@ -58,6 +58,7 @@ def test_a_deleted_model_is_neither_offered_nor_launched(web, store, classifier)
     run_job(store, Attribute(corpus="reviews", model="models/mine"))
     assert start_of(web, "attribute?corpus=reviews") == "models/mine"
     shutil.rmtree(folder)
+    assert "models/mine" not in web.get("/models").text
     for kind in ("attribute", "ablation"):
         assert start_of(web, f"{kind}?corpus=reviews") == SENTIMENT_MODEL
         assert "models/mine" not in web.get(f"/launch/{kind}?corpus=reviews").text
@@ -222,5 +223,9 @@ def test_only_exports_that_work_are_offered(web, store):
             assert query or len(file.text.splitlines()) > 1  # a filter may leave no row
     usual = ["words", "trials", "fixations", "features", "type-features"]
     assert offered_exports(web, "reviews") == usual
+    reviews = made_up.reviews()
+    measured = [replace(trial, fixations=None) for trial in reviews.trials]
+    add_corpus(store, "measured", Dataset(reviews.items, measured))
+    assert "fixations" not in offered_exports(web, "measured")
     assert "steps" in offered_exports(web, "essays")
     assert "features" in offered_exports(web, "story")

@@ -78,7 +78,6 @@ class JobKind:
     parameters: type[Parameters]
     run: str
     offered: bool = True  # False if it has a command of its own, or only other jobs start it
-    listed: Literal["language", "train"] | None = None  # the page of a corpus that offers it
     paper: str = ""  # that a report cites; `papers.py` has its full reference
     form: Callable[[LaunchForm], None] | None = None  # fills in what only this kind needs
     page: JobPage | None = None  # the figures of its page, while it runs and afterwards

@@ -174,7 +174,7 @@ def planned_source(maps: Maps, source: Source, title: str, ablated: str) -> Plan
     The title of another model's run gets that model's name.
     """
     model = short_name(maps.run(source.name).row.model) if source.kind == "run" else ""
-    if model not in (short_name(ablated), "") and model not in title:
+    if model not in (short_name(ablated), "") and model not in title and " · " not in title:
         title = f"{title} · {model}"
     return {"source": str(source), "kind": source.kind, "title": title}
 

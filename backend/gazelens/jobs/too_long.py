@@ -1,6 +1,5 @@
 """A summary needs its source in one piece. The user says whether to cut one that is too long."""
 
-from collections.abc import Callable
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -11,7 +10,6 @@ from gazelens.attribution.models.hub import ModelCard, short_name
 from gazelens.errors import GazelensError
 from gazelens.saliency.maps import Maps
 from gazelens.saliency.writings import references_of, texts_to_force, written_by_people
-from gazelens.store.locks import is_writing
 from gazelens.wording import count
 
 TooLong = Annotated[
@@ -26,22 +24,6 @@ TooLong = Annotated[
         },
     ),
 ]
-
-
-def check_lengths(
-    maps: Maps,
-    load_card: Callable[[], ModelCard],
-    language: str | None,
-    free: DecodingOptions | None,
-) -> None:
-    """`require_capacity` before a launch. If the model cannot be read yet, its job checks later."""
-    if is_writing(maps.session):  # a download must not hold up other transactions
-        return
-    try:
-        card = load_card()
-    except GazelensError:
-        return
-    require_capacity(maps, card, language, free)
 
 
 def require_capacity(

@@ -59,7 +59,7 @@ class Choices(BaseModel):
         description="A source that partial correlations hold fixed, beside length and frequency.",
     )
     smoothing: float = Field(
-        DEFAULT_SMOOTHING, ge=0, lt=1, description="The share of a map that SD spreads evenly."
+        DEFAULT_SMOOTHING, ge=0, lt=1, description="The share of a map that KL spreads evenly."
     )
     scaling: Literal["alike", "thesis"] = Field(
         "alike",

@@ -25,7 +25,7 @@ from gazelens.store.corpora.description import Description, describe_corpus
 from gazelens.store.corpora.items import Outline, load_items, load_outline
 from gazelens.store.corpora.measured import TrialFacts, load_measured
 from gazelens.store.packing import PackedFloats
-from gazelens.store.runs.scores import finished_runs, load_explanations
+from gazelens.store.runs.scores import finished_runs, given_names, load_explanations
 from gazelens.store.schema import CorpusRow
 from gazelens.text.words import Item
 
@@ -294,7 +294,7 @@ class Maps:
         # A request keeps what it has used, or a full cache would have it compute that again.
         if key not in self._computed:
             if self.keys is None:
-                self._computed[key] = self.shared((self.corpus.revision, key), compute)
+                self._computed[key] = self.shared((self._version, key), compute)
             else:
                 self._computed[key] = compute()
         value: Value = self._computed[key]
@@ -305,6 +305,11 @@ class Maps:
         So the key must change whenever the value does."""
         thread = _large_corpus_thread if self.is_large else None
         return shared_cache.get((self._cache_id, key), compute, thread)
+
+    @cached_property
+    def _version(self) -> Hashable:
+        """Renaming a run leaves the revision, or results would go stale. But views hold titles."""
+        return self.corpus.revision, given_names(self.session, self.corpus.id)
 
     @cached_property
     def _cache_id(self) -> Hashable:

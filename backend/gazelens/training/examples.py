@@ -20,7 +20,7 @@ from gazelens.wording import count
 SPLITS = ("train", "dev", "test")
 _SPLIT_NAMES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLIT_NAMES |= dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev")
-_REQUIRED_FIELDS = {
+REQUIRED_FIELDS = {
     "classification": "a label",
     "span": "a question and a marked answer",
     "choice": "options, one of them marked as right",
@@ -231,7 +231,7 @@ def split_by_text(items: Sequence[Item], dev: float = 0.1, test: float = 0.1) ->
 def _require_enough(examples: Examples, names: str, statuses: Counter[_Status]) -> None:
     if not statuses["used"] and not statuses["in_gaze_corpus"]:
         raise GazelensError(
-            f"{TASK_TITLES[examples.task]} needs items with {_REQUIRED_FIELDS[examples.task]}, "
+            f"{TASK_TITLES[examples.task]} needs items with {REQUIRED_FIELDS[examples.task]}, "
             f"and {names} has none. Choose another task or other training data."
         )
     for split, items in examples.splits.items():

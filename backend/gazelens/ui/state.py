@@ -24,7 +24,7 @@ from gazelens.saliency.writings import WritingChoices
 
 Query = dict[str, list[str]]  # a parsed query string: the values of each name
 _AUTO = "auto"
-_NEVER_CARRIED = ("page", "among")  # they mean nothing on another tab
+_NEVER_CARRIED = ("page", "word", "among")  # they mean nothing on another tab
 
 
 @cache

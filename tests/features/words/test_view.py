@@ -159,3 +159,10 @@ def test_less_skipping_is_more_attention(client):
     rows = points("gaze:skipping")
     skipping, x = ([row[name] for row in rows] for name in ("reference_value", "x"))
     assert stats.spearmanr(skipping, x).statistic == pytest.approx(-1)
+
+
+def test_a_pin_has_its_methods_and_the_command_that_tags(client):
+    pin = {"address": "/corpora/reviews/words", "table": "points"}
+    assert client.post("/api/v1/pins", json=pin).status_code == 201
+    report = client.get("/report").text
+    assert "percentile rank within its text" in report and "gazelens run tag" in report

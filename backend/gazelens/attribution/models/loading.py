@@ -30,7 +30,7 @@ from gazelens.attribution.windows import Window, encode
 from gazelens.errors import GazelensError, Unreachable
 from gazelens.text.words import Item, Text
 
-_CPU_CACHE_SIZE = 2
+_CPU_CACHE_SIZE = 3  # the playground's two panels, and its model for surprisal
 _AUTO_CLASSES: dict[TaskName, str] = {
     "classification": "AutoModelForSequenceClassification",
     "span": "AutoModelForQuestionAnswering",

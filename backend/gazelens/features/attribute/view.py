@@ -12,7 +12,7 @@ from gazelens.attribution.scores import left_out_sentences
 from gazelens.saliency.answers import outcome_counts
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.runs import Run
-from gazelens.store.accounts.allowed_models import offered_models
+from gazelens.store.accounts.allowed_models import is_deleted, offered_models
 from gazelens.store.corpora.corpus import corpus_rows
 from gazelens.store.runs.exposure import left_out_items
 from gazelens.store.runs.trained_models import TrainingNote, may_delete, sees_job_of, trained_models
@@ -58,6 +58,8 @@ def list_models(session: Session) -> list[ModelRow]:
 
     models: list[ModelRow] = []
     for name in dict.fromkeys([*notes, *scores, *offered_models(session, [])]):
+        if is_deleted(session.info["settings"], name):
+            continue  # its runs stay with their corpora
         note = notes.get(name)
         models.append(
             {

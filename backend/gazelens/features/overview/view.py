@@ -66,7 +66,7 @@ class OverviewFacts(MetricFacts):
     lead: str | None  # the chosen source, or else the closest run; None if there is neither
     picked_from: int  # the number of runs that the finding's intervals are corrected for
     texts: int  # the items on which the lead and the reference share a word
-    texts_with_zero: int  # those where the reference has a 0, so that SD needs smoothing
+    texts_with_zero: int  # those where the reference has a 0, so that KL needs smoothing
 
 
 OverviewView = View[OverviewTables, OverviewFacts]

@@ -1,10 +1,10 @@
 """What the playground's page starts with. Its scripts do the rest through the JSON API."""
 
 from collections.abc import Sequence
-from typing import TypedDict
 
 import numpy as np
 from sqlalchemy.orm import Session
+from typing_extensions import TypedDict
 
 from gazelens.attribution.methods import METHODS
 from gazelens.attribution.models.defaults import QUESTION_MODEL, SENTIMENT_MODEL

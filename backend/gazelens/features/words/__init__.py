@@ -17,6 +17,7 @@ FEATURE = Feature(
             values.words_page,
             asks="Which words does a model overrate or underrate?",
             needs=[GAZE, RUN],
+            after="overview",
             defaults=words.words_defaults,
             resets={"by": ("level",), "taken_out": params.BRUSH},
         ),

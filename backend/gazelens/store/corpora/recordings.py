@@ -45,6 +45,13 @@ def fixation_counts(session: Session, corpus_id: str) -> dict[str, int]:
     return {trial_id: packed_length(packed, "duration") for trial_id, packed in rows if packed}
 
 
+def has_fixations(session: Session, corpus_id: str) -> bool:
+    """Whether any trial has its fixations, and not only word measures."""
+    query = select(RecordingRow.fixations).join(TrialRow).join(ItemRow)
+    query = of_items(query, corpus_id, None).where(RecordingRow.fixations.is_not(None))
+    return bool(session.scalar(select(query.exists())))
+
+
 def message_lists(session: Session, corpus_id: str) -> Iterator[list[str]]:
     """The messages of each trial that has fixations and messages."""
     query = select(RecordingRow.messages).join(TrialRow).join(ItemRow)

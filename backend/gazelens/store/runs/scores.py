@@ -23,6 +23,13 @@ def finished_runs(session: Session, corpus_id: str) -> Sequence[RunRow]:
     return session.scalars(visible.order_by(RunRow.created_at)).all()
 
 
+def given_names(session: Session, corpus_id: str) -> tuple[tuple[str, str | None], ...]:
+    """The id and the name of each of a corpus's runs that a user has named."""
+    query = select(RunRow.id, RunRow.name).filter_by(corpus_id=corpus_id).order_by(RunRow.id)
+    named = session.execute(query.where(RunRow.name.is_not(None)))
+    return tuple((run_id, name) for run_id, name in named)
+
+
 def has_answers(provenance: Mapping[str, Any]) -> bool:
     """Whether a run's model answers a question. A language model does only if a prompt asks one."""
     is_asked = provenance["task"] in ("classification", "span", "choice") or "prompt" in provenance

@@ -14,6 +14,7 @@ from gazelens.saliency.source_titles import source_titles
 from gazelens.saliency.sources import Source
 from gazelens.saliency.view_kinds import ViewKind
 from gazelens.saliency.writings import BEFORE_TITLES, has_writers
+from gazelens.store.corpora.recordings import has_fixations
 from gazelens.store.imports.contributions import contribution
 from gazelens.store.imports.datasets import import_rows
 from gazelens.store.packing import plain
@@ -35,7 +36,12 @@ def corpus_page(request: Request, maps: CorpusMaps) -> Response:
     state = PageState.parse(maps, "about", request.url.query)
     rows = import_rows(maps.session, maps.corpus.id)
     imports = [(row, contribution(maps.session, row.id)) for row in rows]
-    values = {"imports": imports, "state": state, "has_writers": has_writers(maps)}
+    values = {
+        "imports": imports,
+        "has_fixations": has_fixations(maps.session, maps.corpus.id),
+        "state": state,
+        "has_writers": has_writers(maps),
+    }
     return render(
         request, "web/corpus.html", {**frame(maps, "about"), **_shared_options(maps), **values}
     )

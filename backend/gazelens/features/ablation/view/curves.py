@@ -18,6 +18,7 @@ from gazelens.saliency.comparison import few_items_warning
 from gazelens.saliency.findings.sensitivity import MAP_CHOICES, Setting, choices_sentence
 from gazelens.saliency.findings.significance import clear_sign, control_tests
 from gazelens.saliency.maps import Maps
+from gazelens.saliency.run_maps import with_present_titles
 from gazelens.saliency.saliency_map import SourceColumns
 from gazelens.saliency.sources import Source
 from gazelens.saliency.views import View
@@ -235,7 +236,7 @@ def against_random_columns(
 def ablation_view(maps: Maps, choices: AblationChoices) -> AblationView:
     """The chosen ablation's stored tables, with a finding on which orders beat a random one."""
     result, facts = chosen_ablation(maps, choices)
-    tables = stored_tables(result)
+    tables = shown_tables(maps, result)
     tables.pop("warnings", None)
     summary = tables["summary"][0]
     warnings = [
@@ -277,6 +278,12 @@ def chosen_ablation(maps: Maps, choices: AblationChoices) -> tuple[ResultRow, Ab
 def stored_tables(result: ResultRow) -> AblationTables:
     """A shallow copy of an ablation's tables."""
     return cast(AblationTables, dict(result.tables))
+
+
+def shown_tables(maps: Maps, result: ResultRow) -> AblationTables:
+    """An ablation's tables, with its runs called what they are called now."""
+    tables = with_present_titles(maps, result.tables, result.parameters["model"])
+    return cast(AblationTables, tables)
 
 
 def result_option(result: ResultRow) -> ResultOption:

@@ -21,6 +21,7 @@ from gazelens.features.ablation.view.curves import (
     chosen_ablation,
     clipped_interval,
     random_weights_warning,
+    shown_tables,
     stored_tables,
 )
 from gazelens.saliency.choices import MetricChoices, NothingToShow
@@ -117,7 +118,8 @@ def faithfulness_view(maps: Maps, choices: FaithfulnessChoices) -> FaithfulnessV
 def _compare(
     maps: Maps, result: ResultRow, choices: FaithfulnessChoices
 ) -> View[FaithfulnessTables, _ComparisonFacts]:
-    reference, drops, stored = choices.reference(maps), _drops(maps, result), stored_tables(result)
+    reference, drops = choices.reference(maps), _drops(maps, result)
+    stored = shown_tables(maps, result)
     sources = [row["source"] for row in stored["areas"]]
     ranked = [_ranked_maps(maps, Source.parse(source), result) for source in sources]
     likenesses = [_mean_likeness(maps, source_maps, reference, choices) for source_maps in ranked]

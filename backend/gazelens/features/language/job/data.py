@@ -11,7 +11,8 @@ from gazelens.arrays import Floats, Ints, Mask
 from gazelens.errors import GazelensError
 from gazelens.features.language.compute.dictionary import TagDictionary
 from gazelens.features.language.job.fits import Outcome
-from gazelens.features.language.job.tokens import Annotation, annotated_tokens, gaze_tokens
+from gazelens.features.language.job.tokens import annotated_tokens, gaze_tokens
+from gazelens.features.language.params.annotation import Annotation
 from gazelens.features.language.view.report import Report
 from gazelens.gaze.token_table import Tokens, shuffled, standardised
 from gazelens.jobs.context import Context

@@ -15,8 +15,9 @@ from gazelens.features.language.compute.discrimination import (
     selection_rates,
 )
 from gazelens.features.language.job.fits import Fits, Outcome
-from gazelens.features.language.job.tokens import Annotation, annotated_tokens
+from gazelens.features.language.job.tokens import annotated_tokens
 from gazelens.features.language.params import FunctionDiscrimination, PosDiscrimination
+from gazelens.features.language.params.annotation import Annotation
 from gazelens.features.language.view.report import Report
 from gazelens.features.language.view.tables import (
     SYSTEMS,

@@ -10,8 +10,8 @@ from gazelens.features.language.compute.parser import Parser, heads_of
 from gazelens.features.language.compute.tagger import Tagger
 from gazelens.features.language.job.data import ExperimentData, load_data
 from gazelens.features.language.job.fits import Fits, Outcome
-from gazelens.features.language.job.tokens import Annotation
 from gazelens.features.language.params import DependencyParser, PerceptronTagger
+from gazelens.features.language.params.annotation import Annotation
 from gazelens.features.language.view.report import Report
 from gazelens.features.language.view.tables import SYSTEMS, ExperimentTables
 from gazelens.jobs.context import Context

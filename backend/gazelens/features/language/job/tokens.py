@@ -1,44 +1,19 @@
 """Loads a corpus's tokens for an experiment, and tags the corpus first if need be."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Literal, NamedTuple
 
 import numpy as np
 
 from gazelens.arrays import Mask
 from gazelens.errors import GazelensError, NoTagger
 from gazelens.features.annotate.job.tagging import ensure_parses
+from gazelens.features.language.params.annotation import REQUIREMENTS, Annotation
 from gazelens.features.language.view.report import Report
 from gazelens.gaze.token_table import Tokens
 from gazelens.jobs.context import Context
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.tokens import load_tokens
-from gazelens.text.syntax import UNKNOWN_HEAD, Token
-from gazelens.text.word_tables import coarse_tag
 from gazelens.wording import count
-
-Annotation = Literal["tags", "dependencies", "chunks"]
-
-
-class _Requirement(NamedTuple):
-    is_met: Callable[[Token], bool]
-    advice: str  # for a corpus in which no sentence meets it
-
-
-_REQUIREMENTS: dict[Annotation, _Requirement] = {
-    "tags": _Requirement(
-        lambda token: coarse_tag(token.tag) is not None, "Import a CoNLL-U file with UPOS"
-    ),
-    "dependencies": _Requirement(
-        lambda token: token.head != UNKNOWN_HEAD and bool(token.relation),
-        "Import a CoNLL-U file of its texts, or install one of spaCy's models, name it in "
-        "GAZELENS_SPACY_MODEL and tag it again",
-    ),
-    "chunks": _Requirement(
-        lambda token: bool(token.chunk), "Choose a treebank with chunks, such as conll2000"
-    ),
-}
 
 
 def annotated_tokens(
@@ -52,7 +27,7 @@ def annotated_tokens(
     with context.store.read() as session:
         corpus = open_corpus(session, name)
         annotated = load_tokens(Maps(session, corpus), condition, tagged=True)
-    tokens, requirement = annotated.tokens, _REQUIREMENTS[needs]
+    tokens, requirement = annotated.tokens, REQUIREMENTS[needs]
     has_annotation = np.array([requirement.is_met(token) for token in tokens.tokens], dtype=bool)
     incomplete_sentences = np.unique(tokens.sentence[~has_annotation])
     usable = ~np.isin(tokens.sentence, incomplete_sentences)

@@ -42,6 +42,8 @@ def analysis_passages(origin: Origin) -> Iterator[Passage]:
         yield analysis_passage(f"Parts of speech are from {', '.join(taggers)}.", about="tags")
     yield from _run_passages(state, origin.sources)
     yield from _metric_passages(origin, state)
+    if methods := origin.facts.get("methods"):
+        yield analysis_passage(methods, about=f"method of {state.page}")
     if origin.table == "sensitivity":
         yield analysis_passage(_SENSITIVITY)
 
@@ -203,7 +205,9 @@ def _layer_passages(state: PageState, runs: Mapping[Source, Run]) -> Iterator[Pa
 def _sign_passages(state: PageState) -> Iterator[Passage]:
     if state.page in ("ablation", "rouge"):  # their jobs' settings say how they ranked
         return
-    if state.choices.sign == "signed" and state.page not in ("pos", "span", "sdpc"):
+    if state.choices.sign == "signed" and state.page == "words":
+        text = "Signed scores were ranked with their sign."
+    elif state.choices.sign == "signed" and state.page not in ("pos", "span", "sdpc"):
         text = "Signed scores kept their sign in correlations, and nowhere else."
     else:
         text = "Signed scores were compared by their absolute values."

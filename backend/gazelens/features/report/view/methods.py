@@ -18,6 +18,7 @@ from gazelens.gaze.recipe_in_words import recipe_in_words
 from gazelens.papers import PAPERS, READING_STUDY
 from gazelens.registry import job_kinds
 from gazelens.saliency.gaze_titles import gaze_marks
+from gazelens.saliency.runs import named_run
 from gazelens.store.corpora.corpus import Corpus
 from gazelens.store.imports.imported_maps import IMPORTED
 from gazelens.store.schema import JobRow, ReaderRow, RunRow, TrialRow
@@ -50,7 +51,7 @@ def methods(session: Session, origin: Origin) -> list[Passage]:
         for caveat in caveats(origin, corpus, runs):
             passages.append({"topic": "data", "about": "", "text": caveat})
     for job, run in run_by_job.items():
-        text = _describe_run(run) if run else _describe_job(session, job)
+        text = _describe_run(run) + _its_name(session, run) if run else _describe_job(session, job)
         passages.append({"topic": "models", "about": "", "text": text})
     passages += analysis_passages(origin)
     passages += inference_passages(origin)
@@ -120,6 +121,15 @@ def _describe_run(run: RunRow) -> str:
         f"{provenance['revision'][:12]}) with {_settings_in_words(settings)}. "
         f"It ran in {provenance['dtype']} on {device} with {versions}."
     )
+
+
+def _its_name(session: Session, run: RunRow) -> str:
+    """A sentence on what tables call the run, unless that is just its method or its map."""
+    if not run.finished or (run.method == IMPORTED and not run.name):
+        return ""
+    title = named_run(session, run).title
+    is_plain = run.method in METHODS and title == METHODS[run.method].title
+    return "" if is_plain else f" It is called “{title}” here."
 
 
 def _describe_job(session: Session, job: JobRow) -> str:

@@ -133,7 +133,7 @@ def view_origin(
         inputs |= input_revisions(session, result_id)
     units = [row.get("unit") for row in searched_rows]
     annotating = annotation_jobs(
-        session, corpus, [units, *map(str, sources)], needs_tags=page == "pos"
+        session, corpus, [units, *map(str, sources)], needs_tags=bool(view.facts.get("taggers"))
     )
 
     pinned_query = _pinned_query(state, sources)

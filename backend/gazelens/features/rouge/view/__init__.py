@@ -20,6 +20,7 @@ from gazelens.features.rouge.view.tables import CurveRow, OutputRow, RougeTables
 from gazelens.saliency.choices import Choices, NothingToShow
 from gazelens.saliency.comparison import few_items_warning
 from gazelens.saliency.maps import Maps
+from gazelens.saliency.run_maps import with_present_titles
 from gazelens.saliency.views import View
 from gazelens.store.jobs.results import find_result, has_outdated_intervals, is_stale, results_on
 from gazelens.store.schema import ResultRow
@@ -48,7 +49,8 @@ def rouge_view(maps: Maps, choices: RougeChoices) -> RougeView:
     if not results:
         raise NothingToShow("curves", "No ablation of a model that writes has been run here yet.")
     result = find_result(maps.session, choices.result or results[0].id)
-    tables = cast(RougeTables, result.tables)
+    model, by_step = result.parameters["model"], result.kind == "micro-ablation"
+    tables = cast(RougeTables, with_present_titles(maps, result.tables, model, by_step))
     units = list(dict.fromkeys(row["unit"] for row in tables["curves"]))
     unit = choices.unit if choices.unit and choices.unit in units else units[0]
     facts: RougeFacts = {

@@ -93,7 +93,8 @@ def sdpc_view(maps: Maps, choices: SdpcChoices) -> SdpcView:
         conclusion = conclusion_of(maps, tests, performance)
         return sensitivity(maps, setting, [conclusion], varied_for("sd"))
 
-    checked = maps.cached(("sdpc sensitivity", choices.model_dump_json(), subject.source), check)
+    key = ("sdpc sensitivity", choices.model_dump_json(), subject.source, subject.title)
+    checked = maps.cached(key, check)
     tables: SdpcTables = {**view.tables, "sensitivity": checked.rows}
     return replace(view, finding=f"{view.finding} {checked.sentences}", tables=tables)
 

@@ -104,7 +104,7 @@ def finding_on(row: RightWrongRow, performance: PerformanceName, reference_title
     if not _compares_groups(row, performance):
         return _correlation_finding(row, reference_title)
     return (
-        f"For {row['title']}, the mean saliency distance (SD) from “{reference_title}” is "
+        f"For {row['title']}, the mean saliency distance (KL) from “{reference_title}” is "
         f"{decimal(row['sd_right'])} on {count(row['right'], 'right answer')} and "
         f"{decimal(row['sd_wrong'])} on {count(row['wrong'], 'wrong one')}: {_group_verdict(row)}."
     )
@@ -140,7 +140,7 @@ def _correlation_finding(row: RightWrongRow, reference_title: str) -> str:
         relation, test = _RELATIONS[sign], f"corrected {p_value(p)}"
     return (
         f"{opening} The probability that it gives to the right answer {relation} the saliency "
-        f"distance (SD) of {row['title']} from “{reference_title}” (Spearman "
+        f"distance (KL) of {row['title']} from “{reference_title}” (Spearman "
         f"{decimal(correlation)}; {test})."
     )
 

@@ -105,7 +105,7 @@ def _switch_to_version_condition(maps: Maps, choices: TextChoices) -> None:
 def _difference_layer(
     maps: Maps, subject: SaliencyMap, reference: SaliencyMap, choices: TextChoices
 ) -> Layer:
-    """Each word's share of the subject minus its share of the reference, as SD scales them."""
+    """Each word's share of the subject minus its share of the reference, as KL scales them."""
     min_max = choices.scaling == "thesis"
     difference = Pair(maps.rows, subject.importance, reference.importance, min_max).difference()
     return Layer(

@@ -14,15 +14,10 @@ from gazelens.saliency.maps import open_corpus
 from gazelens.store.corpora.corpus import corpus_row, find_corpus
 from gazelens.store.corpora.items import item_sizes, load_items
 from gazelens.store.schema import JobRow
-from gazelens.training.examples import guess_task, suits
+from gazelens.training.examples import REQUIRED_FIELDS, guess_task, suits
 from gazelens.training.recipes import LearnedTask
 
 _SAMPLE_ITEMS = 200  # at most, to guess a corpus's task from
-_RIGHT_ANSWERS = {
-    "classification": "a label",
-    "span": "a question and a marked answer",
-    "choice": "options, one of them marked as right",
-}
 
 
 def catalogue_data(session: Session) -> dict[str, str]:
@@ -84,7 +79,7 @@ def require_task(session: Session, names: Sequence[str], task: LearnedTask | Non
         )
     if task and not any(suits(item, task) for item in items):
         raise GazelensError(
-            f"No item of {' or '.join(names)} has {_RIGHT_ANSWERS[task]}. Choose other training "
+            f"No item of {' or '.join(names)} has {REQUIRED_FIELDS[task]}. Choose other training "
             "data, or leave the task out."
         )
 
