@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
 from sqlalchemy.orm import object_session
 
 from gazelens import wording
@@ -27,10 +28,19 @@ from gazelens.ui.csrf import csrf_token
 from gazelens.ui.import_controls import naming_controls
 from gazelens.ui.state import PageState, encoded
 
+_GAP = Markup(
+    '<span class="gap" role="img" aria-label="Undefined" title="Undefined for these data.">–</span>'
+)
+
 
 def _as_latex(csv: str) -> str:
     """A table's address as LaTeX, from that as CSV. A macro's escaped result stays escaped."""
     return type(csv)(re.sub(r"\.csv(?=\?|$)", ".tex", csv, count=1))
+
+
+def _in_cell(value: float | None, digits: int = 3) -> str:
+    """As `decimal`, but in a table an undefined value is a quiet dash."""
+    return _GAP if plain(value) is None else wording.decimal(value, digits)
 
 
 def _reworded_for(message: str, job: JobRow) -> str:
@@ -71,6 +81,7 @@ _templates = Environment(
 )
 _templates.filters |= {
     "decimal": wording.decimal,
+    "in_cell": _in_cell,
     "counted": wording.count,
     "listed": wording.listed,
     "first_few": wording.first_few,
