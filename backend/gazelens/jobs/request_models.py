@@ -13,6 +13,7 @@ from tqdm import tqdm
 from gazelens.attribution.models.hub import ModelCard, model_file, short_name
 from gazelens.attribution.models.loading import is_loaded, load_model
 from gazelens.attribution.models.model import Model
+from gazelens.jobs.context import Stopped
 from gazelens.jobs.models import ModelSettings
 from gazelens.jobs.requests import RequestContext
 
@@ -43,6 +44,8 @@ def _download_weights(card: ModelCard, context: RequestContext) -> None:
             super().__init__(*args, **{**options, "disable": False, "file": io.StringIO()})
 
         def update(self, n: float = 1) -> None:
+            if context.cancelled.is_set():
+                raise Stopped
             super().update(n)
             if self.unit == "B" and self.total:
                 context.progress = max(context.progress or 0, min(1, self.n / self.total))

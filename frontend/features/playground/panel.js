@@ -34,6 +34,10 @@ export class Panel {
     });
   }
 
+  get isGuidedByGaze() {
+    return [this.now, this.before].some((slot) => slot.answer?.guided_by_gaze);
+  }
+
   get finding() {
     return this.now.answer && findingOf(this.now.answer, this.before.answer);
   }
@@ -93,11 +97,11 @@ export class Panel {
     drawAnswers(part("[data-answers]"), answer?.prediction, before?.prediction);
     drawOutput(part("[data-output]"), answer?.output, before?.output, chosen);
 
-    const own = answer ? (written?.values ?? valuesOf(answer.words)) : [];
-    const values = answer ? carriedOver(own, this.#last.wording, wording) : [];
+    const shown = answer ? (written?.values ?? valuesOf(answer.words)) : [];
+    const values = answer ? carriedOver(shown, this.#last.wording, wording) : [];
     const compared = written ? null : before;
     const others = [answer?.question_words, compared?.words, compared?.question_words].flatMap((words) => valuesOf(words ?? []));
-    const scale = scaleOf([...own, ...others], answer ?? {}, "model");
+    const scale = scaleOf([...shown, ...others], answer ?? {}, "model");
     const title = written ? `What it read for “${written.word}”` : answer?.output ? `${answer.title}, the most over all written words` : (answer?.title ?? "");
     drawMap(part("[data-map=now]"), {
       wording, values, scale,
@@ -116,7 +120,7 @@ export class Panel {
     const remarks = [
       written && "Rank correlations do not follow this choice: they take the most over all written words.",
       answer?.prediction?.span && "Overlined: the model's answer.",
-      compared?.prediction && compared.prediction.answer !== answer.prediction.answer && !answer.method.startsWith("attention") && "Each map explains the answer to its own text.",
+      compared?.prediction && compared.prediction.answer !== answer.prediction.answer && !answer.method.startsWith("attention") && "Each map explains the answer to its shown text.",
     ];
     setText(part("[data-remark]"), remarks.filter(Boolean).join(" "));
   }

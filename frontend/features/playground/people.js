@@ -7,7 +7,7 @@ import { changedFrom, isSame } from "./wording.js";
 
 function showLikeness(card, panels, wording, values, suffix = "") {
   const parts = panels.flatMap((panel) => {
-    const map = values && panel.importanceOn(wording);
+    const map = values && !panel.isGuidedByGaze && panel.importanceOn(wording);
     return map ? [`with ${panels.length > 1 ? panel.letter : "the model's map"}${suffix}: ${correlationInWords(map, values)}`] : [];
   });
   setText(card.querySelector("[data-likeness]"), parts.length ? `Rank correlation ${parts.join("; ")}.` : "");

@@ -1,21 +1,28 @@
 """POST /api/v1/explain gives what a run gives, and leaves nothing behind."""
 
+import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from sqlalchemy import select
+from transformers import GenerationConfig
 
+from gazelens.attribution.generation.forcing import decoder_start
 from gazelens.attribution.models import loading
+from gazelens.attribution.models.hub import TRAINING_KEY, describe_model
 from gazelens.features.attribute.params import Attribute
 from gazelens.jobs import requests as request_limits
 from gazelens.jobs.workers.answering import answer_one
 from gazelens.saliency.maps import Maps, open_corpus
 from gazelens.saliency.sources import Source
+from gazelens.store.jobs import leases, queue
+from gazelens.store.jobs.requests import claim_request
 from gazelens.store.schema import RequestRow
 from gazelens.ui import asking
 from tests import made_up
-from tests.support import run_job, wait_for
+from tests.support import refreshed, run_job, submit, wait_for
 
 
 def explain(site, expect=200, **asked):
@@ -153,3 +160,38 @@ def test_limits_on_rate_time_and_waiting(store, site, classifier, monkeypatch):
     monkeypatch.setattr(asking, "_STARTING_SECONDS", 0)
     assert "No worker" in explain(site, 503, **asked)["detail"]
     assert "Too many" in explain(site, 429, **asked)["detail"]
+
+
+def test_a_model_that_gaze_guided_is_marked(site, answering, classifier, tmp_path):
+    asked = {"method": "attention", "text": "a good film"}
+    assert not explain(site, model=classifier, **asked)["guided_by_gaze"]
+    guided = shutil.copytree(classifier, tmp_path / "guided")
+    config = json.loads((guided / "config.json").read_text("utf-8"))
+    config[TRAINING_KEY] = {"family": "guided", "seed": 1, "caution": "Gaze guided it."}
+    (guided / "config.json").write_text(json.dumps(config), "utf-8")
+    answer = explain(site, model=str(guided), **asked)
+    assert answer["guided_by_gaze"] and "not compared" in answer["warnings"][0]
+
+
+@pytest.mark.both_databases
+def test_a_death_during_a_request_ends_it_and_does_not_count_against_the_job(
+    store, site, classifier
+):
+    job = submit(store, Attribute(corpus="reviews", model=classifier))
+    with ThreadPoolExecutor() as pool:
+        asked = pool.submit(explain, site, 400, model=classifier, text="a film")
+        wait_for(lambda: open_requests(store))
+        with store.write() as session:
+            leases.claim_next(session, "worker task", queue.QUEUES)
+            claim_request(session, "worker")
+        with store.write() as session:
+            leases.release_runner(session, "worker task", "it was killed by SIGKILL")
+        assert "The worker died" in asked.result()["detail"]
+    assert (refreshed(store, job).status, refreshed(store, job).crashes) == ("queued", 0)
+
+
+def test_a_generator_ignores_the_settings_that_a_paused_job_has_swapped_in(writer, monkeypatch):
+    model = loading.load_model(describe_model(writer), "cpu")
+    expected = decoder_start(model)
+    monkeypatch.setattr(model.network, "generation_config", GenerationConfig(forced_bos_token_id=7))
+    assert decoder_start(model) == expected

@@ -44,7 +44,7 @@ class _SharedSourceCache(EncoderDecoderCache):
 
 def end_tokens(model: Model) -> list[int]:
     """The ids that end an output, as the model and its tokenizer state them."""
-    stated = model.network.generation_config.eos_token_id
+    stated = model.generation_config.eos_token_id
     ends = [*(stated if isinstance(stated, list) else [stated]), model.tokenizer.eos_token_id]
     return [token for token in dict.fromkeys(ends) if token is not None]
 

@@ -16,7 +16,7 @@ from gazelens.errors import GazelensError
 
 def decoder_start(model: Model) -> list[int]:
     """The ids that a decoder has before its first step: BART has two tokens, and T5 one."""
-    settings, tokenizer = model.network.generation_config, model.tokenizer
+    settings, tokenizer = model.generation_config, model.tokenizer
     start = settings.decoder_start_token_id
     if start is None:
         start = getattr(model.config, "decoder_start_token_id", None)

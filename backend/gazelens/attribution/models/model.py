@@ -48,6 +48,8 @@ class Model:
         self.network = network.eval().requires_grad_(False)
         self.tokenizer = tokenizer
         self.config = network.config
+        # As loaded: the network's is swapped while it generates, and a request may run meanwhile.
+        self.generation_config: Any = getattr(network, "generation_config", None)
         self.device: torch.device = network.device
         encoder = network.get_encoder() if card.task == "seq2seq" else network
         self.embedding = encoder.get_input_embeddings()

@@ -13,6 +13,7 @@ from gazelens.features.playground.params import Explain
 from gazelens.features.playground.view.explanation import TextExplanation, of_scores, of_steps
 from gazelens.jobs.request_models import card_for, loaded_model
 from gazelens.jobs.requests import RequestContext
+from gazelens.store.runs.exposure import is_guided_by_gaze
 from gazelens.wording import count
 
 _MIN_ANSWERS_SHARE = 0.05  # of a language model's probability, as for a run's warning
@@ -32,6 +33,12 @@ def explain_text(asked: Explain, context: RequestContext) -> TextExplanation:
     # Attention flow and a model that writes compute only the chosen layer.
     if "layer" in asked.relevant() and not explanation["layers"]:
         explanation["layers"] = _layer_count(model)
+    if card.training and is_guided_by_gaze(context.store.settings, card):
+        explanation["guided_by_gaze"] = True
+        explanation["warnings"].append(
+            "Gaze guided this model's attention, perhaps on this very text, so it is not compared "
+            "with people here. A run compares it on the texts that were held out."
+        )
     return explanation
 
 

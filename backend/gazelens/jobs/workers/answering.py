@@ -6,8 +6,9 @@ It asks the database itself, since a message would wait behind the worker's runn
 import logging
 import os
 import time
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from contextlib import suppress
+from threading import Thread
 
 from gazelens.errors import DatabaseDown, GazelensError
 from gazelens.jobs.context import Stopped
@@ -26,12 +27,12 @@ log = logging.getLogger(__name__)
 # Seconds between two looks: in general, and for a minute after a request, when more tend to come.
 _IDLE_POLL, _BUSY_POLL, _BUSY_SECONDS = 0.05, 0.01, 60
 _REPORT_SECONDS = 0.25
-# Progress is stored by another thread than computes: the paused job may hold the write lock.
-_computing = ThreadPoolExecutor(1, "request")
 
 
 def keep_answering(store: Store, worker_id: str) -> None:
     """Answer requests for as long as this process lives."""
+    # Celery starts a new process under the same id when one dies.
+    write_with_retry(store, lambda session: requests.fail_unanswered(session, worker_id))
     busy_until = 0.0
     while True:
         try:
@@ -56,11 +57,28 @@ def answer_one(store: Store, worker_id: str) -> bool:
     if request is None:
         return False
     context = RequestContext(store)
-    work = _computing.submit(_compute, request, context)
+    work = _start_computing(request, context)
     while not wait([work], _REPORT_SECONDS).done:
         _report(store, request, context)
     _store_outcome(store, request, work)
     return True
+
+
+def _start_computing(request: RequestRow, context: RequestContext) -> Future[object]:
+    """In a thread of its own, which never writes: the paused job may hold the write lock.
+
+    It is a daemon, so that a worker that is told to stop does not wait for it.
+    """
+    work: Future[object] = Future()
+
+    def compute() -> None:
+        try:
+            work.set_result(_compute(request, context))
+        except (Exception, Stopped) as error:
+            work.set_exception(error)
+
+    Thread(target=compute, daemon=True).start()
+    return work
 
 
 def _compute(request: RequestRow, context: RequestContext) -> object:

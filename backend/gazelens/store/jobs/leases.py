@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 
 from gazelens.store.jobs import queue
 from gazelens.store.jobs.job_logs import note
+from gazelens.store.jobs.requests import fail_unanswered
 from gazelens.store.locks import ROW_LOCK, clock, is_postgresql, is_writing, lock_queue
 from gazelens.store.schema import JobRow
 
@@ -114,6 +115,8 @@ def release_runner(session: Session, runner: str, crash: str | None = None) -> N
     """Release a runner's jobs. A worker's id stands for all its runners, whose names begin with
     it."""
     lock_queue(session)
+    if crash and fail_unanswered(session, runner.split()[0]):
+        crash = None  # a user's request was running, so the job is not to blame
     query = select(JobRow).where(JobRow.status == "running", JobRow.runner.startswith(runner))
     for job in session.scalars(query).all():
         release(session, job, crash)

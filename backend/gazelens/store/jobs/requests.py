@@ -64,6 +64,13 @@ def update_request(session: Session, request_id: str, **columns: object) -> bool
     return session.scalar(change.returning(RequestRow.id)) is not None
 
 
+def fail_unanswered(session: Session, worker_id: str) -> bool:
+    """Tell those who wait for this worker that its process has died. Returns whether any did."""
+    error = "The worker died, most likely for lack of memory. Choose a smaller model."
+    unanswered = update(RequestRow).filter_by(worker_id=worker_id, answer=None, error=None)
+    return bool(session.scalars(unanswered.values(error=error).returning(RequestRow.id)).all())
+
+
 def remove_request(session: Session, request_id: str) -> None:
     """Forget it, with its text and its answer. A worker that has it stops at its next batch."""
     session.execute(delete(RequestRow).filter_by(id=request_id))

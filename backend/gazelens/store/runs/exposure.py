@@ -58,11 +58,17 @@ def left_out_items(
     return reasons
 
 
+def is_guided_by_gaze(settings: Settings, card: ModelCard) -> bool:
+    """Whether any corpus's gaze guided the training of these weights."""
+    note = declared_training(card.name, card.revision, settings.models, download=False).note or {}
+    return "caution" in note and card.random_weights is None  # only gaze brings a caution
+
+
 def held_out_of_guidance(settings: Settings, card: ModelCard, corpus_id: str) -> set[str] | None:
     """The items whose gaze a model was kept from. None unless this corpus's gaze guided it."""
     note = declared_training(card.name, card.revision, settings.models, download=False).note or {}
-    is_guided = "caution" in note and note["corpus_id"] == corpus_id  # only gaze brings a caution
-    return set(note["held_out_items"]) if is_guided and card.random_weights is None else None
+    is_guided = is_guided_by_gaze(settings, card) and note["corpus_id"] == corpus_id
+    return set(note["held_out_items"]) if is_guided else None
 
 
 def _lineage(

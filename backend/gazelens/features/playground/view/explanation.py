@@ -47,6 +47,7 @@ class TextExplanation(TypedDict):
     title: str  # the method's
     unit: str
     signed: bool
+    guided_by_gaze: bool  # if so, its likeness to gaze says nothing
     layers: int  # that can be chosen; 0 if the method has none
     heads: int
     words: list[Word]
@@ -70,6 +71,7 @@ def _explanation(asked: Explain, card: ModelCard, values: Floats) -> TextExplana
         "title": METHODS[asked.method].title,
         "unit": "bits" if asked.method == "surprisal" else "",
         "signed": asked.signed,
+        "guided_by_gaze": False,
         "layers": 0,
         "heads": 0,
         "words": word_rows(asked.item().text, values),
