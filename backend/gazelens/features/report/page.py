@@ -24,6 +24,7 @@ from gazelens.ui.rendering import rendered
 
 _PRINTED_ROWS = 500
 _SHORT_TABLE = 50  # rows; a longer one scrolls
+_RAW_POINTS = {("words", "points")}  # by view and table: a plot's points, which nobody prints
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,9 @@ def _load_pin(session: Session, pin_id: str) -> PinTables:
 
 def _pin_section(session: Session, pin_id: str, tables: PinTables) -> _PinSection:
     pin, rows = tables["pin"][0], tables["numbers"]
-    printed = for_print(rows[:_PRINTED_ROWS]) if rows else None
+    view = pin["address"].partition("?")[0].rpartition("/")[2]
+    is_printed = rows and (view, pin["table"]) not in _RAW_POINTS
+    printed = for_print(rows[:_PRINTED_ROWS]) if is_printed else None
     latex = pin["latex"] or None  # a heatmap's, which is of its coloured words and not its values
     if printed and not latex:
         caption = f"{pin['title']}. {pin['caption']}"
