@@ -59,6 +59,7 @@ def test_from_the_finding_to_ten_words_the_playground_and_a_pin(page, site):
         "corpus": "planted",
         "item": twin["tables"]["selected"][10]["item_id"],
         "run": query_of(page.url)["run"],
+        "gaze": query_of(page.url)["gaze"],
     }
 
     page.locator("#explorer [data-pin]").click()

@@ -1,5 +1,7 @@
 """The finding says where the model and people differ."""
 
+import re
+
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
@@ -32,6 +34,17 @@ def test_it_names_the_planted_class_with_a_test_over_texts(empty_store):
     low, high = stats.ttest_1samp(differences, 0).confidence_interval(1 - 0.05 / 5)
     assert row["low"] < low < high < row["high"] < row["low"] + 1.15 * (high - low)
     assert "more to adjectives" in answer_for(empty_store, scale="per_word")["finding"]
+
+
+def test_other_choices_are_told_in_percentage_points_and_exported_as_fractions(empty_store):
+    planted.add(empty_store)
+    answer = answer_for(empty_store)
+    chosen, *others = (row["mean"] for row in answer["tables"]["sensitivity"])
+    (row,) = (row for row in answer["tables"]["differences"] if row["tag"] == "ADJ")
+    assert chosen == pytest.approx(row["difference"])
+    told = re.search(r"minus people: ([\d.]+)[ to\d.]* percentage points", answer["finding"])
+    assert float(told[1]) == pytest.approx(100 * min(others), abs=0.005)
+    assert "percentage" not in answer_for(empty_store, scale="per_word")["finding"]
 
 
 def test_the_largest_class_is_no_finding(empty_store):

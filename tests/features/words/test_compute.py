@@ -6,9 +6,10 @@ from scipy import stats
 
 from gazelens.features.words.compute import slicing
 from gazelens.features.words.compute.scale import points_of
-from gazelens.features.words.compute.search import Halves, independent_texts, search
+from gazelens.features.words.compute.search import Halves, holm_level, independent_texts, search
 from gazelens.features.words.compute.slicing import NO_SLICE, Slice, Slicing
 from gazelens.ragged import Rows
+from gazelens.stats.corrections import holm
 
 
 def percentiles(values):
@@ -130,3 +131,11 @@ def test_the_held_out_half_picks_nothing_and_alone_gives_the_numbers():
         members = {**groups[0], **groups[1]}[each.pick.facet].words_of(each.pick.slice.level)
         assert each.test.difference == pytest.approx(differences[members & halves.held_out].mean())
         assert each.pick.mean == pytest.approx(differences[members & ~halves.held_out].mean())
+
+
+def test_a_p_value_is_below_holms_level_exactly_when_its_corrected_one_is_clear():
+    rng = np.random.default_rng(0)
+    for _ in range(500):
+        p = 10 ** rng.uniform(-3.5, -0.5, rng.integers(1, 9))
+        p[1:][rng.random(len(p) - 1) < 0.1] = np.nan
+        assert (p[0] < holm_level(p[1:])) == (holm(p)[0] < 0.05)

@@ -2,6 +2,7 @@
 
 import html
 import re
+from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
 import pytest
@@ -166,3 +167,25 @@ def test_a_pin_has_its_methods_and_the_command_that_tags(client):
     assert client.post("/api/v1/pins", json=pin).status_code == 201
     report = client.get("/report").text
     assert "percentile rank within its text" in report and "gazelens run tag" in report
+    assert "rows as CSV" in report and "<table" not in report and "As LaTeX" not in report
+    assert "printed here" not in report
+    client.post("/api/v1/pins", json=pin | {"table": "slices"})
+    assert "<table" in client.get("/report").text
+
+
+def test_the_intervals_under_other_choices_are_as_strict_as_the_verdicts(web):
+    tables = view(web)["tables"]
+    for row in tables["sensitivity"]:
+        assert (row["low"] < 0 < row["high"]) == ("no clear difference" in row["conclusion"])
+    chosen, found = tables["sensitivity"][0], tables["found"][0]
+    assert chosen["mean"] == pytest.approx(found["difference"])
+    assert chosen["low"] < found["low"] < found["high"] < chosen["high"]
+
+
+def test_the_playground_opens_on_the_same_two_maps(web):
+    page = opened(web, gaze="gaze:cloze", skipped="omit", pieces="mean")
+    link = html.unescape(re.search(r'href="(/playground\?corpus=\w+&amp;item[^"]*)', page)[1])
+    query = parse_qs(urlsplit(link).query)
+    assert query["gaze"] == ["gaze:cloze,skipped=omit"]
+    assert query["run"][0].endswith(",pieces=mean")
+    assert re.search(r'"gaze": ?\[\{[^}]*"gaze:cloze,skipped=omit"', web.get(link).text)

@@ -6,7 +6,7 @@ from gazelens.features.parts_of_speech.params import PosChoices, Scale
 from gazelens.features.parts_of_speech.view import PosView, TagRow
 from gazelens.saliency.maps import Maps
 from gazelens.store.packing import plain
-from gazelens.tables import TemplateValues
+from gazelens.tables import AnyRow, TemplateValues
 from gazelens.text.syntax import TAG_NAMES
 from gazelens.ui.figures import (
     COLOURS,
@@ -16,6 +16,7 @@ from gazelens.ui.figures import (
     axes,
     error_bars,
     plot_text,
+    sensitivity_figure,
     series_of,
 )
 
@@ -23,9 +24,18 @@ _BASELINE_SYMBOLS = ("line-ew-open", "diamond-open", "x-thin-open")
 
 
 def pos_page(maps: Maps, choices: PosChoices, view: PosView) -> TemplateValues:
-    """The figure, and the tags' names for the table."""
+    """The figures, and the tags' names for the table."""
     figure = pos_figure(plain(view.tables["distribution"]), choices.scale)
-    return {"figure": figure, "TAG_NAMES": TAG_NAMES}
+    checked = plain(view.tables["sensitivity"])
+    if choices.scale == "share":
+        checked = [_in_percentage_points(row) for row in checked]
+    return {"figure": figure, "choices_figure": sensitivity_figure(checked), "TAG_NAMES": TAG_NAMES}
+
+
+def _in_percentage_points(row: AnyRow) -> AnyRow:
+    """A row of the table `sensitivity`, in the unit of the page's table of differences."""
+    points = {name: 100 * row[name] for name in ("mean", "low", "high") if row[name] is not None}
+    return {**row, **points, "quantity": f"{row['quantity']}, in percentage points"}
 
 
 def pos_figure(distribution: Sequence[TagRow], scale: Scale) -> Figure:
@@ -37,6 +47,7 @@ def pos_figure(distribution: Sequence[TagRow], scale: Scale) -> Figure:
         titles = axes("Part of speech", "Share of a text's saliency", y_format=".0%")
     else:
         titles = axes("Part of speech", "Saliency per word (1 is the average word)")
+    titles["xaxis"]["dtick"] = 1  # or Plotly leaves out every other tag on a phone
     return {"data": traces, "layout": {"height": 440, **titles}}
 
 

@@ -350,4 +350,5 @@ def _conclusion(
         sign: f"{plural} get {amount} from {first_name} than from {second_name}"
         for sign, amount in amounts.items()
     }
-    return Conclusion(f"On {plural}, {first_name} minus {second_name}", effect, clauses)
+    quantity = f"On {plural}, {first_name} minus {second_name}"
+    return Conclusion(quantity, effect, clauses, digits=2, is_share=scale == "share")

@@ -113,6 +113,13 @@ class Conclusion:
     effect: Callable[[Setting], Effect]
     clauses: Mapping[int, str]  # for each verdict, a clause such as "the baseline does better"
     digits: int = 3
+    is_share: bool = False  # a difference of shares: tables keep the fraction, sentences do not
+
+    def in_words(self, *values: float) -> str:
+        """An effect, or the two ends of a range of effects, as a sentence gives it."""
+        factor, unit = (100, " percentage points") if self.is_share else (1, "")
+        numbers = dict.fromkeys(decimal(factor * value, self.digits) for value in values)
+        return " to ".join(numbers) + unit
 
 
 class SensitivityRow(TypedDict):
@@ -194,7 +201,7 @@ def _flip_clauses(conclusion: Conclusion, flipped: Sequence[tuple[str, int, floa
     """One for each verdict, from the label, verdict and mean of each alternative that flips."""
     by_verdict: dict[int, list[str]] = {}
     for label, verdict, mean in flipped:
-        value = decimal(mean, conclusion.digits)
+        value = conclusion.in_words(mean)
         if not by_verdict:  # the first is named, or it would read as one of the finding's numbers
             value = f"{_lower_first(conclusion.quantity)}: {value}"
         by_verdict.setdefault(verdict, []).append(f"{label} ({value})")
@@ -209,8 +216,7 @@ def _range_clause(values: Sequence[float], conclusion: Conclusion) -> str:
     known = [value for value in values if not math.isnan(value)]
     if not known:
         return ""
-    bounds = dict.fromkeys(decimal(bound, conclusion.digits) for bound in (min(known), max(known)))
-    return f" ({_lower_first(conclusion.quantity)}: {' to '.join(bounds)})"
+    return f" ({_lower_first(conclusion.quantity)}: {conclusion.in_words(min(known), max(known))})"
 
 
 def _lower_first(phrase: str) -> str:

@@ -81,11 +81,24 @@ def independent_texts(versions: Ints, wordings: Ints) -> Ints:
     return components[versions]
 
 
-def slice_test(differences: Floats, texts: Ints, members: Mask) -> PairedTest:
+def slice_test(differences: Floats, texts: Ints, members: Mask, alpha: float = ALPHA) -> PairedTest:
     """Whether the mean difference of these words is 0, with texts as the units. All arrays are
     (words,), and NaN is left out."""
-    (test,) = paired_difference_tests(differences[None, members], texts[members])
+    (test,) = paired_difference_tests(differences[None, members], texts[members], alpha)
     return test
+
+
+def holm_level(other_p: Floats) -> float:
+    """The level at which Holm's method judges one more test, in a family with these p-values.
+
+    That test's corrected p is below ALPHA exactly when its interval at this level leaves out 0.
+    """
+    standing = np.count_nonzero(~np.isnan(other_p)) + 1
+    for p in np.sort(other_p):  # NaN sorts last
+        if not p < ALPHA / standing:
+            break
+        standing -= 1
+    return ALPHA / int(standing)
 
 
 def search(

@@ -26,7 +26,6 @@ def words_page(maps: Maps, choices: WordsChoices, view: WordsView) -> TemplateVa
     facet_groups: dict[str, dict[str, str]] = {}
     for name, facet in scatter.facets.items():
         facet_groups.setdefault(facet.group, {})[name] = facet.title
-    subject = scatter.subject.source
     return {
         "figure": scatter_figure(scatter, view.tables["points"]),
         "contexts": in_context(scatter, places[first : first + PAGE_SIZE]),
@@ -40,8 +39,15 @@ def words_page(maps: Maps, choices: WordsChoices, view: WordsView) -> TemplateVa
         "names": scatter.names,
         "slice_title": _slice_title(choices, view),
         "brush_title": _brush_title(scatter),
-        "playground_run": f"run:{subject.name}" if subject.kind == "run" else None,
+        "playground_maps": _playground_maps(scatter),
     }
+
+
+def _playground_maps(scatter: Scatter) -> dict[str, list[str]]:
+    """For the playground's query. The sources' qualifiers hold the condition, the layer, the head
+    and the other choices."""
+    sources = {"run": scatter.subject.source, "gaze": scatter.reference.source}
+    return {kind: [str(source)] for kind, source in sources.items() if source.kind == kind}
 
 
 def _slice_title(choices: WordsChoices, view: WordsView) -> str:

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from gazelens.arrays import Floats
-from gazelens.features.words.compute.search import PICKED, Found, search, slice_test
+from gazelens.features.words.compute.search import PICKED, Found, holm_level, search, slice_test
 from gazelens.features.words.view.scatter import ComparedColumns, Scatter
 from gazelens.saliency.findings.sensitivity import (
     Conclusion,
@@ -174,7 +174,8 @@ def _named(rows: Sequence[FoundRow], direction: str) -> str:
 
 
 def _conclusions(scatter: Scatter, rows: Sequence[FoundRow]) -> list[Conclusion]:
-    """For each direction, that the pick whose numbers the finding gives holds."""
+    """For each direction, that the pick whose numbers the finding gives holds. Its intervals are
+    as strict as its corrected test, so that they leave out 0 exactly where it holds."""
     halves = scatter.words.halves
 
     @cache
@@ -185,12 +186,12 @@ def _conclusions(scatter: Scatter, rows: Sequence[FoundRow]) -> list[Conclusion]
         slicing = scatter.words.types if row["by"] == WORD else scatter.facets[row["by"]].load()
         members = slicing.words_of(row["level"]) & halves.held_out
         rest_of_family = [other for other in rows if other is not row]
+        alpha = holm_level(np.array([other["p"] for other in rest_of_family], dtype=float))
 
         def effect(setting: Setting) -> Effect:
             varied = differences(setting.reference, setting.subjects[0])
-            return Effect.tested(
-                slice_test(varied, halves.texts, members).columns(), rest_of_family
-            )
+            test = slice_test(varied, halves.texts, members, alpha)
+            return Effect.tested(test.columns(), rest_of_family)
 
         title = row["title"]
         clauses = {
