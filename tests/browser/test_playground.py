@@ -177,3 +177,10 @@ def test_a_long_text_survives_a_reload_outside_the_query(page, site):
     expect(page).to_have_url(re.compile("#text="))
     page.reload()
     expect(words_in(page, "panel-a")).to_have_count(600)
+
+
+def test_a_wrong_second_model_leaves_the_first_finding(page, site):
+    page.refusals = 1
+    open_playground(page, site, model="models/classifier", model2="lab/barred")
+    expect(page.locator("#panel-b").get_by_role("alert")).to_contain_text("only these models")
+    expect(page.locator("#finding")).to_contain_text("A: ")

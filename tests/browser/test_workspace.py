@@ -126,3 +126,14 @@ def test_a_word_s_inspector_by_pointer_and_by_keyboard(page, site):
     assert page.evaluate("window.isSamePage")
     page.reload()
     expect(inspector.locator(".verdict")).to_contain_text("film")
+
+
+def test_the_current_tab_stays_in_sight_on_a_narrow_screen(page, site):
+    page.goto(f"{site.url}/corpora/reviews/overview")
+    page.goto(site.url + page.locator(".tabs .pages a").last.get_attribute("href"))
+    current = page.locator(".tabs [aria-current=page]")
+    page.set_viewport_size({"width": 320, "height": 800})
+    assert page.locator(".tabs .pages").evaluate("row => row.scrollWidth > row.clientWidth")
+    expect(current).to_be_in_viewport(ratio=0.99)
+    page.reload()
+    expect(current).to_be_in_viewport(ratio=0.99)

@@ -209,7 +209,7 @@ class Maps:
         for run in self.runs:
             if run.id == run_id:
                 return run
-        known = ", ".join(run.id for run in self.runs) or "none yet"
+        known = ", ".join(f"“{run.title}” ({run.id})" for run in self.runs) or "none yet"
         raise NotFound(f"{self.corpus.name} has no finished run {run_id!r}. Its runs: {known}.")
 
     def explanations(self, run: Run) -> dict[str, Explanation]:

@@ -85,6 +85,10 @@ function drawFinding(open, wording) {
   if (open.length === 1) {
     setText(byId("finding"), findings[0] ?? absent);
     setText(byId("likeness"), "");
+  } else if (!isWaiting && maps.filter(Boolean).length === 1) {
+    // The other panel says what is wrong with it.
+    setText(byId("finding"), findings[maps.findIndex(Boolean)] ?? absent);
+    setText(byId("likeness"), "");
   } else {
     setText(byId("finding"), maps.every(Boolean) ? `The rank correlation of the two maps is ${correlationInWords(...maps)}.` : absent);
     if (!isWaiting) setText(byId("likeness"), findings.filter(Boolean).join("\n"));

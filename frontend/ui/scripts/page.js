@@ -8,9 +8,14 @@ const main = document.querySelector("main");
 const trouble = document.getElementById("trouble");
 
 for (const field of document.querySelectorAll(".guest form[data-post] :is(input, textarea)")) field.readOnly = true;
-// On a narrow screen a row of tabs scrolls, and the current one could be out of sight.
+// On a narrow screen a row of tabs scrolls, and the current one could be out of sight. The row
+// is centred on it at first, and again whenever its width changes, as when a phone is turned.
 const tab = document.querySelector(".tabs [aria-current=page]");
-if (tab) tab.parentElement.scrollLeft = tab.offsetLeft + (tab.offsetWidth - tab.parentElement.clientWidth) / 2;
+const centreTab = () => (tab.parentElement.scrollLeft = tab.offsetLeft + (tab.offsetWidth - tab.parentElement.clientWidth) / 2);
+if (tab) {
+  centreTab();
+  new ResizeObserver(centreTab).observe(tab.parentElement);
+}
 addEventListener("pageshow", () => main.removeAttribute("aria-busy"));
 
 document.addEventListener("click", async (event) => {

@@ -3,7 +3,7 @@
 from gazelens.features.texts import params
 from gazelens.features.texts.page.listing import listing_page
 from gazelens.features.texts.page.text import text_page
-from gazelens.features.texts.view import listing, text
+from gazelens.features.texts.view import conditions, listing, text
 from gazelens.jobs.requests import RequestKind
 from gazelens.registry import Feature
 from gazelens.saliency.view_kinds import ViewKind
@@ -16,6 +16,8 @@ FEATURE = Feature(
             params.TextsChoices,
             listing.texts_view,
             listing_page,
+            defaults=conditions.listing_defaults,
+            dependent_choices=("condition",),
             scans_corpus=False,
             question="Look",
         ),

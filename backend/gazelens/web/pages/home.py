@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from gazelens.catalogue.entries import CATALOGUE
 from gazelens.features.catalogue.params import AddCorpus
 from gazelens.features.demo.params import CORPUS, Demo, has_slow_methods
+from gazelens.features.texts.view.versions import size_in_words
 from gazelens.saliency.maps import open_corpus
 from gazelens.store.accounts.access import access_of
 from gazelens.store.accounts.sharing import Sharing, sharing_of
@@ -72,6 +73,7 @@ def home(request: Request, session: ReadSession, page: Annotated[int, Query(ge=1
     values = {
         "showcase": find_showcase(session, rows, runs.keys(), active) if page == 1 else None,
         "cards": cards,
+        "sizes": {card.corpus.name: size_in_words(session, card.corpus) for card in cards},
         "page": page,
         "pages": pages,
         "adding": [job for job in active if job.kind == AddCorpus.kind and not job.parent_id],

@@ -1,6 +1,7 @@
 """One text's heatmaps, with what can be stacked on it and the links to its neighbours."""
 
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from gazelens.features.texts.page.inspector import inspector
 from gazelens.features.texts.params import TextChoices
 from gazelens.features.texts.view.listing import chosen_run, neighbours
 from gazelens.features.texts.view.stacking import removals, stackable, sweeps
-from gazelens.features.texts.view.text import TextView, stacked_maps, text_layers
+from gazelens.features.texts.view.text import TextView, overlapping_maps, stacked_maps, text_layers
 from gazelens.features.texts.view.versions import Version, versions_of
 from gazelens.saliency.layers import layer_of, one_item
 from gazelens.saliency.maps import Maps
@@ -28,7 +29,8 @@ def text_page(maps: Maps, choices: TextChoices, view: TextView) -> TemplateValue
     item_maps = one_item(maps, choices.item)
     item, layers = item_maps.items[0], text_layers(item_maps, choices)
     word = choices.word if choices.word is not None and choices.word < len(item.text) else None
-    stack = layers[: len(stacked_maps(item_maps, choices))]
+    stacked = stacked_maps(item_maps, choices)
+    stack = layers[: len(stacked)]
     return {
         "item": item,
         **heatmaps_page(layers, item, choices.page, word),
@@ -38,10 +40,23 @@ def text_page(maps: Maps, choices: TextChoices, view: TextView) -> TemplateValue
         "stackable": stackable(item_maps, choices),
         "removals": removals(item_maps, choices),
         "sweeps": sweeps(maps, choices, choices.source),
-        "shown_run": chosen_run(maps, choices),
+        "overlapping": overlapping_maps(item_maps, stacked),
+        "playground": _playground_address(item_maps, choices),
         "inspector": None if word is None else inspector(maps, item_maps, stack, word),
         **neighbours(maps, choices, item.key),
     }
+
+
+def _playground_address(item_maps: Maps, choices: TextChoices) -> str:
+    """It names the gaze and the run with all their qualifiers, so that it opens on these maps."""
+    query = {"corpus": item_maps.corpus.name, "item": item_maps.items[0].key}
+    run, subject = chosen_run(item_maps, choices), choices.subject(item_maps)
+    if subject and run and run.has_model:
+        query["run"] = str(subject.source)
+    reference = choices.reference(item_maps) if choices.has_reference(item_maps) else None
+    if reference and reference.source.kind == "gaze":
+        query["gaze"] = str(reference.source)
+    return f"/playground?{urlencode(query)}"
 
 
 def _version_heatmaps(item_maps: Maps, choices: TextChoices) -> list[_VersionHeatmap]:

@@ -15,6 +15,8 @@ from typing_extensions import TypedDict
 from gazelens.arrays import Floats, Ints, Mask
 from gazelens.attribution.scores import left_out_sentences
 from gazelens.features.texts.params import TextsChoices
+from gazelens.features.texts.view.conditions import by_text_condition
+from gazelens.features.texts.view.versions import size_in_words
 from gazelens.saliency.answers import OutcomeCounts, outcome_counts, run_answers
 from gazelens.saliency.comparison import few_items_warning, likeness
 from gazelens.saliency.maps import PART_ITEMS, Maps
@@ -22,7 +24,7 @@ from gazelens.saliency.runs import Run, outcome_of
 from gazelens.saliency.saliency_map import SaliencyMap
 from gazelens.saliency.sources import baseline
 from gazelens.saliency.views import Streamed, View
-from gazelens.store.corpora.items import item_position, keys_at, searchable_items
+from gazelens.store.corpora.items import has_versions, item_position, keys_at, searchable_items
 from gazelens.store.runs.scores import load_predictions
 from gazelens.tables import Statistic
 from gazelens.wording import count
@@ -101,18 +103,22 @@ def texts_view(maps: Maps, choices: TextsChoices) -> TextsView:
     """The items that match the search and the filters, and how many the run gets right."""
     listing = _listing(maps, choices)
     outcomes = listing.outcomes or outcome_counts(maps, chosen_run(maps, choices))
-    finding = _finding(len(listing.numbers), maps.corpus.items, outcomes)
+    finding = _finding(maps, len(listing.numbers), outcomes)
     tables: TextsTables = {"texts": Streamed(lambda: _all_rows(maps, choices, listing))}
     return View(finding, tables, few_items_warning(maps.corpus.items))
 
 
-def texts_page(maps: Maps, choices: TextsChoices) -> TablePage:
-    """The chosen page of the table, or else the last. Only that page's items are scored."""
-    numbers = _listing(maps, choices).numbers
+def texts_page(maps: Maps, choices: TextsChoices, text_conditions: bool = False) -> TablePage:
+    """The chosen page of the table, or else the last. Only that page's items are scored.
+
+    With `text_conditions`, each item is scored and sorted in the condition that it was read in.
+    """
+    numbers = _listing(maps, choices, text_conditions).numbers
     pages = max(1, math.ceil(len(numbers) / _PAGE_SIZE))
     page = min(choices.page, pages)
     page_maps = maps.only(_keys(maps, numbers[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE]))
-    rows = _rows(page_maps, choices, _score_columns(page_maps, choices))
+    score = _score_columns_by_condition if text_conditions else _score_columns
+    rows = _rows(page_maps, choices, score(page_maps, choices))
     return {"rows": rows, "subset": page_maps, "page": page, "pages": pages}
 
 
@@ -140,8 +146,12 @@ def chosen_run(maps: Maps, choices: TextsChoices) -> Run | None:
     return maps.run(subject.source.name) if subject and subject.source.kind == "run" else None
 
 
-def _finding(listed: int, items: int, outcomes: OutcomeCounts) -> str:
-    finding = count(items, "item") if listed == items else f"{listed:,} of {count(items, 'item')}"
+def _finding(maps: Maps, listed: int, outcomes: OutcomeCounts) -> str:
+    if listed == maps.corpus.items:
+        finding = size_in_words(maps.session, maps.corpus)
+    else:
+        noun = "text" if has_versions(maps.session, maps.corpus.id) else "item"
+        finding = f"{listed:,} of {count(maps.corpus.items, noun)}"
     if judged := outcomes["right"] + outcomes["wrong"]:
         finding += f". The model gets {outcomes['right']:,} of {judged:,} right"
         if outcomes["neither"]:
@@ -152,7 +162,7 @@ def _finding(listed: int, items: int, outcomes: OutcomeCounts) -> str:
 # Which items, in which order
 
 
-def _listing(maps: Maps, choices: TextsChoices) -> _Listing:
+def _listing(maps: Maps, choices: TextsChoices, text_conditions: bool = False) -> _Listing:
     subject = choices.subject(maps.without_items)
     reference = choices.reference(maps.without_items) if choices.has_reference(maps) else None
     terms = tuple(choices.q.casefold().split())
@@ -162,14 +172,15 @@ def _listing(maps: Maps, choices: TextsChoices) -> _Listing:
     sources = [saliency.source if saliency else None for saliency in (subject, reference)]
     scoring = (choices.smoothing, choices.scaling, choices.sign)
     search = (terms, choices.label, choices.outcome, choices.sort, choices.order)
-    return maps.cached(("texts", *sources, scoring, search), lambda: _search(maps, choices))
+    key = ("texts", *sources, scoring, search, text_conditions)
+    return maps.cached(key, lambda: _search(maps, choices, text_conditions))
 
 
 def _sort_direction(choices: TextsChoices) -> int:
     return 1 if choices.order == "asc" else -1
 
 
-def _search(maps: Maps, choices: TextsChoices) -> _Listing:
+def _search(maps: Maps, choices: TextsChoices, text_conditions: bool) -> _Listing:
     answers = run_answers(maps, chosen_run(maps, choices))
     matching = _matching_terms_and_label(maps, choices)
     if choices.outcome:
@@ -182,6 +193,8 @@ def _search(maps: Maps, choices: TextsChoices) -> _Listing:
         values = maps.rows.lengths
     elif choices.sort == "probability":
         values = answers.probability
+    elif text_conditions:
+        values = getattr(_score_columns_by_condition(maps, choices), choices.sort)
     else:
         values = _likeness(maps, choices.subject(maps), choices.sort, choices)
     # The values are negated, not the order reversed, so that NaN comes last either way.
@@ -242,6 +255,15 @@ def _score_columns(maps: Maps, choices: TextsChoices) -> _ScoreColumns:
         sd_length=_likeness(maps, length, "sd", choices),
         spearman_length=_likeness(maps, length, "spearman", choices),
     )
+
+
+def _score_columns_by_condition(maps: Maps, choices: TextsChoices) -> _ScoreColumns:
+    """Each item's scores in its own condition."""
+    columns = np.full((len(_ScoreColumns._fields), len(maps.rows)), np.nan)
+    for in_condition, keys in by_text_condition(maps, choices):
+        is_included = np.isin(maps.outline.keys, keys)
+        columns[:, is_included] = np.array(_score_columns(maps, in_condition))[:, is_included]
+    return _ScoreColumns(*columns)
 
 
 def _all_rows(maps: Maps, choices: TextsChoices, listing: _Listing) -> Iterator[ItemRow]:

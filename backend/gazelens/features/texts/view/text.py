@@ -6,6 +6,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from gazelens.features.texts.params import TextChoices, TextsChoices
+from gazelens.features.texts.view.conditions import text_condition
 from gazelens.saliency.findings.scores import Score, ScoreRow, scores
 from gazelens.saliency.gaze_titles import gaze_title
 from gazelens.saliency.layers import Layer, layer_of, one_item
@@ -13,6 +14,7 @@ from gazelens.saliency.maps import Maps
 from gazelens.saliency.metrics.likeness import METRICS, Pair
 from gazelens.saliency.saliency_map import SaliencyMap
 from gazelens.saliency.sources import CEILING, EVERY, Source, baseline
+from gazelens.saliency.trial_filter import TrialFilter
 from gazelens.saliency.views import View
 from gazelens.tables import Statistic
 from gazelens.text.words import Item
@@ -57,9 +59,13 @@ def text_view(maps: Maps, choices: TextChoices) -> TextView:
     words = _word_rows(item, text_layers(maps, choices))
     item_scores = _scores(maps, stack, choices)
     sentences = _peak_sentences(item, stack[:2])
-    if len(stack) > 1:
+    unscored = {str(saliency.source) for saliency in overlapping_maps(maps, stack)}
+    if len(stack) > 1 and str(stack[1].source) not in unscored:
         sentences += _correlation_sentences(item_scores, stack[1].source)
-    tables: TextTables = {"words": words, "scores": [score.row() for score in item_scores]}
+    rows = [
+        _unscored_row(score) if score.source in unscored else score.row() for score in item_scores
+    ]
+    tables: TextTables = {"words": words, "scores": rows}
     facts: TextFacts = {"held_fixed": choices.held_fixed(maps)}
     return View(" ".join(sentences), tables, facts=facts)
 
@@ -77,6 +83,23 @@ def stacked_maps(maps: Maps, choices: TextChoices) -> list[SaliencyMap]:
     stack = compared_maps(maps, choices)
     stack += [choices.map(maps, Source.parse(source)) for source in choices.source]
     return list({saliency.source: saliency for saliency in stack}.values())
+
+
+def overlapping_maps(maps: Maps, stack: Sequence[SaliencyMap]) -> list[SaliencyMap]:
+    """The gaze maps that select other trials than the first map but share some with it, as a reader
+    does with the mean of all readers. A score would compare those trials with themselves."""
+    if not stack or stack[0].source.kind != "gaze":
+        return []
+    reference = stack[0].source
+    selection = TrialFilter.of(maps.corpus, reference)
+    in_reference = {trial.id for trial in maps.selected_trials(reference)}
+    return [
+        saliency
+        for saliency in stack[1:]
+        if saliency.source.kind == "gaze"
+        and TrialFilter.of(maps.corpus, saliency.source) != selection
+        and any(trial.id in in_reference for trial in maps.selected_trials(saliency.source))
+    ]
 
 
 def text_layers(maps: Maps, choices: TextChoices) -> list[Layer]:
@@ -99,7 +122,7 @@ def _switch_to_version_condition(maps: Maps, choices: TextChoices) -> None:
     read_in = {trial.condition for trial in maps.trials}
     chosen = maps.corpus.conditions[0] if choices.condition is None else choices.condition
     if read_in and chosen != EVERY and chosen not in read_in:
-        choices.condition = min(read_in)
+        choices.condition = text_condition(read_in, chosen)
 
 
 def _difference_layer(
@@ -159,6 +182,20 @@ def _scores(maps: Maps, stack: Sequence[SaliencyMap], choices: TextChoices) -> l
     lead = compared[0] if compared else None
     (item_scores,) = scores(maps, compared, [(reference.source, list(METRICS))], choices, lead)
     return [score for score in item_scores if score.source != CEILING]
+
+
+def _unscored_row(score: Score) -> ScoreRow:
+    """The row of one of the `overlapping_maps`."""
+    return {
+        **score.row(),
+        "mean": np.nan,
+        "low": np.nan,
+        "high": np.nan,
+        "texts": 0,
+        "units": 0,
+        "left_out": 1,
+        "left_out_because": "it shares trials with the reference, which would inflate its score",
+    }
 
 
 def _peak_sentences(item: Item, stack: Sequence[SaliencyMap]) -> list[str]:

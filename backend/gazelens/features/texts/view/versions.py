@@ -4,14 +4,17 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 import numpy as np
+from sqlalchemy.orm import Session
 
 from gazelens.arrays import Mask
 from gazelens.importing.statements import natural_order
 from gazelens.saliency.maps import Maps
 from gazelens.saliency.saliency_map import SaliencyMap
 from gazelens.saliency.sources import EVERY, Source
-from gazelens.store.corpora.items import version_keys
+from gazelens.store.corpora.corpus import Corpus
+from gazelens.store.corpora.items import item_versions, version_keys
 from gazelens.text.words import Item
+from gazelens.wording import count
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,15 @@ def versions_of(maps: Maps, item: Item) -> list[Version]:
         condition = min((trial.condition for trial in version_maps.trials), default=None)
         versions.append(Version(version_maps.items[0], version_maps, differs, condition))
     return sorted(versions, key=lambda version: natural_order(version.item.version or ""))
+
+
+def size_in_words(session: Session, corpus: Corpus) -> str:
+    """Such as "16 items", or "16 items on 32 texts" where each has two versions."""
+    versions = item_versions(session, corpus.id)
+    items = corpus.items - len(versions) + len({item_id for item_id, _ in versions.values()})
+    if items == corpus.items:
+        return count(items, "item")
+    return f"{count(items, 'item')} on {count(corpus.items, 'text')}"
 
 
 def _differing_words(words: list[str], other_wordings: list[list[str]]) -> Mask:
