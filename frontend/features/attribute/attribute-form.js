@@ -16,7 +16,7 @@ async function explain(item, settings, heading) {
   say(`${heading}…`);
   let waiting = true;
   const timer = setInterval(async () => {
-    const { open, message, progress } = await post(`/api/v1/explain/${SLOT}`, undefined, "GET").catch(() => ({}));
+    const { open, message, progress } = await post(`/api/v1/explain/status?slot=${SLOT}`, undefined, "GET").catch(() => ({}));
     if (waiting && open) say(`${heading}: ${message}${progress ? ` (${Math.round(100 * progress)}%)` : ""}…`);
   }, POLL_MS);
   try {
