@@ -55,11 +55,13 @@ def test_a_member_uploads_runs_and_shares_and_a_viewer_only_looks(page, lab):
     expect(page.get_by_text("Nobody has shared a corpus")).to_be_visible()
     switch_to(page, "ada")
     page.locator(".card h3 a").click()
+    page.get_by_role("link", name="Data and export").click()
     page.get_by_role("button", name="Share with the lab").click()
     expect(page.get_by_role("button", name="Make it private")).to_be_visible()
 
     switch_to(page, "vera")
     page.locator(".card h3 a").click()
+    page.get_by_role("link", name="Data and export").click()
     expect(page.locator("h1")).to_contain_text("shared by ada")
     expect(page.locator("main").get_by_role("button")).to_have_text(["Download"])
     expect(page.get_by_role("link", name="Run a model")).to_have_count(0)
