@@ -24,16 +24,17 @@ def test_launch_a_job_and_open_each_view(page, server, classifier):
     page.get_by_role("button", name="Launch").click()
     heatmaps = page.get_by_role("link", name="See the heatmaps")
     expect(heatmaps).to_be_visible()  # when the job has ended, which may outlast a click's wait
+    assert server.job(page.url.rsplit("/", 1)[1])["parameters"]["samples"] == 60
     heatmaps.click()
     page.get_by_role("link", name=re.compile("A wonderful")).click()
     page.wait_for_url(re.compile("item=r0"))
-    expect(page.locator("[data-title]").nth(1)).to_have_text("LIME, samples 60")
+    expect(page.locator("[data-title]").nth(1)).to_have_text("LIME")
     for tab in ("Compare", "Parts of speech", "Explain", "Ablation"):
         page.get_by_role("navigation", name="Views").get_by_text(tab, exact=True).click()
         expect(page.locator(".finding")).not_to_be_empty()
         expect(page.locator(".canvas .legendtext").first).to_be_visible()
         if tab != "Ablation":
-            expect(page.locator(".canvas").first).to_contain_text("LIME, samples 60")
+            expect(page.locator(".canvas").first).to_contain_text("LIME")
 
 
 def test_an_ablation_is_launched_from_its_form(page, server):

@@ -142,4 +142,4 @@ def test_pasted_texts_need_no_gaze(page, bare):
     expect(page.locator(".finding")).to_contain_text("2 items without gaze")
     page.get_by_role("button", name="Import", exact=True).click()
     page.get_by_role("link", name="See the heatmaps").click()
-    expect(page.locator("table")).to_contain_text("A first <b>text</b>.")
+    expect(page.locator("#text-cards")).to_contain_text("A first <b>text</b>.")
