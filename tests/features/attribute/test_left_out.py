@@ -98,12 +98,14 @@ def test_every_page_leaves_out_the_texts_that_a_model_was_trained_on(store, web,
     job = run_job(store, Attribute(**parameters))
     ablation = run_job(store, Ablation(**parameters, share=[0.5]))
     control = run_job(store, Attribute(**parameters, random_weights=0))
+    listed = web.get("/models").text
+    assert notice in listed and f"{right} of {judged} right" in listed
     shutil.rmtree(store.settings.home / model)  # what it learned from is needed no more
 
     assert left_out(web, job) == seen and not left_out(web, control)
     assert tables(web, job)["summary"][0]["accuracy"] == right / judged
     assert f"{right} of {judged} right; 2 left out" in job.message
-    for page in (f"/jobs/{job.id}", f"/corpora/reviews/texts?run=run:{job.id}", "/models"):
+    for page in (f"/jobs/{job.id}", f"/corpora/reviews/texts?run=run:{job.id}"):
         assert notice in web.get(page).text and f"{right} of {judged} right" in web.get(page).text
     rows = web.get(f"/corpora/reviews/texts?run=run:{job.id}&outcome=left_out").text
     assert "2 of" in rows and all(TEXTS[n][:12] in rows for n in seen)
