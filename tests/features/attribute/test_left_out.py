@@ -87,7 +87,10 @@ def test_public_data_is_known_by_name(name, title):
 
 def test_every_page_leaves_out_the_texts_that_a_model_was_trained_on(store, web, classifier):
     seen = JUDGED[:2]
-    model = save_trained_model(store, classifier, "taught", [TEXTS[n] for n in seen])
+    scores = dict.fromkeys(["score", "score_low", "score_high", "exact_match", "baseline"])
+    note = {"preset": "quick", "metric": "accuracy", "baseline_name": "", "beats_baseline": False}
+    texts = [TEXTS[n] for n in seen]
+    model = save_trained_model(store, classifier, "taught", texts, **scores, **note)
     plain = run_job(store, Attribute(corpus="reviews", model=classifier))
     before = [row["correct"] for row in tables(web, plain)["predictions"]]
     right, judged = sum(before[n] for n in JUDGED[2:]), len(JUDGED) - 2
