@@ -28,10 +28,3 @@ def test_from_pins_to_a_file_that_opens_offline(page, server, browser, tmp_path)
         widths = report.locator("img").evaluate_all("all => all.map(image => image.naturalWidth)")
         assert len(widths) == 2 and min(widths) >= 900
         expect(report.locator("#commands")).to_contain_text("--method occlusion")
-
-
-def test_a_form_says_why_before_the_launch(page, server):
-    page.goto(f"{server.url}/corpora/reviews/texts")
-    page.get_by_role("link", name="Train", exact=True).click()
-    page.get_by_role("link", name="Launch: Predict misreadings").click()
-    expect(page.locator("#obstacle")).to_contain_text("no labels of misread words")

@@ -16,7 +16,6 @@ from functools import partial
 
 import numpy as np
 
-from gazelens.features.preferences.compute.measures import macro_f1
 from gazelens.features.sdpc import compute as sdpc
 from gazelens.saliency.metrics.units import fisher_estimates
 from gazelens.stats import intervals, permutation, relations
@@ -24,7 +23,7 @@ from gazelens.stats.contrast import contrast, min_f
 from gazelens.stats.corrections import ALPHA, holm
 from gazelens.stats.intervals import RATE, RATE_DIFFERENCE
 from gazelens.stats.mixed import MixedModel
-from gazelens.stats.systems import Scores
+from gazelens.stats.systems import Scores, binary_macro_f1
 
 SIZES = (5, 12, 100)
 
@@ -215,7 +214,7 @@ def seeds_and_texts(kind, seeds, spread, rng, texts, effect):
 def f1_of_tags(rng, prompts, effect):
     tags = np.resize([1, -1], prompts)
     first, second = (
-        macro_f1(tags, np.where(rng.random((3, prompts)) < share, tags, -tags))
+        binary_macro_f1(tags, np.where(rng.random((3, prompts)) < share, tags, -tags))
         for share in (0.85, 0.85 - effect / 2)
     )
     return rejects((first - second).interval(bounds=RATE_DIFFERENCE))

@@ -14,6 +14,7 @@ from tests.stats.cases import CASES, SIZES, rate
 
 # What is public in gazelens.stats and is no interval or test of its own.
 PARTS = {
+    "binary_macro_f1",
     "why_untested",
     "linearly_independent",
     "Estimate.of",

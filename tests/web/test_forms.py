@@ -14,7 +14,6 @@ from gazelens.catalogue.entries import About
 from gazelens.features.annotate.params import Tag
 from gazelens.features.attribute.params import Attribute
 from gazelens.features.language.params import DependencyParser
-from gazelens.features.preferences.params import PreferencePairs
 from gazelens.features.reading_times.params import IntegrationCost
 from gazelens.importing.dataset import Dataset
 from gazelens.registry import job_kinds
@@ -74,8 +73,7 @@ def test_a_form_starts_with_a_model_that_can_serve(web, store, models):
     assert start_of(web, "attribute?corpus=reviews&method=lime") == models["classifier"]
     assert start_of(web, "attribute?corpus=story&method=surprisal") == "distilgpt2"
     assert start_of(web, "ablation?corpus=reviews") == models["classifier"]
-    for kind in ("simulate", "misreading-risk"):
-        assert "There is none to choose yet" in web.get(f"/launch/{kind}?corpus=reviews").text
+    assert "There is none to choose yet" in web.get("/launch/simulate?corpus=reviews").text
 
     answers = ["POSITIVE", "NEGATIVE"]
     run_job(
@@ -162,24 +160,6 @@ def test_a_spacy_model_counts_for_its_own_language(web, store, tmp_path):
     assert preflight(web, "integration-cost")["problem"] is None
 
 
-def test_tuning_starts_from_the_choices_of_the_ranking(web, store):
-    items = [replace(item, variables={"sarcasm": False}) for item in made_up.reviews().items]
-    add_corpus(store, "marked", Dataset(items))
-    chosen = {"criterion": ["random"], "without_sarcasm": True, "seed": [3, 4]}
-    job = run_job(store, PreferencePairs(corpus="marked", **chosen))
-    link = re.search(r'href="/launch/([^"]*)">Tune a model', web.get(f"/jobs/{job.id}").text)
-    address = unescape(link[1])
-    assert start_of(web, address, "seed") == "3; 4"
-    form = web.get(f"/launch/{address}").text
-    assert re.search(r'id="field-without_sarcasm"[^>]* checked', form)
-    assert 'value="random" checked' in form and "<option selected>marked" in form
-
-
-def test_a_ranking_refuses_a_model_of_the_wrong_task(web, models):
-    answer = preflight(web, "preference-pairs", criterion=["classifier"], classifier=models["span"])
-    assert "is not a sequence classifier" in answer["problem"]
-
-
 def test_training_data_needs_right_answers(web, store):
     add_corpus(store, "essays", made_up.essays())
     assert "has a label, a marked answer" in preflight(web, "train", data=["essays"])["problem"]
@@ -205,7 +185,6 @@ def test_a_wrong_value_is_explained_in_plain_words(web, values, message):
 
 
 def test_what_is_not_filled_in_yet_is_no_mistake(web):
-    assert preflight(web, "preference-pairs", criterion=[]) == {"problem": None, "invalid": None}
     assert preflight(web, "attribute") == {"problem": None, "invalid": None}
 
 

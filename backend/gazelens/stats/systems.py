@@ -81,3 +81,15 @@ class Scores:
         if self.seed_error > 1e-12:
             uncertainty = uncertainty.crossed_with(self.seed_error, df=len(self.by_seed) - 1)
         return Interval(uncertainty.estimate, *uncertainty.limits(alpha), uncertainty.p())
+
+
+def binary_macro_f1(tags: Ints, judged: Ints) -> Scores:
+    """The mean of both polarities' F1, with each prompt as an independent unit.
+
+    `tags` is (prompts,) and `judged` is (seeds, prompts). Both hold 1 and -1.
+    """
+    by_polarity = []
+    for polarity in (1, -1):
+        actual, predicted = (tags == polarity).astype(float), (judged == polarity).astype(float)
+        by_polarity.append(Scores.of_ratio(2 * actual * predicted, actual + predicted))
+    return replace(Scores.average(by_polarity), sizes=np.ones(len(tags)))

@@ -17,6 +17,7 @@ from gazelens.features.preferences.compute.pairs import duplicate_groups
 from gazelens.features.preferences.compute.scorers import cross_validation_folds
 from gazelens.features.preferences.params import PreferencePairs
 from gazelens.features.scanpaths.compute.examples import text_mark
+from gazelens.stats.systems import binary_macro_f1
 from gazelens.store.corpora.corpus import corpus_row
 from gazelens.store.corpora.editing import change_about
 from gazelens.text.fingerprints import Fingerprints
@@ -173,7 +174,7 @@ def test_a_difference_in_f1_is_scikit_learn_s_with_each_prompt_left_out():
     def difference(prompts):
         return mean_f1(first, prompts) - mean_f1(second, prompts)
 
-    scores = measures.macro_f1(tags, first) - measures.macro_f1(tags, second)
+    scores = binary_macro_f1(tags, first) - binary_macro_f1(tags, second)
     expected = [difference(np.arange(6) != prompt) for prompt in range(7)]
     assert scores.mean - np.append(scores.influences, 0) == pytest.approx(expected)
 

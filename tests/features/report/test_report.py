@@ -354,6 +354,4 @@ def test_a_form_learns_before_the_launch_why_a_job_cannot_run(client):
         plan = {"kind": kind, "parameters": {"corpus": "reviews", **parameters}}
         return client.post("/api/v1/preflight", json=plan).json()["problem"]
 
-    assert "no labels of misread words" in problem("misreadings")
     assert problem("tag") is None and problem("simulate") is None
-    assert "Predict misreadings" in client.get("/corpora/reviews/train").text

@@ -2,30 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
-
-from gazelens.arrays import Ints
-from gazelens.stats.systems import Scores
 
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)*")
 _SENTENCE_END = re.compile(r"[.!?]+\W*(?:\s|$)")
 _VOWEL_GROUP = re.compile(r"[aeiouy]+")
 # The endings of "late", "moved" and "makes", but not those of "table", "wanted" and "boxes".
 _SILENT_ENDING = re.compile(r"(?<=[^aeiouy])(?:(?<![^aeiouyl]l)e|(?<![td])ed|(?<![cghsxz])es)$")
-
-
-def macro_f1(tags: Ints, judged: Ints) -> Scores:
-    """The mean of both polarities' F1, with each prompt as an independent unit.
-
-    `tags` is (prompts,) and `judged` is (seeds, prompts). Both hold 1 and -1.
-    """
-    by_polarity = []
-    for polarity in (1, -1):
-        actual, predicted = (tags == polarity).astype(float), (judged == polarity).astype(float)
-        by_polarity.append(Scores.of_ratio(2 * actual * predicted, actual + predicted))
-    return replace(Scores.average(by_polarity), sizes=np.ones(len(tags)))
 
 
 def reading_ease(text: str) -> float:

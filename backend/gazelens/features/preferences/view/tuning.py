@@ -10,7 +10,6 @@ from gazelens.arrays import Ints
 from gazelens.features.preferences.compute.criteria import POLARITIES
 from gazelens.features.preferences.compute.measures import (
     lexical_diversity,
-    macro_f1,
     mean_of_defined,
     reading_ease,
 )
@@ -31,7 +30,7 @@ from gazelens.saliency.findings.significance import (
     with_holm,
 )
 from gazelens.stats.intervals import RATE, RATE_DIFFERENCE
-from gazelens.stats.systems import Scores
+from gazelens.stats.systems import Scores, binary_macro_f1
 from gazelens.tables import FindingRow, Statistic, as_float
 from gazelens.wording import count, decimal
 
@@ -132,7 +131,7 @@ def _judged_polarities(model: Evaluation) -> Ints:
 def _f1(models: Sequence[Evaluation]) -> Scores:
     """Of models that differ only in their seed."""
     judged = np.array([_judged_polarities(model) for model in models])
-    return macro_f1(prompt_polarities(judged.shape[1]), judged)
+    return binary_macro_f1(prompt_polarities(judged.shape[1]), judged)
 
 
 def note_score(model: Evaluation, fine_tuned: Evaluation | None) -> NoteScore:
