@@ -14,13 +14,13 @@ from gazelens.features.guided.compute.presets import GUIDANCE_TITLES, Architectu
 from gazelens.features.train.view import (
     PLAN,
     HeldOutColumns,
-    MachineColumns,
     PlanColumns,
     StoppingColumns,
     SummaryColumns,
     finished_models,
     summary_of,
 )
+from gazelens.jobs.models import Machine
 from gazelens.saliency.findings.significance import clear_sign, interval_in_words
 from gazelens.stats.minimum import why_untested
 from gazelens.tables import FindingRow, Json, Statistic, WarningRow, as_float
@@ -81,7 +81,7 @@ class Plan(SummaryRow, PlanColumns):
     """The checkpoint `PLAN`."""
 
 
-class ModelRow(HeldOutColumns, StoppingColumns, MachineColumns):
+class ModelRow(HeldOutColumns, StoppingColumns, Machine):
     """A finished model."""
 
     model: str  # models/NAME

@@ -10,6 +10,7 @@ from typing import cast
 
 from typing_extensions import TypedDict
 
+from gazelens.jobs.models import Machine
 from gazelens.tables import Json, Statistic
 from gazelens.training.curve import CurvePoint
 from gazelens.training.examples import SplitCounts
@@ -62,14 +63,6 @@ class StoppingColumns(TypedDict):
     stopped_early: bool
 
 
-class MachineColumns(TypedDict):
-    """What a model was trained on, as `jobs.models.machine_of` gives it."""
-
-    device: str
-    dtype: str
-    versions: dict[str, str]  # by library
-
-
 class SummaryRow(SummaryColumns):
     """The one row of the table `summary`."""
 
@@ -83,7 +76,7 @@ class Plan(SummaryRow, PlanColumns):
     """The checkpoint `PLAN`."""
 
 
-class ModelRow(HeldOutColumns, StoppingColumns, MachineColumns):
+class ModelRow(HeldOutColumns, StoppingColumns, Machine):
     """A finished model."""
 
     model: str  # models/NAME

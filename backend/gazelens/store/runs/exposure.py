@@ -16,6 +16,7 @@ from gazelens.catalogue.overlaps import entry_of, public_data_named
 from gazelens.settings import Settings
 from gazelens.store.corpora.items import item_keys, load_items
 from gazelens.store.schema import CorpusRow, ItemRow
+from gazelens.tables import Json
 from gazelens.text.fingerprints import Fingerprints
 from gazelens.text.words import Item
 
@@ -58,17 +59,22 @@ def left_out_items(
     return reasons
 
 
+def _guidance_note(settings: Settings, card: ModelCard) -> Json | None:
+    """The note on the training of these weights, if gaze guided it."""
+    note = declared_training(card.name, card.revision, settings.models, download=False).note or {}
+    is_guided = "caution" in note and card.random_weights is None  # only gaze brings a caution
+    return note if is_guided else None
+
+
 def is_guided_by_gaze(settings: Settings, card: ModelCard) -> bool:
     """Whether any corpus's gaze guided the training of these weights."""
-    note = declared_training(card.name, card.revision, settings.models, download=False).note or {}
-    return "caution" in note and card.random_weights is None  # only gaze brings a caution
+    return _guidance_note(settings, card) is not None
 
 
 def held_out_of_guidance(settings: Settings, card: ModelCard, corpus_id: str) -> set[str] | None:
     """The items whose gaze a model was kept from. None unless this corpus's gaze guided it."""
-    note = declared_training(card.name, card.revision, settings.models, download=False).note or {}
-    is_guided = is_guided_by_gaze(settings, card) and note["corpus_id"] == corpus_id
-    return set(note["held_out_items"]) if is_guided else None
+    note = _guidance_note(settings, card)
+    return set(note["held_out_items"]) if note and note["corpus_id"] == corpus_id else None
 
 
 def _lineage(
